@@ -1,0 +1,48 @@
+# One non-recursive build. Each folder lists its files in a Makefile.mk.
+
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/src/include -Isrc -Isrc/include -I$(srcdir)/test \
+  $(FMT_CFLAGS) $(HWLOC_CFLAGS)
+AM_CFLAGS = $(WARNING_FLAGS)
+AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
+  $(WARNING_FLAGS) $(LTO_FLAGS)
+
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs
+bin_PROGRAMS =
+bin_SCRIPTS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+nobase_include_HEADERS =
+dist_man_MANS =
+
+# libbase is what the launcher shares with the library; libcore is the rest below the bindings.
+noinst_LTLIBRARIES = libbase.la libcore.la
+libbase_la_SOURCES =
+libbase_la_LIBADD = $(FMT_LIBS)
+libcore_la_SOURCES =
+libcore_la_LIBADD = libbase.la
+
+# The build tree has the installed layout, so bin/mpicc and bin/mpiexec work in place.
+lib_LTLIBRARIES = lib/libmpi.la
+lib_libmpi_la_SOURCES =
+lib_libmpi_la_LIBADD = libcore.la
+lib_libmpi_la_LDFLAGS = -version-info 12:0:0 -Wl,--no-undefined -Wl,--as-needed
+
+include src/include/Makefile.mk
+include src/util/Makefile.mk
+include src/pmi/Makefile.mk
+include src/datatype/Makefile.mk
+include src/netmod/Makefile.mk
+include src/mpid/Makefile.mk
+include src/comm/Makefile.mk
+include src/coll/Makefile.mk
+include src/mpi/Makefile.mk
+include src/binding/Makefile.mk
+include src/pm/Makefile.mk
+include src/tools/Makefile.mk
+include maint/Makefile.mk
+include bench/Makefile.mk
+include test/Makefile.mk

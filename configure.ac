@@ -1,0 +1,35 @@
+AC_INIT([Tern MPI], [0.1.0], [], [tern])
+AC_CONFIG_AUX_DIR([maint/build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+: "${CFLAGS=-O2}" "${CXXFLAGS=-O2}"
+AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_LANG([C++])
+AM_PATH_PYTHON([3.9])
+AC_PATH_PROG([CTEST], [ctest], [ctest])
+
+PKG_CHECK_MODULES([FMT], [fmt >= 9])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
+PKG_CHECK_MODULES([GTEST], [gtest_main], [],
+  [AC_MSG_WARN([GoogleTest was not found; 'make check' needs it (Debian: libgtest-dev)])])
+
+AC_ARG_ENABLE([lto],
+  [AS_HELP_STRING([--disable-lto], [link quickly, at some cost in message latency])])
+AS_IF([test "$enable_lto" != no], [LTO_FLAGS=-flto=auto])
+AC_SUBST([LTO_FLAGS])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+WARNING_FLAGS='-Wall -Wextra'
+AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
+AC_SUBST([WARNING_FLAGS])
+
+# A header, rather than -D flags, keeps command lines short.
+AC_CONFIG_HEADERS([config.h:maint/config.h.in])
+AC_CONFIG_FILES([Makefile CTestTestfile.cmake:test/CTestTestfile.cmake.in])
+AC_OUTPUT

@@ -1,0 +1,9 @@
+include src/mpi/environment/Makefile.mk
+include src/mpi/errors/Makefile.mk
+include src/mpi/info/Makefile.mk
+include src/mpi/pt2pt/Makefile.mk
+include src/mpi/datatype/Makefile.mk
+include src/mpi/collective/Makefile.mk
+include src/mpi/communicator/Makefile.mk
+include src/mpi/topology/Makefile.mk
+include src/mpi/dynamic/Makefile.mk

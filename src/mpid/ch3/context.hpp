@@ -1,0 +1,68 @@
+// The device's part of a communicator: a mailbox to receive in, and where sends go.
+//
+// Each process picks its own mailbox id, and creation exchanges the ids. A mailbox receives from
+// the moment it exists, so a peer that finishes creation first may send at once.
+//
+// Negative tags below MPI_ANY_TAG are the library's own: MPI_ANY_TAG never matches them.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "mpid/ch3/roster.hpp"
+
+namespace tern::ch3 {
+
+class Mailbox;
+using MailboxId = std::uint32_t;
+
+// Mailboxes that every process has from the start. The bootstrap one carries the creation of
+// communicators that have no parent; its users tell their messages apart by tag.
+enum class WellKnown : MailboxId { bootstrap, world, self };
+
+class Context : public Counted {
+ public:
+  // With a new mailbox. The hint, an estimate of the number of senders, only sizes its lists.
+  explicit Context(int size_hint);
+  // With a shared mailbox, which has the same id in every process.
+  explicit Context(WellKnown mailbox);
+
+  // Says where sends go: to the remote group, for an intercommunicator. `own_rank` is the source
+  // that receivers see. `ids` has each destination's mailbox_id(), or one that all share, or
+  // none if all share this process's.
+  void bind(Ref<Roster> destinations, int own_rank, std::vector<MailboxId> ids = {});
+
+  [[nodiscard]] MailboxId mailbox_id() const noexcept { return mailbox_id_; }
+  [[nodiscard]] Mailbox& mailbox() const noexcept { return *mailbox_; }
+  [[nodiscard]] int rank() const noexcept { return rank_; }
+  // The number of ranks that can be sent to and received from.
+  [[nodiscard]] int peer_count() const noexcept { return peer_count_; }
+  [[nodiscard]] Roster& destinations() const noexcept { return *destinations_; }
+
+  [[nodiscard]] MailboxId mailbox_id_at(int rank) const noexcept {
+    return ids_.empty() ? shared_id_ : ids_[rank];
+  }
+  // Null until the first use of peer().
+  [[nodiscard]] Peer* known_peer(int rank) const noexcept { return peers_[rank]; }
+  Peer& peer(int rank) {
+    return peers_[rank] != nullptr ? *peers_[rank] : destinations_->peer(rank);
+  }
+
+  // Sends and receives that have been started and are not complete, even if freed.
+  [[nodiscard]] bool has_transfers() const noexcept;
+
+ protected:
+  ~Context() override;
+
+ private:
+  Mailbox* mailbox_;  // counted
+  Peer* const* peers_ = nullptr;
+  MailboxId mailbox_id_;
+  MailboxId shared_id_ = 0;
+  int rank_ = 0;
+  int peer_count_ = 0;
+  std::vector<MailboxId> ids_;
+  Ref<Roster> destinations_;
+};
+
+}  // namespace tern::ch3

@@ -1,0 +1,45 @@
+// The library lock, which every entry point holds. It guards all of the library's state, is fair
+// and recursive, and costs one branch below MPI_THREAD_MULTIPLE.
+#pragma once
+
+namespace tern::ch3 {
+
+namespace detail {
+// On until initialisation says otherwise, since some calls may come before it from any thread.
+inline bool locking = true;
+void lock() noexcept;
+void unlock() noexcept;
+}  // namespace detail
+
+class Locked {
+ public:
+  Locked() noexcept : held_(detail::locking) {
+    if (held_) [[unlikely]] {
+      detail::lock();
+    }
+  }
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked() {
+    if (held_) [[unlikely]] {
+      detail::unlock();
+    }
+  }
+
+ private:
+  bool held_;
+};
+
+// Gives the lock up entirely for a scope: around a user's callback or a slow system call.
+class Unlocked {
+ public:
+  Unlocked() noexcept;
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked();
+
+ private:
+  int depth_;
+};
+
+}  // namespace tern::ch3

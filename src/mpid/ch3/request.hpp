@@ -1,0 +1,85 @@
+// A request: the state of one send or receive, or the handle of something a higher layer runs.
+// Requests come from a pool and never move, and an index names one in handles and on the wire.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "mpid/ch3/context.hpp"
+#include "mpid/ch3/payload.hpp"
+#include "util/list.hpp"
+
+namespace tern::ch3 {
+
+struct Request;
+
+struct Outcome {
+  int source = MPI_ANY_SOURCE;
+  int tag = MPI_ANY_TAG;
+  std::size_t bytes = 0;
+  int error = MPI_SUCCESS;  // a code from record_error
+  bool cancelled = false;
+};
+
+// What a request does that is not a plain send or receive. The request owns it. The wait, test,
+// start, cancel and free calls use it with the library lock held.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  // A persistent request stays after completion, inactive until it is started again.
+  [[nodiscard]] virtual bool persistent() const noexcept { return false; }
+  // Called with the request just made active and incomplete.
+  virtual void start(Request& /*request*/) {}
+  // The default refuses, as the standard demands for collectives.
+  virtual void cancel(Request& request);
+  // Called by a wait or test that is about to report completion; may change the outcome.
+  virtual void conclude(Request& /*request*/) {}
+  // Called when the user gives the handle up, through completion or MPI_Request_free.
+  virtual void abandon(Request& /*request*/) {}
+};
+
+struct Request : Link<> {
+  enum class Stage : std::uint8_t {
+    vacant,     // in the pool
+    operation,  // a higher layer's
+    posted,     // a receive, in its mailbox
+    arriving,   // a matched receive, with data to come
+    queued,     // a send in its peer's backlog
+    announced,  // a rendezvous send that awaits the receiver
+    streaming,  // a rendezvous send whose data is going out
+    in_netmod,  // a send whose last packet a netmod holds
+    finished,
+  };
+
+  // An incomplete request for an operation, which calls complete() when it is done. The context,
+  // which may be null, is kept alive and chooses the error handler. A persistent operation's
+  // request starts inactive and complete.
+  static Request& make(Context* context, std::unique_ptr<Operation> operation);
+  // A request that is already complete.
+  static Request& make_complete(Context* context, const Outcome& outcome = {});
+
+  // The request with that handle, or null.
+  static Request* find(MPI_Request handle) noexcept;
+  [[nodiscard]] MPI_Request handle() const noexcept;
+
+  // Marks it complete. If it has been released it is destroyed here, with its operation.
+  void complete() noexcept;
+  // Gives it up. It is destroyed now if complete, and otherwise at completion.
+  void release() noexcept;
+
+  bool done = false;
+  bool active = true;  // false only for a persistent request between uses
+  bool released = false;
+  Stage stage = Stage::vacant;
+  std::uint32_t index = 0;
+  Outcome outcome;
+  Context* context = nullptr;  // counted
+  std::unique_ptr<Operation> operation;
+
+  // The rest belongs to the device.
+  Payload payload;
+};
+
+}  // namespace tern::ch3

@@ -1,0 +1,40 @@
+// An immutable ordered set of processes: a stride through one job, or a table.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "mpid/ch3/process.hpp"
+
+namespace tern::ch3 {
+
+class Roster : public Counted {
+ public:
+  Roster(Job& job, int first, int count, int stride);
+  // Stored as a stride where it is one.
+  explicit Roster(std::span<const Process> members);
+
+  [[nodiscard]] int size() const noexcept { return size_; }
+  [[nodiscard]] Process at(int rank) const noexcept {
+    return table_.empty() ? Process{jobs_[0].get(), first_ + rank * stride_} : table_[rank];
+  }
+  // MPI_UNDEFINED if it is no member. Takes logarithmic time at most, after the first call.
+  [[nodiscard]] int rank_of(Process process) const;
+  // Whether every member was launched with this process.
+  [[nodiscard]] bool within_own_job() const noexcept;
+
+  // By rank; an entry is null until peer() has been asked for it.
+  Peer* const* peer_table();
+  Peer& peer(int rank);
+
+ private:
+  std::vector<Ref<Job>> jobs_;
+  int size_ = 0;
+  int first_ = 0;
+  int stride_ = 1;
+  std::vector<Process> table_;
+  mutable std::vector<int> ranks_by_process_;
+  std::vector<Peer*> peers_;
+};
+
+}  // namespace tern::ch3

@@ -1,0 +1,26 @@
+// Shared memory for the layers above, among the processes of one Node.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "mpid/ch3/process.hpp"
+
+namespace tern::ch3 {
+
+// A page-aligned part of the segment that the process manages and its node can read and write.
+// All have the same size, start as zeros, and take no memory until committed.
+std::span<std::byte> arena_of(Process process) noexcept;
+
+// Backs part of this process's arena with memory. False if there is none to be had.
+bool commit(std::span<std::byte> part) noexcept;
+
+// Call after a release store that a process of this node may be waiting for. Costs one load
+// unless that process sleeps, or has slept lately.
+void notify(Peer& peer) noexcept;
+
+// Whether the job has more ranks on this host than CPUs for them; equal on all of them once each
+// has started.
+bool oversubscribed() noexcept;
+
+}  // namespace tern::ch3

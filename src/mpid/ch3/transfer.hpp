@@ -1,0 +1,31 @@
+// Point-to-point transfers, as the layers above the device see them. Ranks are the context's,
+// never MPI_PROC_NULL. A transfer keeps its context and datatype alive.
+#pragma once
+
+#include "datatype/datatype.hpp"
+#include "mpid/ch3/request.hpp"
+
+namespace tern::ch3 {
+
+enum class SendMode { standard, synchronous };
+
+// The caller releases the request. Failures, truncation included, are recorded in its outcome.
+Request& start_send(Context& context, const Buffer& buffer, int destination, int tag,
+                    SendMode mode = SendMode::standard);
+Request& start_receive(Context& context, const Buffer& buffer, int source, int tag);
+
+// Sends a small message at once, with no request, or does nothing and returns false.
+bool try_send(Context& context, const Buffer& buffer, int destination, int tag) noexcept;
+
+// The blocking forms. send throws on failure; receive reports it in the outcome.
+void send(Context& context, const Buffer& buffer, int destination, int tag,
+          SendMode mode = SendMode::standard);
+Outcome receive(Context& context, const Buffer& buffer, int source, int tag);
+
+// Returns once the request is done; does not release it.
+void wait(Request& request);
+
+// Tries to withdraw a send or receive. It completes either way, and its outcome says which.
+void cancel(Request& request);
+
+}  // namespace tern::ch3

@@ -1,0 +1,70 @@
+// What a rank asks of whatever launched it: Tern's mpiexec, a PMI-1 or PMIx launcher, or nothing.
+// Every function throws Error when the launcher fails it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "util/descriptor.hpp"
+#include "util/secret.hpp"
+
+namespace tern::pmi {
+
+struct JobFacts {
+  std::uint64_t id = 0;  // random, and no secret
+  Secret secret{};
+  int rank = 0;
+  int size = 1;
+  int appnum = -1;         // -1 if unknown
+  int universe_size = -1;  // -1 if unknown
+  int host_count = 1;
+  std::vector<int> host_of;  // by rank; hosts are numbered from 0
+  std::string parent_port;   // empty unless spawned
+  int ptracer = 0;           // a process whose descendants include this host's ranks, or 0
+};
+
+struct SpawnCommand {
+  std::string program;
+  std::vector<std::string> arguments;
+  int count = 1;
+  std::vector<std::pair<std::string, std::string>> info;  // wdir, path, host, hostfile
+};
+
+class Client {
+ public:
+  virtual ~Client() = default;
+
+  [[nodiscard]] virtual const JobFacts& job() const = 0;
+
+  // Values are any bytes. Each rank publishes a key at most once.
+  virtual void publish(std::string_view key, std::string_view value) = 0;
+  // Every rank calls this after publishing and before fetching. Under Tern's launcher it waits
+  // for nobody, and fetch waits until its value has been published.
+  virtual void exchange() = 0;
+  virtual std::string fetch(int rank, std::string_view key) = 0;
+
+  // One empty memfd, the same for all the job's ranks on this host. Every rank calls it once.
+  virtual Descriptor host_memory() = 0;
+
+  // Starts a job whose parent_port is the one given. Returns once every program has been
+  // executed, or throws MPI_ERR_SPAWN with the cause, leaving none of them running.
+  virtual void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) = 0;
+
+  // Becomes readable only when the launcher has gone; -1 if there is nothing to watch.
+  [[nodiscard]] virtual int lifeline() const = 0;
+
+  // Says whether this rank may now exit without that being a failure. It can be said repeatedly,
+  // since a session may begin after the last has ended.
+  virtual void set_finalized(bool finalized) = 0;
+
+  // Ends the job with that exit status.
+  [[noreturn]] virtual void abort(int status, std::string_view reason) = 0;
+};
+
+// The process's one client, which finds the launcher at the first call and lasts until exit.
+Client& client();
+
+}  // namespace tern::pmi

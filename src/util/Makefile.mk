@@ -1,0 +1,14 @@
+libbase_la_SOURCES += \
+  src/util/attribute.hpp \
+  src/util/bytes.hpp \
+  src/util/clock.hpp \
+  src/util/counted.hpp \
+  src/util/descriptor.hpp \
+  src/util/error.cpp \
+  src/util/error.hpp \
+  src/util/handle.hpp \
+  src/util/list.hpp \
+  src/util/secret.cpp \
+  src/util/secret.hpp \
+  src/util/settings.hpp \
+  src/util/settings_table.def

@@ -1,0 +1,63 @@
+#include "util/error.hpp"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <mutex>
+#include <system_error>
+
+namespace tern {
+namespace {
+
+// A recorded code is its class plus a serial number, and stays below MPI_ERR_LASTCODE.
+constexpr int kClassBits = 7;
+constexpr int kLastSerial = (MPI_ERR_LASTCODE >> kClassBits) - 1;
+
+struct Recorded {
+  int code = 0;
+  std::string message;
+};
+
+std::mutex recent_mutex;
+std::array<Recorded, 128> recent;
+int last_serial = 0;
+
+Recorded& place_of(int code) { return recent[(code >> kClassBits) % recent.size()]; }
+bool is_recorded(int code) { return code >= (1 << kClassBits) && code < MPI_ERR_LASTCODE; }
+
+}  // namespace
+
+void detail::fail(int code, fmt::string_view format, fmt::format_args arguments) {
+  throw Error(code, fmt::vformat(format, arguments));
+}
+
+void detail::warn(fmt::string_view format, fmt::format_args arguments) {
+  std::fprintf(stderr, "tern: %s\n", fmt::vformat(format, arguments).c_str());
+}
+
+void fail_system(std::string_view action, int code) {
+  const int cause = errno;
+  fail(code, "cannot {}: {}{}", action, std::generic_category().message(cause),
+       cause == EMFILE ? " (raise the limit with 'ulimit -n')" : "");
+}
+
+int record_error(int error_class, std::string message) {
+  const std::lock_guard lock(recent_mutex);
+  last_serial = last_serial % kLastSerial + 1;
+  const int code = last_serial << kClassBits | error_class;
+  place_of(code) = {code, std::move(message)};
+  return code;
+}
+
+std::string recorded_message(int code) {
+  const std::lock_guard lock(recent_mutex);
+  return is_recorded(code) && place_of(code).code == code ? place_of(code).message : std::string();
+}
+
+int recorded_class(int code) noexcept {
+  return is_recorded(code) ? code & ((1 << kClassBits) - 1) : code;
+}
+
+void fail_recorded(int code) { throw Error(recorded_class(code), recorded_message(code)); }
+
+}  // namespace tern

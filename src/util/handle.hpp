@@ -1,0 +1,102 @@
+// The integer handles of MPICH's ABI. Bits 31-30 say predefined (01) or made at run time (10),
+// bits 29-26 give the kind of object, and the rest is an index.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "util/error.hpp"
+
+namespace tern {
+
+// A base for class T, whose null handle is kNull. An object gets its handle when first asked for
+// it and keeps it until destroyed, so a callback can be given an object that the user has freed.
+template <class T, int kNull>
+class Handled {
+ public:
+  static constexpr int kNullHandle = kNull;
+
+  Handled() = default;
+  Handled(const Handled&) = delete;
+  Handled& operator=(const Handled&) = delete;
+
+  // The object with that handle, or null.
+  static T* find(int handle) noexcept {
+    const std::uint32_t index = index_of(handle);
+    if (index >= slot_count_) return nullptr;
+    T* object = slots_[index];
+    return object != nullptr && object->handle_ == handle ? object : nullptr;
+  }
+
+  [[nodiscard]] int handle() const {
+    if (handle_ == kNull) assign_handle();
+    return handle_;
+  }
+
+  // Makes this the object behind one of mpi.h's constants.
+  void predefine(int handle) {
+    predefined_ = true;
+    occupy(handle);
+  }
+  [[nodiscard]] bool is_predefined() const noexcept { return predefined_; }
+
+  // How many handles to it the user holds, each with a counted reference.
+  int user_references = 0;
+
+ protected:
+  ~Handled() {
+    if (handle_ == kNull) return;
+    slots_[index_of(handle_)] = nullptr;
+    if (!predefined_) table().vacant.push_back(index_of(handle_));
+  }
+
+ private:
+  static constexpr std::uint32_t kMadeAtRunTime = 0x80000000;
+  static constexpr std::uint32_t kIndexMask = 0x03ffffff;
+  static constexpr std::uint32_t kPredefinedSlots = 256;
+  // The pair datatypes are predefined, but look as if made at run time.
+  static constexpr std::uint32_t kReservedSlots = kPredefinedSlots + 16;
+
+  struct Table {
+    std::vector<T*> slots = std::vector<T*>(kReservedSlots);
+    std::vector<std::uint32_t> vacant;
+  };
+
+  // Never destroyed: users call MPI from exit handlers and static destructors.
+  static Table& table() {
+    static auto* const instance = new Table;
+    return *instance;
+  }
+
+  static std::uint32_t index_of(int handle) noexcept {
+    const auto bits = static_cast<std::uint32_t>(handle);
+    return handle < 0 ? (bits & kIndexMask) + kPredefinedSlots : bits % kPredefinedSlots;
+  }
+
+  void assign_handle() const {
+    Table& all = table();
+    if (all.vacant.empty()) {
+      if (all.slots.size() > kIndexMask) fail(MPI_ERR_NO_MEM, "out of handles; free some");
+      all.vacant.push_back(all.slots.size());
+      all.slots.push_back(nullptr);
+    }
+    occupy(static_cast<int>(kMadeAtRunTime | kNull | (all.vacant.back() - kPredefinedSlots)));
+    all.vacant.pop_back();
+  }
+
+  void occupy(int handle) const {
+    slots_ = table().slots.data();
+    slot_count_ = table().slots.size();
+    slots_[index_of(handle)] = const_cast<T*>(static_cast<const T*>(this));
+    handle_ = handle;
+  }
+
+  // A view of the table that needs no initialisation check.
+  static inline T** slots_ = nullptr;
+  static inline std::uint32_t slot_count_ = 0;
+
+  mutable int handle_ = kNull;
+  bool predefined_ = false;
+};
+
+}  // namespace tern

@@ -1,0 +1,63 @@
+// An intrusive doubly linked list. A node can leave its list without knowing which it is.
+#pragma once
+
+namespace tern {
+
+// An element derives from one Link for each list that it can be on at once; Tag tells them apart.
+template <class Tag = void>
+struct Link {
+  Link* next = nullptr;
+  Link* previous = nullptr;
+
+  [[nodiscard]] bool linked() const noexcept { return next != nullptr; }
+  void unlink() noexcept {
+    previous->next = next;
+    next->previous = previous;
+    next = nullptr;
+  }
+};
+
+template <class T, class Tag = void>
+class List {
+ public:
+  // The element that an iterator points at may be unlinked before the iterator advances.
+  class Iterator {
+   public:
+    explicit Iterator(Link<Tag>* at) noexcept : at_(at), next_(at->next) {}
+    T& operator*() const noexcept { return static_cast<T&>(*at_); }
+    Iterator& operator++() noexcept { return *this = Iterator(next_); }
+    bool operator==(const Iterator& other) const noexcept { return at_ == other.at_; }
+
+   private:
+    Link<Tag>* at_;
+    Link<Tag>* next_;
+  };
+
+  constexpr List() noexcept : ends_{&ends_, &ends_} {}
+  List(const List&) = delete;
+  List& operator=(const List&) = delete;
+
+  [[nodiscard]] bool empty() const noexcept { return ends_.next == &ends_; }
+  [[nodiscard]] T& front() const noexcept { return static_cast<T&>(*ends_.next); }
+  Iterator begin() noexcept { return Iterator(ends_.next); }
+  Iterator end() noexcept { return Iterator(&ends_); }
+
+  void push_back(T& element) noexcept {
+    Link<Tag>& link = element;
+    link.next = &ends_;
+    link.previous = ends_.previous;
+    ends_.previous->next = &link;
+    ends_.previous = &link;
+  }
+
+  T& pop_front() noexcept {
+    T& first = front();
+    ends_.next->unlink();
+    return first;
+  }
+
+ private:
+  Link<Tag> ends_;
+};
+
+}  // namespace tern

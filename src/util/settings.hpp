@@ -1,0 +1,28 @@
+// The values of the TERN_* variables in settings_table.def. Include this in .cpp files only, so
+// that a new row recompiles little. Names that begin TERN_PMI_ belong to the launcher.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "util/clock.hpp"
+
+namespace tern {
+
+struct Settings {
+#define TERN_FLAG(field, ...) bool field = false;
+#define TERN_NUMBER(field, ...) std::int64_t field = 0;
+#define TERN_SIZE(field, ...) std::int64_t field = 0;
+#define TERN_DURATION(field, ...) Nanoseconds field = 0;
+#define TERN_CHOICE(field, ...) std::string field;
+#define TERN_TEXT(field, ...) std::string field;
+#include "util/settings_table.def"
+};
+
+// Reads the environment at the first call. Throws for an invalid value, naming what is accepted.
+const Settings& settings();
+
+// Warns of each TERN_* variable that is no setting, with the nearest name.
+void warn_of_unknown_settings();
+
+}  // namespace tern

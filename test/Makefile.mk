@@ -1,0 +1,40 @@
+# Each folder lists its programs in a Makefile.mk and its tests in a tests.cmake.
+
+EXTRA_DIST += test/harness/tests.cmake
+
+# GoogleTest units of the internals: one program, since each link optimises the whole core.
+check_PROGRAMS += test/units
+test_units_SOURCES =
+test_units_LDADD = libcore.la $(GTEST_LIBS)
+test_units_LDFLAGS = -no-install
+
+# What a program of MPI test cases links.
+check_LTLIBRARIES += test/libharness.la
+test_libharness_la_SOURCES = test/harness/cases.cpp test/harness/cases.hpp
+MPI_TEST_LIBS = test/libharness.la lib/libmpi.la
+
+CTEST_FLAGS = --output-on-failure
+check-local:
+	$(CTEST) $(CTEST_FLAGS)
+
+distclean-local:
+	rm -rf Testing
+
+include test/util/Makefile.mk
+include test/pmi/Makefile.mk
+include test/datatype/Makefile.mk
+include test/netmod/Makefile.mk
+include test/mpid/Makefile.mk
+include test/coll/Makefile.mk
+include test/binding/Makefile.mk
+include test/pm/Makefile.mk
+include test/tools/Makefile.mk
+include test/mpi/environment/Makefile.mk
+include test/mpi/errors/Makefile.mk
+include test/mpi/info/Makefile.mk
+include test/mpi/pt2pt/Makefile.mk
+include test/mpi/datatype/Makefile.mk
+include test/mpi/collective/Makefile.mk
+include test/mpi/communicator/Makefile.mk
+include test/mpi/topology/Makefile.mk
+include test/mpi/dynamic/Makefile.mk

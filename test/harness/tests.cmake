@@ -1,0 +1,41 @@
+# The ways to register a test. Each gives it a timeout.
+
+set(ENV_shm "TERN_NETMOD=tcp")
+set(ENV_tcp "TERN_NOLOCAL=1;TERN_NETMOD=tcp")
+set(ENV_queue "TERN_RINGS=0")
+set(ENV_nodes "TERN_VIRTUAL_NODES=2")
+
+# plain_test(NAME [TIMEOUT s] [ENV a=b...] COMMAND words...). Exit status 77 means skipped.
+function(plain_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "ENV;COMMAND")
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 60)
+  endif()
+  add_test("${name}" ${arg_COMMAND})
+  set_tests_properties("${name}" PROPERTIES TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 77
+    ENVIRONMENT "BUILD=${BUILD};SOURCE=${SOURCE};${arg_ENV}")
+endfunction()
+
+# unit_test(SUITE): the GoogleTest suites whose names begin with SUITE.
+function(unit_test suite)
+  plain_test("unit.${suite}" ${ARGN} COMMAND "${BUILD}/test/units" "--gtest_filter=*${suite}*")
+  set_tests_properties("unit.${suite}" PROPERTIES FAIL_REGULAR_EXPRESSION "Running 0 tests")
+endfunction()
+
+# mpi_test(PROGRAM SUITE RANKS n... [ONLY transport...] [ALSO transport...] [LABEL word]
+#          [TIMEOUT s] [ENV a=b...]): one job for each rank count and transport.
+function(mpi_test program suite)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "TIMEOUT;LABEL" "RANKS;ONLY;ALSO;ENV")
+  if(NOT arg_ONLY)
+    set(arg_ONLY shm tcp ${arg_ALSO})
+  endif()
+  get_filename_component(chapter "${program}" DIRECTORY)
+  get_filename_component(chapter "${chapter}" NAME)
+  foreach(ranks IN LISTS arg_RANKS)
+    foreach(transport IN LISTS arg_ONLY)
+      string(JOIN "." name ${chapter} ${suite} ${arg_LABEL} ${ranks} ${transport})
+      plain_test("${name}" TIMEOUT ${arg_TIMEOUT} ENV ${ENV_${transport}} ${arg_ENV}
+        COMMAND "${MPIEXEC}" -n ${ranks} "${BUILD}/test/${program}" ${suite})
+    endforeach()
+  endforeach()
+endfunction()
