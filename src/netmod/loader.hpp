@@ -1,0 +1,21 @@
+// Chooses and loads the netmods that TERN_NETMOD asks for.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tern/netmod.hpp"
+
+namespace tern::netmod {
+
+struct Loaded {
+  std::string name;
+  std::unique_ptr<Netmod> netmod;
+};
+
+// In order of preference. TCP is last, unless the setting is "none". Throws tern::Error if a
+// netmod that was asked for by name is unknown or cannot start.
+std::vector<Loaded> load_netmods(Host& host, bool several_hosts);
+
+}  // namespace tern::netmod
