@@ -3,6 +3,7 @@ libbase_la_SOURCES += \
   src/util/bytes.hpp \
   src/util/clock.hpp \
   src/util/counted.hpp \
+  src/util/cpu.hpp \
   src/util/descriptor.hpp \
   src/util/error.cpp \
   src/util/error.hpp \

@@ -1,0 +1,46 @@
+// A reduction operation, predefined or the user's. define_datatypes() makes the predefined ones.
+#pragma once
+
+#include <cstddef>
+
+#include "datatype/datatype.hpp"
+
+namespace tern {
+
+// out = a op b over `bytes` bytes, a whole number of the type's basic elements. `out` may be `a`
+// or `b`, and overlaps them in no other way. Nothing need be aligned.
+using Kernel = void (*)(const void* a, const void* b, void* out, std::size_t bytes) noexcept;
+
+class Op : public Counted, public Handled<Op, MPI_OP_NULL> {
+ public:
+  using Function = void (*)(void* in, void* inout, int* count, MPI_Datatype* type);
+  using LargeFunction = void (*)(void* in, void* inout, Count* count, MPI_Datatype* type);
+
+  static Op& predefined(MPI_Op handle) noexcept { return *find(handle); }
+
+  explicit Op(MPI_Op predefined_handle);
+  Op(Function function, bool commutative) noexcept
+      : commutative(commutative), function_(function) {}
+  Op(LargeFunction function, bool commutative) noexcept
+      : commutative(commutative), large_function_(function) {}
+
+  // Throws MPI_ERR_OP unless a reduction may use this operation on that type. MPI_REPLACE and
+  // MPI_NO_OP, which are for one-sided calls, are refused.
+  void check(const Datatype& type) const;
+
+  // inout = in op inout, for `count` elements laid out as `type` says. The pair has passed
+  // check(). A user's function is called from here.
+  void apply(const void* in, void* inout, Count count, const Datatype& type) const;
+
+  // The three-address form, which starts at the first byte of the data (Buffer::first_byte). Null
+  // for a user's operation and for a type that is not contiguous.
+  [[nodiscard]] Kernel kernel(const Datatype& type) const noexcept;
+
+  const bool commutative;
+
+ private:
+  Function function_ = nullptr;
+  LargeFunction large_function_ = nullptr;
+};
+
+}  // namespace tern
