@@ -1,0 +1,63 @@
+// Collectives for the library's own use, such as building communicators. They mean what MPI's do,
+// intercommunicators and a base of MPI_IN_PLACE included, check no arguments, and throw on failure.
+//
+// A Comm needs its context bound and `members` set. An intercommunicator also needs `is_low_group`
+// and a `local` of its own, on which others may run blocking collectives only. A communicator gets
+// shared memory only after it has run several collectives.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "coll/tags.hpp"
+#include "comm/comm.hpp"
+#include "datatype/datatype.hpp"
+#include "mpid/ch3/request.hpp"
+
+namespace tern {
+class Op;
+}
+
+namespace tern::coll {
+
+// Where a buffer has a block for each rank, its count is that of ONE block, as in MPI.
+void barrier(Comm& comm);
+void broadcast(Comm& comm, const Buffer& buffer, int root);
+void gather(Comm& comm, const Buffer& send, const Buffer& receive, int root);
+void allgather(Comm& comm, const Buffer& send, const Buffer& receive);
+void alltoall(Comm& comm, const Buffer& send, const Buffer& receive);
+// `send` has the count and type of `receive`.
+void allreduce(Comm& comm, const void* send, const Buffer& receive, const Op& op);
+
+// Blocks of different lengths, one for each rank, that follow each other without gaps.
+struct Ragged {
+  const void* base;
+  std::span<const Count> counts;  // may be empty where MPI would ignore it
+  const Datatype* type = &Datatype::predefined(MPI_BYTE);
+};
+void gatherv(Comm& comm, const Buffer& send, const Ragged& receive, int root);
+void allgatherv(Comm& comm, const Buffer& send, const Ragged& receive);
+void alltoallv(Comm& comm, const Ragged& send, const Ragged& receive);
+
+// By messages with the given tag alone, leaving no state in the intracommunicator. Several may be
+// in flight on one mailbox if their tags differ. Every receive names its source.
+void barrier_with_tag(Comm& comm, int tag);
+void broadcast_with_tag(Comm& comm, const Buffer& buffer, int root, int tag);
+void allgather_with_tag(Comm& comm, const Buffer& send, const Buffer& receive, int tag);
+
+// What follows a nonblocking collective. It lives as long as the request, so it can own the
+// buffers.
+class Sequel {
+ public:
+  virtual ~Sequel() = default;
+  // Called once, just before the request completes: from progress, or from the call that starts
+  // the collective. It must not wait. It gets the error code and returns the one to report.
+  virtual int finish(int error) noexcept = 0;
+};
+
+// On an intercommunicator `receive` gets the remote group's blocks, and `receive_local`, unless
+// null, the local group's, with the same count and type. It is null on all processes or on none.
+ch3::Request& start_allgather(Comm& comm, const Buffer& send, const Buffer& receive,
+                              std::unique_ptr<Sequel> sequel, void* receive_local = nullptr);
+
+}  // namespace tern::coll

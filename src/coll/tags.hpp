@@ -1,0 +1,32 @@
+// The library's own tags. Collectives travel in the communicator's own context, below MPI_ANY_TAG,
+// where no receive of the user's can match them.
+//
+//   -2 to -15               exchanges between leaders while making communicators
+//   -16 to -31              exchanges of dynamic process management
+//   -32 to -63              unassigned
+//   -64                     blocking collectives, which message order keeps apart
+//   -2^28 to -2^29 + 1      nonblocking collectives, in rotation
+//   -2^29 to -2^30 + 1      persistent collectives, in rotation
+//   -2^30 to -2^31 + 1      private_tag(): chosen by the caller
+#pragma once
+
+#include <cstdint>
+
+namespace tern::coll {
+
+// `index` is below 14.
+constexpr int leader_tag(int index) noexcept { return -2 - index; }
+// `index` is below 16.
+constexpr int dynamic_tag(int index) noexcept { return -16 - index; }
+
+constexpr int kBlockingTag = -64;
+
+// Each uses as many low bits of its argument as its range has room for.
+constexpr int rotating_tag(int bits, std::uint32_t number) noexcept {
+  return -(1 << bits) - static_cast<int>(number & ((1U << bits) - 1));
+}
+constexpr int nonblocking_tag(std::uint32_t number) noexcept { return rotating_tag(28, number); }
+constexpr int persistent_tag(std::uint32_t number) noexcept { return rotating_tag(29, number); }
+constexpr int private_tag(std::uint32_t number) noexcept { return rotating_tag(30, number); }
+
+}  // namespace tern::coll
