@@ -4,6 +4,8 @@ libbase_la_SOURCES += \
   src/util/clock.hpp \
   src/util/counted.hpp \
   src/util/cpu.hpp \
+  src/util/cpu_limits.cpp \
+  src/util/cpu_limits.hpp \
   src/util/descriptor.hpp \
   src/util/error.cpp \
   src/util/error.hpp \
@@ -11,5 +13,8 @@ libbase_la_SOURCES += \
   src/util/list.hpp \
   src/util/secret.cpp \
   src/util/secret.hpp \
+  src/util/shared_library.hpp \
+  src/util/topology.cpp \
+  src/util/topology.hpp \
   src/util/settings.hpp \
   src/util/settings_table.def
