@@ -11,10 +11,13 @@ libbase_la_SOURCES += \
   src/util/error.hpp \
   src/util/handle.hpp \
   src/util/list.hpp \
+  src/util/parse.cpp \
+  src/util/parse.hpp \
   src/util/secret.cpp \
   src/util/secret.hpp \
   src/util/shared_library.hpp \
   src/util/topology.cpp \
   src/util/topology.hpp \
+  src/util/settings.cpp \
   src/util/settings.hpp \
   src/util/settings_table.def

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "util/clock.hpp"
 
@@ -21,6 +23,24 @@ struct Settings {
 
 // Reads the environment at the first call. Throws for an invalid value, naming what is accepted.
 const Settings& settings();
+
+// Reads the environment afresh, likewise. A variable that is empty counts as not set.
+Settings read_settings();
+
+// The unchecked text of the variable TERN_<name>, or else the table's default, or else nothing.
+// The name may be in either case.
+std::string setting_text(std::string_view name_without_prefix);
+
+struct SettingDescription {
+  std::string variable;
+  std::string value;  // as setting_text gives it
+  std::string_view default_value;
+  std::string accepts;  // empty for free text
+  std::string_view meaning;
+};
+
+// Every setting, in the table's order.
+std::vector<SettingDescription> describe_settings();
 
 // Warns of each TERN_* variable that is no setting, with the nearest name.
 void warn_of_unknown_settings();
