@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "comm/error_handler.hpp"
 #include "mpid/ch3/context.hpp"
 #include "util/attribute.hpp"
 #include "util/handle.hpp"
@@ -31,6 +32,7 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
 
   std::string name;
   Attributes attributes;
+  Ref<ErrorHandler> error_handler;
 
   std::unique_ptr<CommPart> collectives;  // src/coll's, made at first use
   std::unique_ptr<CommPart> send_buffer;  // src/mpi/pt2pt's, while one is attached
