@@ -36,5 +36,7 @@ include test/mpi/pt2pt/Makefile.mk
 include test/mpi/datatype/Makefile.mk
 include test/mpi/collective/Makefile.mk
 include test/mpi/communicator/Makefile.mk
+include test/mpi/attributes/Makefile.mk
+include test/mpi/session/Makefile.mk
 include test/mpi/topology/Makefile.mk
 include test/mpi/dynamic/Makefile.mk

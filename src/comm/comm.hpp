@@ -5,16 +5,23 @@
 #include <string>
 
 #include "comm/error_handler.hpp"
+#include "comm/part.hpp"
+#include "comm/session.hpp"
+#include "comm/topology.hpp"
 #include "mpid/ch3/context.hpp"
 #include "util/attribute.hpp"
 #include "util/handle.hpp"
 
 namespace tern {
 
-// State that a higher layer keeps with a communicator.
-class CommPart {
- public:
-  virtual ~CommPart() = default;
+// The info hints in force. The assertions are accepted and reported, and change nothing yet.
+struct CommHints {
+  bool no_any_tag = false;
+  bool no_any_source = false;
+  bool exact_length = false;
+  bool allow_overtaking = false;
+  std::string asserted_memory_kinds;  // empty unless asserted
+  std::string hardware_resource;      // what a hardware split made it by, or empty
 };
 
 // Every Context is a Comm, so a request's context leads to its error handler.
@@ -29,6 +36,10 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
   Ref<ch3::Roster> members;  // the local group
   Ref<Comm> local;           // an intercommunicator's intracommunicator over its local group
   bool is_low_group = true;  // of an intercommunicator: true on exactly one side
+
+  Ref<Session> session;    // null in the world model
+  Ref<Topology> topology;  // null if it has none
+  CommHints hints;
 
   std::string name;
   Attributes attributes;

@@ -5,5 +5,7 @@ include src/mpi/pt2pt/Makefile.mk
 include src/mpi/datatype/Makefile.mk
 include src/mpi/collective/Makefile.mk
 include src/mpi/communicator/Makefile.mk
+include src/mpi/attributes/Makefile.mk
+include src/mpi/session/Makefile.mk
 include src/mpi/topology/Makefile.mk
 include src/mpi/dynamic/Makefile.mk

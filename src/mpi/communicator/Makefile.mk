@@ -1,0 +1,4 @@
+libcore_la_SOURCES += \
+  src/mpi/communicator/intercomm.hpp \
+  src/mpi/communicator/lifetime.hpp \
+  src/mpi/communicator/world.hpp

@@ -1,0 +1,1 @@
+libcore_la_SOURCES += src/mpi/attributes/attributes.hpp
