@@ -1,1 +1,1 @@
-EXTRA_DIST += %D%/tests.cmake
+EXTRA_DIST += test/harness/namespaces.py
