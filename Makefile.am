@@ -5,7 +5,7 @@ AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/src/include -Isrc -Isrc/include -I$(sr
   $(FMT_CFLAGS) $(HWLOC_CFLAGS)
 AM_CFLAGS = $(WARNING_FLAGS)
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
-  $(WARNING_FLAGS) $(LTO_FLAGS)
+  -fopenmp-simd $(WARNING_FLAGS) $(LTO_FLAGS)
 
 BUILT_SOURCES =
 CLEANFILES =

@@ -1,22 +1,55 @@
-// A datatype, and a typed buffer.
+// A datatype, and a typed buffer. A type has three descriptions, all fixed when it is constructed
+// (construct.hpp): where its bytes lie, which basic types they hold, and the call that made it.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
 
+#include "datatype/layout.hpp"
+#include "datatype/scalar.hpp"
 #include "util/attribute.hpp"
 #include "util/counted.hpp"
 #include "util/handle.hpp"
 
 namespace tern {
 
-using Count = MPI_Count;
-using Aint = MPI_Aint;
+class Datatype;
+
+// Consecutive copies of one type in another's signature.
+struct Member {
+  Ref<const Datatype> type;
+  Count count = 0;
+};
+
+// The arguments of the user's constructor call, as MPI_Type_get_contents returns them.
+struct Contents {
+  int combiner = MPI_COMBINER_NAMED;
+  std::vector<int> integers;
+  std::vector<Aint> addresses;
+  std::vector<Count> large_counts;
+  std::vector<Ref<Datatype>> types;
+};
 
 class Datatype : public Counted, public Handled<Datatype, MPI_DATATYPE_NULL> {
  public:
   // The predefined type with that handle.
   static Datatype& predefined(MPI_Datatype handle) noexcept { return *find(handle); }
+
+  ~Datatype() override;
+
+  // The layout is compiled by construction, so this only permits communication.
+  void commit() noexcept { committed = true; }
+
+  // How a message refers to it.
+  [[nodiscard]] std::string describe() const;
+
+  // How many basic elements the first `bytes` packed bytes hold, or -1 if they end inside one.
+  [[nodiscard]] Count elements_in(Count bytes) const noexcept;
+  // The inverse, for a type that is not empty.
+  [[nodiscard]] Count bytes_of(Count element_count) const;
 
   Count size = 0;
   Aint lower_bound = 0;
@@ -27,12 +60,29 @@ class Datatype : public Counted, public Handled<Datatype, MPI_DATATYPE_NULL> {
   bool contiguous = true;
   bool committed = false;
 
+  // A bound that was set explicitly outranks the data in every type built from this one.
+  bool lower_bound_is_set = false;
+  bool upper_bound_is_set = false;
+  Aint alignment = 1;
+  Layout layout;
+
+  // The signature. A scalar has no members, and no member is empty.
+  std::vector<Member> members;
+  const Datatype* basic = nullptr;  // the one predefined type, scalar or pair, that it consists of
+  Scalar scalar;                    // of a predefined type
+  Count elements = 0;               // scalars in it
+  Count external_size = 0;          // in external32
+
+  std::unique_ptr<Contents> contents;  // null for predefined and internal types
   std::string name;
   Attributes attributes;
 };
 
-// Makes the predefined types. Later calls do nothing.
+// Makes the predefined types and operations. Later calls do nothing.
 void define_datatypes();
+
+// The predefined pair of those types, or MPI_DATATYPE_NULL.
+MPI_Datatype find_pair_type(MPI_Datatype value, MPI_Datatype index) noexcept;
 
 // Send buffers are described by it too, and are never written.
 struct Buffer {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "datatype/datatype.hpp"
 
@@ -18,7 +19,7 @@ class Op : public Counted, public Handled<Op, MPI_OP_NULL> {
 
   static Op& predefined(MPI_Op handle) noexcept { return *find(handle); }
 
-  explicit Op(MPI_Op predefined_handle);
+  Op(MPI_Op predefined_handle, const char* name);
   Op(Function function, bool commutative) noexcept
       : commutative(commutative), function_(function) {}
   Op(LargeFunction function, bool commutative) noexcept
@@ -39,6 +40,11 @@ class Op : public Counted, public Handled<Op, MPI_OP_NULL> {
   const bool commutative;
 
  private:
+  [[nodiscard]] Kernel packed_kernel(const Datatype& type) const noexcept;
+  void call_user(const void* in, void* inout, Count count, const Datatype& type) const;
+
+  const char* name_ = nullptr;
+  mutable std::vector<Kernel> kernels_;  // by Scalar::number, each found at first use
   Function function_ = nullptr;
   LargeFunction large_function_ = nullptr;
 };

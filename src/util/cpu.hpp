@@ -11,6 +11,13 @@
 
 namespace tern {
 
+// IEEE binary128.
+#if defined(__x86_64__)
+using Quad = __float128;
+#else
+using Quad = long double;
+#endif
+
 inline bool has_wide_vectors() noexcept {
 #if defined(__x86_64__)
   __builtin_cpu_init();  // users may call MPI from a constructor that runs before libgcc's

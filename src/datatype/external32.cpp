@@ -1,0 +1,106 @@
+#include "datatype/external32.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "datatype/cursor.hpp"
+#include "util/cpu.hpp"
+
+namespace tern {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr Count kStagingBytes = 4096;
+
+// Like numbers, at most kStagingBytes of them. A complex number counts as two.
+struct Numbers {
+  Format format;
+  Count width;
+  Count external_width;  // never more than width
+  Count count;
+};
+
+template <class Visit>
+void visit_scalars(const Datatype& scalar, Count count, Visit& visit) {
+  const Count halves = scalar.scalar.family == Family::complex ? 2 : 1;
+  const Count most = kStagingBytes / scalar.size;
+  for (Count done = 0; done < count; done += most) {
+    visit(Numbers{scalar.scalar.format, scalar.size / halves, scalar.external_size / halves,
+                  std::min(most, count - done) * halves});
+  }
+}
+
+// Visits the buffer's signature in order. The stack is explicit, since types nest to any depth.
+template <class Visit>
+void visit_signature(const Buffer& buffer, Visit visit) {
+  if (buffer.bytes() == 0) return;
+  struct Level {
+    const Datatype* type;
+    Count copies_left;
+    std::size_t next_member = 0;
+  };
+  std::vector<Level> levels{{buffer.type, buffer.count}};
+  while (!levels.empty()) {
+    Level& level = levels.back();
+    const std::vector<Member>& members = level.type->members;
+    if (members.empty()) {
+      visit_scalars(*level.type, level.copies_left, visit);
+      levels.pop_back();
+    } else if (members.size() == 1) {
+      level = {members.front().type.get(), level.copies_left * members.front().count};
+    } else if (level.next_member < members.size()) {
+      const Member& member = members[level.next_member++];
+      levels.push_back({member.type.get(), member.count});
+    } else {
+      level.next_member = 0;
+      if (--level.copies_left == 0) levels.pop_back();
+    }
+  }
+}
+
+template <class From, class To>
+void convert_in_place(std::byte* number) {
+  static_assert(sizeof(From) == sizeof(To));
+  From value;
+  std::memcpy(&value, number, sizeof value);
+  const auto converted = static_cast<To>(value);
+  std::memcpy(number, &converted, sizeof converted);
+}
+
+}  // namespace
+
+void pack_external32(const Buffer& from, std::byte* to) {
+  Cursor cursor(from);
+  std::array<std::byte, kStagingBytes> staging;
+  visit_signature(from, [&](const Numbers& numbers) {
+    cursor.pack(staging.data(), numbers.count * numbers.width);
+    for (Count i = 0; i < numbers.count; ++i) {
+      std::byte* const number = staging.data() + i * numbers.width;
+      if (numbers.format == Format::long_double) convert_in_place<long double, Quad>(number);
+      // An integer that is wider here loses its high bytes, as the standard says.
+      to = std::reverse_copy(number, number + numbers.external_width, to);
+    }
+  });
+}
+
+void unpack_external32(const std::byte* from, const Buffer& to) {
+  Cursor cursor(to);
+  std::array<std::byte, kStagingBytes> staging;
+  visit_signature(to, [&](const Numbers& numbers) {
+    for (Count i = 0; i < numbers.count; ++i, from += numbers.external_width) {
+      std::byte* const number = staging.data() + i * numbers.width;
+      std::reverse_copy(from, from + numbers.external_width, number);
+      // long is the only signed type that widens.
+      const bool negative = numbers.format == Format::int64 && from[0] >= std::byte{0x80};
+      std::fill(number + numbers.external_width, number + numbers.width,
+                negative ? std::byte{0xff} : std::byte{0});
+      if (numbers.format == Format::long_double) convert_in_place<Quad, long double>(number);
+    }
+    cursor.unpack(staging.data(), numbers.count * numbers.width);
+  });
+}
+
+}  // namespace tern

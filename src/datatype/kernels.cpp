@@ -1,0 +1,229 @@
+#include "datatype/kernels.hpp"
+
+#include <cstdint>
+#include <type_traits>
+
+#include "util/cpu.hpp"
+
+namespace tern {
+namespace {
+
+// A number at any address, in memory of any declared type.
+template <class T>
+struct [[gnu::packed, gnu::may_alias]] Real {
+  T value;
+};
+
+template <class T>
+struct [[gnu::packed, gnu::may_alias]] Complex {
+  T real;
+  T imaginary;
+};
+
+template <class T, class Index>
+struct [[gnu::packed, gnu::may_alias]] Pair {
+  T value;
+  Index index;
+};
+
+// An operation reads all of its operands before it writes, since the result may be one of them.
+template <class Rule>
+struct OnValues {
+  template <class T>
+  static void apply(const Real<T>& a, const Real<T>& b, Real<T>& out) {
+    out.value = static_cast<T>(Rule{}(T{a.value}, T{b.value}));
+  }
+};
+
+struct Larger {
+  auto operator()(auto a, auto b) const { return a > b ? a : b; }
+};
+struct Smaller {
+  auto operator()(auto a, auto b) const { return a < b ? a : b; }
+};
+struct Sum {
+  auto operator()(auto a, auto b) const { return a + b; }
+};
+struct Product {
+  template <class T>
+  auto operator()(T a, T b) const {
+    // Promotion to int would make the product of two 16-bit numbers overflow.
+    using Wide = std::conditional_t<std::is_same_v<T, std::uint16_t>, unsigned, T>;
+    return Wide{a} * Wide{b};
+  }
+};
+struct LogicalAnd {
+  int operator()(auto a, auto b) const { return int{a != 0} & int{b != 0}; }
+};
+struct LogicalOr {
+  bool operator()(auto a, auto b) const { return (a | b) != 0; }
+};
+struct LogicalXor {
+  bool operator()(auto a, auto b) const { return (a != 0) != (b != 0); }
+};
+struct BitAnd {
+  auto operator()(auto a, auto b) const { return a & b; }
+};
+struct BitOr {
+  auto operator()(auto a, auto b) const { return a | b; }
+};
+struct BitXor {
+  auto operator()(auto a, auto b) const { return a ^ b; }
+};
+
+struct ComplexProduct {
+  template <class T>
+  static void apply(const Complex<T>& a, const Complex<T>& b, Complex<T>& out) {
+    const T real = a.real * b.real - a.imaginary * b.imaginary;
+    const T imaginary = a.real * b.imaginary + a.imaginary * b.real;
+    out.real = real;
+    out.imaginary = imaginary;
+  }
+};
+
+template <bool kLargest>
+struct Location {
+  template <class T, class Index>
+  static void apply(const Pair<T, Index>& a, const Pair<T, Index>& b, Pair<T, Index>& out) {
+    const bool better = kLargest ? a.value > b.value : a.value < b.value;
+    const bool take_a = better || (a.value == b.value && a.index < b.index);
+    const T value = take_a ? a.value : b.value;
+    const Index index = take_a ? a.index : b.index;
+    out.value = value;
+    out.index = index;
+  }
+};
+
+template <class Operation, class Element>
+[[gnu::always_inline]] inline void loop(const void* a, const void* b, void* out,
+                                        std::size_t bytes) noexcept {
+  const auto* const left = static_cast<const Element*>(a);
+  const auto* const right = static_cast<const Element*>(b);
+  auto* const result = static_cast<Element*>(out);
+  const std::size_t count = bytes / sizeof(Element);
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) Operation::apply(left[i], right[i], result[i]);
+}
+
+template <class Operation, class Element>
+[[gnu::flatten]] void narrow_kernel(const void* a, const void* b, void* out,
+                                    std::size_t bytes) noexcept {
+  loop<Operation, Element>(a, b, out, bytes);
+}
+
+template <class Operation, class Element>
+TERN_WIDE_VECTORS [[gnu::flatten]] void wide_kernel(const void* a, const void* b, void* out,
+                                                    std::size_t bytes) noexcept {
+  loop<Operation, Element>(a, b, out, bytes);
+}
+
+template <class Operation, class Element>
+Kernel vectorised(bool wide) {
+  return wide ? wide_kernel<Operation, Element> : narrow_kernel<Operation, Element>;
+}
+
+// No processor has vectors of numbers longer than eight bytes.
+template <class Rule, class T>
+Kernel on_values(bool wide) {
+  if constexpr (sizeof(T) > 8) {
+    return narrow_kernel<OnValues<Rule>, Real<T>>;
+  } else {
+    return vectorised<OnValues<Rule>, Real<T>>(wide);
+  }
+}
+
+// T is the type for comparisons, and Wrapping the one for arithmetic.
+template <class T, class Wrapping = T>
+Kernel arithmetic(MPI_Op op, bool wide) {
+  if (op == MPI_SUM) return on_values<Sum, Wrapping>(wide);
+  if (op == MPI_MAX) return on_values<Larger, T>(wide);
+  if (op == MPI_MIN) return on_values<Smaller, T>(wide);
+  if (op == MPI_PROD) return on_values<Product, Wrapping>(wide);
+  return nullptr;
+}
+
+template <class T>
+Kernel logical(MPI_Op op, bool wide) {
+  if (op == MPI_LAND) return on_values<LogicalAnd, T>(wide);
+  if (op == MPI_LOR) return on_values<LogicalOr, T>(wide);
+  if (op == MPI_LXOR) return on_values<LogicalXor, T>(wide);
+  return nullptr;
+}
+
+template <class T>
+Kernel bitwise(MPI_Op op, bool wide) {
+  if (op == MPI_BAND) return on_values<BitAnd, T>(wide);
+  if (op == MPI_BOR) return on_values<BitOr, T>(wide);
+  if (op == MPI_BXOR) return on_values<BitXor, T>(wide);
+  return nullptr;
+}
+
+template <class T, class Index>
+Kernel location(MPI_Op op) {
+  if (op == MPI_MAXLOC) return narrow_kernel<Location<true>, Pair<T, Index>>;
+  if (op == MPI_MINLOC) return narrow_kernel<Location<false>, Pair<T, Index>>;
+  return nullptr;
+}
+
+template <class T, class Unsigned>
+Kernel for_integers(MPI_Op op, Family family, bool wide) {
+  if (family == Family::pair) return location<T, int>(op);
+  Kernel kernel = nullptr;
+  if (family == Family::integer) kernel = arithmetic<T, Unsigned>(op, wide);
+  if (kernel == nullptr && family != Family::byte) kernel = logical<Unsigned>(op, wide);
+  if (kernel == nullptr && family != Family::logical) kernel = bitwise<Unsigned>(op, wide);
+  return kernel;
+}
+
+template <class T>
+Kernel for_floats(MPI_Op op, Scalar scalar, bool wide) {
+  if (scalar.family == Family::pair) {
+    return scalar.index_is_int ? location<T, int>(op) : location<T, T>(op);
+  }
+  if (scalar.family == Family::floating || op == MPI_SUM) return arithmetic<T>(op, wide);
+  return op == MPI_PROD ? vectorised<ComplexProduct, Complex<T>>(wide) : nullptr;
+}
+
+}  // namespace
+
+Kernel find_kernel(MPI_Op op, Scalar scalar, bool wide) noexcept {
+  const Family family = scalar.family;
+  if (family == Family::none) return nullptr;
+  switch (scalar.format) {
+    case Format::int8:
+      return for_integers<std::int8_t, std::uint8_t>(op, family, wide);
+    case Format::int16:
+      return for_integers<std::int16_t, std::uint16_t>(op, family, wide);
+    case Format::int32:
+      return for_integers<std::int32_t, std::uint32_t>(op, family, wide);
+    case Format::int64:
+      return for_integers<std::int64_t, std::uint64_t>(op, family, wide);
+    case Format::int128:
+      return for_integers<__int128_t, __uint128_t>(op, family, wide);
+    case Format::uint8:
+      return for_integers<std::uint8_t, std::uint8_t>(op, family, wide);
+    case Format::uint16:
+      return for_integers<std::uint16_t, std::uint16_t>(op, family, wide);
+    case Format::uint32:
+      return for_integers<std::uint32_t, std::uint32_t>(op, family, wide);
+    case Format::uint64:
+      return for_integers<std::uint64_t, std::uint64_t>(op, family, wide);
+    case Format::binary16:
+#ifdef __FLT16_MANT_DIG__
+      return for_floats<_Float16>(op, scalar, wide);
+#else
+      return nullptr;
+#endif
+    case Format::binary32:
+      return for_floats<float>(op, scalar, wide);
+    case Format::binary64:
+      return for_floats<double>(op, scalar, wide);
+    case Format::binary128:
+      return for_floats<Quad>(op, scalar, wide);
+    case Format::long_double:
+      return for_floats<long double>(op, scalar, wide);
+  }
+  return nullptr;
+}
+
+}  // namespace tern

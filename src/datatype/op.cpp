@@ -1,0 +1,100 @@
+#include "datatype/op.hpp"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "datatype/copy_loops.hpp"
+#include "datatype/cursor.hpp"
+#include "datatype/kernels.hpp"
+#include "util/cpu.hpp"
+
+namespace tern {
+namespace {
+
+// Scattered elements are reduced in packed form, a piece at a time.
+void reduce_scattered(Kernel kernel, const Buffer& in, const Buffer& inout) {
+  constexpr std::size_t kStagingBytes = 4096;
+  std::array<std::byte, kStagingBytes> left;
+  std::array<std::byte, kStagingBytes> right;
+  const std::size_t most = kStagingBytes - kStagingBytes % in.type->basic->size;
+  Cursor source(in);
+  Cursor target(inout);
+  for (std::size_t done = 0; done < in.bytes(); done += most) {
+    const std::size_t piece = std::min(most, in.bytes() - done);
+    source.pack(left.data(), piece);
+    target.pack(right.data(), piece);
+    kernel(left.data(), right.data(), right.data(), piece);
+    target.seek(done);
+    target.unpack(right.data(), piece);
+  }
+}
+
+}  // namespace
+
+Op::Op(MPI_Op predefined_handle, const char* name)
+    : commutative(predefined_handle != MPI_REPLACE && predefined_handle != MPI_NO_OP),
+      name_(name),
+      kernels_(kMostPredefinedTypes) {
+  predefine(predefined_handle);
+}
+
+Kernel Op::packed_kernel(const Datatype& type) const noexcept {
+  if (type.basic == nullptr) return nullptr;
+  Kernel& known = kernels_[type.basic->scalar.number];
+  if (known == nullptr) [[unlikely]] {
+    known = find_kernel(handle(), type.basic->scalar, has_wide_vectors());
+  }
+  return known;
+}
+
+void Op::check(const Datatype& type) const {
+  if (!is_predefined() || packed_kernel(type) != nullptr) [[likely]] {
+    return;
+  }
+  if (!commutative) {
+    fail(MPI_ERR_OP, "{} is only for one-sided accumulation; choose another operation", name_);
+  }
+  if (type.size == 0) return;
+  if (type.basic == nullptr) {
+    fail(MPI_ERR_OP,
+         "{} is not defined on a datatype that mixes basic types; make an operation with "
+         "MPI_Op_create",
+         name_);
+  }
+  fail(MPI_ERR_OP, "{} is not defined on {}; choose another datatype or operation", name_,
+       type.basic->describe());
+}
+
+Kernel Op::kernel(const Datatype& type) const noexcept {
+  return is_predefined() && type.contiguous ? packed_kernel(type) : nullptr;
+}
+
+void Op::apply(const void* in, void* inout, Count count, const Datatype& type) const {
+  if (count == 0) return;
+  if (!is_predefined()) return call_user(in, inout, count, type);
+  const Kernel reduce = packed_kernel(type);
+  if (reduce == nullptr) return check(type);
+  const Buffer source(in, count, type);
+  const Buffer target(inout, count, type);
+  if (!type.contiguous) return reduce_scattered(reduce, source, target);
+  reduce(source.first_byte(), target.first_byte(), target.first_byte(), target.bytes());
+}
+
+void Op::call_user(const void* in, void* inout, Count count, const Datatype& type) const {
+  // The function gets copies of the count and the handle, since it may overwrite them.
+  if (large_function_ != nullptr) {
+    MPI_Datatype type_handle = type.handle();
+    large_function_(const_cast<void*>(in), inout, &count, &type_handle);
+    return;
+  }
+  for (Count done = 0; done < count; done += INT_MAX) {
+    MPI_Datatype type_handle = type.handle();
+    int piece = static_cast<int>(std::min<Count>(INT_MAX, count - done));
+    const Aint offset = done * type.extent;
+    function_(byte_at(reinterpret_cast<Aint>(in) + offset),
+              byte_at(reinterpret_cast<Aint>(inout) + offset), &piece, &type_handle);
+  }
+}
+
+}  // namespace tern
