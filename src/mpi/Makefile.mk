@@ -1,3 +1,4 @@
+include src/mpi/arguments/Makefile.mk
 include src/mpi/environment/Makefile.mk
 include src/mpi/errors/Makefile.mk
 include src/mpi/info/Makefile.mk

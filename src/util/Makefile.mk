@@ -10,6 +10,7 @@ libbase_la_SOURCES += \
   src/util/error.cpp \
   src/util/error.hpp \
   src/util/handle.hpp \
+  src/util/integers.hpp \
   src/util/list.hpp \
   src/util/parse.cpp \
   src/util/parse.hpp \

@@ -36,6 +36,7 @@ class Handled {
   // Makes this the object behind one of mpi.h's constants.
   void predefine(int handle) {
     predefined_ = true;
+    user_references = 1;  // for ever
     occupy(handle);
   }
   [[nodiscard]] bool is_predefined() const noexcept { return predefined_; }

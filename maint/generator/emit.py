@@ -1,0 +1,136 @@
+"""The text of the generated files."""
+
+from __future__ import annotations
+
+from c_syntax import signature
+from conversion import Conversion, convert, local
+from table import Chapter, Function, Parameter
+
+_NOTICE = "/* Generated from maint/api. Do not edit. */"
+
+
+def _file(*lines: str) -> str:
+    return "\n".join([_NOTICE, *lines, ""])
+
+
+def _is_built(function: Function) -> bool:
+    return "unbuilt" not in function.marks
+
+
+def prototypes(chapters: list[Chapter]) -> str:
+    return _file(
+        "#ifndef TERN_MPI_FUNCTIONS_H",
+        "#define TERN_MPI_FUNCTIONS_H",
+        "#include <tern/mpi_defs.h>",
+        '#ifdef __cplusplus\nextern "C" {\n#endif',
+        *(
+            f"TERN_PUBLIC {signature(function, prefix)};"
+            for prefix in ("", "P")
+            for chapter in chapters
+            for function in chapter.functions
+        ),
+        "#ifdef __cplusplus\n}\n#endif",
+        "#endif",
+    )
+
+
+def built_names(chapters: list[Chapter]) -> str:
+    return "".join(f"{f.name}\n" for c in chapters for f in c.functions if _is_built(f))
+
+
+def _passed(function: Function) -> list[Conversion]:
+    """What the implementation takes, in order."""
+    passed = [convert(parameter, function) for parameter in function.parameters]
+    if "told" in function.marks:
+        passed.append(Conversion("bool large", str(function.large).lower()))
+    if function.form:
+        passed.append(Conversion("Form form", f"Form::{function.form}"))
+    return [conversion for conversion in passed if conversion.declaration]
+
+
+def _declaration(function: Function) -> str:
+    parameters = ", ".join(conversion.declaration for conversion in _passed(function))
+    result = "ch3::Request*" if function.form else function.returns or "void"
+    return f"{result} {function.implementation}({parameters});"
+
+
+def header(chapter: Chapter) -> str:
+    return _file(
+        "#pragma once",
+        '#include "mpi/arguments/checks.hpp"',
+        "namespace tern::mpi {",
+        *dict.fromkeys(map(_declaration, chapter.functions)),
+        "}",
+    )
+
+
+def _error_target(function: Function) -> str:
+    """The first communicator or session chooses the handler, or else a handler argument."""
+    for kinds in (("comm", "session"), ("errhandler",)):
+        for p in function.parameters:
+            if p.kind.name not in kinds or p.raw or p.direction == "out":
+                continue
+            if p.direction == "in":
+                return f"Via::{p.kind.name}, {p.name}"
+            if p.kind.name != "errhandler":
+                return f"Via::{p.kind.name}, {p.name} == nullptr ? 0 : *{p.name}"
+    return "Via::comm, MPI_COMM_NULL"
+
+
+def _check_order(parameter: Parameter) -> int:
+    """Ranks are checked against the communicator, and arrays against their lengths."""
+    return 0 if parameter.kind.name == "comm" else 2 if parameter.length else 1
+
+
+def _body(function: Function) -> list[str]:
+    arguments = ", ".join(conversion.argument for conversion in _passed(function))
+    call = f"tern::mpi::{function.implementation}({arguments});"
+    if function.returns:
+        return [f"return {call}"]
+    if function.form in ("nonblocking", "persistent"):
+        call = f"{local(function.c_parameters[-1])} = {call}"
+    if function.form == "persistent":
+        call = f"static_cast<void>({local(function.c_parameters[-2])}); {call}"
+    conversions = [convert(p, function) for p in sorted(function.c_parameters, key=_check_order)]
+    in_order = [convert(p, function) for p in function.c_parameters]
+    steps = [
+        *([] if "anytime" in function.marks else ["check_ready();"]),
+        *(line for conversion in conversions for line in conversion.checks),
+        *(line for conversion in in_order for line in conversion.before),
+        call,
+        *(line for conversion in in_order for line in conversion.after),
+        "return MPI_SUCCESS;",
+    ]
+    return [
+        "const ch3::Locked locked;",
+        "try {",
+        *(f"  {step}" for step in steps),
+        "} catch (const std::exception& caught) {",
+        f'  return report("{function.name}", caught, {_error_target(function)});',
+        "}",
+    ]
+
+
+def _entry_point(function: Function) -> str:
+    body = "".join(f"  {line}\n" for line in _body(function))
+    return (
+        f"{signature(function, 'P')} {{\n{body}}}\n"
+        f'[[gnu::weak, gnu::alias("P{function.name}")]] {signature(function)};\n'
+    )
+
+
+def source(chapter: Chapter) -> str:
+    built = list(filter(_is_built, chapter.functions))
+    if not built:
+        return _file()
+    return _file(
+        "#include <mpi.h>",
+        f'#include "api/{chapter.name}.hpp"',
+        '#include "binding/entry.hpp"',
+        "using namespace tern;",
+        "using namespace tern::mpi;",
+        "using namespace tern::binding;",
+        'extern "C" {\n',
+        *map(_entry_point, built),
+        "}",
+    )

@@ -1,0 +1,4 @@
+libcore_la_SOURCES += \
+  src/mpi/arguments/checks.cpp \
+  src/mpi/arguments/checks.hpp \
+  src/mpi/arguments/handles.hpp
