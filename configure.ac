@@ -29,6 +29,21 @@ WARNING_FLAGS='-Wall -Wextra'
 AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
 AC_SUBST([WARNING_FLAGS])
 
+AC_ARG_ENABLE([sanitize],
+  [AS_HELP_STRING([--enable-sanitize=address|thread],
+    [check at run time with AddressSanitizer and UBSan, or with ThreadSanitizer])])
+AS_CASE([${enable_sanitize:-no}],
+  [no], [],
+  [address], [SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'],
+  [thread], [SANITIZE='-fsanitize=thread -Wno-tsan'],
+  [AC_MSG_ERROR([--enable-sanitize takes 'address' or 'thread'])])
+AC_SUBST([SANITIZE])
+CFLAGS="$CFLAGS${SANITIZE:+ $SANITIZE}"
+CXXFLAGS="$CXXFLAGS${SANITIZE:+ $SANITIZE}"
+
+AC_DEFINE_UNQUOTED([TERN_BUILD_FLAGS], [R"flags($CXXFLAGS $LTO_FLAGS)flags"],
+  [The compiler flags that tern-info shows.])
+
 # A header, rather than -D flags, keeps command lines short.
 AC_CONFIG_HEADERS([config.h:maint/config.h.in])
 AC_CONFIG_FILES([Makefile CTestTestfile.cmake:test/CTestTestfile.cmake.in])

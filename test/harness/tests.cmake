@@ -1,19 +1,28 @@
-# The ways to register a test. Each gives it a timeout.
+# The ways to register a test. Each gives it a timeout, and takes TAGS, which become CTest labels:
+#   no-sanitizer  left out of sanitizer runs (it limits or measures memory or time, or is too slow)
+#   threaded      run under ThreadSanitizer; implied by "thread" in the test's name
 
 set(ENV_shm "TERN_NETMOD=tcp")
 set(ENV_tcp "TERN_NOLOCAL=1;TERN_NETMOD=tcp")
 set(ENV_queue "TERN_RINGS=0")
 set(ENV_nodes "TERN_VIRTUAL_NODES=2")
 
-# plain_test(NAME [TIMEOUT s] [ENV a=b...] COMMAND words...). Exit status 77 means skipped.
+# plain_test(NAME [TIMEOUT s] [ENV a=b...] [TAGS tag...] COMMAND words...).
+# Exit status 77 means skipped.
 function(plain_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "ENV;COMMAND")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "ENV;TAGS;COMMAND")
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 60)
   endif()
+  if(SANITIZE)
+    math(EXPR arg_TIMEOUT "4 * ${arg_TIMEOUT}")
+  endif()
+  if(name MATCHES "[Tt]hread")
+    list(APPEND arg_TAGS threaded)
+  endif()
   add_test("${name}" ${arg_COMMAND})
   set_tests_properties("${name}" PROPERTIES TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 77
-    ENVIRONMENT "BUILD=${BUILD};SOURCE=${SOURCE};${arg_ENV}")
+    LABELS "${arg_TAGS}" ENVIRONMENT "BUILD=${BUILD};SOURCE=${SOURCE};${arg_ENV}")
 endfunction()
 
 # unit_test(SUITE): the GoogleTest suites whose names begin with SUITE.
@@ -23,9 +32,9 @@ function(unit_test suite)
 endfunction()
 
 # mpi_test(PROGRAM SUITE RANKS n... [ONLY transport...] [ALSO transport...] [LABEL word]
-#          [TIMEOUT s] [ENV a=b...]): one job for each rank count and transport.
+#          [TIMEOUT s] [ENV a=b...] [TAGS tag...]): one job for each rank count and transport.
 function(mpi_test program suite)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "TIMEOUT;LABEL" "RANKS;ONLY;ALSO;ENV")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "TIMEOUT;LABEL" "RANKS;ONLY;ALSO;ENV;TAGS")
   if(NOT arg_ONLY)
     set(arg_ONLY shm tcp ${arg_ALSO})
   endif()
@@ -35,7 +44,7 @@ function(mpi_test program suite)
     foreach(transport IN LISTS arg_ONLY)
       string(JOIN "." name ${chapter} ${suite} ${arg_LABEL} ${ranks} ${transport})
       plain_test("${name}" TIMEOUT ${arg_TIMEOUT} ENV ${ENV_${transport}} ${arg_ENV}
-        COMMAND "${MPIEXEC}" -n ${ranks} "${BUILD}/test/${program}" ${suite})
+        TAGS ${arg_TAGS} COMMAND "${MPIEXEC}" -n ${ranks} "${BUILD}/test/${program}" ${suite})
     endforeach()
   endforeach()
 endfunction()

@@ -1,0 +1,11 @@
+# Read after a build tree's Makefile by maint/lint: the target tidy/FILE runs clang-tidy on FILE.
+
+# Every program's preprocessor flags together, so that one rule serves them all.
+TIDY_FLAGS = $(DEFS) -I. $(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name))) \
+  -fno-caret-diagnostics
+
+tidy/%.cpp: $(BUILT_SOURCES)
+	clang-tidy --quiet $(srcdir)/$*.cpp -- -std=c++20 $(TIDY_FLAGS)
+
+tidy/%.c: $(BUILT_SOURCES)
+	clang-tidy --quiet $(srcdir)/$*.c -- $(TIDY_FLAGS)
