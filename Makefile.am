@@ -41,6 +41,7 @@ include src/comm/Makefile.mk
 include src/coll/Makefile.mk
 include src/mpi/Makefile.mk
 include src/binding/Makefile.mk
+include src/wrappers/Makefile.mk
 include src/pm/Makefile.mk
 include src/tools/Makefile.mk
 include maint/Makefile.mk
