@@ -11,7 +11,7 @@ from kinds import Kind, kind_named
 
 _PARAMETER = re.compile(
     r"(?P<raw>raw )?(?:(?P<direction>out|inout|free) )?(?P<kind>\w+)(?P<optional>\?)?"
-    r"(?: (?P<name>\w+(?:/\w+/\w+)?))?(?:\[(?P<length>\w+)\])?"
+    r"(?: (?P<name>\w+(?:/\w+/\w+)?))?(?:\[(?P<length>[\w+]+)\])?"
 )
 _MARKS = {"anytime", "as", "forms", "large", "returns", "told", "unbuilt"}
 

@@ -37,7 +37,9 @@ nodist_lib_libmpi_la_SOURCES = \
   src/api/topology.cpp
 
 lib_libmpi_la_SOURCES += \
-  src/binding/entry.hpp
+  src/binding/entry.cpp \
+  src/binding/entry.hpp \
+  src/binding/interop.cpp
 lib_libmpi_la_LDFLAGS += -Wl,--version-script=$(srcdir)/src/binding/exports.map
 EXTRA_lib_libmpi_la_DEPENDENCIES = src/binding/exports.map
 EXTRA_DIST += $(API_TABLE) $(API_GENERATOR) src/binding/exports.map

@@ -4,6 +4,11 @@
 
 namespace tern {
 
+ErrorHandler& ErrorHandler::predefined(MPI_Errhandler handle) {
+  define_error_handlers();
+  return *find(handle);
+}
+
 void ErrorHandler::require_subject(Subject subject) const {
   if (subject_ == Subject::any || subject_ == subject) return;
   constexpr std::array kPrefixes{"", "Comm", "Session", "Win", "File"};

@@ -21,12 +21,16 @@ class ErrorHandler : public Counted, public Handled<ErrorHandler, MPI_ERRHANDLER
       : subject_(subject), callback_(callback) {}
 
   // The object behind MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT or MPI_ERRORS_RETURN.
-  static ErrorHandler& predefined(MPI_Errhandler handle) noexcept { return *find(handle); }
+  static ErrorHandler& predefined(MPI_Errhandler handle);
   // The handler of MPI_COMM_WORLD, MPI_COMM_SELF and a parent communicator until it is changed.
-  static ErrorHandler& initial() noexcept { return predefined(MPI_ERRORS_ARE_FATAL); }
+  static ErrorHandler& initial() { return predefined(MPI_ERRORS_ARE_FATAL); }
 
   // Throws unless it may be attached to that kind of object.
   void require_subject(Subject subject) const;
+  // The null handle of the kind of object that its callback takes.
+  [[nodiscard]] int null_subject() const noexcept {
+    return subject_ == Subject::session ? MPI_SESSION_NULL : MPI_COMM_NULL;
+  }
   // Null for a predefined handler.
   [[nodiscard]] Callback* callback() const noexcept { return callback_; }
 
@@ -35,7 +39,7 @@ class ErrorHandler : public Counted, public Handled<ErrorHandler, MPI_ERRHANDLER
   Callback* callback_;
 };
 
-// Makes the predefined handlers. Later calls do nothing. Entry points see to it.
+// Makes the predefined handlers. Later calls do nothing.
 void define_error_handlers();
 
 }  // namespace tern

@@ -19,10 +19,14 @@ struct Recorded {
 };
 
 std::mutex recent_mutex;
-std::array<Recorded, 128> recent;
 int last_serial = 0;
 
-Recorded& place_of(int code) { return recent[(code >> kClassBits) % recent.size()]; }
+// Never destroyed: users call MPI from exit handlers and static destructors.
+Recorded& place_of(int code) {
+  static auto* const recent = new std::array<Recorded, 128>;
+  return (*recent)[(code >> kClassBits) % recent->size()];
+}
+
 bool is_recorded(int code) { return code >= (1 << kClassBits) && code < MPI_ERR_LASTCODE; }
 
 }  // namespace

@@ -1,8 +1,7 @@
 /* The types and constants of MPI 4.1. Programs include <mpi.h>, which adds the functions.
  *
- * Every value and layout here is fixed by MPICH's ABI, and none may change. So are the spellings
- * of the typedefs and structure tags, since they enter the names of users' C++ functions.
- * This file is C89. */
+ * Every value and layout here is fixed by MPICH's ABI, and none may change. Structure tags are
+ * MPICH's too, since they enter the names of users' C++ functions. This file is C89. */
 #ifndef TERN_MPI_DEFS_H
 #define TERN_MPI_DEFS_H
 

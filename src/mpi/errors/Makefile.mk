@@ -1,0 +1,7 @@
+libcore_la_SOURCES += \
+  src/mpi/errors/classes.def \
+  src/mpi/errors/codes.cpp \
+  src/mpi/errors/codes.hpp \
+  src/mpi/errors/handlers.cpp \
+  src/mpi/errors/raise.cpp \
+  src/mpi/errors/raise.hpp

@@ -9,6 +9,7 @@
 
 #include "comm/comm.hpp"
 #include "comm/error_handler.hpp"
+#include "comm/session.hpp"
 #include "util/error.hpp"
 
 namespace tern::mpi {
@@ -22,15 +23,19 @@ struct ErrorTarget {
 
 // For null, the target of errors that belong to no object.
 ErrorTarget error_target(Comm* comm);
+ErrorTarget error_target(Session& session);
 
 // Throws an error that goes to that communicator's handler, whatever the call's arguments are.
 // `code` is a class or a recorded code, whose own message serves if none is given.
 [[noreturn, gnu::cold]] void fail_on(Comm* comm, int code, std::string message = {});
 
-// Runs the handler. Returns only if it is not fatal.
-void invoke(const ErrorTarget& target, int code);
+// Says that the program has set MPI_COMM_SELF's handler, so MPI_COMM_WORLD's no longer stands in.
+void note_self_handler() noexcept;
 
-// Reports the exception being handled as an error of `call`, and gives the code to return.
-[[gnu::cold]] int report_exception(std::string_view call, const ErrorTarget& target) noexcept;
+// Runs the handler. A fatal one ends the job, and gives `reason` as the cause.
+void invoke(const ErrorTarget& target, int code, std::string_view reason);
+
+// Reports what `call` threw, and gives the code that it must return.
+int report_error(std::string_view call, const std::exception& error, const ErrorTarget& target);
 
 }  // namespace tern::mpi

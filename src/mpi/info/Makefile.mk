@@ -1,0 +1,4 @@
+libcore_la_SOURCES += \
+  src/mpi/info/environment.cpp \
+  src/mpi/info/environment.hpp \
+  src/mpi/info/info.cpp

@@ -1,0 +1,91 @@
+#include "mpi/errors/raise.hpp"
+
+#include <new>
+#include <stdexcept>
+
+#include "mpi/environment/state.hpp"
+#include "mpi/errors/codes.hpp"
+#include "mpid/ch3/lock.hpp"
+
+namespace tern::mpi {
+namespace {
+
+class CommError : public Error {
+ public:
+  CommError(Comm* comm, int code, std::string message)
+      : Error(code, std::move(message)), comm_(comm) {}
+  [[nodiscard]] Comm* comm() const noexcept { return comm_.get(); }
+
+ private:
+  Ref<Comm> comm_;
+};
+
+bool self_has_own_handler = false;
+
+int code_of(const std::exception& error) {
+  if (const auto* own = dynamic_cast<const Error*>(&error)) return own->code();
+  const bool no_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
+                         dynamic_cast<const std::length_error*>(&error) != nullptr;
+  return no_memory ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
+}
+
+std::string cause_of(const std::exception& error, int code) {
+  if (dynamic_cast<const Error*>(&error) == nullptr && code == MPI_ERR_NO_MEM)
+    return "out of memory";
+  if (*error.what() != '\0') return error.what();
+  const std::string recorded = recorded_message(code);
+  return recorded.empty() ? describe_error(code) : recorded;
+}
+
+// An exit status has eight bits, and 0 would claim success.
+int exit_status(int code) {
+  const int error_class = class_of(code).value_or(MPI_ERR_UNKNOWN);
+  return error_class > MPI_SUCCESS && error_class <= MPI_ERR_LASTCODE ? error_class : 1;
+}
+
+}  // namespace
+
+void note_self_handler() noexcept { self_has_own_handler = true; }
+
+ErrorTarget error_target(Comm* comm) {
+  if (comm == nullptr && library_ready) {
+    comm = Comm::find(self_has_own_handler ? MPI_COMM_SELF : MPI_COMM_WORLD);
+  }
+  if (comm == nullptr) return {};
+  return {comm->error_handler, comm->handle(), comm};
+}
+
+ErrorTarget error_target(Session& session) {
+  return {session.error_handler, session.handle(), &session};
+}
+
+void fail_on(Comm* comm, int code, std::string message) {
+  throw CommError(comm, code, std::move(message));
+}
+
+void invoke(const ErrorTarget& target, int code, std::string_view reason) {
+  const ErrorHandler& handler = target.handler ? *target.handler : ErrorHandler::initial();
+  if (ErrorHandler::Callback* callback = handler.callback()) {
+    int handle = target.handle;
+    const ch3::Unlocked unlocked;
+    callback(&handle, &code);
+  } else if (handler.handle() != MPI_ERRORS_RETURN) {
+    abort_job(exit_status(code), reason);
+  }
+}
+
+int report_error(std::string_view call, const std::exception& error, const ErrorTarget& target) {
+  int code = code_of(error);
+  const std::string message = fmt::format("{}: {}", call, cause_of(error, code));
+  const int error_class = recorded_message(code).empty() ? code : recorded_class(code);
+  // A user's code goes back as it came, and programs compare with MPI_ERR_IN_STATUS directly.
+  if (is_standard_class(error_class)) {
+    code = error_class == MPI_ERR_IN_STATUS ? error_class : record_error(error_class, message);
+  }
+  const auto* directed = dynamic_cast<const CommError*>(&error);
+  invoke(directed != nullptr ? error_target(directed->comm()) : target, code,
+         with_class_name(message, error_class));
+  return code;
+}
+
+}  // namespace tern::mpi

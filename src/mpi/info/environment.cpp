@@ -1,0 +1,62 @@
+#include "mpi/info/environment.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+
+#include "api/info.hpp"
+
+namespace tern::mpi {
+namespace {
+
+std::vector<std::string> own_command_line() {
+  std::vector<std::string> words;
+  std::ifstream file("/proc/self/cmdline");
+  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+  return words;
+}
+
+Ref<Info> describe_start(const std::vector<std::string>& words) {
+  auto info = make_ref<Info>();
+  // Callers size their buffers by MPI_MAX_INFO_VAL.
+  const auto set = [&](std::string_view key, std::string_view value) {
+    info->set(key, value.substr(0, MPI_MAX_INFO_VAL));
+  };
+  if (!words.empty()) set("command", words.front());
+  if (words.size() > 1) {
+    std::string arguments = words[1];
+    for (std::size_t i = 2; i < words.size(); ++i) arguments.append(" ").append(words[i]);
+    set("argv", arguments);
+  }
+  if (utsname system{}; uname(&system) == 0) {
+    set("host", system.nodename);
+    set("arch", system.machine);
+  }
+  if (std::array<char, MPI_MAX_INFO_VAL> path{}; getcwd(path.data(), path.size()) != nullptr) {
+    set("wdir", path.data());
+  }
+  return info;
+}
+
+}  // namespace
+
+Info& environment_info() {
+  if (Info* made = Info::find(MPI_INFO_ENV)) return *made;
+  const Ref<Info> info = describe_start(own_command_line());
+  info->predefine(MPI_INFO_ENV);
+  info->retain();
+  return *info;
+}
+
+void info_create_env(int argc, char** argv, Ref<Info>& info) {
+  if (argv == nullptr || argc == 0) {
+    info = describe_start(own_command_line());
+    return;
+  }
+  for (int i = 0; i < argc; ++i) check_pointer(argv[i], "an element of argv");
+  info = describe_start({argv, argv + argc});
+}
+
+}  // namespace tern::mpi
