@@ -9,9 +9,12 @@ API_TABLE = \
   maint/api/group.txt \
   maint/api/info.txt \
   maint/api/interop.txt \
+  maint/api/io.txt \
   maint/api/partitioned.txt \
   maint/api/pt2pt.txt \
+  maint/api/rma.txt \
   maint/api/session.txt \
+  maint/api/tools.txt \
   maint/api/topology.txt
 API_GENERATOR = \
   maint/generator/c_syntax.py \
