@@ -1,0 +1,18 @@
+EXTRA_DIST += \
+  bench/compare \
+  bench/driver/__init__.py \
+  bench/driver/job.py \
+  bench/driver/libraries.py \
+  bench/driver/report.py \
+  bench/driver/results.py \
+  bench/driver/rows.py \
+  bench/driver/session.py \
+  bench/driver/targets.py \
+  bench/programs/collectives.c \
+  bench/programs/commands.c \
+  bench/programs/commands.h \
+  bench/programs/floors.c \
+  bench/programs/kernels.h \
+  bench/programs/mpi_main.c \
+  bench/programs/point_to_point.c \
+  bench/programs/processes.c

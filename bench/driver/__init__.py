@@ -1,0 +1,1 @@
+"""The driver of Tern's benchmark. bench/compare is its command."""

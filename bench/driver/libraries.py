@@ -1,0 +1,191 @@
+"""The MPI libraries under test: how to recognise one, build for it and launch it at its best."""
+
+import functools
+import hashlib
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Optional
+
+SOURCES = Path(__file__).resolve().parent.parent / "programs"
+FLAGS = ["-O2", "-D_GNU_SOURCE", "-w"]
+
+Environment = dict[str, str]
+Transport = Literal["shm", "tcp", "ofi"]
+
+
+class BenchError(Exception):
+    """A failure whose text is all that the user needs."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a job is launched with. Rows with the same setup share their jobs."""
+
+    transport: Transport = "shm"
+    ranks: int = 2
+    threads: bool = False
+    two_cores: bool = False  # confines the ranks, which then outnumber the CPUs
+
+
+# Every library keeps to loopback.
+LOOPBACK = {
+    "FI_TCP_IFACE": "lo",
+    "FI_NET_IFACE": "lo",
+    "FI_SOCKETS_IFACE": "lo",
+    "UCX_NET_DEVICES": "lo",
+}
+OFI_TCP = {"FI_PROVIDER": "tcp"}
+
+
+@dataclass
+class Library:
+    name: str
+    prefix: Path
+    program: Path = Path()
+
+    def flags(self, setup: Setup) -> list[str]:
+        """Options of mpiexec."""
+        return []
+
+    def environments(self, setup: Setup) -> list[Environment]:
+        """Each way in which the library can run the setup. The fastest one counts."""
+        raise NotImplementedError
+
+    def command(self, setup: Setup, *arguments: str) -> list[str]:
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+        return [
+            *(["taskset", "-c", cores] if setup.two_cores else []),
+            str(self.prefix / "bin/mpiexec"),
+            *self.flags(setup),
+            *["-n", str(setup.ranks), str(self.program)],
+            *(["--threads"] if setup.threads else []),
+            *arguments,
+        ]
+
+
+class Tern(Library):
+    def environments(self, setup: Setup) -> list[Environment]:
+        if setup.transport == "shm":
+            return [{}]
+        provider = OFI_TCP if setup.transport == "ofi" else {}
+        return [{"TERN_NOLOCAL": "1", "TERN_NETMOD": setup.transport, **provider}]
+
+
+class Mpich(Library):
+    def flags(self, setup: Setup) -> list[str]:
+        return ["-iface", "lo", "-bind-to", "core"]
+
+    def environments(self, setup: Setup) -> list[Environment]:
+        shared = {
+            "MPIR_CVAR_NOLOCAL": str(int(setup.transport != "shm")),
+            "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE": "lo",
+        }
+        if setup.two_cores:
+            shared |= {"MPIR_CVAR_POLLS_BEFORE_YIELD": "1", "MPIR_CVAR_POSIX_POLL_FREQUENCY": "1"}
+        device = ask(self.prefix / "bin/mpichversion", "--device")
+        ways: list[Environment] = []
+        if "ch3" in device and setup.transport != "ofi":
+            ways.append({})
+        if "ofi" in device:
+            ways.append({"MPIR_CVAR_CH4_NETMOD": "ofi", **OFI_TCP})
+        if "ucx" in device and setup.transport != "ofi":
+            layers = "self,sm" if setup.transport == "shm" else "self,tcp"
+            ways.append({"MPIR_CVAR_CH4_NETMOD": "ucx", "UCX_TLS": layers})
+        if setup.two_cores and "ch4" in device:
+            ways = [way | {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} for way in ways[-1:]] + ways[-1:]
+        return [shared | way for way in ways]
+
+
+class OpenMpi(Library):
+    def flags(self, setup: Setup) -> list[str]:
+        binding = "none" if setup.two_cores else "core"
+        return ["--allow-run-as-root", "--oversubscribe", "--bind-to", binding]
+
+    def environments(self, setup: Setup) -> list[Environment]:
+        shared = {
+            "OMPI_MCA_mpi_yield_when_idle": str(int(setup.two_cores)),
+            "OMPI_MCA_btl_tcp_if_include": "lo",
+        }
+        if setup.transport == "ofi":
+            cm = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "OMPI_MCA_btl": "self"}
+            return [shared | cm | OFI_TCP | {"OMPI_MCA_opal_common_ofi_provider_include": "tcp"}]
+        layers = "self,sm" if setup.transport == "shm" else "self,tcp"
+        ways = [{"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": layers}]
+        if "pml:ucx" in ask(self.prefix / "bin/ompi_info", "--parsable"):
+            ucx = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_btl": "self", "UCX_TLS": layers}
+            ways.append(ucx | {"OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"})
+        return [shared | way for way in ways]
+
+
+class IntelMpi(Library):
+    """Its runtime package has no headers, so it borrows those of a library with MPICH's ABI."""
+
+    def environments(self, setup: Setup) -> list[Environment]:
+        shared = {
+            "I_MPI_ROOT": str(self.prefix),
+            "I_MPI_HYDRA_IFACE": "lo",
+            "I_MPI_FABRICS": "shm" if setup.transport == "shm" else "ofi",
+            "LD_LIBRARY_PATH": str(self.prefix / "lib"),
+            "FI_PROVIDER_PATH": str(self.prefix / "lib"),
+            **OFI_TCP,
+        }
+        if setup.two_cores:
+            shared |= {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
+        return [shared]
+
+
+def recognise(name: str, prefix: Path) -> Library:
+    marks = {"tern-info": Tern, "mpichversion": Mpich, "ompi_info": OpenMpi, "impi_info": IntelMpi}
+    for mark, kind in marks.items():
+        if (prefix / "bin" / mark).exists():
+            return kind(name, prefix.resolve())
+    raise BenchError(f"{prefix} is not a known MPI's prefix: its bin has none of {', '.join(marks)}")
+
+
+def run(command: list[str], folder: Optional[Path] = None) -> str:
+    # conda-forge's wrappers name a compiler that is not installed with them.
+    environment = {"MPICH_CC": "cc", "OMPI_CC": "cc", **os.environ}
+    result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise BenchError(f"{' '.join(command)} failed:\n{result.stdout}{result.stderr}")
+    return result.stdout
+
+
+@functools.cache
+def ask(tool: Path, option: str) -> str:
+    return run([str(tool), option])
+
+
+def is_stale(program: Path) -> bool:
+    newest = max(source.stat().st_mtime for source in SOURCES.iterdir())
+    return not program.exists() or program.stat().st_mtime < newest
+
+
+def build(library: Library, everyone: list[Library], output: Path) -> None:
+    folder = output / "programs" / hashlib.sha256(bytes(library.prefix)).hexdigest()[:12]
+    library.program = folder / "mpi_bench"
+    if not is_stale(library.program):
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    sources = [source for source in SOURCES.glob("*.c") if source.name != "floors.c"]
+    objects = [source.stem + ".o" for source in sources]
+    compiler = str(library.prefix / "bin/mpicc")
+    link = [compiler, *objects]
+    if isinstance(library, IntelMpi):
+        lenders = [other for kind in (Mpich, Tern) for other in everyone if isinstance(other, kind)]
+        if not lenders:
+            raise BenchError(f"{library.name} has no headers: name an MPICH or a Tern as well")
+        compiler = str(lenders[0].prefix / "bin/mpicc")
+        link = ["cc", *objects, f"{library.prefix}/lib/libmpi.so.12"]
+    run([compiler, *FLAGS, "-c", *map(str, sources)], folder)
+    run([*link, f"-Wl,-rpath,{library.prefix}/lib", "-o", str(library.program)], folder)
+
+
+def build_floors(output: Path) -> Path:
+    program = output / "programs/floors"
+    if is_stale(program):
+        program.parent.mkdir(parents=True, exist_ok=True)
+        run(["cc", *FLAGS, f"{SOURCES}/floors.c", f"{SOURCES}/commands.c", "-o", str(program)])
+    return program

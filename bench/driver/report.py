@@ -1,0 +1,126 @@
+"""The results as Markdown and as a plot."""
+
+import math
+import os
+import re
+from pathlib import Path
+
+from driver.libraries import BenchError
+from driver.results import Results, geometric_mean
+from driver.rows import Row
+from driver.targets import TARGETS
+
+
+def in_unit(row: Row, time: float) -> float:
+    return 1e-6 / time if row.unit == "M/s" else time * {"us": 1e6, "ms": 1e3, "%": 100}[row.unit]
+
+
+def figure(value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def size_label(size: int) -> str:
+    for suffix, unit in (("M", 1 << 20), ("K", 1 << 10)):
+        if size >= unit and size % unit == 0:
+            return f"{size // unit}{suffix}"
+    return str(size)
+
+
+def table(lines: list[list[str]], text_columns: int = 0) -> str:
+    """The first line is the heading. Columns after the text ones are aligned right."""
+    widths = [max(3, *map(len, column)) for column in zip(*lines)]
+    rule = ["-" * (width - 1) + "-:"[i >= text_columns] for i, width in enumerate(widths)]
+    padded = [
+        [f"{cell:{'<>'[i >= text_columns]}{widths[i]}}" for i, cell in enumerate(line)]
+        for line in (lines[0], rule, *lines[1:])
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in padded)
+
+
+def row_section(row: Row, results: Results) -> str:
+    columns = results.columns(row)
+    rivals = [rival for rival in results.rivals(row) if rival in columns]
+    subjects = [variant.name for variant in row.variants[1:]] or [results.subject]
+    heading = [row.size_name, *columns]
+    lines = [
+        [size_label(size), *(figure(in_unit(row, results.time(row, c, size))) for c in columns)]
+        for size in row.sizes
+    ]
+    means = ["mean", *[""] * len(columns)]
+    for subject in subjects if rivals else []:
+        heading += [f"{subject} / {'best' if len(rivals) > 1 else rivals[0]}", "paired"]
+        for ratio in (results.ratio, results.paired_ratio):
+            ratios = [ratio(row, subject, size) for size in row.sizes]
+            for line, value in zip([*lines, means], [*ratios, geometric_mean(ratios)]):
+                line.append(figure(1 / value if row.unit == "M/s" else value))
+    if rivals and len(lines) > 1:
+        lines.append(means)
+    return f"## {row.title} (`{row.name}`, {row.unit})\n\n{table([heading, *lines])}"
+
+
+def targets_section(results: Results) -> str:
+    lines = [
+        [
+            target.title,
+            "met" if value <= target.limit else "MISSED",
+            f"{figure(value)} {target.unit}",
+            f"{target.limit:g} {target.unit}",
+        ]
+        for target in TARGETS
+        if not math.isnan(value := target.figure(results))
+    ]
+    heading = ["target", "", results.subject, "at most"]
+    return f"## Targets\n\n{table([heading, *lines], 2)}" if lines else ""
+
+
+def conditions_section(results: Results, rounds: int) -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    system = os.uname()
+    facts = [
+        f"{model[1] if model else system.machine}, {len(os.sched_getaffinity(0))} CPUs, "
+        f"Linux {system.release}; best of {rounds} rounds",
+        *(f"{name}: {version[:80]}" for name, version in results.versions.items()),
+        *(f"Set: {name}={value}" for name, value in os.environ.items() if name.startswith("TERN_")),
+        *(f"FAILED: {failure}" for failure in results.failures),
+    ]
+    return "\n".join(f"- {fact}" for fact in facts)
+
+
+def markdown(rows: list[Row], results: Results, rounds: int) -> str:
+    sections = [
+        conditions_section(results, rounds),
+        *(row_section(row, results) for row in rows if results.columns(row)),
+        targets_section(results),
+    ]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def plot(rows: list[Row], results: Results, path: Path) -> None:
+    """A panel for each row, of time against size."""
+    try:  # Imported here because that takes a second, and most runs draw nothing.
+        from matplotlib.figure import Figure  # type: ignore
+    except ImportError as error:
+        raise BenchError("--plot needs matplotlib (Debian: python3-matplotlib)") from error
+
+    across = min(3, len(rows))
+    down = math.ceil(len(rows) / across)
+    page = Figure(figsize=(5 * across, 3.6 * down), layout="constrained")
+    colours: dict[str, str] = {}
+    for index, row in enumerate(rows):
+        axes = page.add_subplot(down, across, index + 1)
+        for column in results.columns(row):
+            axes.plot(
+                [in_unit(row, results.time(row, column, size)) for size in row.sizes],
+                marker=".",
+                label=column,
+                color=colours.setdefault(column, f"C{len(colours)}"),
+                linewidth=2.5 if column == results.subject else 1,
+            )
+        ticks = range(0, len(row.sizes), 1 + len(row.sizes) // 10)
+        axes.set_xticks(ticks, [size_label(row.sizes[tick]) for tick in ticks])
+        axes.set(title=row.title, xlabel=row.size_name, ylabel=row.unit, yscale="log")
+        axes.grid(alpha=0.3)
+        axes.legend(fontsize="small")
+    page.savefig(path)

@@ -1,0 +1,56 @@
+"""The readings, and the ratios between them."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+
+from driver.rows import Row
+
+
+def geometric_mean(values: Iterable[float]) -> float:
+    """Not a number if there are no values, or if one of them is not."""
+    logarithms = [math.log(value) for value in values]
+    return math.exp(statistics.fmean(logarithms)) if logarithms else math.nan
+
+
+class Results:
+    """Times by row, column, size and round. What was not measured reads as not a number."""
+
+    def __init__(self, subject: str, peers: list[str]) -> None:
+        self.subject = subject
+        self.peers = peers
+        self.versions: dict[str, str] = {}
+        self.failures: list[str] = []
+        self._times: dict[tuple[str, str, int], dict[int, float]] = defaultdict(dict)
+
+    def record(self, row: Row, column: str, size: int, round_: int, time: float) -> None:
+        """A library that runs in several ways keeps its best time of the round."""
+        rounds = self._times[row.name, column, size]
+        rounds[round_] = min(time, rounds.get(round_, math.inf))
+
+    def columns(self, row: Row) -> list[str]:
+        return list(dict.fromkeys(column for name, column, _ in self._times if name == row.name))
+
+    def time(self, row: Row, column: str, size: int) -> float:
+        pick = max if row.worst else min
+        return pick(self._times.get((row.name, column, size), {}).values(), default=math.nan)
+
+    def rivals(self, row: Row) -> list[str]:
+        """The columns whose best is the yardstick of the row."""
+        return [row.variants[0].name] if row.variants else self.peers
+
+    def ratio(self, row: Row, column: str, size: int) -> float:
+        times = (self.time(row, rival, size) for rival in self.rivals(row))
+        best = min((time for time in times if time > 0), default=math.nan)
+        return self.time(row, column, size) / best
+
+    def paired_ratio(self, row: Row, column: str, size: int) -> float:
+        """The median of the ratios within each round, which a change of speed upsets least."""
+        rivals = [self._times.get((row.name, rival, size), {}) for rival in self.rivals(row)]
+        ratios = [
+            time / best
+            for round_, time in self._times.get((row.name, column, size), {}).items()
+            if (best := min((each[round_] for each in rivals if round_ in each), default=0.0))
+        ]
+        return statistics.median(ratios) if ratios else math.nan

@@ -1,0 +1,111 @@
+"""What is measured."""
+
+from dataclasses import dataclass
+from typing import Literal, Optional
+
+from driver.libraries import Setup
+
+FLOOR = "floor"  # the column of the program without MPI
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A way of running Tern that gets a column of its own."""
+
+    name: str
+    netmod: Optional[str] = None
+    # What happens before the measurements.
+    history: Literal["", "open a port", "join an outsider", "spawn and disconnect"] = ""
+    kernel: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    kernel: str
+    sizes: tuple[int, ...] = (0,)
+    setup: Setup = Setup()
+    unit: Literal["us", "ms", "%", "M/s"] = "us"
+    size_name: str = "bytes"
+    floor: Optional[str] = None  # a kernel of programs/floors.c
+    # "turns": standing jobs take turns. "new job": each reading needs one. "launch": time the job.
+    method: Literal["turns", "new job", "launch"] = "turns"
+    peers: bool = True
+    variants: tuple[Variant, ...] = ()  # the first is what the others are compared with
+    longer: int = 1  # times the usual length of a reading
+    most_rounds: int = 1_000_000
+    worst: bool = False  # report the worst round, not the best
+
+
+def powers_of_two(least: int) -> tuple[int, ...]:
+    return tuple(1 << shift for shift in range(23) if 1 << shift >= least)
+
+
+SMALL = (0, 1, 2, 4, 8, 16, 32)
+FROM_1 = powers_of_two(1)
+FROM_8 = powers_of_two(8)
+TCP = Setup("tcp")
+OFI = Setup("ofi")
+
+NETWORK_STATES = (
+    Variant("none", "none"),
+    Variant("default"),
+    Variant("TCP idle", "tcp"),
+    Variant("port open", "tcp", "open a port"),
+    Variant("connected", "tcp", "join an outsider"),
+)
+SPAWN_STATES = (
+    Variant("in a world"),
+    Variant("spawned", kernel="spawned-latency"),
+    Variant("afterwards", history="spawn and disconnect"),
+)
+
+
+def plain(name: str, title: str, sizes: tuple[int, ...], floor: Optional[str] = None) -> Row:
+    return Row(name, title, name, sizes, floor=floor)
+
+
+def first_message(state: str) -> Row:
+    title = f"First message over a new TCP connection to a rank that is {state}, worst round"
+    name = f"first-{state}"
+    return Row(name, title, name, (8,), TCP, "ms", method="new job", peers=False, worst=True)
+
+
+ROWS = (
+    plain("latency", "Latency", (0, *FROM_1), "cache-line"),
+    plain("latency-fresh", "Latency, buffers written and read", FROM_1),
+    plain("stream", "Streaming, time a message", FROM_1, "memcpy"),
+    plain("stream-fresh", "Streaming, buffers written and read", FROM_1),
+    plain("two-way", "Two-way streaming, time a message", FROM_1),
+    plain("two-way-fresh", "Two-way streaming, buffers written and read", FROM_1),
+    Row("rate", "Message rate", "stream", (8,), unit="M/s", longer=4),
+    Row("network-cost", "Local latency by the state of the network", "latency", (0, 8, 32),
+        peers=False, variants=NETWORK_STATES, longer=4),
+    Row("launch", "Launch, init and finalize", "", unit="ms", method="launch"),
+    Row("blocked", "Share of a core used while blocked for a second", "blocked", unit="%",
+        most_rounds=1),
+    first_message("waiting"),
+    first_message("asleep"),
+    first_message("testing"),
+    plain("barrier", "Barrier", (0,)),
+    plain("broadcast", "Broadcast", FROM_8),
+    plain("allreduce", "Allreduce", FROM_8),
+    plain("allgather", "Allgather", FROM_8),
+    plain("alltoall", "All-to-all", FROM_8),
+    Row("crowded", "Allreduce, 8 ranks on 2 cores", "allreduce", (8,),
+        Setup(ranks=8, two_cores=True), longer=10),
+    Row("matching", "Receives posted in reverse order, time a message", "matching",
+        (64, 512, 4096), size_name="receives"),
+    plain("vector", "Latency of every other double", (256 << 10,)),
+    Row("threads", "Latency under MPI_THREAD_MULTIPLE", "latency", (0, 8, 32), Setup(threads=True)),
+    Row("spawned", "Latency to a spawned process, and in the world after it has gone", "latency",
+        (8,), peers=False, variants=SPAWN_STATES, longer=4),
+    Row("spawn", "Spawn, echo and disconnect", "spawn", unit="ms", peers=False, longer=10),
+    Row("launch-256", "256 ranks start, reduce and finish", "", setup=Setup(ranks=256), unit="ms",
+        method="launch", peers=False, most_rounds=3),
+    Row("tcp-latency", "Latency over TCP", "latency", (8,), TCP, floor="socket", longer=4),
+    Row("tcp-stream", "Streaming over TCP, time a message", "stream", FROM_8, TCP),
+    Row("ofi-latency", "Latency over libfabric's tcp provider", "latency", (8,), OFI, longer=4),
+    Row("ofi-stream", "Streaming over libfabric's tcp provider", "stream", FROM_8, OFI),
+)

@@ -1,0 +1,94 @@
+"""What Tern aims for. A target whose readings are not all there is not judged."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Optional
+
+from driver.results import Results, geometric_mean
+from driver.rows import FLOOR, ROWS, SMALL
+
+ROW = {row.name: row for row in ROWS}
+Figure = Callable[[Results], float]
+
+
+@dataclass(frozen=True)
+class Target:
+    title: str
+    figure: Figure
+    limit: float
+    unit: str = "x"
+
+
+def worst_of(values: Iterable[float]) -> float:
+    return max(values, key=lambda value: math.inf if math.isnan(value) else value)
+
+
+def worst_ratio(name: str, sizes: tuple[int, ...] = (), column: Optional[str] = None) -> Figure:
+    row = ROW[name]
+    return lambda results: worst_of(
+        results.ratio(row, column or results.subject, size) for size in sizes or row.sizes
+    )
+
+
+def mean_ratio(*names: str) -> Figure:
+    return lambda results: geometric_mean(
+        results.ratio(ROW[name], results.subject, size)
+        for name in names
+        for size in ROW[name].sizes
+    )
+
+
+def own_time(scale: float, *names: str) -> Figure:
+    return lambda results: scale * worst_of(
+        results.time(ROW[name], results.subject, ROW[name].sizes[0]) for name in names
+    )
+
+
+def growth_with_depth(results: Results) -> float:
+    row = ROW["matching"]
+    return results.time(row, results.subject, 4096) / results.time(row, results.subject, 64)
+
+
+def against_bare_socket(results: Results) -> float:
+    row = ROW["tcp-latency"]
+    return results.time(row, results.subject, 8) / results.time(row, FLOOR, 8)
+
+
+def network_cost(state: str, limit: float) -> Target:
+    title = f"local latency, {state}, to TERN_NETMOD=none"
+    return Target(title, worst_ratio("network-cost", column=state), limit)
+
+
+SWEEPS = ("latency", "stream", "two-way", "latency-fresh", "stream-fresh", "two-way-fresh")
+COLLECTIVES = ("broadcast", "allreduce", "allgather", "alltoall")
+FIRST_MESSAGES = ("first-waiting", "first-asleep", "first-testing")
+
+TARGETS = (
+    Target("latency, 0 to 32 bytes, worst size", worst_ratio("latency", SMALL), 0.75),
+    network_cost("default", 1.02),
+    network_cost("TCP idle", 1.02),
+    network_cost("port open", 1.02),
+    network_cost("connected", 1.10),
+    *(Target(f"{name}, to 4 MiB, geometric mean", mean_ratio(name), 0.9) for name in SWEEPS),
+    Target("launch, init and finalize", own_time(1e3, "launch"), 15, "ms"),
+    Target("a rank blocked for a second, of a core", own_time(100, "blocked"), 2, "%"),
+    Target("first message over a new TCP connection", own_time(1e3, *FIRST_MESSAGES), 10, "ms"),
+    Target("barrier", worst_ratio("barrier"), 0.75),
+    Target("allreduce, 8 bytes", worst_ratio("allreduce", (8,)), 0.75),
+    Target("four collectives, 8 B to 4 MiB, geometric mean", mean_ratio(*COLLECTIVES), 0.85),
+    Target("allreduce, 8 ranks on 2 cores", worst_ratio("crowded"), 0.8),
+    Target("matching, 4,096 receives", worst_ratio("matching", (4096,)), 0.1),
+    Target("matching, 4,096 receives to 64 (flat)", growth_with_depth, 2),
+    Target("strided vector, 256 KiB", worst_ratio("vector"), 0.9),
+    Target("latency under MPI_THREAD_MULTIPLE", worst_ratio("threads"), 0.85),
+    Target("spawned latency, to a world's", worst_ratio("spawned", (), "spawned"), 1.2),
+    Target("latency after a disconnect, to before", worst_ratio("spawned", (), "afterwards"), 1.02),
+    Target("spawn, echo and disconnect", own_time(1e3, "spawn"), 20, "ms"),
+    Target("256 ranks start, reduce and finish", own_time(1, "launch-256"), 3, "s"),
+    Target("TCP latency", worst_ratio("tcp-latency"), 0.8),
+    Target("TCP latency, to a bare socket", against_bare_socket, 1.1),
+    Target("TCP streaming, geometric mean", mean_ratio("tcp-stream"), 0.9),
+    Target("libfabric latency", worst_ratio("ofi-latency"), 0.9),
+    Target("libfabric streaming, geometric mean", mean_ratio("ofi-stream"), 0.9),
+)

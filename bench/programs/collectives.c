@@ -1,0 +1,69 @@
+// Collectives on MPI_COMM_WORLD, back to back. The size is what one rank sends to one other.
+
+#include "kernels.h"
+
+static void barrier_step(const Work* work, long turn) {
+  (void)turn;
+  MPI_Barrier(work->comm);
+}
+
+// The root moves on each time, so that it cannot run ahead of the others.
+static void broadcast_step(const Work* work, long turn) {
+  const int root = (int)(turn % work->ranks);
+  MPI_Bcast(root == work->rank ? work->outgoing : work->incoming, work->size, MPI_BYTE, root,
+            work->comm);
+}
+
+static void allreduce_step(const Work* work, long turn) {
+  (void)turn;
+  MPI_Allreduce(work->outgoing, work->incoming, work->size / (int)sizeof(double), MPI_DOUBLE,
+                MPI_SUM, work->comm);
+}
+
+static void allgather_step(const Work* work, long turn) {
+  (void)turn;
+  MPI_Allgather(work->outgoing, work->size, MPI_BYTE, work->incoming, work->size, MPI_BYTE,
+                work->comm);
+}
+
+static void alltoall_step(const Work* work, long turn) {
+  (void)turn;
+  MPI_Alltoall(work->outgoing, work->size, MPI_BYTE, work->incoming, work->size, MPI_BYTE,
+               work->comm);
+}
+
+// Afterwards every rank but 0 must hold a block from rank 0.
+static Reading time_blocks(void (*step)(const Work*, long), const Command* command) {
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  const Work work = prepare(MPI_COMM_WORLD, command->size, command->size * ranks);
+  const Reading reading = time_steps(step, &work, command->seconds, 1);
+  step(&work, 0);
+  if (work.rank > 0 && work.size > 0 && work.incoming[work.size - 1] != 1) die("a block is wrong");
+  return reading;
+}
+
+static Reading broadcast(const Command* command) { return time_blocks(broadcast_step, command); }
+static Reading allgather(const Command* command) { return time_blocks(allgather_step, command); }
+static Reading alltoall(const Command* command) { return time_blocks(alltoall_step, command); }
+
+static Reading barrier(const Command* command) {
+  const Work work = prepare(MPI_COMM_WORLD, 0, 0);
+  return time_steps(barrier_step, &work, command->seconds, 1);
+}
+
+static Reading allreduce(const Command* command) {
+  const Work work = prepare(MPI_COMM_WORLD, command->size, command->size);
+  const int count = work.size / (int)sizeof(double);
+  for (int i = 0; i < count; ++i) ((double*)work.outgoing)[i] = i;
+  const Reading reading = time_steps(allreduce_step, &work, command->seconds, 1);
+  for (int i = 0; i < count; ++i) {
+    if (((double*)work.incoming)[i] != (double)i * work.ranks) die("a sum is wrong");
+  }
+  return reading;
+}
+
+const Kernel kCollectives[] = {
+    {"barrier", barrier},     {"broadcast", broadcast}, {"allreduce", allreduce},
+    {"allgather", allgather}, {"alltoall", alltoall},   {NULL, NULL},
+};

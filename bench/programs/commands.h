@@ -1,0 +1,35 @@
+// How a benchmark program is told what to measure: by its arguments, or by the driver over a Unix
+// socket. Between the driver's commands a process sleeps in the kernel, outside MPI, so the jobs of
+// several libraries can stay up together and take turns.
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+  const char* kernel;
+  long size;         // bytes, unless the kernel says otherwise
+  double seconds;    // how long to measure for
+  const char* text;  // the rest of the line
+} Command;
+
+typedef struct {
+  double value;  // seconds an operation, unless the kernel says otherwise
+  long operations;
+  const char* text;
+} Reading;
+
+typedef struct {
+  const char* name;  // null ends a table
+  Reading (*run)(const Command*);
+} Kernel;
+
+double now(void);
+void sleep_until(double time);
+_Noreturn void die(const char* cause);
+
+// Follows `--serve SOCKET`, or `KERNEL SIZE [SECONDS]`, or no arguments. `tables` ends with null.
+void follow_arguments(char** arguments, const Kernel* const* tables, int rank, const char* library);
+
+// Gives the seconds an operation that `batch` takes, from one batch that lasts about `seconds`.
+// `batch` returns the time that it took. Shorter batches before it warm up and find the count.
+Reading time_batches(double (*batch)(long count, void* context), void* context, double seconds);
