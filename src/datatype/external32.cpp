@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "datatype/cursor.hpp"
 #include "util/cpu.hpp"
@@ -75,10 +76,18 @@ void convert_in_place(std::byte* number) {
 void pack_external32(const Buffer& from, std::byte* to) {
   Cursor cursor(from);
   std::array<std::byte, kStagingBytes> staging;
+  Count staged_from = 0;  // packed positions
+  Count staged_to = 0;
+  Count position = 0;
   visit_signature(from, [&](const Numbers& numbers) {
-    cursor.pack(staging.data(), numbers.count * numbers.width);
-    for (Count i = 0; i < numbers.count; ++i) {
-      std::byte* const number = staging.data() + i * numbers.width;
+    if (position + numbers.count * numbers.width > staged_to) {
+      staged_from = position;
+      staged_to = std::min(position + kStagingBytes, static_cast<Count>(from.bytes()));
+      cursor.seek(staged_from);
+      cursor.pack(staging.data(), staged_to - staged_from);
+    }
+    for (Count i = 0; i < numbers.count; ++i, position += numbers.width) {
+      std::byte* const number = staging.data() + (position - staged_from);
       if (numbers.format == Format::long_double) convert_in_place<long double, Quad>(number);
       // An integer that is wider here loses its high bytes, as the standard says.
       to = std::reverse_copy(number, number + numbers.external_width, to);
@@ -89,9 +98,14 @@ void pack_external32(const Buffer& from, std::byte* to) {
 void unpack_external32(const std::byte* from, const Buffer& to) {
   Cursor cursor(to);
   std::array<std::byte, kStagingBytes> staging;
+  Count staged = 0;
   visit_signature(to, [&](const Numbers& numbers) {
+    if (staged + numbers.count * numbers.width > kStagingBytes) {
+      cursor.unpack(staging.data(), std::exchange(staged, 0));
+    }
     for (Count i = 0; i < numbers.count; ++i, from += numbers.external_width) {
-      std::byte* const number = staging.data() + i * numbers.width;
+      std::byte* const number = staging.data() + staged;
+      staged += numbers.width;
       std::reverse_copy(from, from + numbers.external_width, number);
       // long is the only signed type that widens.
       const bool negative = numbers.format == Format::int64 && from[0] >= std::byte{0x80};
@@ -99,8 +113,8 @@ void unpack_external32(const std::byte* from, const Buffer& to) {
                 negative ? std::byte{0xff} : std::byte{0});
       if (numbers.format == Format::long_double) convert_in_place<Quad, long double>(number);
     }
-    cursor.unpack(staging.data(), numbers.count * numbers.width);
   });
+  cursor.unpack(staging.data(), staged);
 }
 
 }  // namespace tern

@@ -1,0 +1,2 @@
+unit_test(DatatypeEngine)
+unit_test(DatatypeKernels)
