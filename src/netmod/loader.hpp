@@ -18,4 +18,10 @@ struct Loaded {
 // netmod that was asked for by name is unknown or cannot start.
 std::vector<Loaded> load_netmods(Host& host, bool several_hosts);
 
+// The settings that netmods honour. Throws for an invalid one.
+Options read_options(bool several_hosts);
+
+// For tern-info: the netmods, providers and interfaces found, and why any was passed over.
+std::string describe_netmods();
+
 }  // namespace tern::netmod

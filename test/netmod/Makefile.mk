@@ -1,1 +1,10 @@
 EXTRA_DIST += test/harness/namespaces.py
+
+check_PROGRAMS += test/netmod/conformance
+test_netmod_conformance_SOURCES = \
+  test/netmod/conformance.cpp \
+  test/netmod/member.cpp \
+  test/netmod/member.hpp \
+  test/netmod/tcp.cpp
+test_netmod_conformance_LDADD = libnetmod.la libbase.la $(GTEST_LIBS)
+test_netmod_conformance_LDFLAGS = -no-install

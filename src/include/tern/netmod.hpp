@@ -7,9 +7,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tern::netmod {
 
@@ -94,11 +96,13 @@ class Netmod {
   virtual std::string address(Reach reach) = 0;
 
   // Starts a connection, unless there is one, and does not wait for it. Null means that the
-  // address is malformed or of no use from here.
+  // address is malformed or of no use from here. The endpoint is valid until release(), and a
+  // second call for the same name gives the same one.
   virtual Endpoint* connect(ProcessName name, std::string_view address, const Secret& secret) = 0;
 
   // With a null token the payload is small, and is copied if it cannot go at once; the result
-  // is then never pending. `may_defer` lets the netmod hold the packet until the next poll.
+  // is then never pending. `may_defer` lets the netmod hold the packet until the next poll. A
+  // packet for a peer that has failed or closed its netmod is dropped.
   virtual Sent send(Endpoint& endpoint, const Header& header, std::span<const std::byte> payload,
                     void* token, bool may_defer) noexcept = 0;
 
@@ -116,7 +120,7 @@ class Netmod {
     int descriptor;  // readable when there is work; -1 if there is none to wait on
     int timeout_ms;  // poll again after this long at most: 0 refuses to sleep, -1 is no limit
   };
-  // Prepares for the process to sleep.
+  // Prepares for the process to sleep. The answer holds until the next poll().
   virtual Sleep arm() noexcept = 0;
 
   // Starts or continues the shutdown. True once nothing that was sent can be lost by destroying
@@ -124,4 +128,30 @@ class Netmod {
   virtual bool close() noexcept = 0;
 };
 
+// The settings that every netmod honours, already checked.
+struct Options {
+  // TERN_PEER_TIMEOUT in nanoseconds; INT64_MAX is never.
+  std::int64_t peer_timeout = 30'000'000'000;
+  // TERN_INTERFACES: names, name patterns or subnets to use, or to avoid. Empty means all.
+  std::vector<std::string> interfaces;
+  bool avoid_interfaces = false;
+  // TERN_PORT_RANGE; zero means any port.
+  std::uint16_t first_port = 0;
+  std::uint16_t last_port = 0;
+  bool several_hosts = false;
+  // Nobody asked for this netmod by name, so it should start only if it beats TCP.
+  bool automatic = false;
+};
+
+// What the plug-in tern-netmod-NAME.so exports, as `tern_netmod`.
+struct Plugin {
+  int interface_version;
+  // Throws std::exception with the reason if the netmod cannot start.
+  std::unique_ptr<Netmod> (*create)(Host& host, const Options& options);
+  // Lines for tern-info, or null.
+  std::string (*describe)(const Options& options);
+};
+
 }  // namespace tern::netmod
+
+extern "C" [[gnu::visibility("default")]] const tern::netmod::Plugin tern_netmod;

@@ -1,0 +1,60 @@
+// The bytes that wait for one peer, in order. Small payloads are copied, so that many
+// packets go in one piece; large ones are borrowed until their token comes back.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "netmod/frame.hpp"
+
+namespace tern::netmod {
+
+// Tokens on their way back to the host.
+struct Receipt {
+  void* token;
+  bool delivered;
+};
+using Receipts = std::vector<Receipt>;
+
+class Outbox {
+ public:
+  // Up to here, a copy costs less than another entry in a gathering write.
+  static constexpr std::size_t kCopyLimit = 2048;
+
+  [[nodiscard]] bool empty() const noexcept { return added_ == written_; }
+  [[nodiscard]] std::size_t size() const noexcept { return added_ - written_; }
+  [[nodiscard]] std::size_t copied() const noexcept { return copies_.size() - copies_written_; }
+
+  // `skip` bytes of the packet have been written already.
+  void add(const Frame& frame, std::span<const std::byte> payload, void* token, std::size_t skip);
+  // Points at the first bytes, and says how many entries that took.
+  std::size_t gather(std::span<iovec> entries) noexcept;
+  void advance(std::size_t count, Receipts& receipts);
+  void abandon(bool delivered, Receipts& receipts);
+
+ private:
+  struct Piece {
+    const std::byte* borrowed;  // null for the next bytes of copies_
+    std::size_t length;
+  };
+  struct Debt {
+    std::uint64_t end;  // in the stream
+    void* token;
+  };
+
+  void copy(std::span<const std::byte> bytes);
+
+  std::deque<Piece> pieces_;
+  std::deque<Debt> debts_;
+  std::vector<std::byte> copies_;
+  std::size_t copies_written_ = 0;
+  std::uint64_t added_ = 0;
+  std::uint64_t written_ = 0;
+};
+
+}  // namespace tern::netmod

@@ -1,0 +1,153 @@
+#include "netmod/tcp/sockets.hpp"
+
+#include <linux/sockios.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+namespace tern::netmod::tcp {
+namespace {
+
+constexpr int kSocketFlags = SOCK_NONBLOCK | SOCK_CLOEXEC;
+// Keepalives are at least a second apart.
+constexpr Nanoseconds kShortestTimeout = 2 * kSecond;
+
+union SocketAddress {
+  sockaddr any;
+  sockaddr_in v4;
+  sockaddr_in6 v6;
+};
+
+socklen_t fill(SocketAddress& address, const Route& route) noexcept {
+  std::memset(&address, 0, sizeof address);
+  address.any.sa_family = route.ip.family();
+  if (route.ip.length == 4) {
+    address.v4.sin_port = htons(route.port);
+    std::memcpy(&address.v4.sin_addr, route.ip.bytes.data(), 4);
+    return sizeof address.v4;
+  }
+  address.v6.sin6_port = htons(route.port);
+  std::memcpy(&address.v6.sin6_addr, route.ip.bytes.data(), 16);
+  return sizeof address.v6;
+}
+
+void set(int socket, int level, int option, std::int64_t value) noexcept {
+  const int narrow = static_cast<int>(value);
+  setsockopt(socket, level, option, &narrow, sizeof narrow);
+}
+
+// The usual soft limit of 1024 descriptors is less than a large job needs.
+template <class Make>
+Descriptor with_room(Make make) noexcept {
+  Descriptor made(make());
+  rlimit limit{};
+  if (made || errno != EMFILE || getrlimit(RLIMIT_NOFILE, &limit) != 0) return made;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  return Descriptor(make());
+}
+
+Descriptor make_socket(const Route& route) noexcept {
+  Descriptor made =
+      with_room([&] { return socket(route.ip.family(), SOCK_STREAM | kSocketFlags, 0); });
+  if (made) set(made.get(), IPPROTO_TCP, TCP_NODELAY, 1);  // accepted sockets inherit it
+  return made;
+}
+
+}  // namespace
+
+Descriptor listen_on(const Route& route) noexcept {
+  Descriptor listener = make_socket(route);
+  if (!listener) return {};
+  if (route.port != 0) set(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  if (route.ip.length == 16) set(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  SocketAddress address;
+  const socklen_t length = fill(address, route);
+  // The kernel's queue holds the callers of a rank that is computing, so it is as long as allowed.
+  if (bind(listener.get(), &address.any, length) != 0 || listen(listener.get(), INT32_MAX) != 0) {
+    return {};
+  }
+  return listener;
+}
+
+Descriptor start_dialing(const Route& route) noexcept {
+  Descriptor made = make_socket(route);
+  SocketAddress address;
+  const socklen_t length = fill(address, route);
+  if (!made || (connect(made.get(), &address.any, length) != 0 && errno != EINPROGRESS)) return {};
+  return made;
+}
+
+Descriptor accept_from(int listener) noexcept {
+  return with_room([&] { return accept4(listener, nullptr, nullptr, kSocketFlags); });
+}
+
+std::uint16_t port_of(int socket) noexcept {
+  SocketAddress address{};
+  socklen_t length = sizeof address;
+  getsockname(socket, &address.any, &length);
+  return ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
+}
+
+int unacknowledged(int socket) noexcept {
+  int bytes = 0;
+  ioctl(socket, SIOCOUTQ, &bytes);
+  return bytes;
+}
+
+bool only_early(int error) noexcept { return error == EAGAIN || error == EINTR; }
+
+std::string describe_ending(int error) {
+  return error == 0 ? "the connection was closed" : std::generic_category().message(error);
+}
+
+Heard hear(int socket, void* message, std::size_t length, std::size_t& filled) noexcept {
+  const ssize_t count = recv(socket, static_cast<char*>(message) + filled, length - filled, 0);
+  if (count == 0) errno = 0;
+  if (count <= 0) return only_early(errno) ? Heard::part : Heard::ending;
+  filled += count;
+  if (filled < length) return Heard::part;
+  filled = 0;
+  return Heard::whole;
+}
+
+Nanoseconds Pulse::period(Nanoseconds timeout) noexcept {
+  return std::clamp(timeout, kShortestTimeout, 600 * kSecond) / 12;
+}
+
+void Pulse::start(int socket, Nanoseconds timeout, Nanoseconds peers_timeout) noexcept {
+  constexpr std::int64_t kMostProbes = 127;
+  constexpr std::int64_t kLongestInterval = 3600;
+  timeout = std::max(timeout, kShortestTimeout);
+  // One period may pass before the last beat is seen, and another before the silence is.
+  limit_ = timeout - 2 * period(timeout);
+  last_beat_ = now();
+  const Nanoseconds stricter = std::min(timeout, peers_timeout);
+  if (stricter == kNever) return;
+  const auto interval = std::clamp<std::int64_t>(stricter / 6 / kSecond, 1, kLongestInterval);
+  set(socket, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+  set(socket, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+  set(socket, IPPROTO_TCP, TCP_KEEPCNT, kMostProbes);
+  set(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
+bool Pulse::stopped(int socket, Nanoseconds time) noexcept {
+  tcp_info info{};
+  socklen_t length = sizeof info;
+  getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &length);
+  // A kernel that counts no segments leaves the matter to its own keepalives.
+  if (info.tcpi_segs_in == 0) return false;
+  if (std::exchange(segments_, info.tcpi_segs_in) != info.tcpi_segs_in) last_beat_ = time;
+  // If only this direction is cut, segments still arrive but acknowledge nothing.
+  const bool unheard =
+      info.tcpi_retransmits > 1 && info.tcpi_last_ack_recv * kMillisecond >= limit_;
+  return unheard || time - last_beat_ >= limit_;
+}
+
+}  // namespace tern::netmod::tcp
