@@ -1,1 +1,36 @@
-libcore_la_SOURCES += src/coll/coll.hpp src/coll/tags.hpp
+libcore_la_SOURCES += \
+  src/coll/algorithms/algorithms.hpp \
+  src/coll/algorithms/alltoall.cpp \
+  src/coll/algorithms/broadcast.cpp \
+  src/coll/algorithms/gather.cpp \
+  src/coll/algorithms/hierarchical.cpp \
+  src/coll/algorithms/inter.cpp \
+  src/coll/algorithms/patterns.cpp \
+  src/coll/algorithms/patterns.hpp \
+  src/coll/algorithms/reduce.cpp \
+  src/coll/algorithms/reduce_scatter.cpp \
+  src/coll/call.cpp \
+  src/coll/call.hpp \
+  src/coll/coll.cpp \
+  src/coll/coll.hpp \
+  src/coll/executor.cpp \
+  src/coll/executor.hpp \
+  src/coll/grouping.cpp \
+  src/coll/grouping.hpp \
+  src/coll/runner.hpp \
+  src/coll/schedule.cpp \
+  src/coll/schedule.hpp \
+  src/coll/selection.cpp \
+  src/coll/selection.hpp \
+  src/coll/shared/areas.cpp \
+  src/coll/shared/areas.hpp \
+  src/coll/shared/board.cpp \
+  src/coll/shared/board.hpp \
+  src/coll/shared/collectives.cpp \
+  src/coll/shared/collectives.hpp \
+  src/coll/state.cpp \
+  src/coll/state.hpp \
+  src/coll/steps.cpp \
+  src/coll/steps.hpp \
+  src/coll/tags.hpp \
+  src/coll/team.hpp

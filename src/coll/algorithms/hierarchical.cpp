@@ -1,0 +1,168 @@
+// Collectives in two levels, so that data crosses the network once for each group. Each level
+// chooses its own algorithm.
+#include "coll/algorithms/patterns.hpp"
+#include "coll/grouping.hpp"
+#include "coll/selection.hpp"
+
+namespace tern::coll {
+
+namespace {
+
+// This process's group and the team of leaders. The root leads its own group.
+struct Levels {
+  explicit Levels(const Team& team, int root = 0)
+      : grouping(*team.levels),
+        group{team.steps, grouping.index_in_group(team.rank),
+              static_cast<int>(grouping.members(grouping.own_group()).size())},
+        leaders{team.steps, grouping.own_group(), grouping.groups()},
+        root_group(grouping.group_of(root)),
+        leader(root_group == grouping.own_group() ? grouping.index_in_group(root) : 0) {
+    group.addresses = grouping.members(grouping.own_group()).data();
+    group.one_group = true;
+    group.board = team.group_board;
+    leaders.addresses = grouping.leaders().data();
+    leaders.stand_in = {root_group, root};
+  }
+
+  [[nodiscard]] bool leads() const noexcept { return group.rank == leader; }
+  void broadcast_in_group(const Buffer& buffer) const {
+    perform(group, {Kind::bcast, no_buffer(), buffer, leader});
+  }
+
+  // A block for each group, whose members' slices start where start_of(place in the order) says.
+  template <class Start>
+  [[nodiscard]] Varying by_group(const Start& start_of) const {
+    Count* counts = group.steps.scratch_numbers(leaders.size);
+    Count* starts = group.steps.scratch_numbers(leaders.size);
+    for (int each = 0; each < leaders.size; ++each) {
+      starts[each] = start_of(grouping.start(each));
+      counts[each] = start_of(grouping.start(each + 1)) - starts[each];
+    }
+    return {Integers(counts), Integers(starts)};
+  }
+
+  const Grouping& grouping;
+  Team group;
+  Team leaders;
+  int root_group;
+  int leader;  // in `group`
+};
+
+// Between the leaders of an all-to-all. `rows` has a row for each member of the group, with a block
+// for each rank in the grouping's order: what it sends, and afterwards what it receives.
+void exchange_rows(const Levels& levels, const Buffer& rows, Count block) {
+  const Team& team = levels.leaders;
+  const Grouping& grouping = levels.grouping;
+  const Count members = levels.group.size;
+  const Count ranks = grouping.start(team.size);
+  const auto blocks = [block](const Buffer& memory, Count first, Count count) {
+    return part(memory, first * block, count * block);
+  };
+
+  // A message is ordered by sender and then by receiver.
+  const Buffer out = team.steps.scratch_bytes(rows.bytes());
+  const Buffer in = team.steps.scratch_bytes(rows.bytes());
+  for (int group = 0; group < team.size; ++group) {
+    const Count first = grouping.start(group);
+    const Count width = grouping.start(group + 1) - first;
+    for (Count row = 0; row < members; ++row) {
+      team.copy(blocks(rows, row * ranks + first, width),
+                blocks(out, first * members + row * width, width));
+    }
+  }
+  bool even = true;
+  for (int group = 0; group <= team.size; ++group) even &= grouping.start(group) == group * members;
+  if (even) {
+    const Count each = members * members;
+    perform(team, {Kind::alltoall, blocks(out, 0, each), blocks(in, 0, each)});
+  } else {
+    const Varying varying = levels.by_group([&](int place) { return place * members * block; });
+    perform(team, {Kind::alltoallv, {out, &varying}, {in, &varying}});
+  }
+  for (Count row = 0; row < members; ++row) {
+    for (Count sender = 0; sender < ranks; ++sender) {
+      team.copy(blocks(in, sender * members + row, 1), blocks(rows, row * ranks + sender, 1));
+    }
+  }
+}
+
+}  // namespace
+
+void barrier_hierarchical(const Team& team, const Call& call) {
+  const Levels levels(team);
+  perform(levels.group, levels.group.board != nullptr ? call : Call{Kind::gather});
+  if (levels.leads()) perform(levels.leaders, call);
+  levels.broadcast_in_group(no_buffer());
+}
+
+void bcast_hierarchical(const Team& team, const Call& call) {
+  const Levels levels(team, call.root);
+  if (levels.leads()) {
+    perform(levels.leaders, {Kind::bcast, no_buffer(), call.receive, levels.root_group});
+  }
+  levels.broadcast_in_group(call.receive);
+}
+
+void reduce_hierarchical(const Team& team, const Call& call) {
+  const Levels levels(team, call.root);
+  const Buffer partial = levels.leads() && team.rank != call.root
+                             ? team.steps.scratch(call.send.count, *call.send.type)
+                             : Buffer(call.receive);
+  perform(levels.group, {Kind::reduce, call.send, partial, levels.leader, call.op});
+  if (levels.leads()) {
+    perform(levels.leaders, {Kind::reduce, partial, partial, levels.root_group, call.op});
+  }
+}
+
+void allreduce_hierarchical(const Team& team, const Call& call) {
+  const Levels levels(team);
+  perform(levels.group, {Kind::reduce, call.send, call.receive, 0, call.op});
+  if (levels.leads()) {
+    perform(levels.leaders, {Kind::allreduce, call.receive, call.receive, 0, call.op});
+  }
+  levels.broadcast_in_group(call.receive);
+}
+
+void allgather_hierarchical(const Team& team, const Call& call) {
+  const Levels levels(team);
+  const Grouping& grouping = levels.grouping;
+  const Gathering gathering(team, call.receive, team.size,
+                            grouping.in_rank_order() ? nullptr : grouping.order().data());
+  const Slices& slices = gathering.slices();
+  if (levels.leads()) {
+    const int first = grouping.start(grouping.own_group());
+    for (int member = 1; member < levels.group.size; ++member) {
+      levels.group.receive(slices.at(first + member), member);
+    }
+    team.copy(call.send, slices.at(first));
+    team.await();
+    const Varying varying = levels.by_group([&](int place) { return slices.start(place); });
+    const Blocks groups(slices.whole, &varying);
+    perform(levels.leaders, {Kind::allgatherv, groups.at(levels.leaders.rank), groups});
+  } else {
+    levels.group.send_now(call.send, 0);
+  }
+  levels.broadcast_in_group(slices.whole);
+  gathering.deliver();
+}
+
+void alltoall_hierarchical(const Team& team, const Call& call) {
+  const Levels levels(team);
+  const std::span<const int> order = levels.grouping.order();
+  const std::size_t row_bytes = call.receive.bytes() * team.size;
+  const Buffer rows =
+      team.steps.scratch_bytes(row_bytes * (levels.leads() ? levels.group.size : 1));
+  const Slices row(Buffer::of_bytes(rows.base, row_bytes), team.size);
+
+  for (int place = 0; place < team.size; ++place) {
+    team.copy(call.send.at(order[place]), row.at(place));
+  }
+  perform(levels.group, {Kind::gather, row.whole, row.whole});
+  if (levels.leads()) exchange_rows(levels, rows, static_cast<Count>(call.receive.bytes()));
+  perform(levels.group, {Kind::scatter, row.whole, row.whole});
+  for (int place = 0; place < team.size; ++place) {
+    team.copy(row.at(place), call.receive.at(order[place]));
+  }
+}
+
+}  // namespace tern::coll

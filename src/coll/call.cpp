@@ -1,0 +1,115 @@
+#include "coll/call.hpp"
+
+#include "coll/algorithms/algorithms.hpp"
+#include "coll/coll.hpp"
+#include "coll/runner.hpp"
+#include "coll/schedule.hpp"
+#include "coll/selection.hpp"
+#include "coll/shared/collectives.hpp"
+#include "coll/state.hpp"
+
+namespace tern::coll {
+
+namespace {
+
+void resolve_in_place(Call& call, int rank) noexcept {
+  if (call.receive.base == MPI_IN_PLACE && call.op == nullptr) {
+    call.receive = call.send.at(rank);
+    return;
+  }
+  if (call.send.base != MPI_IN_PLACE) return;
+  call.in_place = true;
+  if (call.op != nullptr) {
+    call.send.base = call.receive.base;
+  } else if (call.kind == Kind::alltoall || call.kind == Kind::alltoallv) {
+    call.send = call.receive;
+  } else {
+    call.send = call.receive.at(rank);
+  }
+}
+
+void emit(const Comm& comm, const Team& team, const Call& call) {
+  if (call.kind == Kind::neighbor) {
+    exchange_with_neighbors(team, *comm.topology, call);
+  } else if (comm.is_inter()) {
+    perform_between(team, {team.steps, team.rank, comm.peer_count(), Side::remote}, call);
+  } else {
+    perform(team, call);
+  }
+}
+
+[[gnu::noinline]] void run_steps(Comm& comm, State& state, const Call& call) {
+  Runner runner(comm, kBlockingTag, call.op, state.transfers);
+  emit(comm, comm.is_inter() ? state.team(runner) : state.blocking_team(comm, runner, call.kind),
+       call);
+  runner.throw_if_failed();
+}
+
+ch3::Request& launch(Comm& comm, std::unique_ptr<Schedule> schedule) {
+  ch3::Request& request = ch3::Request::make(&comm, std::move(schedule));
+  request.operation->start(request);
+  return request;
+}
+
+std::unique_ptr<Schedule> plan(Comm& comm, Call& call, Schedule::Use use,
+                               std::unique_ptr<Sequel> sequel = nullptr) {
+  State& state = State::of(comm);
+  const int tag = use == Schedule::Use::once ? nonblocking_tag(state.nonblocking_calls++)
+                                             : persistent_tag(state.persistent_calls++);
+  auto schedule = std::make_unique<Schedule>(comm, tag, call.op, use, std::move(sequel));
+  resolve_in_place(call, comm.rank());
+  emit(comm, state.team(*schedule), call);
+  return schedule;
+}
+
+void run_with_tag(Comm& comm, Call call, int tag) {
+  resolve_in_place(call, comm.rank());
+  Executor::Transfers transfers;
+  Runner runner(comm, tag, nullptr, transfers);
+  perform({runner, comm.rank(), comm.size()}, call);
+  runner.throw_if_failed();
+}
+
+}  // namespace
+
+void run(Comm& comm, Call& call) {
+  State& state = State::of(comm);
+  resolve_in_place(call, comm.rank());
+  Board* board = state.whole_board();
+  if (board == nullptr || !prefers_board(call)) {
+    run_steps(comm, state, call);
+  } else if (const int error = run_on_board(*board, call); error != MPI_SUCCESS) [[unlikely]] {
+    fail_recorded(error);
+  }
+}
+
+ch3::Request& start(Comm& comm, Call& call) {
+  return launch(comm, plan(comm, call, Schedule::Use::once));
+}
+
+ch3::Request& prepare(Comm& comm, Call& call) {
+  return ch3::Request::make(&comm, plan(comm, call, Schedule::Use::persistent));
+}
+
+ch3::Request& start_allgather(Comm& comm, const Buffer& send, const Buffer& receive,
+                              std::unique_ptr<Sequel> sequel, void* receive_local) {
+  Call call{Kind::allgather, send, receive};
+  std::unique_ptr<Schedule> schedule = plan(comm, call, Schedule::Use::once, std::move(sequel));
+  if (receive_local != nullptr) {
+    call.receive.base = receive_local;
+    perform(State::of(comm).team(*schedule), call);
+  }
+  return launch(comm, std::move(schedule));
+}
+
+void barrier_with_tag(Comm& comm, int tag) { run_with_tag(comm, {Kind::barrier}, tag); }
+
+void broadcast_with_tag(Comm& comm, const Buffer& buffer, int root, int tag) {
+  run_with_tag(comm, {Kind::bcast, no_buffer(), buffer, root}, tag);
+}
+
+void allgather_with_tag(Comm& comm, const Buffer& send, const Buffer& receive, int tag) {
+  run_with_tag(comm, {Kind::allgather, send, receive}, tag);
+}
+
+}  // namespace tern::coll

@@ -1,0 +1,48 @@
+// How a communicator's processes fall into groups that share memory. A group is a node's members,
+// or an even share of them if there are many. Every member works out the same groups unaided.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "mpid/ch3/process.hpp"
+
+namespace tern::coll {
+
+class Grouping {
+ public:
+  // In a group everyone reads everyone, which stops paying at about this size.
+  static constexpr int kLargestGroup = 16;
+
+  // `nodes` has each rank's node.
+  Grouping(std::span<const ch3::Node> nodes, int own_rank);
+
+  [[nodiscard]] int groups() const noexcept { return static_cast<int>(leaders_.size()); }
+  // Each group's first member.
+  [[nodiscard]] std::span<const int> leaders() const noexcept { return leaders_; }
+  [[nodiscard]] int own_group() const noexcept { return own_group_; }
+  [[nodiscard]] int group_of(int rank) const noexcept;
+
+  // All ranks, group after group, and ascending in each.
+  [[nodiscard]] std::span<const int> order() const noexcept { return order_; }
+  // Where a group begins in that order; for groups(), the number of ranks.
+  [[nodiscard]] int start(int group) const noexcept { return starts_[group]; }
+  [[nodiscard]] bool in_rank_order() const noexcept { return in_rank_order_; }
+
+  [[nodiscard]] std::span<const int> members(int group) const noexcept {
+    return order().subspan(start(group), start(group + 1) - start(group));
+  }
+  [[nodiscard]] int index_in_group(int rank) const noexcept {
+    return places_[rank] - start(group_of(rank));
+  }
+
+ private:
+  std::vector<int> order_;
+  std::vector<int> places_;  // the inverse of order_
+  std::vector<int> starts_;
+  std::vector<int> leaders_;
+  int own_group_;
+  bool in_rank_order_;
+};
+
+}  // namespace tern::coll

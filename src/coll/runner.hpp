@@ -1,0 +1,46 @@
+// The steps of a blocking collective, which run as they are emitted and are not stored.
+#pragma once
+
+#include <optional>
+
+#include "coll/executor.hpp"
+
+namespace tern::coll {
+
+class Runner final : public Steps {
+ public:
+  Runner(Comm& comm, int tag, const Op* op, Executor::Transfers& transfers) noexcept
+      : Steps(storage_), executor_(comm, tag, op, transfers) {}
+
+  void add(const Step& step) override {
+    if (step.action == Step::Action::await) {
+      if (held_) executor_.receive(*held_);
+      held_.reset();
+      executor_.settle();
+      return;
+    }
+    if (held_ && step.action != Step::Action::send) {
+      executor_.begin(*held_);
+      held_.reset();
+    }
+    if (step.action == Step::Action::receive) {
+      held_ = step;
+    } else {
+      executor_.begin(step);
+    }
+  }
+
+  void report(int error) noexcept override { executor_.report(error); }
+
+  void throw_if_failed() {
+    if (const int error = executor_.take_error(); error != MPI_SUCCESS) fail_recorded(error);
+  }
+
+ private:
+  alignas(kAlignment) std::byte storage_[4096];
+  Executor executor_;
+  // The latest receive is held back: if an await comes next, the blocking receive is faster.
+  std::optional<Step> held_;
+};
+
+}  // namespace tern::coll

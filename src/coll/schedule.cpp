@@ -1,0 +1,61 @@
+#include "coll/schedule.hpp"
+
+namespace tern::coll {
+
+Schedule::Schedule(Comm& comm, int tag, const Op* op, Use use, std::unique_ptr<Sequel> sequel)
+    : Steps({}),
+      op_(op),
+      sequel_(std::move(sequel)),
+      executor_(comm, tag, op, transfers_),
+      use_(use) {
+  steps_.reserve(8);
+}
+
+Schedule::~Schedule() {
+  if (linked()) stop_task();
+}
+
+void Schedule::keep(const Datatype* type) {
+  if (!type->is_predefined() && (types_.empty() || types_.back().get() != type)) {
+    types_.emplace_back(type);
+  }
+}
+
+void Schedule::add(const Step& step) {
+  if (step.action == Step::Action::await &&
+      (steps_.empty() || steps_.back().action == Step::Action::await)) {
+    return;
+  }
+  keep(step.source.type);
+  keep(step.target.type);
+  steps_.push_back(step);
+}
+
+void Schedule::start(ch3::Request& request) {
+  request_ = &request;
+  next_ = 0;
+  start_task();
+  advance();
+}
+
+bool Schedule::advance() noexcept {
+  if (advancing_) return false;
+  advancing_ = true;
+  const std::size_t first = next_;
+  for (; next_ < steps_.size(); ++next_) {
+    if (steps_[next_].action != Step::Action::await) {
+      executor_.begin(steps_[next_]);
+    } else if (!executor_.settled()) {
+      advancing_ = false;
+      return next_ != first;
+    }
+  }
+  stop_task();
+  advancing_ = false;
+  const int error = executor_.take_error();
+  request_->outcome.error = sequel_ ? sequel_->finish(error) : error;
+  request_->complete();  // may destroy this
+  return true;
+}
+
+}  // namespace tern::coll

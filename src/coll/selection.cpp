@@ -1,0 +1,260 @@
+#include "coll/selection.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <climits>
+#include <string>
+#include <string_view>
+
+#include "coll/algorithms/algorithms.hpp"
+#include "coll/grouping.hpp"
+#include "coll/shared/collectives.hpp"
+#include "util/settings.hpp"
+
+namespace tern::coll {
+
+namespace {
+
+enum Trait : unsigned {
+  kOneGroup = 1U << 0,
+  kBoard = 1U << 1,     // shared memory can carry this call
+  kLevels = 1U << 2,    // there are groups, and the operation allows reducing by group
+  kCommutes = 1U << 3,  // or there is no operation
+  kNever = 1U << 4,     // which no call has
+};
+
+struct Facts {
+  unsigned traits;
+  int ranks;
+  std::size_t bytes;  // of one block, or of the whole vector of a reduction
+};
+
+struct Row {
+  std::string_view name;
+  Algorithm* algorithm;
+  unsigned needs = 0;  // to be correct
+  // When it is chosen unasked:
+  unsigned wants = 0;
+  int most_ranks = INT_MAX;
+  std::size_t most_bytes = SIZE_MAX;
+};
+
+void on_board(const Team& team, const Call& call) {
+  team.steps.report(run_on_board(*team.board, call));
+}
+
+constexpr int kAny = INT_MAX;
+constexpr std::size_t kKiB = 1024;
+constexpr int kFew = Grouping::kLargestGroup;
+
+// The first row that fits is taken, and each collective's last row fits every call. Within one
+// group, the rows for a reduction all associate as shared memory does, so that the bits of a
+// result do not depend on whether the group has a board.
+// clang-format off
+//  name            algorithm                   needs      wants      ranks bytes
+constexpr Row kBarrier[] = {
+    {"shared",       on_board,                   kBoard},
+    {"hierarchical", barrier_hierarchical,       kLevels},
+    {"tree",         barrier_tree,               0,         kNever},
+    {"doubling",     barrier_doubling}};
+constexpr Row kBcast[] = {
+    {"shared",       on_board,                   kBoard},
+    {"hierarchical", bcast_hierarchical,         kLevels},
+    {"direct",       bcast_direct,               0,         kOneGroup, 4},
+    {"tree",         bcast_tree,                 0,         kOneGroup},
+    {"tree",         bcast_tree,                 0,         0,         3},
+    {"tree",         bcast_tree,                 0,         0,         kAny, 128 * kKiB},
+    {"ring",         bcast_ring,                 0,         kNever},
+    {"halving",      bcast_halving}};
+constexpr Row kReduce[] = {
+    {"shared",       on_board,                   kBoard},
+    {"hierarchical", reduce_hierarchical,        kLevels},
+    {"direct",       reduce_direct,              0,         0,         2},
+    {"direct",       reduce_direct,              0,         kOneGroup, kAny, 32 * kKiB},
+    {"slices",       reduce_slices,              0,         kOneGroup},
+    {"tree",         reduce_tree,                0,         0,         kAny, 64 * kKiB},
+    {"halving",      reduce_halving,             kCommutes},
+    {"tree",         reduce_tree}};
+constexpr Row kAllreduce[] = {
+    {"shared",       on_board,                   kBoard},
+    {"hierarchical", allreduce_hierarchical,     kLevels},
+    {"doubling",     allreduce_doubling,         0,         0,         2,    64 * kKiB},
+    {"direct",       allreduce_direct,           0,         kOneGroup, kAny, 32 * kKiB},
+    {"slices",       allreduce_slices,           0,         kOneGroup},
+    {"doubling",     allreduce_doubling,         0,         0,         kAny, 32 * kKiB},
+    {"tree",         allreduce_tree,             0,         kNever},
+    {"ring",         allreduce_ring,             kCommutes, kNever},
+    {"halving",      allreduce_halving,          kCommutes},
+    {"slices",       allreduce_slices,           0,         0,         256},
+    {"doubling",     allreduce_doubling}};
+constexpr Row kAllgather[] = {
+    {"shared",       on_board,                   kBoard},
+    {"hierarchical", allgather_hierarchical,     kLevels},
+    {"direct",       allgather_direct,           0,         kOneGroup},
+    {"doubling",     allgather_doubling,         0,         0,         kAny, 256 * kKiB},
+    {"ring",         allgather_ring}};
+constexpr Row kAlltoall[] = {
+    {"shared",       on_board,                   kBoard},
+    {"hierarchical", alltoall_hierarchical,      kLevels,   0,         kAny, kKiB / 2},
+    {"direct",       alltoall_direct,            0,         kOneGroup},
+    {"direct",       alltoall_direct,            0,         0,         4},
+    {"doubling",     alltoall_doubling,          0,         0,         kAny, kKiB / 2},
+    {"direct",       alltoall_direct}};
+constexpr Row kAlltoallv[] = {
+    {"direct",       alltoall_direct}};
+constexpr Row kGather[] = {
+    {"direct",       gather_direct,              0,         0,         kFew},
+    {"tree",         gather_tree,                0,         0,         kAny, 8 * kKiB},
+    {"direct",       gather_direct}};
+constexpr Row kGatherv[] = {
+    {"direct",       gather_direct}};
+constexpr Row kScatter[] = {
+    {"direct",       scatter_direct,             0,         0,         kFew},
+    {"tree",         scatter_tree,               0,         0,         kAny, 8 * kKiB},
+    {"direct",       scatter_direct}};
+constexpr Row kScatterv[] = {
+    {"direct",       scatter_direct}};
+constexpr Row kReduceScatter[] = {
+    {"slices",       reduce_scatter_slices,      0,         kOneGroup},
+    {"ring",         reduce_scatter_ring,        kCommutes, kNever},
+    {"halving",      reduce_scatter_halving,     kCommutes},
+    {"tree",         reduce_scatter_tree,        0,         0,         kAny, 64 * kKiB},
+    {"slices",       reduce_scatter_slices}};
+constexpr Row kScan[] = {
+    {"doubling",     scan_doubling}};
+constexpr Row kExscan[] = {
+    {"doubling",     exscan_doubling}};
+// clang-format on
+
+struct Collective {
+  std::string_view name;
+  std::span<const Row> rows;
+};
+
+// By Kind. A neighbourhood collective has nothing to choose.
+constexpr Collective kTable[] = {
+    {"barrier", kBarrier},
+    {"bcast", kBcast},
+    {"reduce", kReduce},
+    {"allreduce", kAllreduce},
+    {"allgather", kAllgather},
+    {"alltoall", kAlltoall},
+    {"allgatherv", std::span(kAllgather).subspan(1)},
+    {"alltoallv", kAlltoallv},
+    {"gather", kGather},
+    {"gatherv", kGatherv},
+    {"scatter", kScatter},
+    {"scatterv", kScatterv},
+    {"reduce_scatter", kReduceScatter},
+    {"scan", kScan},
+    {"exscan", kExscan},
+};
+static_assert(std::size(kTable) == kKinds - 1);
+
+using Forced = std::array<const Row*, std::size(kTable)>;
+
+// Adds a name to a list for a message, unless it is there.
+void mention(std::string& list, std::string_view name) {
+  const std::string entry = fmt::format(" {},", name);
+  if (list.find(entry) == std::string::npos) list += entry;
+}
+
+// An entry is "algorithm" or "collective=algorithm".
+void force(Forced& forced, std::string_view entry) {
+  const std::size_t equals = entry.find('=');
+  const std::string_view wanted = entry.substr(equals + 1);
+  std::string collectives;
+  std::string algorithms;
+  bool found = false;
+  for (std::size_t kind = 0; kind < forced.size(); ++kind) {
+    mention(collectives, kTable[kind].name);
+    if (equals != std::string_view::npos && entry.substr(0, equals) != kTable[kind].name) continue;
+    for (const Row& row : kTable[kind].rows) {
+      mention(algorithms, row.name);
+      if (row.name != wanted) continue;
+      forced[kind] = &row;
+      found = true;
+    }
+  }
+  if (found) return;
+  std::string& accepted = algorithms.empty() ? collectives : algorithms;
+  accepted.pop_back();
+  fail(MPI_ERR_OTHER, "TERN_COLL_ALGORITHM has \"{}\", but the {} must be one of{}", entry,
+       algorithms.empty() ? "collective" : "algorithm", accepted);
+}
+
+[[gnu::noinline]] Forced read_setting() {
+  Forced forced{};
+  std::string entry;
+  for (const unsigned char letter : settings().coll_algorithm + ",") {
+    if (letter == ',') {
+      if (!entry.empty() && entry != "auto") force(forced, entry);
+      entry.clear();
+    } else if (std::isspace(letter) == 0) {
+      entry += static_cast<char>(std::tolower(letter));
+    }
+  }
+  return forced;
+}
+
+const Forced& forced_rows() {
+  static const Forced forced = read_setting();
+  return forced;
+}
+
+const Row& choose(Kind kind, const Facts& facts) {
+  const auto index = static_cast<std::size_t>(kind);
+  const Row* forced = forced_rows()[index];
+  if (forced != nullptr && (forced->needs & ~facts.traits) == 0) return *forced;
+  const Row* row = kTable[index].rows.data();
+  while (((row->needs | row->wants) & ~facts.traits) != 0 || facts.ranks > row->most_ranks ||
+         facts.bytes > row->most_bytes) {
+    ++row;
+  }
+  return *row;
+}
+
+// Bytes and never elements, since ranks may describe the same data by different types.
+std::size_t bytes_of(const Call& call, int ranks) noexcept {
+  switch (call.kind) {
+    case Kind::gather:
+    case Kind::reduce_scatter:
+      return call.send.bytes();
+    case Kind::allgatherv:
+      return total_count(call.receive, ranks) * call.receive.type->size / ranks;
+    default:
+      return call.receive.bytes();
+  }
+}
+
+Facts facts_of(const Team& team, const Call& call) noexcept {
+  const bool commutes = call.op == nullptr || call.op->commutative;
+  unsigned traits = 0;
+  if (commutes) traits |= kCommutes;
+  if (team.one_group) traits |= kOneGroup;
+  if (team.board != nullptr && fits_board(call)) traits |= kBoard;
+  if (team.levels != nullptr && (commutes || team.levels->in_rank_order())) traits |= kLevels;
+  return {traits, team.size, bytes_of(call, team.size)};
+}
+
+}  // namespace
+
+void perform(const Team& team, const Call& call) {
+  choose(call.kind, facts_of(team, call)).algorithm(team, call);
+  team.await();
+}
+
+bool prefers_board(const Call& call) {
+  if (!fits_board(call)) return false;
+  // Where there is a "shared" row it is the first, and has no limits.
+  const Row* forced = forced_rows()[static_cast<std::size_t>(call.kind)];
+  return forced == nullptr || forced->algorithm == on_board;
+}
+
+bool board_demanded() {
+  return std::any_of(forced_rows().begin(), forced_rows().end(),
+                     [](const Row* row) { return row != nullptr && row->algorithm == on_board; });
+}
+
+}  // namespace tern::coll

@@ -1,0 +1,17 @@
+// Chooses an algorithm for a call, from facts that are equal on every member of the team.
+#pragma once
+
+#include "coll/team.hpp"
+
+namespace tern::coll {
+
+// Emits the steps of the chosen algorithm and a last await. The call has no MPI_IN_PLACE left.
+void perform(const Team& team, const Call& call);
+
+// Whether perform() would choose shared memory for a team with a board.
+bool prefers_board(const Call& call);
+
+// Whether the settings ask for shared memory by name. Throws if they are malformed.
+bool board_demanded();
+
+}  // namespace tern::coll

@@ -1,0 +1,55 @@
+// The layout of one process's share of a board, and the allocator that cuts its arena into them.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "mpid/ch3/process.hpp"
+
+namespace tern::coll {
+
+// Words with different writers lie this far apart, since processors fetch lines in pairs.
+constexpr std::size_t kApart = 128;
+
+struct Area {
+  static constexpr std::size_t kSlots = 64;
+  static constexpr std::size_t kSlotBytes = 240;
+  static constexpr std::size_t kBulkBytes = 256 << 10;
+
+  // One post. The owner writes it, `round` last.
+  struct alignas(kApart) Slot {
+    std::atomic<std::uint64_t> round;
+    std::uint64_t signature;
+    std::byte payload[kSlotBytes];
+  };
+
+  // A post of at most eight bytes in a group of two. `stamp` is written last.
+  struct Note {
+    std::atomic<std::uint64_t> stamp;
+    std::byte payload[8];
+  };
+
+  // The last round of which the owner, who writes it, will read no more.
+  alignas(kApart) std::atomic<std::uint64_t> passed;
+  // Each of the other members adds one when it has finished with the board for good.
+  alignas(kApart) std::atomic<int> departed;
+  // In the first member's area only; notes[m] is written by member m. They share one line on
+  // purpose: the process that takes it to post finds the other's post there.
+  alignas(kApart) Note notes[2][2];
+  Slot slots[kSlots];
+  // Payloads too long for a slot. The owner writes it.
+  alignas(4096) std::byte bulk[kBulkBytes];
+};
+static_assert(sizeof(Area::Slot) == 256 && sizeof(Area::notes) == 64);
+
+constexpr int kNoArea = -1;
+
+// The number of an area of this process in which nothing has been posted, or kNoArea.
+int take_area() noexcept;
+// It can be taken again once that many others have departed.
+void retire_area(int number, int others) noexcept;
+
+Area& area_of(ch3::Process process, int number) noexcept;
+
+}  // namespace tern::coll

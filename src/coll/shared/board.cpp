@@ -1,0 +1,77 @@
+#include "coll/shared/board.hpp"
+
+#include <algorithm>
+
+namespace tern::coll {
+
+Board::Board(Comm& comm, std::span<const int> ranks, const int* areas)
+    : size_(static_cast<int>(ranks.size())) {
+  ch3::Peer** next_other = others_;
+  for (int member = 0; member < size_; ++member) {
+    ranks_[member] = ranks[member];
+    areas_[member] = &area_of(comm.members->at(ranks[member]), areas[member]);
+    if (ranks[member] == comm.rank()) {
+      rank_ = member;
+      own_area_ = areas[member];
+    } else {
+      *next_other++ = &comm.peer(ranks[member]);
+    }
+  }
+}
+
+// Members free a communicator at different times, and the slower may still be reading this area.
+Board::~Board() {
+  for (int member = 0; member < size_; ++member) {
+    // Pairs with the acquire in take_area().
+    if (member != rank_) areas_[member]->departed.fetch_add(1, std::memory_order_release);
+  }
+  retire_area(own_area_, size_ - 1);
+}
+
+void Board::claim_cell(Round round, std::size_t bytes) {
+  // There are no more cells than slots, so this frees the round's slot too.
+  const Round cells = Area::kBulkBytes >> std::countr_zero(bytes);
+  Round needed = round > cells ? round - cells : 0;
+  if (bytes != cell_bytes_) needed = std::max(needed, last_in_cell_);
+  if (needed > all_passed_) await_passed(needed);
+  cell_bytes_ = bytes;
+  last_in_cell_ = round;
+}
+
+void Board::await_passed(Round round) {
+  const auto slowest = [this] {
+    Round least = UINT64_MAX;
+    for (int member = 0; member < size_; ++member) {
+      // Pairs with the release in pass(): their reads come before this member's next writes.
+      least = std::min(least, areas_[member]->passed.load(std::memory_order_acquire));
+    }
+    return least;
+  };
+  const auto ready = [&] { return slowest() >= round; };
+  if (!spin(ready)) {
+    made_progress_ = true;
+    ch3::wait_until(ready);
+  }
+  all_passed_ = slowest();
+}
+
+const Area::Note* Board::note_in(int member, Round round) const noexcept {
+  if (size_ != 2) return nullptr;
+  for (const Area::Note& note : std::span(notes(member), 2)) {
+    // Pairs with the release in swap_notes().
+    const std::uint64_t stamp = note.stamp.load(std::memory_order_acquire);
+    if ((stamp ^ round << kNoteSignatureBits) >> kNoteSignatureBits == 0) return &note;
+  }
+  return nullptr;
+}
+
+// Looks for a post and for a note, since a member with other arguments may have written either.
+Signature Board::await_slowly(int member, Round round) {
+  made_progress_ = true;
+  ch3::wait_until([&] { return has_posted(member, round) || note_in(member, round) != nullptr; });
+  if (has_posted(member, round)) return slot(member, round).signature;
+  // Relaxed, since note_in() has acquired it.
+  return note_in(member, round)->stamp.load(std::memory_order_relaxed) % (1U << kNoteSignatureBits);
+}
+
+}  // namespace tern::coll

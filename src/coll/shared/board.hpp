@@ -1,0 +1,160 @@
+// The shared memory of one group of one communicator: each member posts in its own area, and reads
+// the others'.
+//
+// All members go through the same numbered rounds, from 1. In a round a member may post once: a
+// signature, which says what it is doing, and a payload. It passes a round when it will read no
+// more of it, and memory is rewritten only after everyone has passed the round that last used it.
+// One thread uses a board at a time, as MPI demands of a communicator's collectives.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <span>
+
+#include "coll/grouping.hpp"
+#include "coll/shared/areas.hpp"
+#include "comm/comm.hpp"
+#include "mpid/ch3/progress.hpp"
+#include "mpid/ch3/shared_arena.hpp"
+#include "util/cpu.hpp"
+
+namespace tern::coll {
+
+using Round = std::uint64_t;
+using Signature = std::uint64_t;  // never 0
+
+class Board {
+ public:
+  // A round's `room` is a bound on its payloads, which its writers and readers agree on.
+  static constexpr std::size_t kMostRoom = 32 << 10;
+  // Rounds that can always be in flight.
+  static constexpr Round kLeastDepth = Area::kBulkBytes / kMostRoom;
+  static constexpr std::size_t kNoteBytes = sizeof(Area::Note::payload);
+
+  // `ranks` are the members' ranks in the communicator, and `areas` the numbers they have taken.
+  Board(Comm& comm, std::span<const int> ranks, const int* areas);
+  Board(const Board&) = delete;
+  Board& operator=(const Board&) = delete;
+  ~Board();
+
+  [[nodiscard]] int rank() const noexcept { return rank_; }
+  [[nodiscard]] int size() const noexcept { return size_; }
+  [[nodiscard]] int rank_in_comm(int member) const noexcept { return ranks_[member]; }
+  // The first that has not been passed.
+  [[nodiscard]] Round round() const noexcept { return passed_ + 1; }
+
+  [[nodiscard]] std::byte* payload(int member, Round round, std::size_t room) const noexcept {
+    if (room <= Area::kSlotBytes) return slot(member, round).payload;
+    return areas_[member]->bulk + round * cell_bytes(room) % Area::kBulkBytes;
+  }
+
+  // Waits until this member's payload for the round may be written, and gives it.
+  std::byte* claim(Round round, std::size_t room) {
+    if (room > Area::kSlotBytes) {
+      claim_cell(round, cell_bytes(room));
+    } else if (round > all_passed_ + Area::kSlots) [[unlikely]] {
+      // More than is needed, so that a writer that runs ahead does not look again every round.
+      await_passed(round - Area::kSlots / 2);
+    }
+    return payload(rank_, round, room);
+  }
+
+  void post(Round round, Signature signature) noexcept {
+    Area::Slot& own = slot(rank_, round);
+    own.signature = signature;
+    own.round.store(round, std::memory_order_release);  // pairs with the acquire in has_posted()
+    notify_others();
+  }
+
+  // Waits for a member's post.
+  Signature await(int member, Round round) {
+    if (spin([&] { return has_posted(member, round); })) return slot(member, round).signature;
+    return await_slowly(member, round);
+  }
+
+  void pass(Round round) noexcept {
+    passed_ = round;
+    // Pairs with the acquire in await_passed().
+    areas_[rank_]->passed.store(round, std::memory_order_release);
+    notify_others();
+  }
+  // For a caller that can tell from the posts it has seen; it saves looking.
+  void know_all_passed(Round round) noexcept { all_passed_ = std::max(all_passed_, round); }
+
+  // In a group of two: the next round as an exchange of notes, for signatures below 2^16. Fill
+  // own_note(), then swap. Both notes stay valid until the round is passed.
+  [[nodiscard]] Area::Note& own_note() const noexcept { return notes(rank_)[notes_written_ % 2]; }
+  struct Reply {
+    Signature signature;
+    const std::byte* payload;  // only if the signature is the same
+  };
+  Reply swap_notes(Signature signature) {
+    const std::uint64_t stamp = round() << kNoteSignatureBits | signature;
+    own_note().stamp.store(stamp, std::memory_order_release);  // pairs with the acquires below
+    ch3::notify(*others_[0]);
+    const Area::Note& theirs = notes(1 - rank_)[notes_written_++ % 2];
+    if (spin([&] { return theirs.stamp.load(std::memory_order_acquire) == stamp; })) {
+      return {signature, theirs.payload};
+    }
+    const Signature other = await_slowly(1 - rank_, round());
+    return {other, other == signature ? note_in(1 - rank_, round())->payload : nullptr};
+  }
+
+  // At the end of a collective, so that one which never waits does not starve the network.
+  void end_call() noexcept {
+    if (!std::exchange(made_progress_, false)) ch3::count_pass();
+  }
+
+ private:
+  static constexpr int kNoteSignatureBits = 16;
+  // A few microseconds, during which no message moves and no other thread enters the library.
+  static constexpr int kSpins = 128;
+
+  static std::size_t cell_bytes(std::size_t room) noexcept {
+    return std::bit_ceil(std::max(room, Area::kBulkBytes / Area::kSlots));
+  }
+
+  [[nodiscard]] Area::Slot& slot(int member, Round round) const noexcept {
+    return areas_[member]->slots[round % Area::kSlots];
+  }
+  [[nodiscard]] Area::Note* notes(int member) const noexcept { return areas_[0]->notes[member]; }
+  [[nodiscard]] bool has_posted(int member, Round round) const noexcept {
+    return slot(member, round).round.load(std::memory_order_acquire) == round;
+  }
+  [[nodiscard]] const Area::Note* note_in(int member, Round round) const noexcept;
+
+  template <class Ready>
+  static bool spin(const Ready& ready) noexcept {
+    if (ready()) return true;
+    if (ch3::crowded()) return false;
+    for (int spins = 0; spins < kSpins; ++spins) {
+      spin_pause();
+      if (ready()) return true;
+    }
+    return false;
+  }
+
+  void notify_others() const noexcept {
+    for (int other = 0; other < size_ - 1; ++other) ch3::notify(*others_[other]);
+  }
+
+  void claim_cell(Round round, std::size_t bytes);
+  void await_passed(Round round);
+  Signature await_slowly(int member, Round round);
+
+  int rank_ = 0;
+  int size_;
+  Round passed_ = 0;
+  Round all_passed_ = 0;  // a lower bound
+  unsigned notes_written_ = 0;
+  bool made_progress_ = false;
+  // The bulk memory is cut into equal cells, and cut anew when the room changes.
+  std::size_t cell_bytes_ = 0;
+  Round last_in_cell_ = 0;
+  Area* areas_[Grouping::kLargestGroup];
+  ch3::Peer* others_[Grouping::kLargestGroup - 1];
+  int ranks_[Grouping::kLargestGroup];
+  int own_area_ = kNoArea;
+};
+
+}  // namespace tern::coll

@@ -1,0 +1,25 @@
+// The blocking collectives that work directly in a group's shared memory.
+//
+// Members compare signatures before they read any data. If their lengths differ they get an error,
+// and stay in step. A reduction is x0 op (x1 op (... op xp-1)), whatever its size or root.
+#pragma once
+
+#include "coll/call.hpp"
+#include "coll/shared/areas.hpp"
+
+namespace tern::coll {
+
+class Board;
+
+// The answer is the same on every member.
+inline bool fits_board(const Call& call) noexcept {
+  if (call.op == nullptr) return call.kind <= Kind::alltoall;
+  const Datatype& type = *call.send.type;
+  return call.kind <= Kind::allreduce && type.size > 0 && type.size <= Count{Area::kSlotBytes} &&
+         call.op->kernel(type) != nullptr;
+}
+
+// Gives an error code.
+int run_on_board(Board& board, const Call& call);
+
+}  // namespace tern::coll

@@ -1,0 +1,72 @@
+#include "coll/state.hpp"
+
+#include <algorithm>
+
+#include "coll/algorithms/algorithms.hpp"
+#include "coll/selection.hpp"
+#include "coll/shared/areas.hpp"
+
+namespace tern::coll {
+
+namespace {
+
+// Most communicators are used a few times or never, and boards are few.
+constexpr int kCallsBeforeBoard = 4;
+constexpr int kCallsBeforeRetry = 1024;
+
+std::vector<ch3::Node> nodes_of(const ch3::Roster& members) {
+  std::vector<ch3::Node> nodes;
+  nodes.reserve(members.size());
+  for (int rank = 0; rank < members.size(); ++rank) nodes.push_back(ch3::node_of(members.at(rank)));
+  return nodes;
+}
+
+}  // namespace
+
+State::State(const Comm& comm)
+    : grouping_(nodes_of(*comm.members), comm.rank()),
+      rank_(comm.rank()),
+      size_(comm.size()),
+      calls_until_board_(board_demanded() ? 0 : kCallsBeforeBoard) {}
+
+Team State::team(Steps& steps) const noexcept {
+  Team all{steps, rank_, size_};
+  all.one_group = grouping_.groups() == 1;
+  if (!all.one_group && grouping_.groups() < size_) all.levels = &grouping_;
+  return all;
+}
+
+Team State::blocking_team(Comm& comm, Steps& steps, Kind kind) {
+  const bool could_use_board = kind <= Kind::allgatherv;
+  if (!board_ && could_use_board && calls_until_board_-- == 0) [[unlikely]] {
+    calls_until_board_ = kCallsBeforeRetry;
+    open_board(comm, steps);
+  }
+  Team all = team(steps);
+  all.board = whole_board_;
+  all.group_board = board_.get();
+  return all;
+}
+
+void State::open_board(Comm& comm, Steps& steps) {
+  const std::span<const int> members = grouping_.members(grouping_.own_group());
+  if (members.size() == 1) return;
+  Team group{steps, grouping_.index_in_group(rank_), static_cast<int>(members.size())};
+  group.addresses = members.data();
+
+  // An entry stays kNoArea if its member has failed.
+  int areas[Grouping::kLargestGroup];
+  std::fill(std::begin(areas), std::end(areas), kNoArea);
+  const int own = take_area();
+  allgather_direct(group, {Kind::allgather, Buffer::of_bytes(&own, sizeof own),
+                           Buffer::of_bytes(areas, sizeof own)});
+  group.await();
+  if (std::find(areas, areas + group.size, kNoArea) != areas + group.size) {
+    if (own != kNoArea) retire_area(own, 0);
+    return;
+  }
+  board_ = std::make_unique<Board>(comm, members, areas);
+  if (grouping_.groups() == 1) whole_board_ = board_.get();
+}
+
+}  // namespace tern::coll

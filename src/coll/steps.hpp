@@ -1,0 +1,66 @@
+// What an algorithm is written against: it emits steps, and never learns whether they run at once,
+// are kept for later, or are only counted. So it must not look at the data.
+//
+// Steps start in order. A copy or combination is over when it has started; transfers are over only
+// after the next await.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "coll/call.hpp"
+
+namespace tern::coll {
+
+// Which context of an intercommunicator a transfer uses. An intracommunicator has only the first.
+enum class Side : std::uint8_t { local, remote };
+
+// Whether a message may be shorter than its buffer. It may where it goes straight to the user.
+enum class Fit : std::uint8_t { exact, up_to };
+
+struct Step {
+  enum class Action : std::uint8_t {
+    send,     // `source` to `peer`
+    receive,  // `target` from `peer`
+    copy,     // `source` to `target`
+    combine,  // target = source op right
+    await,
+  };
+
+  Action action;
+  Side side = Side::local;
+  Fit fit = Fit::exact;
+  int peer = 0;
+  Buffer source;
+  Buffer target;
+  void* right = nullptr;
+};
+
+class Steps {
+ public:
+  virtual void add(const Step& step) = 0;
+  // Makes this the collective's error code, unless it has one.
+  virtual void report(int error) noexcept = 0;
+
+  // Scratch memory, which lasts as long as the steps.
+  Buffer scratch_bytes(std::size_t length) { return Buffer::of_bytes(allocate(length), length); }
+  Buffer scratch(Count count, const Datatype& type);
+  Count* scratch_numbers(int count) { return static_cast<Count*>(allocate(count * sizeof(Count))); }
+
+ protected:
+  static constexpr std::size_t kAlignment = 64;
+
+  // The heap is used only once `storage`, which has that alignment, is spent.
+  explicit Steps(std::span<std::byte> storage) noexcept : storage_(storage) {}
+  ~Steps() = default;
+
+ private:
+  void* allocate(std::size_t length);
+
+  std::span<std::byte> storage_;
+  std::vector<std::unique_ptr<std::byte[]>> blocks_;
+};
+
+}  // namespace tern::coll
