@@ -1,8 +1,8 @@
 // What the duplicating and freeing of an object do to its attributes. The object is a Comm, a
-// Datatype or anything else with `attributes` and `handle()`.
+// Datatype or anything else that is Handled and has `attributes`.
 //
-// These run the user's callbacks, which may call MPI, so the object's handle must still be valid
-// for the user. A callback's failure is thrown with its code.
+// These run the user's callbacks, which may call MPI, so the user must still hold the original's
+// handle. A callback's failure is thrown with its code.
 #pragma once
 
 #include "util/attribute.hpp"
@@ -10,7 +10,8 @@
 namespace tern::mpi {
 
 namespace detail {
-void copy_attributes(const Attributes& from, int from_handle, Attributes& to, int to_handle);
+void copy_attributes(const Attributes& from, int from_handle, Attributes& to, int to_handle,
+                     int& to_user_references);
 void delete_attributes(Attributes& attributes, int handle);
 }  // namespace detail
 
@@ -19,7 +20,8 @@ void delete_attributes(Attributes& attributes, int handle);
 template <class Object>
 void copy_attributes(const Object& from, Object& to) {
   if (from.attributes.empty()) return;
-  detail::copy_attributes(from.attributes, from.handle(), to.attributes, to.handle());
+  detail::copy_attributes(from.attributes, from.handle(), to.attributes, to.handle(),
+                          to.user_references);
 }
 
 // Runs the delete callbacks, last set first. If one fails, that attribute and the earlier ones

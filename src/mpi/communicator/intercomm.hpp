@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "comm/comm.hpp"
+#include "mpi/communicator/draft.hpp"
 
 namespace tern::mpi {
 
@@ -36,7 +37,9 @@ class IntercommBuilder {
   Ref<Comm> finish(std::string_view remote_description, bool is_low_group);
 
  private:
-  Ref<Comm> inter_;
+  Draft draft_;
+  Side local_;
+  int rank_;
   std::string description_;
 };
 

@@ -5,9 +5,11 @@
 
 namespace tern::mpi {
 
+// Deletes the attributes and detaches the send buffer.
+void strip(Comm& comm);
+
 // Does all that must come before the user's handle is given up: refuses a predefined
-// communicator, deletes the attributes and detaches the send buffer. If it throws, the handle
-// stays valid.
+// communicator, and strips any other. If it throws, the handle stays valid.
 void retire(Comm& comm);
 
 }  // namespace tern::mpi

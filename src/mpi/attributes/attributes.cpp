@@ -1,0 +1,45 @@
+#include "mpi/attributes/attributes.hpp"
+
+#include "mpi/attributes/keyval.hpp"
+
+namespace tern::mpi::detail {
+namespace {
+
+Ref<Keyval> key_of(const Attribute& attribute) {
+  return static_cast<Keyval*>(attribute.keyval.get());
+}
+
+void discard_attributes(Attributes& attributes, int handle) {
+  while (!attributes.empty()) {
+    try {
+      delete_attributes(attributes, handle);
+    } catch (const Error&) {
+      // The failure to report is the copy's.
+      if (!attributes.empty()) attributes.pop_back();
+    }
+  }
+}
+
+}  // namespace
+
+void copy_attributes(const Attributes& from, int from_handle, Attributes& to, int to_handle,
+                     int& to_user_references) {
+  try {
+    for (const Attribute& attribute : Attributes(from)) {
+      const std::optional<void*> copied = key_of(attribute)->copy_from(from, from_handle);
+      if (copied) to.push_back({attribute.keyval, *copied});
+    }
+  } catch (const Error&) {
+    // The user never gets this handle, but the delete callbacks may use it.
+    ++to_user_references;
+    discard_attributes(to, to_handle);
+    --to_user_references;
+    throw;
+  }
+}
+
+void delete_attributes(Attributes& attributes, int handle) {
+  while (!attributes.empty()) key_of(attributes.back())->delete_in(attributes, handle);
+}
+
+}  // namespace tern::mpi::detail

@@ -1,0 +1,46 @@
+#include "mpi/communicator/draft.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace tern::mpi {
+namespace {
+
+void bind(Comm& comm, const Side& destinations, ch3::MailboxId Mailboxes::*which, int rank) {
+  std::vector<ch3::MailboxId> ids;
+  ids.reserve(destinations.mailboxes.size());
+  for (const Mailboxes& each : destinations.mailboxes) ids.push_back(each.*which);
+  // Processes with the same history pick the same id, and one copy of it is enough.
+  if (std::adjacent_find(ids.begin(), ids.end(), std::not_equal_to()) == ids.end()) {
+    ids = std::vector{ids.front()};
+  }
+  comm.bind(destinations.members, rank, std::move(ids));
+}
+
+}  // namespace
+
+Draft::Draft(Kind kind, int size_hint) : comm_(make_ref<Comm>(size_hint)) {
+  if (kind == Kind::inter) comm_->local = make_ref<Comm>(size_hint);
+}
+
+Draft::Draft(Kind kind, const Comm& parent) : Draft(kind, parent.peer_count()) {
+  comm_->error_handler = parent.error_handler;
+  comm_->session = parent.session;
+  comm_->is_low_group = kind == Kind::intra || parent.is_low_group;
+}
+
+Mailboxes Draft::mailboxes() const noexcept {
+  return {comm_->mailbox_id(), comm_->is_inter() ? comm_->local->mailbox_id() : 0};
+}
+
+Ref<Comm> Draft::finish(const Side& local, int rank, const Side& remote) {
+  comm_->members = local.members;
+  if (comm_->is_inter()) {
+    comm_->local->members = local.members;
+    bind(*comm_->local, local, &Mailboxes::local, rank);
+  }
+  bind(*comm_, comm_->is_inter() ? remote : local, &Mailboxes::own, rank);
+  return comm_;
+}
+
+}  // namespace tern::mpi

@@ -1,0 +1,72 @@
+// A communicator under construction. Every constructor works alike: each process opens its new
+// mailboxes, the processes tell each other the ids, and each then finishes on its own. Nothing is
+// agreed on and nothing is global, so any number of constructions may overlap.
+#pragma once
+
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "coll/coll.hpp"
+#include "comm/comm.hpp"
+
+namespace tern::mpi {
+
+// What one process opened.
+struct Mailboxes {
+  ch3::MailboxId own = 0;
+  ch3::MailboxId local = 0;  // of an intercommunicator's Comm::local
+};
+
+// One group of the new communicator.
+struct Side {
+  Ref<ch3::Roster> members;
+  std::vector<Mailboxes> mailboxes;  // by rank
+};
+
+class Draft {
+ public:
+  enum class Kind { intra, inter };
+
+  Draft(Kind kind, int size_hint);
+  // Inherits the parent's error handler and session.
+  Draft(Kind kind, const Comm& parent);
+  // Of the parent's kind, too.
+  explicit Draft(const Comm& parent)
+      : Draft(parent.is_inter() ? Kind::inter : Kind::intra, parent) {}
+
+  // It has no peers until it is finished.
+  [[nodiscard]] Comm& comm() const noexcept { return *comm_; }
+  [[nodiscard]] Mailboxes mailboxes() const noexcept;
+
+  // `rank` is this process's, in `local`. `remote` matters only to an intercommunicator.
+  Ref<Comm> finish(const Side& local, int rank, const Side& remote = {});
+
+ private:
+  Ref<Comm> comm_;
+};
+
+// One record from each process of a communicator, by rank.
+template <class Record>
+struct Records {
+  static_assert(std::has_unique_object_representations_v<Record>);
+
+  explicit Records(const Comm& comm)
+      : local(comm.size()), remote(comm.is_inter() ? comm.peer_count() : 0) {}
+  static Buffer block(const Record* first) { return Buffer::of_bytes(first, sizeof(Record)); }
+
+  std::vector<Record> local;
+  std::vector<Record> remote;  // empty for an intracommunicator
+};
+
+// Collective.
+template <class Record>
+Records<Record> collect(Comm& comm, const Record& own) {
+  Records<Record> all(comm);
+  coll::allgather(comm.is_inter() ? *comm.local : comm, all.block(&own),
+                  all.block(all.local.data()));
+  if (comm.is_inter()) coll::allgather(comm, all.block(&own), all.block(all.remote.data()));
+  return all;
+}
+
+}  // namespace tern::mpi

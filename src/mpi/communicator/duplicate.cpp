@@ -1,0 +1,82 @@
+// Duplication, blocking or not.
+#include "api/communicator.hpp"
+#include "mpi/attributes/attributes.hpp"
+#include "mpi/communicator/construct.hpp"
+#include "mpi/communicator/draft.hpp"
+#include "mpi/communicator/hints.hpp"
+
+namespace tern::mpi {
+namespace {
+
+Ref<Comm> finish_clone(Draft& draft, const Comm& parent, Records<Mailboxes> all) {
+  return draft.finish({parent.members, std::move(all.local)}, parent.rank(),
+                      {&parent.destinations(), std::move(all.remote)});
+}
+
+class PendingClone : public coll::Sequel {
+ public:
+  // Gives the new communicator, which works once the request is complete.
+  static Ref<Comm> start(Comm& parent, ch3::Request*& request) {
+    auto pending = std::make_unique<PendingClone>(parent);
+    Ref<Comm> comm(&pending->draft_.comm());
+    comm->members = parent.members;
+    Records<Mailboxes>& all = pending->all_;
+    const Buffer own = Records<Mailboxes>::block(&pending->own_);
+    const Buffer peers =
+        Records<Mailboxes>::block((parent.is_inter() ? all.remote : all.local).data());
+    request = &coll::start_allgather(parent, own, peers, std::move(pending),
+                                     parent.is_inter() ? all.local.data() : nullptr);
+    return comm;
+  }
+
+  explicit PendingClone(Comm& parent)
+      : parent_(&parent), draft_(parent), own_(draft_.mailboxes()), all_(parent) {}
+
+  int finish(int error) noexcept override {
+    if (error == MPI_SUCCESS) finish_clone(draft_, *parent_, std::move(all_));
+    return error;
+  }
+
+ private:
+  Ref<Comm> parent_;
+  Draft draft_;
+  Mailboxes own_;
+  Records<Mailboxes> all_;
+};
+
+// After the exchange has at least begun, so that a callback which fails leaves no peer waiting.
+void inherit(const Comm& parent, const Info* info, Comm& copy) {
+  copy.topology = parent.topology;
+  apply_hints(copy, info);
+  copy_attributes(parent, copy);
+}
+
+}  // namespace
+
+Ref<Comm> clone(Comm& parent) {
+  Draft draft(parent);
+  return finish_clone(draft, parent, collect(parent, draft.mailboxes()));
+}
+
+void comm_dup_with_info(Comm& comm, const Info* info, Ref<Comm>& newcomm) {
+  newcomm = clone(comm);
+  inherit(comm, info, *newcomm);
+}
+
+void comm_dup(Comm& comm, Ref<Comm>& newcomm) { comm_dup_with_info(comm, nullptr, newcomm); }
+
+void comm_idup_with_info(Comm& comm, const Info* info, Ref<Comm>& newcomm, ch3::Request*& request) {
+  newcomm = PendingClone::start(comm, request);
+  try {
+    inherit(comm, info, *newcomm);
+  } catch (...) {
+    request->release();
+    throw;
+  }
+}
+
+void comm_idup(Comm& comm, Ref<Comm>& newcomm, ch3::Request*& request) {
+  comm_idup_with_info(comm, nullptr, newcomm, request);
+}
+
+}  // namespace tern::mpi

@@ -1,0 +1,99 @@
+#include "mpi/communicator/intercomm.hpp"
+
+#include <numeric>
+
+#include "util/bytes.hpp"
+
+namespace tern::mpi {
+namespace {
+
+// A description is one entry for each member, in rank order.
+std::string entry_for_self(ch3::MailboxId mailbox, IntercommBuilder::Reach reach) {
+  ByteWriter entry;
+  entry.put(mailbox);
+  entry.put(ch3::self().rank);
+  entry.put_text(reach == IntercommBuilder::Reach::any_job ? ch3::own_card() : "");
+  return entry.bytes();
+}
+
+Side read_description(std::string_view description) {
+  Side side;
+  std::vector<Ref<ch3::Job>> jobs;  // keeps them alive until the roster does
+  std::vector<ch3::Process> members;
+  ByteReader reader(description);
+  do {
+    side.mailboxes.push_back({reader.get<ch3::MailboxId>()});
+    const int rank = reader.get<int>();
+    const std::string_view card = reader.get_text();
+    if (!card.empty()) {
+      const ch3::Acquaintance member = ch3::read_card(card);
+      jobs.push_back(member.job);
+      members.push_back(member.process());
+    } else if (rank >= 0 && rank < ch3::own_job_size()) {
+      members.push_back({&ch3::own_job(), rank});
+    } else {
+      fail(MPI_ERR_OTHER, "the other group's description names rank {}, which this job lacks",
+           rank);
+    }
+  } while (!reader.finished());
+  side.members = make_ref<ch3::Roster>(members);
+  return side;
+}
+
+}  // namespace
+
+std::string from_leader(Comm& comm, int leader, const std::function<std::string()>& work) {
+  struct Heading {
+    Count error_class = MPI_SUCCESS;
+    Count length = 0;
+  } heading;
+  std::string text;  // the result, or the error's message
+  if (comm.rank() == leader) {
+    try {
+      text = work();
+    } catch (const Error& error) {
+      heading.error_class = recorded_class(error.code());
+      text = error.what();
+    }
+    heading.length = static_cast<Count>(text.size());
+  }
+  coll::broadcast(comm, Buffer::of_bytes(&heading, sizeof heading), leader);
+  text.resize(heading.length);
+  coll::broadcast(comm, Buffer::of_bytes(text.data(), text.size()), leader);
+  if (heading.error_class != MPI_SUCCESS) throw Error(static_cast<int>(heading.error_class), text);
+  return text;
+}
+
+IntercommBuilder::IntercommBuilder(Comm& local, int leader, Reach reach)
+    : draft_(Draft::Kind::inter, local), local_{local.members, {}}, rank_(local.rank()) {
+  struct Member {
+    Mailboxes mailboxes;
+    Count entry_length;
+  };
+  const std::string entry = entry_for_self(draft_.mailboxes().own, reach);
+  const Records<Member> all =
+      collect(local, Member{draft_.mailboxes(), static_cast<Count>(entry.size())});
+  std::vector<Count> lengths;
+  for (const Member& member : all.local) {
+    local_.mailboxes.push_back(member.mailboxes);
+    lengths.push_back(member.entry_length);
+  }
+  if (rank_ == leader) description_.resize(std::reduce(lengths.begin(), lengths.end()));
+  coll::gatherv(local, Buffer::of_bytes(entry.data(), entry.size()), {description_.data(), lengths},
+                leader);
+}
+
+Ref<Comm> IntercommBuilder::finish(std::string_view remote_description, bool is_low_group) {
+  const Side remote = read_description(remote_description);
+  for (int rank = 0; rank < remote.members->size(); ++rank) {
+    const int local_rank = local_.members->rank_of(remote.members->at(rank));
+    if (local_rank == MPI_UNDEFINED) continue;
+    fail(MPI_ERR_COMM,
+         "local rank {} is also remote rank {}; an intercommunicator needs disjoint groups",
+         local_rank, rank);
+  }
+  draft_.comm().is_low_group = is_low_group;
+  return draft_.finish(local_, rank_, remote);
+}
+
+}  // namespace tern::mpi

@@ -1,0 +1,42 @@
+#include "mpi/communicator/world.hpp"
+
+#include "mpi/communicator/lifetime.hpp"
+
+namespace tern::mpi {
+namespace {
+
+Comm& predefine(MPI_Comm handle, const char* name, ch3::WellKnown mailbox, int first, int count) {
+  auto* comm = new Comm(mailbox);
+  comm->retain();
+  comm->predefine(handle);
+  comm->name = name;
+  comm->error_handler = &ErrorHandler::initial();
+  comm->members = make_ref<ch3::Roster>(ch3::own_job(), first, count, 1);
+  comm->bind(comm->members, ch3::self().rank - first);
+  return *comm;
+}
+
+}  // namespace
+
+void create_world() {
+  predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", ch3::WellKnown::world, 0, ch3::own_job_size());
+  predefine(MPI_COMM_SELF, "MPI_COMM_SELF", ch3::WellKnown::self, ch3::self().rank, 1);
+}
+
+void destroy_world() {
+  strip(self_comm());
+  strip(world());
+}
+
+void release_world() {
+  for (Comm* comm : {&self_comm(), &world()}) {
+    comm->user_references = 0;
+    comm->release();
+  }
+}
+
+Comm& world() { return *Comm::find(MPI_COMM_WORLD); }
+
+Comm& self_comm() { return *Comm::find(MPI_COMM_SELF); }
+
+}  // namespace tern::mpi

@@ -1,0 +1,61 @@
+#include "mpi/session/process_sets.hpp"
+
+#include <array>
+
+#include "api/session.hpp"
+#include "comm/group.hpp"
+#include "comm/info.hpp"
+#include "util/parse.hpp"
+
+namespace tern::mpi {
+namespace {
+
+constexpr std::array kProcessSets{
+    ProcessSet{"mpi://WORLD",
+               [] { return make_ref<ch3::Roster>(ch3::own_job(), 0, ch3::own_job_size(), 1); }},
+    ProcessSet{"mpi://SELF",
+               [] { return make_ref<ch3::Roster>(ch3::own_job(), ch3::self().rank, 1, 1); }},
+};
+
+Ref<ch3::Roster> members_of(std::string_view name) {
+  const ProcessSet* set = find_process_set(name);
+  if (set == nullptr) {
+    fail(MPI_ERR_ARG, "there is no process set \"{}\"; use mpi://WORLD or mpi://SELF",
+         name.substr(0, MPI_MAX_PSET_NAME_LEN));
+  }
+  return set->members();
+}
+
+}  // namespace
+
+const ProcessSet* find_process_set(std::string_view name) {
+  for (const ProcessSet& set : kProcessSets) {
+    if (lower_case(set.name) == lower_case(trimmed(name))) return &set;
+  }
+  return nullptr;
+}
+
+void session_get_num_psets(Session& /*session*/, const Info* /*info*/, int& npset_names) {
+  npset_names = kProcessSets.size();
+}
+
+void session_get_nth_pset(Session& /*session*/, const Info* /*info*/, int n, int& pset_len,
+                          char* pset_name) {
+  if (n >= static_cast<int>(kProcessSets.size())) {
+    fail(MPI_ERR_ARG, "n is {}, but there are {} process sets, counted from 0", n,
+         kProcessSets.size());
+  }
+  check_not_negative(pset_len, "pset_len", MPI_ERR_ARG);
+  copy_string_and_size(kProcessSets[n].name, pset_name, pset_len, "pset_name");
+}
+
+void session_get_pset_info(Session& /*session*/, std::string_view pset_name, Ref<Info>& info) {
+  info = make_ref<Info>();
+  info->set("mpi_size", std::to_string(members_of(pset_name)->size()));
+}
+
+void group_from_session_pset(Session& session, std::string_view pset_name, Ref<Group>& newgroup) {
+  newgroup = Group::of(members_of(pset_name), &session);
+}
+
+}  // namespace tern::mpi

@@ -1,0 +1,18 @@
+// The process sets that every session has. Each is known without communication.
+#pragma once
+
+#include <string_view>
+
+#include "mpid/ch3/roster.hpp"
+
+namespace tern::mpi {
+
+struct ProcessSet {
+  std::string_view name;
+  Ref<ch3::Roster> (*members)();
+};
+
+// Ignores letter case. Null if there is none of that name.
+const ProcessSet* find_process_set(std::string_view name);
+
+}  // namespace tern::mpi

@@ -1,0 +1,58 @@
+// The start and end of a session.
+#include "comm/session.hpp"
+
+#include <array>
+
+#include "api/session.hpp"
+#include "mpi/communicator/hints.hpp"
+#include "mpi/environment/state.hpp"
+
+#include "util/parse.hpp"
+
+namespace tern::mpi {
+
+void detach_send_buffer(std::unique_ptr<CommPart>& buffer);
+void begin_instance(int thread_level);
+void end_instance();
+namespace {
+
+constexpr std::string_view kThreadLevelKey = "thread_level";
+
+static_assert(MPI_THREAD_SINGLE == 0 && MPI_THREAD_MULTIPLE == 3);
+constexpr std::array<std::string_view, 4> kThreadLevels{
+    "MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"};
+
+int requested_thread_level(const Info* info) {
+  const std::optional<std::string_view> request = hint(info, kThreadLevelKey);
+  // A library that opens a session cannot know what the program's other threads do.
+  if (!request) return MPI_THREAD_MULTIPLE;
+  for (int level = MPI_THREAD_SINGLE; level <= MPI_THREAD_MULTIPLE; ++level) {
+    if (upper_case(trimmed(*request)) == kThreadLevels[level]) return level;
+  }
+  fail(MPI_ERR_INFO_VALUE, "thread_level is \"{}\"; it must be {}, {}, {} or {}", *request,
+       kThreadLevels[0], kThreadLevels[1], kThreadLevels[2], kThreadLevels[3]);
+}
+
+}  // namespace
+
+void session_init(const Info* info, ErrorHandler* errhandler, Ref<Session>& session) {
+  if (errhandler != nullptr) errhandler->require_subject(ErrorHandler::Subject::session);
+  session = make_ref<Session>();
+  session->error_handler = errhandler;
+  session->thread_level = requested_thread_level(info);
+  session->memory_kinds = granted_memory_kinds(hint(info, kMemoryKindsKey).value_or(""));
+  begin_instance(session->thread_level);
+}
+
+void session_finalize(Session& session) {
+  if (session.send_buffer) detach_send_buffer(session.send_buffer);
+  end_instance();
+}
+
+void session_get_info(Session& session, Ref<Info>& info_used) {
+  info_used = make_ref<Info>();
+  info_used->set(kThreadLevelKey, kThreadLevels[session.thread_level]);
+  info_used->set(kMemoryKindsKey, session.memory_kinds);
+}
+
+}  // namespace tern::mpi
