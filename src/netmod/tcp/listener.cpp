@@ -18,40 +18,22 @@ constexpr Nanoseconds kHelloTime = kSecond;
 }  // namespace
 
 std::uint16_t Listener::listen_on_loopback() {
-  if (!bind_all({IpAddress::loopback()}, 0)) fail_system("listen on the loopback interface");
-  return port_of(sockets_.back().get());
+  return adopt(listen_on({IpAddress::loopback(), 0}), "listen on the loopback interface");
 }
 
 std::uint16_t Listener::listen_widely(const std::vector<IpAddress>& ips, const Options& options) {
-  const bool any_port = options.first_port == 0;
-  // The port that the kernel picks for one address may be taken on another.
-  const unsigned tries = any_port ? 16 : options.last_port - options.first_port + 1;
-  const auto start = make_random<std::uint16_t>();  // so that the ranks of a host seldom collide
-  for (unsigned i = 0; i < tries; ++i) {
-    const auto port =
-        static_cast<std::uint16_t>(any_port ? 0 : options.first_port + (start + i) % tries);
-    const bool bound = !ips.empty() ? bind_all(ips, port)
-                                    : bind_all({IpAddress{16}}, port) ||
-                                          (errno == EAFNOSUPPORT && bind_all({IpAddress{4}}, port));
-    if (bound) return port_of(sockets_.back().get());
-    if (errno != EADDRINUSE) break;
+  std::uint16_t port = 0;
+  for (Descriptor& socket : tcp::listen_widely(ips, options)) {
+    port = adopt(std::move(socket), "listen for other hosts");
   }
-  if (any_port || errno != EADDRINUSE) fail_system("listen for other hosts");
-  fail(MPI_ERR_OTHER, "every port from {} to {} is in use; widen TERN_PORT_RANGE",
-       options.first_port, options.last_port);
+  return port;
 }
 
-bool Listener::bind_all(const std::vector<IpAddress>& ips, std::uint16_t port) {
-  std::vector<Socket> bound;
-  for (const IpAddress& ip : ips) {
-    if (!bound.emplace_back(poller_, listen_on({ip, port}), static_cast<Watcher&>(*this))) {
-      return false;
-    }
-    port = port_of(bound.back().get());
-  }
-  for (Socket& socket : bound) sockets_.push_back(std::move(socket));
+std::uint16_t Listener::adopt(Descriptor listener, const char* action) {
+  Socket socket(poller_, std::move(listener), *this);
+  if (!socket) fail_system(action);
   if (!spare_) spare_ = Descriptor(open("/", O_PATH | O_CLOEXEC));
-  return true;
+  return port_of(sockets_.emplace_back(std::move(socket)).get());
 }
 
 void Listener::ready(int descriptor, bool /*readable*/) noexcept {

@@ -48,7 +48,7 @@ class Listener final : Watcher {
   };
 
   void ready(int descriptor, bool readable) noexcept override;
-  bool bind_all(const std::vector<IpAddress>& ips, std::uint16_t port);
+  std::uint16_t adopt(Descriptor listener, const char* action);
   void accept_callers(int listener) noexcept;
   void challenge(Caller& caller) noexcept;
   void judge(Caller& caller) noexcept;

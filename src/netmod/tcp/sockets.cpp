@@ -11,6 +11,9 @@
 #include <cstring>
 #include <system_error>
 
+#include "util/error.hpp"
+#include "util/secret.hpp"
+
 namespace tern::netmod::tcp {
 namespace {
 
@@ -60,7 +63,37 @@ Descriptor make_socket(const Route& route) noexcept {
   return made;
 }
 
+// None, with errno set, unless every address can have the port.
+std::vector<Descriptor> listen_on_all(const std::vector<IpAddress>& ips, std::uint16_t port) {
+  std::vector<Descriptor> bound;
+  for (const IpAddress& ip : ips) {
+    if (!bound.emplace_back(listen_on({ip, port}))) return {};
+    port = port_of(bound.back().get());
+  }
+  return bound;
+}
+
 }  // namespace
+
+std::vector<Descriptor> listen_widely(const std::vector<IpAddress>& ips, const Options& options) {
+  const bool any_port = options.first_port == 0;
+  // The port that the kernel picks for one address may be taken on another.
+  const unsigned tries = any_port ? 16 : options.last_port - options.first_port + 1;
+  const auto start = make_random<std::uint16_t>();  // so that the ranks of a host seldom collide
+  for (unsigned i = 0; i < tries; ++i) {
+    const auto port =
+        static_cast<std::uint16_t>(any_port ? 0 : options.first_port + (start + i) % tries);
+    auto bound = listen_on_all(ips.empty() ? std::vector{IpAddress{16}} : ips, port);
+    if (bound.empty() && ips.empty() && errno == EAFNOSUPPORT) {
+      bound = listen_on_all({IpAddress{4}}, port);
+    }
+    if (!bound.empty()) return bound;
+    if (errno != EADDRINUSE) break;
+  }
+  if (any_port || errno != EADDRINUSE) fail_system("listen for other hosts");
+  fail(MPI_ERR_OTHER, "every port from {} to {} is in use; widen TERN_PORT_RANGE",
+       options.first_port, options.last_port);
+}
 
 Descriptor listen_on(const Route& route) noexcept {
   Descriptor listener = make_socket(route);

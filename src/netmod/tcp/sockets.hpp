@@ -18,6 +18,9 @@ Descriptor listen_on(const Route& route) noexcept;
 Descriptor start_dialing(const Route& route) noexcept;
 Descriptor accept_from(int listener) noexcept;
 
+// Sockets that share a port within TERN_PORT_RANGE. No addresses means all of them. Throws.
+std::vector<Descriptor> listen_widely(const std::vector<IpAddress>& ips, const Options& options);
+
 std::uint16_t port_of(int socket) noexcept;
 // Bytes that the other end's kernel has not acknowledged.
 int unacknowledged(int socket) noexcept;
