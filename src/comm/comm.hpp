@@ -36,6 +36,7 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
   Ref<ch3::Roster> members;  // the local group
   Ref<Comm> local;           // an intercommunicator's intracommunicator over its local group
   bool is_low_group = true;  // of an intercommunicator: true on exactly one side
+  bool is_parent = false;    // it is the one that MPI_Comm_get_parent gives
 
   Ref<Session> session;    // null in the world model
   Ref<Topology> topology;  // null if it has none
@@ -47,6 +48,7 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
 
   std::unique_ptr<CommPart> collectives;  // src/coll's, made at first use
   std::unique_ptr<CommPart> send_buffer;  // src/mpi/pt2pt's, while one is attached
+  std::unique_ptr<CommPart> partitioned;  // src/mpi/partitioned's, made at first use
 };
 
 }  // namespace tern
