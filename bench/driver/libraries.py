@@ -49,8 +49,8 @@ class Library:
         """Options of mpiexec."""
         return []
 
-    def environments(self, setup: Setup) -> list[Environment]:
-        """Each way in which the library can run the setup. The fastest one counts."""
+    def environments(self, setup: Setup) -> dict[str, Environment]:
+        """Each way in which the library can run the setup, by a suffix for its column."""
         raise NotImplementedError
 
     def command(self, setup: Setup, *arguments: str) -> list[str]:
@@ -66,36 +66,36 @@ class Library:
 
 
 class Tern(Library):
-    def environments(self, setup: Setup) -> list[Environment]:
+    def environments(self, setup: Setup) -> dict[str, Environment]:
         if setup.transport == "shm":
-            return [{}]
+            return {"": {}}
         provider = OFI_TCP if setup.transport == "ofi" else {}
-        return [{"TERN_NOLOCAL": "1", "TERN_NETMOD": setup.transport, **provider}]
+        return {"": {"TERN_NOLOCAL": "1", "TERN_NETMOD": setup.transport, **provider}}
 
 
 class Mpich(Library):
     def flags(self, setup: Setup) -> list[str]:
         return ["-iface", "lo", "-bind-to", "core"]
 
-    def environments(self, setup: Setup) -> list[Environment]:
+    def environments(self, setup: Setup) -> dict[str, Environment]:
         shared = {
             "MPIR_CVAR_NOLOCAL": str(int(setup.transport != "shm")),
             "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE": "lo",
+            "MPIR_CVAR_POLLS_BEFORE_YIELD": "0",  # never
         }
         if setup.two_cores:
-            shared |= {"MPIR_CVAR_POLLS_BEFORE_YIELD": "1", "MPIR_CVAR_POSIX_POLL_FREQUENCY": "1"}
+            # Its shared-memory collectives spin whatever it is told.
+            shared |= {"MPIR_CVAR_POLLS_BEFORE_YIELD": "1", "MPIR_CVAR_DEVICE_COLLECTIVES": "none"}
         device = ask(self.prefix / "bin/mpichversion", "--device")
-        ways: list[Environment] = []
+        ways: dict[str, Environment] = {}
         if "ch3" in device and setup.transport != "ofi":
-            ways.append({})
+            ways[""] = {}
         if "ofi" in device:
-            ways.append({"MPIR_CVAR_CH4_NETMOD": "ofi", **OFI_TCP})
+            ways["/ofi"] = {"MPIR_CVAR_CH4_NETMOD": "ofi", **OFI_TCP}
         if "ucx" in device and setup.transport != "ofi":
             layers = "self,sm" if setup.transport == "shm" else "self,tcp"
-            ways.append({"MPIR_CVAR_CH4_NETMOD": "ucx", "UCX_TLS": layers})
-        if setup.two_cores and "ch4" in device:
-            ways = [way | {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} for way in ways[-1:]] + ways[-1:]
-        return [shared | way for way in ways]
+            ways["/ucx"] = {"MPIR_CVAR_CH4_NETMOD": "ucx", "UCX_TLS": layers}
+        return {suffix: shared | way for suffix, way in ways.items()}
 
 
 class OpenMpi(Library):
@@ -103,26 +103,32 @@ class OpenMpi(Library):
         binding = "none" if setup.two_cores else "core"
         return ["--allow-run-as-root", "--oversubscribe", "--bind-to", binding]
 
-    def environments(self, setup: Setup) -> list[Environment]:
+    def environments(self, setup: Setup) -> dict[str, Environment]:
         shared = {
             "OMPI_MCA_mpi_yield_when_idle": str(int(setup.two_cores)),
             "OMPI_MCA_btl_tcp_if_include": "lo",
         }
         if setup.transport == "ofi":
-            cm = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "OMPI_MCA_btl": "self"}
-            return [shared | cm | OFI_TCP | {"OMPI_MCA_opal_common_ofi_provider_include": "tcp"}]
+            provider = "tcp;ofi_rxm"  # It cannot enable an endpoint of the bare provider.
+            cm = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "FI_PROVIDER": provider}
+            return {"": shared | cm | {"OMPI_MCA_opal_common_ofi_provider_include": provider}}
         layers = "self,sm" if setup.transport == "shm" else "self,tcp"
-        ways = [{"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": layers}]
+        ways = {"": {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": layers}}
         if "pml:ucx" in ask(self.prefix / "bin/ompi_info", "--parsable"):
-            ucx = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_btl": "self", "UCX_TLS": layers}
-            ways.append(ucx | {"OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"})
-        return [shared | way for way in ways]
+            ways["/ucx"] = {
+                "OMPI_MCA_pml": "ucx",
+                "OMPI_MCA_pml_ucx_devices": "any",
+                "OMPI_MCA_pml_ucx_tls": "any",
+                "OMPI_MCA_btl": "self",
+                "UCX_TLS": layers,
+            }
+        return {suffix: shared | way for suffix, way in ways.items()}
 
 
 class IntelMpi(Library):
     """Its runtime package has no headers, so it borrows those of a library with MPICH's ABI."""
 
-    def environments(self, setup: Setup) -> list[Environment]:
+    def environments(self, setup: Setup) -> dict[str, Environment]:
         shared = {
             "I_MPI_ROOT": str(self.prefix),
             "I_MPI_HYDRA_IFACE": "lo",
@@ -133,7 +139,7 @@ class IntelMpi(Library):
         }
         if setup.two_cores:
             shared |= {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
-        return [shared]
+        return {"": shared}
 
 
 def recognise(name: str, prefix: Path) -> Library:

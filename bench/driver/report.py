@@ -18,7 +18,7 @@ def in_unit(row: Row, time: float) -> float:
 def figure(value: float) -> str:
     if math.isnan(value):
         return "-"
-    return f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
+    return f"{value:.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
 def size_label(size: int) -> str:
@@ -41,7 +41,7 @@ def table(lines: list[list[str]], text_columns: int = 0) -> str:
 
 def row_section(row: Row, results: Results) -> str:
     columns = results.columns(row)
-    rivals = [rival for rival in results.rivals(row) if rival in columns]
+    rivals = results.rivals(row)
     subjects = [variant.name for variant in row.variants[1:]] or [results.subject]
     heading = [row.size_name, *columns]
     lines = [

@@ -25,9 +25,7 @@ class Results:
         self._times: dict[tuple[str, str, int], dict[int, float]] = defaultdict(dict)
 
     def record(self, row: Row, column: str, size: int, round_: int, time: float) -> None:
-        """A library that runs in several ways keeps its best time of the round."""
-        rounds = self._times[row.name, column, size]
-        rounds[round_] = min(time, rounds.get(round_, math.inf))
+        self._times[row.name, column, size][round_] = time
 
     def columns(self, row: Row) -> list[str]:
         return list(dict.fromkeys(column for name, column, _ in self._times if name == row.name))
@@ -38,7 +36,8 @@ class Results:
 
     def rivals(self, row: Row) -> list[str]:
         """The columns whose best is the yardstick of the row."""
-        return [row.variants[0].name] if row.variants else self.peers
+        yardsticks = [row.variants[0].name] if row.variants else self.peers
+        return [column for column in self.columns(row) if column.split("/")[0] in yardsticks]
 
     def ratio(self, row: Row, column: str, size: int) -> float:
         times = (self.time(row, rival, size) for rival in self.rivals(row))

@@ -79,9 +79,9 @@ class Session:
                 for way in row.variants
             ]
         entrants = [
-            Entrant(library.name, library, environment)
+            Entrant(library.name + suffix, library, environment)
             for library in (self._libraries if row.peers else terns)
-            for environment in library.environments(row.setup)
+            for suffix, environment in library.environments(row.setup).items()
         ]
         return entrants + [Entrant(FLOOR)] * any(row.floor for row in rows)
 

@@ -1,5 +1,6 @@
 #include "commands.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,17 +28,12 @@ void die(const char* cause) {
 
 Reading time_batches(double (*batch)(long count, void* context), void* context, double seconds) {
   long count = 1;
-  batch(count, context);  // First contact and first touch.
-  double taken = batch(count, context);
-  while (taken < seconds / 4) {
-    count *= taken < seconds / 32 ? 4 : 2;
-    taken = batch(count, context);
+  for (bool aimed = false;;) {
+    const double taken = batch(count, context);
+    if (aimed && taken >= seconds / 2) return (Reading){taken / (double)count, count, ""};
+    aimed = taken >= seconds / 8;
+    if (taken < seconds) count = aimed ? (long)((double)count * seconds / taken) + 1 : count * 4;
   }
-  if (taken < seconds) {
-    count = (long)((double)count * seconds / taken);
-    taken = batch(count, context);
-  }
-  return (Reading){taken / (double)count, count, ""};
 }
 
 static Reading run(const Kernel* const* tables, const Command* command) {
