@@ -50,9 +50,9 @@ class Command(unittest.TestCase):
     def test_names_bad_input(self):
         for arguments, cause in (
             (["tern"], "NAME=PREFIX"),
-            (["tern=/"], "not a known MPI"),
-            (["tern=/", "--rows", "latnecy"], "no row matches 'latnecy'"),
-            (["tern=/", "--sizes", "big"], "'big' is not a size"),
+            ([f"tern={BENCH}"], "not a known MPI"),
+            (["tern=build", "--rows", "latnecy"], "no row matches 'latnecy'"),
+            (["tern=build", "--sizes", "big"], "'big' is not a size"),
         ):
             result = compare(*arguments)
             self.assertEqual(result.returncode, 1)
