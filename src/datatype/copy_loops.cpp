@@ -1,5 +1,7 @@
 #include "datatype/copy_loops.hpp"
 
+#include <utility>
+
 #include "util/cpu.hpp"
 
 namespace tern {
@@ -41,13 +43,64 @@ void with_copier(Count length, Loop loop) {
   loop(AnyLength{length});
 }
 
+// Packed data usually goes to lines that another core has just read, and a store waits for its
+// line in a queue of fixed length. So small blocks are gathered into few, wide stores, and lines
+// are asked for ahead of time.
+constexpr Count kVectorBytes = 32;
+constexpr Count kLine = 64;
+constexpr Count kLinesAhead = 8;
+
+template <class Word>
+[[gnu::always_inline]] inline Word load(const std::byte* from) {
+  Word word;
+  std::memcpy(&word, from, sizeof word);
+  return word;
+}
+
+// Fills `lines` lines with blocks of kWords words, one word to a lane.
+template <class Word, Count kWords, Count... kLanes>
+TERN_WIDE_VECTORS void gather(std::byte* to, const std::byte* from, Aint stride, Count lines,
+                              std::integer_sequence<Count, kLanes...> /*lanes*/) {
+  using Vector [[gnu::vector_size(kVectorBytes)]] = Word;
+  constexpr Count kBlocks = sizeof...(kLanes) / kWords;
+  for (; lines > 0; --lines) {
+    if (lines > kLinesAhead) prefetch_for_write(to + kLinesAhead * kLine);
+#pragma GCC unroll 2
+    for (Count i = 0; i < kLine / kVectorBytes; ++i, to += kVectorBytes, from += kBlocks * stride) {
+      const Vector vector{
+          load<Word>(from + kLanes / kWords * stride + kLanes % kWords * sizeof(Word))...};
+      std::memcpy(to, &vector, kVectorBytes);
+    }
+  }
+}
+
+// Packs whole lines, and returns how many blocks that was.
+template <class Word, Count kWords = 1>
+Count gather_lines(std::byte* to, const std::byte* from, Aint stride, Count count) {
+  constexpr Count kBlocksInLine = kLine / (kWords * sizeof(Word));
+  gather<Word, kWords>(to, from, stride, count / kBlocksInLine,
+                       std::make_integer_sequence<Count, kVectorBytes / sizeof(Word)>{});
+  return count - count % kBlocksInLine;
+}
+
+Count gather_if_small(std::byte* to, const std::byte* from, Aint stride, Count length,
+                      Count count) {
+  if (length == 8) return gather_lines<std::uint64_t>(to, from, stride, count);
+  if (length == 4) return gather_lines<std::uint32_t>(to, from, stride, count);
+  if (length == 16) return gather_lines<std::uint64_t, 2>(to, from, stride, count);
+  return 0;
+}
+
 }  // namespace
 
 void copy_strided(std::byte* to, Aint to_stride, const std::byte* from, Aint from_stride,
                   Count length, Count count) noexcept {
+  const bool packs_lines =
+      to_stride == length && count * length >= kLinesAhead * kLine && has_wide_vectors();
+  const Count done = packs_lines ? gather_if_small(to, from, from_stride, length, count) : 0;
   with_copier(length, [=](auto copy) {
 #pragma GCC unroll 4
-    for (Count i = 0; i < count; ++i) copy(to + i * to_stride, from + i * from_stride);
+    for (Count i = done; i < count; ++i) copy(to + i * to_stride, from + i * from_stride);
   });
 }
 

@@ -230,8 +230,9 @@ TEST(DatatypeEngine, CopiesBlocksOfEveryLength) {
   for (Count length = 1; length <= 300 && !HasFailure(); ++length) {
     SCOPED_TRACE(length);
     for (const Aint stride : {length + 3, 2 * length, -2 * length}) {
-      Model strided{make_vector(67, length, stride, *byte.type), {}, {}, {}};
-      for (Count i = 0; i < 67; ++i) strided.append(byte, length, i * stride);
+      const Count blocks = 5 + 3000 / length;
+      Model strided{make_vector(blocks, length, stride, *byte.type), {}, {}, {}};
+      for (Count i = 0; i < blocks; ++i) strided.append(byte, length, i * stride);
       expect_same_bytes(strided, 1, generator);
     }
     Model indexed;
