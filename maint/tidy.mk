@@ -8,4 +8,4 @@ tidy/%.cpp: $(BUILT_SOURCES)
 	clang-tidy --quiet $(srcdir)/$*.cpp -- -std=c++20 $(TIDY_FLAGS)
 
 tidy/%.c: $(BUILT_SOURCES)
-	clang-tidy --quiet $(srcdir)/$*.c -- $(TIDY_FLAGS)
+	clang-tidy --quiet $(srcdir)/$*.c -- -D_GNU_SOURCE $(TIDY_FLAGS)
