@@ -106,7 +106,7 @@ def _forms(function: Function) -> Iterator[Function]:
 
 def _expand(row: str, chapter_marks: set[str]) -> Iterator[Function]:
     head, colon, tail = row.partition(":")
-    if not colon:
+    if not colon or not head.strip():
         raise ValueError("a row is 'Name [marks]: parameters' or 'Name = Other_name'")
     name, *words = head.split()
     marks = {word.partition("=")[0]: word.partition("=")[2] for word in words}
@@ -119,6 +119,9 @@ def _expand(row: str, chapter_marks: set[str]) -> Iterator[Function]:
         marks=frozenset(marks.keys() | chapter_marks),
         returns=kind_named(marks["returns"]).c_type if "returns" in marks else "",
     )
+    kinds = {parameter.kind.name for parameter in function.parameters}
+    if kinds & {"dest", "source", "root"} and "comm" not in kinds:
+        raise ValueError("a dest, source or root needs a comm to be checked against")
     for form in _forms(function):
         yield form
         if "large" in marks:

@@ -38,8 +38,12 @@ const Datatype& detail::check_unusual_buffer(const void* base, Count count, MPI_
   if (base == MPI_IN_PLACE) {
     fail(MPI_ERR_BUFFER, "{} is MPI_IN_PLACE, which is not allowed here", names.base);
   }
-  if (found.size > 0 && found.true_lower_bound == 0) {
+  if (base == nullptr && found.size > 0 && found.true_lower_bound == 0) {
     fail(MPI_ERR_BUFFER, "{} is a null pointer, but {} is {}", names.base, names.count, count);
+  }
+  if (Count bytes = 0; __builtin_mul_overflow(count, found.size, &bytes)) {
+    fail(MPI_ERR_COUNT, "{} is {}, which at {} bytes each is more bytes than an MPI_Count holds",
+         names.count, count, found.size);
   }
   return found;
 }

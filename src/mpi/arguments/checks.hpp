@@ -116,8 +116,9 @@ inline Datatype& committed_type(MPI_Datatype handle, const char* argument) {
                                                     MPI_Datatype handle, const BufferNames& names) {
   const Datatype* type = detail::held<Datatype>(handle);
   const bool null_or_in_place = reinterpret_cast<std::uintptr_t>(base) + 1 <= 1;
-  if (type == nullptr || !type->committed || count < 0 || (null_or_in_place && count != 0))
-      [[unlikely]] {
+  Count bytes = 0;
+  if (type == nullptr || !type->committed || count < 0 || (null_or_in_place && count != 0) ||
+      __builtin_mul_overflow(count, type->size, &bytes)) [[unlikely]] {
     type = &detail::check_unusual_buffer(base, count, handle, names);
   }
   return {base, count, *type};

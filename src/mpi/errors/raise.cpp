@@ -21,6 +21,8 @@ class CommError : public Error {
 };
 
 bool self_has_own_handler = false;
+// A C++ program's handler may throw. That is for the program to catch, and is no new error.
+thread_local std::exception_ptr thrown_by_handler;
 
 int code_of(const std::exception& error) {
   if (const auto* own = dynamic_cast<const Error*>(&error)) return own->code();
@@ -68,13 +70,19 @@ void invoke(const ErrorTarget& target, int code, std::string_view reason) {
   if (ErrorHandler::Callback* callback = handler.callback()) {
     int handle = target.handle;
     const ch3::Unlocked unlocked;
-    callback(&handle, &code);
+    try {
+      callback(&handle, &code);
+    } catch (const std::exception&) {
+      thrown_by_handler = std::current_exception();
+      throw;
+    }
   } else if (handler.handle() != MPI_ERRORS_RETURN) {
     abort_job(exit_status(code), reason);
   }
 }
 
 int report_error(std::string_view call, const std::exception& error, const ErrorTarget& target) {
+  if (std::current_exception() == thrown_by_handler) throw;
   int code = code_of(error);
   const std::string message = fmt::format("{}: {}", call, cause_of(error, code));
   const int error_class = recorded_message(code).empty() ? code : recorded_class(code);

@@ -35,7 +35,7 @@ void note_self_handler() noexcept;
 // Runs the handler. A fatal one ends the job, and gives `reason` as the cause.
 void invoke(const ErrorTarget& target, int code, std::string_view reason);
 
-// Reports what `call` threw, and gives the code that it must return.
+// For a catch block: reports what `call` threw, and gives the code that it must return.
 int report_error(std::string_view call, const std::exception& error, const ErrorTarget& target);
 
 }  // namespace tern::mpi

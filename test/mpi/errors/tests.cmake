@@ -1,0 +1,6 @@
+foreach(suite handlers bare_fallback bare_session)
+  mpi_test(mpi/errors/cases ${suite} RANKS 2)
+endforeach()
+mpi_test(mpi/errors/cases codes RANKS 1)
+plain_test(errors.bare_codes COMMAND "${BUILD}/test/mpi/errors/cases" bare_codes)
+plain_test(errors.fatal COMMAND "${PYTHON}" "${SOURCE}/test/mpi/errors/test_fatal.py")
