@@ -40,8 +40,10 @@ class MpichAbi(ScratchTest):
         self.assertEqual(ours, self.evaluate(MPICH, expressions))
 
     def test_prototypes_agree(self):
-        # Tern adds const to three removed functions, and MPICH has macros for handle conversions.
-        exempt = re.compile(r"MPI_(Address|Type_hindexed|Type_struct|(?!Status)\w+_(c2f|f2c))\(")
+        # MPICH 4.0 lacks a const in the first four, and has macros for the handle conversions.
+        exempt = re.compile(
+            r"MPI_(Address|Type_hindexed|Type_struct|Pready_list|(?!Status)\w+_(c2f|f2c))\("
+        )
         header = (BUILD / "include/tern/mpi_functions.h").read_text()
         ours = re.findall(r"^TERN_PUBLIC (.*)", header, re.MULTILINE)
         lines = [line for line in ours if not exempt.search(line)]

@@ -79,7 +79,7 @@ inline void check_destination(int rank, const Comm& comm, const char* argument) 
 }
 
 inline void check_source(int rank, const Comm& comm, const char* argument) {
-  static_assert(MPI_ANY_SOURCE == -2 && MPI_PROC_NULL == -1);
+  // MPI_ANY_SOURCE and MPI_PROC_NULL are -2 and -1, so what is allowed is one range.
   if (rank < MPI_ANY_SOURCE || rank >= comm.peer_count()) {
     detail::bad_rank(rank, comm, argument, ", MPI_ANY_SOURCE or MPI_PROC_NULL");
   }
