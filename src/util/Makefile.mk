@@ -22,3 +22,4 @@ libbase_la_SOURCES += \
   src/util/settings.cpp \
   src/util/settings.hpp \
   src/util/settings_table.def
+libbase_la_SOURCES += src/util/unix_socket.cpp src/util/unix_socket.hpp

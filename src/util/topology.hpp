@@ -22,8 +22,9 @@ bool bind_to_cpus(const CpuList& cpus);
 enum class Domain : std::uint8_t { machine, package, numa, l3, l2, l1, core, hwthread };
 
 // From the largest to the smallest, on usual hardware.
-constexpr std::array kDomains{Domain::machine, Domain::package, Domain::numa, Domain::l3,
-                              Domain::l2,      Domain::l1,      Domain::core, Domain::hwthread};
+inline constexpr std::array kDomains{Domain::machine, Domain::package, Domain::numa,
+                                     Domain::l3,      Domain::l2,      Domain::l1,
+                                     Domain::core,    Domain::hwthread};
 
 // Takes the names above in any letter case, "socket", and hwloc's names ("NUMANode", "L3Cache",
 // "PU"), with or without "hwloc://" before them. Does not load hwloc.

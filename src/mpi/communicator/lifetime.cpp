@@ -2,10 +2,9 @@
 
 #include "api/communicator.hpp"
 #include "mpi/attributes/attributes.hpp"
+#include "mpi/pt2pt/buffered.hpp"
 
 namespace tern::mpi {
-
-void detach_send_buffer(std::unique_ptr<CommPart>& buffer);
 
 void strip(Comm& comm) {
   delete_attributes(comm);

@@ -6,14 +6,12 @@
 #include "api/session.hpp"
 #include "mpi/communicator/hints.hpp"
 #include "mpi/environment/state.hpp"
+#include "mpi/pt2pt/buffered.hpp"
 
 #include "util/parse.hpp"
 
 namespace tern::mpi {
 
-void detach_send_buffer(std::unique_ptr<CommPart>& buffer);
-void begin_instance(int thread_level);
-void end_instance();
 namespace {
 
 constexpr std::string_view kThreadLevelKey = "thread_level";
@@ -41,7 +39,7 @@ void session_init(const Info* info, ErrorHandler* errhandler, Ref<Session>& sess
   session->error_handler = errhandler;
   session->thread_level = requested_thread_level(info);
   session->memory_kinds = granted_memory_kinds(hint(info, kMemoryKindsKey).value_or(""));
-  begin_instance(session->thread_level);
+  begin_instance();
 }
 
 void session_finalize(Session& session) {

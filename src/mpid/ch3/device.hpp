@@ -2,6 +2,10 @@
 // another session may follow the last.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
 namespace tern::ch3 {
 
 // Joins the job, at the first call. Waits for no other rank under Tern's launcher.
@@ -11,7 +15,15 @@ void start_device();
 void set_threaded(bool threaded) noexcept;
 
 // For the end of the last session: returns once nothing that was sent can be lost by exiting.
-// With `for_good`, the netmods are closed too.
-void drain_device(bool for_good);
+// `job_is_done` says that no rank of this job will receive any more.
+void drain_device(bool job_is_done);
+
+struct NetmodStatus {
+  std::int64_t period;
+  std::int64_t polls;
+  bool connected;
+};
+// Nothing if no netmod of that name is loaded.
+std::optional<NetmodStatus> netmod_status(std::string_view name);
 
 }  // namespace tern::ch3

@@ -33,7 +33,11 @@ class Locked {
 // Gives the lock up entirely for a scope: around a user's callback or a slow system call.
 class Unlocked {
  public:
+  struct Quietly {};
+
   Unlocked() noexcept;
+  // Without waking the threads that wait: for the one that polls for them.
+  explicit Unlocked(Quietly /*tag*/) noexcept;
   Unlocked(const Unlocked&) = delete;
   Unlocked& operator=(const Unlocked&) = delete;
   ~Unlocked();
@@ -41,5 +45,8 @@ class Unlocked {
  private:
   int depth_;
 };
+
+// Whether another thread is waiting for the lock.
+bool lock_contended() noexcept;
 
 }  // namespace tern::ch3

@@ -22,14 +22,13 @@ class Job : public Counted {
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   // Made at first use.
   Peer& peer(int rank);
-  [[nodiscard]] const std::vector<Peer*>& peers_made() const noexcept { return peers_; }
 
  private:
   explicit Job(std::uint64_t id) : id_(id) {}
   ~Job() override;
 
   std::uint64_t id_;
-  std::vector<Peer*> peers_;  // by rank, owned
+  std::vector<Peer*> peers_;  // by rank, counted; null until used
 };
 
 // Does not keep its job alive; a Roster does.

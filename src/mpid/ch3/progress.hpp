@@ -25,6 +25,9 @@ class Task : public Link<Task> {
 // happened.
 bool progress() noexcept;
 
+// A pass that looks everywhere, due or not.
+bool progress_fully() noexcept;
+
 // For a test or probe that found nothing after a pass: polls the netmods if they have waited a
 // while, and yields if the host is crowded.
 void found_nothing() noexcept;

@@ -7,7 +7,9 @@
 #include <memory>
 
 #include "mpid/ch3/context.hpp"
+#include "mpid/ch3/packet.hpp"
 #include "mpid/ch3/payload.hpp"
+#include "mpid/ch3/peer.hpp"
 #include "util/list.hpp"
 
 namespace tern::ch3 {
@@ -40,17 +42,17 @@ class Operation {
   virtual void abandon(Request& /*request*/) {}
 };
 
-struct Request : Link<> {
+struct Request : Link<>, Link<Request> {
   enum class Stage : std::uint8_t {
     vacant,     // in the pool
-    operation,  // a higher layer's
-    posted,     // a receive, in its mailbox
-    arriving,   // a matched receive, with data to come
-    queued,     // a send in its peer's backlog
+    idle,       // no transfer is under way
+    probed,     // stands for a message that a matched probe took
+    probing,    // stands for a blocking probe
+    posted,     // a receive in its mailbox
+    arriving,   // a matched receive with data to come
+    queued,     // on its peer's backlog or streams, with `packet` to send
     announced,  // a rendezvous send that awaits the receiver
-    streaming,  // a rendezvous send whose data is going out
-    in_netmod,  // a send whose last packet a netmod holds
-    finished,
+    in_netmod,  // a send whose packet a netmod holds
   };
 
   // An incomplete request for an operation, which calls complete() when it is done. The context,
@@ -62,12 +64,18 @@ struct Request : Link<> {
 
   // The request with that handle, or null.
   static Request* find(MPI_Request handle) noexcept;
-  [[nodiscard]] MPI_Request handle() const noexcept;
+  static Request* find_even_if_released(MPI_Request handle) noexcept;
+  [[nodiscard]] MPI_Request handle() const noexcept {
+    return static_cast<MPI_Request>(kHandleBits | index);
+  }
 
   // Marks it complete. If it has been released it is destroyed here, with its operation.
   void complete() noexcept;
   // Gives it up. It is destroyed now if complete, and otherwise at completion.
   void release() noexcept;
+
+  static constexpr std::uint32_t kHandleBits = 0x80000000U | MPI_REQUEST_NULL;
+  static constexpr std::uint32_t kIndexLimit = 1U << 26;
 
   bool done = false;
   bool active = true;  // false only for a persistent request between uses
@@ -79,7 +87,14 @@ struct Request : Link<> {
   std::unique_ptr<Operation> operation;
 
   // The rest belongs to the device.
+  Header packet{};  // the next one to send, or the source and tag that a receive wants
   Payload payload;
+  Ref<Peer> peer;              // null for a receive from any source, until it is matched
+  bool awaits_netmod = false;  // counted in Engine::netmod_waits
+  bool may_defer = false;      // the caller will be back, so a netmod may gather it with others
+  std::uint64_t posting = 0;   // the order of posted receives
+  Terms terms;                 // the payload of a control packet
+  Arrival* message = nullptr;  // what a matched probe took
 };
 
 }  // namespace tern::ch3

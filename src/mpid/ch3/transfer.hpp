@@ -2,6 +2,8 @@
 // never MPI_PROC_NULL. A transfer keeps its context and datatype alive.
 #pragma once
 
+#include <optional>
+
 #include "datatype/datatype.hpp"
 #include "mpid/ch3/request.hpp"
 
@@ -13,6 +15,10 @@ enum class SendMode { standard, synchronous };
 Request& start_send(Context& context, const Buffer& buffer, int destination, int tag,
                     SendMode mode = SendMode::standard);
 Request& start_receive(Context& context, const Buffer& buffer, int source, int tag);
+
+// The same, on an incomplete request of a higher layer's, whose context they use.
+void begin_send(Request& request, const Buffer& buffer, int destination, int tag, SendMode mode);
+void begin_receive(Request& request, const Buffer& buffer, int source, int tag);
 
 // Sends a small message at once, with no request, or does nothing and returns false.
 bool try_send(Context& context, const Buffer& buffer, int destination, int tag) noexcept;
@@ -27,5 +33,14 @@ void wait(Request& request);
 
 // Tries to withdraw a send or receive. It completes either way, and its outcome says which.
 void cancel(Request& request);
+
+// Describes the first message that a receive would match, without making progress. The outcome
+// has an error if the source has died.
+std::optional<Outcome> probe(Context& context, int source, int tag);
+// Waits until there is one.
+Outcome wait_for_message(Context& context, int source, int tag);
+// Takes that message out of matching. The request stands for it, and is not yet a receive.
+Request& take_probed(Context& context, const Outcome& probed);
+void begin_probed_receive(Request& request, const Buffer& buffer);
 
 }  // namespace tern::ch3

@@ -1,0 +1,131 @@
+// The start and end of the library: the world model, and what it shares with sessions.
+
+#include <pthread.h>
+
+#include <array>
+#include <cstdio>
+
+#include "api/environment.hpp"
+#include "coll/coll.hpp"
+#include "mpi/communicator/world.hpp"
+#include "mpi/dynamic/parent.hpp"
+#include "mpi/environment/state.hpp"
+#include "mpi/info/environment.hpp"
+#include "mpi/pt2pt/buffered.hpp"
+#include "mpid/ch3/device.hpp"
+#include "pmi/client.hpp"
+
+namespace tern::mpi {
+namespace {
+
+enum class World { unborn, live, finalizing, finalized };
+
+World world_state = World::unborn;
+int instances = 0;
+bool sessions_used = false;
+int world_thread_level = MPI_THREAD_SINGLE;
+pthread_t main_thread;
+
+void add_instance() {
+  define_datatypes();
+  if (instances == 0) {
+    ch3::start_device();
+    pmi::client().set_finalized(false);
+  }
+  ++instances;
+  library_ready = true;
+}
+
+void remove_instance(bool job_is_done) {
+  if (--instances != 0) return;
+  detach_process_send_buffer();
+  close_dynamic();
+  ch3::drain_device(job_is_done);
+  if (instances != 0) return;  // another thread began a session meanwhile
+  library_ready = false;
+  pmi::client().set_finalized(true);
+}
+
+void describe_start(int thread_level) {
+  constexpr std::array kLevels{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED",
+                               "MPI_THREAD_MULTIPLE"};
+  environment_info().set("maxprocs", std::to_string(ch3::own_job_size()));
+  environment_info().set("thread_level", kLevels[thread_level]);
+}
+
+}  // namespace
+
+// Sessions may be begun from any thread, whatever level each asks for, so the lock stays on.
+void begin_instance() {
+  sessions_used = true;
+  ch3::set_threaded(true);
+  add_instance();
+}
+
+void end_instance() { remove_instance(false); }
+
+void init_thread(int* /*argc*/, char*** /*argv*/, int required, int& provided) {
+  if (world_state != World::unborn) {
+    fail(MPI_ERR_OTHER, "MPI has already been {}; a process can initialise it only once",
+         world_state == World::finalized ? "finalized" : "initialised");
+  }
+  if (required < MPI_THREAD_SINGLE || required > MPI_THREAD_MULTIPLE) {
+    fail(MPI_ERR_ARG, "argument required is {}; it must be one of the MPI_THREAD_ levels",
+         required);
+  }
+  add_instance();
+  provided = world_thread_level = required;
+  main_thread = pthread_self();
+  ch3::set_threaded(sessions_used || required == MPI_THREAD_MULTIPLE);
+  create_world();
+  world_state = World::live;
+  describe_start(required);
+  connect_to_parent();
+}
+
+void init(int* argc, char*** argv) {
+  int provided = 0;
+  init_thread(argc, argv, MPI_THREAD_SINGLE, provided);
+}
+
+void finalize() {
+  if (world_state != World::live) {
+    fail(MPI_ERR_OTHER, "MPI_Init has not been called, or MPI_Finalize already has");
+  }
+  world_state = World::finalizing;
+  destroy_world();
+  // Until every rank is here, one may still need this rank: to answer a cancel, say.
+  coll::barrier(world());
+  release_world();
+  remove_instance(!sessions_used);
+  world_state = World::finalized;
+  ch3::set_threaded(true);
+}
+
+void initialized(bool& flag) { flag = world_state != World::unborn; }
+
+void finalized(bool& flag) { flag = world_state == World::finalized; }
+
+void query_thread(int& provided) {
+  provided = world_state == World::unborn ? MPI_THREAD_MULTIPLE : world_thread_level;
+}
+
+void is_thread_main(bool& flag) {
+  flag = world_state != World::unborn && pthread_equal(main_thread, pthread_self()) != 0;
+}
+
+void abort_job(int status, std::string_view reason) {
+  std::fflush(nullptr);
+  try {
+    pmi::client().abort(status, reason);
+  } catch (const std::exception&) {
+    warn("{}", reason);  // the launcher itself is what failed
+  }
+  _exit(status);
+}
+
+void abort(MPI_Comm /*comm*/, int errorcode) {
+  abort_job(errorcode, fmt::format("MPI_Abort was called with error code {}", errorcode));
+}
+
+}  // namespace tern::mpi

@@ -1,0 +1,267 @@
+// Every wait and test, and MPI_Request_get_status and its kin, which are tests that keep the
+// request.
+
+#include "api/pt2pt.hpp"
+#include "mpi/errors/raise.hpp"
+#include "mpi/pt2pt/requests.hpp"
+#include "mpi/pt2pt/status.hpp"
+#include "mpid/ch3/progress.hpp"
+#include "mpid/ch3/transfer.hpp"
+
+namespace tern::mpi {
+namespace {
+
+using ch3::Request;
+
+struct Failure {
+  int code = MPI_SUCCESS;
+  Ref<Comm> comm;
+};
+
+void fill_empty_status(MPI_Status* status) noexcept {
+  fill_status(status, {});
+  if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = MPI_SUCCESS;
+}
+
+[[gnu::always_inline]] inline Failure failure_of(const Request& request) noexcept {
+  const int code = request.outcome.error;
+  return {code, code != MPI_SUCCESS ? comm_of(request) : nullptr};
+}
+
+// Reports a complete request. A const handle is kept; any other is used up.
+Failure conclude(Request& request, const MPI_Request& /*handle*/, MPI_Status* status) {
+  if (request.operation) request.operation->conclude(request);
+  fill_status(status, request.outcome);
+  return failure_of(request);
+}
+
+[[gnu::always_inline]] inline Failure conclude(Request& request, MPI_Request& handle,
+                                               MPI_Status* status) {
+  if (request.operation) [[unlikely]] {
+    Failure failure = conclude(request, std::as_const(handle), status);
+    if (request.operation->persistent()) {
+      request.active = false;
+      return failure;
+    }
+    request.operation->abandon(request);
+  }
+  fill_status(status, request.outcome);
+  Failure failure = failure_of(request);
+  request.release();
+  handle = MPI_REQUEST_NULL;
+  return failure;
+}
+
+template <class Handle>
+void conclude_one(Request& request, Handle& handle, MPI_Status* status) {
+  const Failure failure = conclude(request, handle, status);
+  if (failure.code != MPI_SUCCESS) fail_on(failure.comm.get(), failure.code);
+}
+
+// The statuses of a call that completes several requests. Their MPI_ERROR fields are written only
+// if one of the requests failed.
+class Statuses {
+ public:
+  explicit Statuses(MPI_Status* statuses) noexcept : statuses_(statuses) {}
+
+  template <class Handle>
+  void add(Request& request, Handle& handle, int position) {
+    Failure failure = conclude(request, handle, at(count_));
+    if (failure.code != MPI_SUCCESS || first_.code != MPI_SUCCESS) [[unlikely]] {
+      note(std::move(failure), position);
+    }
+    ++count_;
+  }
+  void add_empty() noexcept { fill_empty_status(at(count_++)); }
+  [[nodiscard]] int count() const noexcept { return count_; }
+
+  void raise_any_failure() const {
+    if (first_.code == MPI_SUCCESS) return;
+    fail_on(first_.comm.get(), MPI_ERR_IN_STATUS,
+            fmt::format("element {} of the requests failed: {}", first_position_,
+                        recorded_message(first_.code)));
+  }
+
+ private:
+  [[nodiscard]] MPI_Status* at(int index) const noexcept {
+    return statuses_ == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses_ + index;
+  }
+
+  void note(Failure failure, int position) noexcept {
+    const bool first = first_.code == MPI_SUCCESS;
+    if (statuses_ != MPI_STATUSES_IGNORE) {
+      for (int i = 0; first && i < count_; ++i) statuses_[i].MPI_ERROR = MPI_SUCCESS;
+      statuses_[count_].MPI_ERROR = failure.code;
+    }
+    if (!first) return;
+    first_ = std::move(failure);
+    first_position_ = position;
+  }
+
+  MPI_Status* statuses_;
+  int count_ = 0;
+  Failure first_;
+  int first_position_ = 0;
+};
+
+// Checks every handle, and says whether any is active.
+bool any_active(int count, const MPI_Request* handles) {
+  bool found = false;
+  for (int i = 0; i < count; ++i) found |= active_request(handles[i], i) != nullptr;
+  return found;
+}
+
+// The first active request that is done, or the first that is not; `count` if there is none.
+int first_active(int count, const MPI_Request* handles, bool done) noexcept {
+  for (int i = 0; i < count; ++i) {
+    const Request* const request = Request::find(handles[i]);
+    if (request != nullptr && request->active && request->done == done) return i;
+  }
+  return count;
+}
+
+template <class Predicate>
+bool holds_after_progress(Predicate holds) {
+  ch3::progress();
+  if (holds()) return true;
+  ch3::found_nothing();
+  return holds();
+}
+
+template <class Handle>
+void test_one(Handle& handle, bool& flag, MPI_Status* status) {
+  Request* const request = active_request(handle);
+  flag = holds_after_progress([&] { return request == nullptr || request->done; });
+  if (request == nullptr) return fill_empty_status(status);
+  if (flag) conclude_one(*request, handle, status);
+}
+
+template <class Handle>
+void wait_for_all(int count, Handle* handles, MPI_Status* statuses) {
+  Statuses results(statuses);
+  for (int i = 0; i < count; ++i) {
+    Request* const request = active_request(handles[i], i);
+    if (request == nullptr) {
+      results.add_empty();
+      continue;
+    }
+    if (!request->done) ch3::wait(*request);
+    results.add(*request, handles[i], i);
+  }
+  results.raise_any_failure();
+}
+
+template <class Handle>
+void test_all(int count, Handle* handles, bool& flag, MPI_Status* statuses) {
+  any_active(count, handles);
+  flag = holds_after_progress([&] { return first_active(count, handles, false) == count; });
+  if (flag) wait_for_all(count, handles, statuses);
+}
+
+enum class Patience { test, wait };
+
+// The first active request that is done, or `count` if a test finds none.
+int find_done(int count, const MPI_Request* handles, Patience patience) {
+  int found = count;
+  const auto one_is_done = [&] { return (found = first_active(count, handles, true)) != count; };
+  if (patience == Patience::wait) {
+    ch3::wait_until(one_is_done);
+  } else {
+    holds_after_progress(one_is_done);
+  }
+  return found;
+}
+
+template <class Handle>
+void complete_any(int count, Handle* handles, Patience patience, int& index, bool& flag,
+                  MPI_Status* status) {
+  index = MPI_UNDEFINED;
+  flag = !any_active(count, handles);
+  if (flag) return fill_empty_status(status);
+  const int found = find_done(count, handles, patience);
+  if (found == count) return;
+  flag = true;
+  index = found;
+  conclude_one(request_of(handles[found]), handles[found], status);
+}
+
+template <class Handle>
+void complete_some(int count, Handle* handles, Patience patience, int& outcount, int* indices,
+                   MPI_Status* statuses) {
+  outcount = MPI_UNDEFINED;
+  if (!any_active(count, handles)) return;
+  // A request that is always complete must not starve the others.
+  if (patience == Patience::wait) ch3::progress();
+  Statuses results(statuses);
+  for (int i = find_done(count, handles, patience); i < count; ++i) {
+    Request* const request = active_request(handles[i], i);
+    if (request == nullptr || !request->done) continue;
+    indices[results.count()] = i;
+    results.add(*request, handles[i], i);
+  }
+  outcount = results.count();
+  results.raise_any_failure();
+}
+
+}  // namespace
+
+void wait(MPI_Request* request, MPI_Status* status) {
+  Request* const awaited = active_request(*request);
+  if (awaited == nullptr) return fill_empty_status(status);
+  ch3::wait(*awaited);
+  conclude_one(*awaited, *request, status);
+}
+
+void waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
+  any_active(count, requests);
+  ch3::count_pass();
+  wait_for_all(count, requests, statuses);
+}
+
+void waitany(int count, MPI_Request* requests, int& index, MPI_Status* status) {
+  bool flag = false;
+  complete_any(count, requests, Patience::wait, index, flag, status);
+}
+
+void waitsome(int incount, MPI_Request* requests, int& outcount, int* indices,
+              MPI_Status* statuses) {
+  complete_some(incount, requests, Patience::wait, outcount, indices, statuses);
+}
+
+void test(MPI_Request* request, bool& flag, MPI_Status* status) {
+  test_one(*request, flag, status);
+}
+
+void testall(int count, MPI_Request* requests, bool& flag, MPI_Status* statuses) {
+  test_all(count, requests, flag, statuses);
+}
+
+void testany(int count, MPI_Request* requests, int& index, bool& flag, MPI_Status* status) {
+  complete_any(count, requests, Patience::test, index, flag, status);
+}
+
+void testsome(int incount, MPI_Request* requests, int& outcount, int* indices,
+              MPI_Status* statuses) {
+  complete_some(incount, requests, Patience::test, outcount, indices, statuses);
+}
+
+void request_get_status(MPI_Request request, bool& flag, MPI_Status* status) {
+  test_one(std::as_const(request), flag, status);
+}
+
+void request_get_status_all(int count, const MPI_Request* requests, bool& flag,
+                            MPI_Status* statuses) {
+  test_all(count, requests, flag, statuses);
+}
+
+void request_get_status_any(int count, const MPI_Request* requests, int& index, bool& flag,
+                            MPI_Status* status) {
+  complete_any(count, requests, Patience::test, index, flag, status);
+}
+
+void request_get_status_some(int incount, const MPI_Request* requests, int& outcount, int* indices,
+                             MPI_Status* statuses) {
+  complete_some(incount, requests, Patience::test, outcount, indices, statuses);
+}
+
+}  // namespace tern::mpi

@@ -1,0 +1,115 @@
+// MPI_Sendrecv and its kin.
+
+#include "api/pt2pt.hpp"
+#include "datatype/cursor.hpp"
+#include "mpi/pt2pt/status.hpp"
+#include "mpid/ch3/progress.hpp"
+#include "mpid/ch3/transfer.hpp"
+
+namespace tern::mpi {
+namespace {
+
+using ch3::Request;
+
+// The outgoing data of a call that receives into the same buffer.
+class PackedCopy {
+ public:
+  PackedCopy() = default;
+  explicit PackedCopy(const Buffer& buffer)
+      : length_(buffer.bytes()), bytes_(std::make_unique_for_overwrite<std::byte[]>(length_)) {
+    copy_buffer(buffer, this->buffer(), length_);
+  }
+  [[nodiscard]] Buffer buffer() const noexcept { return Buffer::of_bytes(bytes_.get(), length_); }
+
+ private:
+  std::size_t length_ = 0;
+  std::unique_ptr<std::byte[]> bytes_;
+};
+
+ch3::Outcome finish(Request& sending, ch3::Outcome received) noexcept {
+  if (received.error == MPI_SUCCESS) received.error = sending.outcome.error;
+  sending.release();
+  return received;
+}
+
+class Exchange final : public ch3::Operation, public ch3::Task {
+ public:
+  explicit Exchange(PackedCopy copy) : copy_(std::move(copy)) {}
+
+  void begin(Request& whole, Request& sending, Request& receiving) noexcept {
+    whole_ = &whole;
+    sending_ = &sending;
+    receiving_ = &receiving;
+    start_task();
+  }
+
+  bool advance() noexcept override {
+    if (!sending_->done || !receiving_->done) return false;
+    stop_task();
+    whole_->outcome = finish(*sending_, receiving_->outcome);
+    receiving_->release();
+    whole_->complete();
+    return true;
+  }
+
+  // Half of it may already have happened, so it is left to complete.
+  void cancel(Request& /*request*/) override {}
+
+ private:
+  PackedCopy copy_;
+  Request* whole_ = nullptr;
+  Request* sending_ = nullptr;
+  Request* receiving_ = nullptr;
+};
+
+Request& start_exchange(const Buffer& outgoing, int dest, int sendtag, const Buffer& incoming,
+                        int source, int recvtag, Comm& comm, PackedCopy copy) {
+  auto owned = std::make_unique<Exchange>(std::move(copy));
+  Exchange& exchange = *owned;
+  Request& whole = Request::make(&comm, std::move(owned));
+  Request* receiving = nullptr;
+  Request* sending = nullptr;
+  irecv(incoming, source, recvtag, comm, receiving);
+  isend(outgoing, dest, sendtag, comm, sending);
+  exchange.begin(whole, *sending, *receiving);
+  return whole;
+}
+
+}  // namespace
+
+void sendrecv(const Buffer& sendbuf, int dest, int sendtag, const Buffer& recvbuf, int source,
+              int recvtag, Comm& comm, MPI_Status* status) {
+  if (dest == MPI_PROC_NULL || ch3::try_send(comm, sendbuf, dest, sendtag)) {
+    return recv(recvbuf, source, recvtag, comm, status);
+  }
+  Request* receiving = nullptr;
+  irecv(recvbuf, source, recvtag, comm, receiving);
+  Request& sending = ch3::start_send(comm, sendbuf, dest, sendtag);
+  ch3::wait(sending);
+  ch3::wait(*receiving);
+  const ch3::Outcome outcome = finish(sending, receiving->outcome);
+  receiving->release();
+  report(status, outcome);
+}
+
+void sendrecv_replace(const Buffer& buf, int dest, int sendtag, int source, int recvtag, Comm& comm,
+                      MPI_Status* status) {
+  if (dest == MPI_PROC_NULL || ch3::try_send(comm, buf, dest, sendtag)) {
+    return recv(buf, source, recvtag, comm, status);
+  }
+  sendrecv(PackedCopy(buf).buffer(), dest, sendtag, buf, source, recvtag, comm, status);
+}
+
+void isendrecv(const Buffer& sendbuf, int dest, int sendtag, const Buffer& recvbuf, int source,
+               int recvtag, Comm& comm, Request*& request) {
+  request = &start_exchange(sendbuf, dest, sendtag, recvbuf, source, recvtag, comm, {});
+}
+
+void isendrecv_replace(const Buffer& buf, int dest, int sendtag, int source, int recvtag,
+                       Comm& comm, Request*& request) {
+  PackedCopy copy(buf);
+  const Buffer outgoing = copy.buffer();
+  request = &start_exchange(outgoing, dest, sendtag, buf, source, recvtag, comm, std::move(copy));
+}
+
+}  // namespace tern::mpi

@@ -1,0 +1,74 @@
+// Cards: how processes of different jobs introduce themselves.
+
+#include <sys/stat.h>
+
+#include <fstream>
+
+#include "mpid/ch3/engine.hpp"
+#include "util/bytes.hpp"
+#include "util/settings.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+constexpr std::uint32_t kCardVersion = 1;
+// Bounds the table that a card can make this process allocate.
+constexpr int kMostRanks = 1 << 26;
+
+// Processes with the same one can reach each other's abstract sockets, and trust each other with
+// memory. Empty if this process is not to share memory.
+std::string find_link_domain() {
+  std::string boot;
+  struct stat network_namespace {};
+  if (settings().nolocal || !(std::ifstream("/proc/sys/kernel/random/boot_id") >> boot) ||
+      stat("/proc/self/ns/net", &network_namespace) != 0) {
+    return {};
+  }
+  return fmt::format("{}/{}/{}", boot, network_namespace.st_ino, geteuid());
+}
+
+const std::string& link_domain() {
+  static const std::string domain = find_link_domain();
+  return domain;
+}
+
+}  // namespace
+
+std::string own_card() {
+  Engine& all = engine();
+  if (!link_domain().empty()) all.network.links.listen();
+  ByteWriter card;
+  card.put(kCardVersion);
+  card.put(all.job.id);
+  card.put(all.job.rank);
+  card.put(all.job.secret);
+  card.put(all.placement.node_of(all.job.rank));
+  card.put_text(link_domain());
+  card.put_text(all.network.addresses(netmod::Reach::anywhere, /*required=*/false));
+  return card.bytes();
+}
+
+Acquaintance read_card(std::string_view card) {
+  ByteReader reader(card);
+  if (reader.get<std::uint32_t>() != kCardVersion) {
+    fail(MPI_ERR_OTHER, "the other job runs another version of Tern; use the same one for both");
+  }
+  Acquaintance met{Job::named(reader.get<std::uint64_t>()), reader.get<int>()};
+  const bool own = met.job.get() == &own_job();
+  if (met.rank < 0 || met.rank >= (own ? own_job_size() : kMostRanks)) {
+    fail(MPI_ERR_OTHER, "another process claims the impossible rank {}", met.rank);
+  }
+  if (own) return met;
+
+  auto contact = std::make_unique<Contact>();
+  contact->secret = reader.get<netmod::Secret>();
+  contact->node = reader.get<int>();
+  const std::string_view domain = reader.get_text();
+  contact->addresses = reader.get_text();
+  Peer& peer = met.job->peer(met.rank);
+  peer.path = !domain.empty() && domain == link_domain() ? Path::link : Path::network;
+  peer.contact = std::move(contact);
+  return met;
+}
+
+}  // namespace tern::ch3

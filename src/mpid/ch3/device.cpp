@@ -1,0 +1,116 @@
+#include "mpid/ch3/device.hpp"
+
+#include <climits>
+#include <cstdlib>
+
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/lock.hpp"
+#include "util/settings.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+enum class State { unborn, broken, running, drained };
+State state = State::unborn;
+pid_t draining_process = 0;
+
+Tuning::CrossMemory cross_memory_setting() {
+  if (settings().cma == "auto") return Tuning::CrossMemory::automatic;
+  return settings().cma == "on" ? Tuning::CrossMemory::on : Tuning::CrossMemory::off;
+}
+
+void join_job() {
+  pmi::Client& launcher = pmi::client();
+  if (launcher.job().rank == 0) warn_of_unknown_settings();
+  Engine& all = *new (detail::engine_storage) Engine(launcher);
+  all.own_job = Job::named(all.job.id);
+  for ([[maybe_unused]] const auto id : {WellKnown::bootstrap, WellKnown::world, WellKnown::self}) {
+    (new Mailbox)->retain();
+  }
+  if (all.segment.rank_count() > 1 && all.tuning.cross_memory != Tuning::CrossMemory::off) {
+    nemesis::offer_own_memory(all.segment, all.job.ptracer);
+  }
+  all.network.start(all.placement.may_span_nodes());
+  if (all.placement.may_span_nodes()) launcher.exchange();
+  all.placement.settle(launcher);
+}
+
+// A send that the user has freed still has to reach its receiver.
+bool has_unsent(bool job_is_done) noexcept {
+  bool found = false;
+  engine().requests.for_each([&](const Request& request) {
+    found |= request.released && request.stage > Request::Stage::posted &&
+             !(job_is_done && request.peer->name.job == engine().job.id);
+  });
+  return found;
+}
+
+// The netmods outlast the last session, since peers know their addresses and another may follow.
+void close_at_exit() {
+  const Locked locked;
+  if (state == State::drained && getpid() == draining_process) engine().network.close();
+}
+
+}  // namespace
+
+Tuning::Tuning()
+    : direct_limit(std::min<std::size_t>(
+          {kShortestFragment, static_cast<std::size_t>(settings().eager_limit),
+           nemesis::ring_capacity_for(INT_MAX) / nemesis::kFragmentsPerLap})),
+      eager_limit(settings().eager_limit),
+      net_eager_limit(settings().net_eager_limit),
+      cross_memory(cross_memory_setting()),
+      test_poll_interval(settings().test_poll_interval),
+      busy_poll_interval(settings().busy_poll_interval),
+      spin_time(settings().spin_time),
+      sleep_timeout(settings().sleep_timeout),
+      peer_timeout(settings().peer_timeout) {}
+
+Engine::Engine(pmi::Client& launcher)
+    : launcher(launcher),
+      job(launcher.job()),
+      placement(launcher),
+      segment(launcher.host_memory(), static_cast<int>(placement.ranks_on_own_host().size()),
+              placement.host_rank_of(job.rank)),
+      doorbell(segment, job.id),
+      crowd(segment),
+      queue(segment.queue(segment.own_rank())),
+      netmods(settings().idle_period, settings().active_period),
+      network(job, doorbell),
+      last_socket_poll(now()),
+      next_watch(last_socket_poll + tuning.peer_timeout / 3) {}
+
+void start_device() {
+  if (state == State::broken) fail(MPI_ERR_OTHER, "an earlier attempt to initialise MPI failed");
+  if (state == State::unborn) {
+    settings();  // a bad one is reported before the launcher hears of this process
+    state = State::broken;
+    join_job();
+  } else if (state == State::drained) {
+    engine().crowd.rejoin();
+  }
+  state = State::running;
+}
+
+void set_threaded(bool threaded) noexcept { detail::locking = threaded; }
+
+void drain_device(bool job_is_done) {
+  Engine& all = engine();
+  wait_until([&] { return !has_unsent(job_is_done); });
+  progress();  // ends the connections to jobs that have just been forgotten
+  all.network.links.close_all();
+  all.crowd.leave();
+  state = State::drained;
+  if (std::exchange(draining_process, getpid()) == 0) std::atexit(close_at_exit);
+}
+
+std::optional<NetmodStatus> netmod_status(std::string_view name) {
+  for (const auto& entry : engine().netmods.entries()) {
+    if (entry.name == name) {
+      return NetmodStatus{entry.period, entry.polls, entry.activity != netmod::Activity::idle};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace tern::ch3

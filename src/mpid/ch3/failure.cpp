@@ -1,0 +1,93 @@
+#include "mpid/ch3/failure.hpp"
+
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/inbound.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+using Stage = Request::Stage;
+
+// When a rank dies, the launcher ends the job and reports that rank. A survivor that raised its
+// own error first would be blamed instead.
+void let_launcher_speak_first(const Peer& peer) noexcept {
+  if (peer.name.job != engine().job.id || engine().failed_peers != 1) return;
+  constexpr timespec kHeadStart{0, 250 * kMillisecond};
+  nanosleep(&kHeadStart, nullptr);
+}
+
+void fail_if_hopeless(Request& request, Peer& peer) noexcept {
+  const bool from_anyone = request.stage == Stage::posted && !request.peer;
+  if (from_anyone ? failed_source(*request.context, MPI_ANY_SOURCE) == nullptr
+                  : request.peer.get() != &peer) {
+    return;
+  }
+  if (request.stage == Stage::in_netmod) return;                // the netmod gives it back
+  if (request.stage == Stage::arriving && peer.placed) return;  // the netmod may still write to it
+  if (request.stage == Stage::posted) request.context->mailbox().posted.remove(request);
+  if (request.stage == Stage::queued) request.Link<>::unlink();
+  complete_as_failed(request, peer);
+}
+
+}  // namespace
+
+int failure_code(const Peer& peer) noexcept {
+  return record_error(
+      MPI_ERR_PROC_ABORTED,
+      fmt::format("rank {} of {} is lost: {}", peer.name.rank,
+                  peer.name.job == engine().job.id ? "this job" : "a connected job", peer.failure));
+}
+
+void complete_as_failed(Request& request, const Peer& peer) noexcept {
+  request.outcome.error = failure_code(peer);
+  request.complete();
+}
+
+void fail_peer(Peer& peer, std::string_view reason) noexcept {
+  const Ref<Peer> alive = &peer;
+  const HandlingPackets handling;
+  if (!peer.failed()) {
+    peer.failure = reason.empty() ? "no reason is known" : reason;
+    peer.outlet = {};
+    ++engine().failed_peers;
+    engine().next_watch = 0;  // others may have died with it
+    let_launcher_speak_first(peer);
+  }
+  if (!peer.placed) abandon_arriving(peer);
+  engine().requests.for_each([&](Request& request) {
+    if (request.stage >= Stage::posted) fail_if_hopeless(request, peer);
+  });
+}
+
+Peer* failed_source(Context& context, int source) {
+  if (source != MPI_ANY_SOURCE)
+    return context.peer(source).failed() ? &context.peer(source) : nullptr;
+  Peer* failed = nullptr;
+  for (int rank = 0; rank < context.peer_count(); ++rank) {
+    Peer& peer = context.peer(rank);
+    if (peer.path == Path::self) continue;
+    if (!peer.failed()) return nullptr;
+    failed = &peer;
+  }
+  return failed;
+}
+
+void watch_awaited_peers() noexcept {
+  std::vector<Ref<Peer>> awaited;
+  const Context* last_wildcard = nullptr;
+  engine().requests.for_each([&](Request& request) {
+    if (request.stage < Stage::probing) return;
+    if (request.peer) {
+      if (!request.peer->connected()) awaited.push_back(request.peer);
+    } else if (std::exchange(last_wildcard, request.context) != request.context) {
+      // The launcher watches this job's ranks, and connecting to all of them would not scale.
+      for (int rank = 0; rank < request.context->peer_count(); ++rank) {
+        if (request.context->destinations().at(rank).job == &own_job()) continue;
+        awaited.emplace_back(&request.context->peer(rank));
+      }
+    }
+  });
+  for (const Ref<Peer>& peer : awaited) engine().network.connect(*peer);
+}
+
+}  // namespace tern::ch3

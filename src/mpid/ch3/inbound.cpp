@@ -1,0 +1,282 @@
+#include "mpid/ch3/inbound.hpp"
+
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/failure.hpp"
+#include "mpid/ch3/rendezvous.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+using Stage = Request::Stage;
+
+// One busy sender must not keep a pass from the others.
+constexpr int kRecordsPerPass = 64;
+
+[[gnu::cold]] void reject(Peer& sender) noexcept {
+  fail_peer(sender, "it sent a malformed packet");
+}
+
+[[gnu::cold]] int truncation(const Header& message, std::size_t bytes, std::size_t room) noexcept {
+  return record_error(
+      MPI_ERR_TRUNCATE,
+      fmt::format("the message from rank {}{} has {} bytes, but the receive buffer holds {}; "
+                  "receive with a larger count, or probe for the size first",
+                  message.source, message.tag < 0 ? "" : fmt::format(" with tag {}", message.tag),
+                  bytes, room));
+}
+
+void record_match(Request& receive, const Header& message, std::size_t bytes) noexcept {
+  const std::size_t room = receive.payload.remaining();
+  receive.outcome.source = message.source;
+  receive.outcome.tag = message.tag;
+  receive.outcome.bytes = std::min(bytes, room);
+  if (bytes > room) [[unlikely]] {
+    receive.outcome.error = truncation(message, bytes, room);
+  }
+}
+
+void await_eager_data(Request& receive, Peer& sender) noexcept {
+  receive.stage = Stage::arriving;
+  receive.packet.kind = kEagerMore;
+  receive.peer = &sender;
+}
+
+// Matches an eager message whose data will follow.
+void begin_eager(Peer& sender, const Header& header, std::size_t bytes) noexcept {
+  Mailbox* const mailbox = engine().mailboxes.find(header.target);
+  sender.arriving_bytes = bytes;
+  if (Request* const receive = mailbox != nullptr ? mailbox->posted.take(header) : nullptr) {
+    record_match(*receive, header, bytes);
+    await_eager_data(*receive, sender);
+    sender.arriving_receive = receive;
+    return;
+  }
+  Arrival& message = Arrival::make(sender, header, {.bytes = bytes});
+  sender.arriving_unexpected = &message;
+  message.unwanted = mailbox == nullptr;
+  if (mailbox != nullptr) mailbox->unexpected.add(message);
+}
+
+void end_eager(Peer& sender) noexcept {
+  if (sender.arriving_receive != nullptr) {
+    return std::exchange(sender.arriving_receive, nullptr)->complete();
+  }
+  Arrival& message = *std::exchange(sender.arriving_unexpected, nullptr);
+  if (message.claimant != nullptr) {
+    receive_arrival(*message.claimant, message);
+  } else if (message.unwanted) {
+    message.destroy();
+  }
+}
+
+void continue_eager(Peer& sender, Bytes payload) noexcept {
+  if (Arrival* const message = sender.arriving_unexpected) {
+    nemesis::copy_bytes(message->data() + message->terms.bytes - sender.arriving_bytes,
+                        payload.data(), payload.size());
+  } else {
+    sender.arriving_receive->payload.write(payload);
+  }
+  sender.arriving_bytes -= payload.size();
+  if (sender.arriving_bytes == 0) end_eager(sender);
+}
+
+void handle_offer(Peer& sender, const Header& header, const Terms& terms) noexcept {
+  Mailbox* const mailbox = engine().mailboxes.find(header.target);
+  if (mailbox == nullptr) return;
+  if (Request* const receive = mailbox->posted.take(header)) {
+    record_match(*receive, header, terms.bytes);
+    return accept_offer(*receive, sender, terms);
+  }
+  mailbox->unexpected.add(Arrival::make(sender, header, terms));
+}
+
+bool mid_message(const Peer& sender) noexcept { return sender.arriving_bytes != 0; }
+
+// False if the packet makes no sense.
+bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
+  if (mid_message(sender)) {
+    if (header.kind != kEagerMore || payload.size() > sender.arriving_bytes) return false;
+    continue_eager(sender, payload);
+    return true;
+  }
+  if (header.kind == kData) {
+    Request* const receive = receive_for_data(sender, header, payload.size());
+    if (receive == nullptr) return false;
+    receive->payload.write(payload);
+    if (receive->payload.remaining() == 0) receive->complete();
+    return true;
+  }
+  if (payload.size() != sizeof(Terms)) return false;
+  Terms terms;
+  std::memcpy(&terms, payload.data(), sizeof terms);
+  switch (header.kind) {
+    case kEagerStart:
+      if (terms.bytes == 0 || terms.bytes > netmod::kMaxPayload) return false;
+      begin_eager(sender, header, terms.bytes);
+      return true;
+    case kAnnounce:
+      handle_offer(sender, header, terms);
+      return true;
+    case kClear:
+    case kTaken:
+    case kCancel:
+    case kCancelled:
+      return handle_reply(sender, header, terms);
+    default:
+      return false;
+  }
+}
+
+[[gnu::noinline]] void keep_unexpected(Mailbox& mailbox, Peer& sender, const Header& header,
+                                       Bytes payload) noexcept {
+  Arrival& message = Arrival::make(sender, header, {.bytes = payload.size()});
+  nemesis::copy_bytes(message.data(), payload.data(), payload.size());
+  mailbox.unexpected.add(message);
+}
+
+[[gnu::always_inline]] inline void handle(Peer& sender, const Header& header,
+                                          Bytes payload) noexcept {
+  if (sender.failed()) [[unlikely]] {
+    return;
+  }
+  if (header.kind != kEager || mid_message(sender)) {
+    if (!handle_other_packet(sender, header, payload)) reject(sender);
+    return;
+  }
+  Mailbox* const mailbox = engine().mailboxes.find(header.target);
+  if (mailbox == nullptr) [[unlikely]] {
+    return;
+  }
+  Request* const receive = mailbox->posted.take(header);
+  if (receive == nullptr) return keep_unexpected(*mailbox, sender, header, payload);
+  record_match(*receive, header, payload.size());
+  receive->payload.write(payload);
+  receive->complete();
+}
+
+void drain_inlet(Peer& sender) noexcept {
+  nemesis::Inlet& inlet = sender.inlet;
+  for (int records = 0; records < kRecordsPerPass; ++records) {
+    const std::uint32_t word = inlet.ring.peek();
+    if (word == 0) return;
+    const auto [header, payload] = inlet.ring.open(word);
+    if (payload.size() > inlet.ring.longest_payload()) [[unlikely]] {
+      reject(sender);
+      return inlet.consume(0);
+    }
+    handle(sender, header, payload);
+    inlet.consume(payload.size());
+    // After a long record the next line is in the sender's cache. If this one ended a message,
+    // the caller may be able to return without waiting for that line.
+    if (payload.size() > nemesis::RingWriter::kOneLinePayload && !mid_message(sender) &&
+        header.kind != kData) {
+      return;
+    }
+  }
+}
+
+void adopt_ring(Peer& sender, std::uint32_t index) noexcept {
+  Engine& all = engine();
+  const std::span<std::byte> memory = all.segment.ring(all.segment.own_rank(), index);
+  nemesis::prefault(memory);
+  sender.inlet = {{memory.data(), all.segment.ring_capacity()},
+                  {all.segment, all.doorbell, sender.host_rank}};
+  all.inlets.add(sender);
+}
+
+[[gnu::noinline]] void drain_queue() noexcept {
+  Engine& all = engine();
+  for (int records = 0; records < kRecordsPerPass; ++records) {
+    nemesis::QueueRecord* const record = all.queue.peek();
+    if (record == nullptr) return;
+    Peer& sender = all.own_job->peer(all.placement.ranks_on_own_host()[record->sender]);
+    if (record->header.kind == nemesis::kPromotion) {
+      adopt_ring(sender, record->header.target);
+    } else {
+      handle_packet(sender, record->header, {record->payload(), record->length});
+    }
+    all.queue.consume(*record,
+                      [&](int rank) { nemesis::Waker(all.segment, all.doorbell, rank).notify(); });
+  }
+}
+
+}  // namespace
+
+bool poll_shared_memory() noexcept {
+  const HandlingPackets handling;
+  const bool queued = engine().queue.peek() != nullptr;
+  if (queued) drain_queue();
+  return engine().inlets.poll(drain_inlet) || queued;
+}
+
+void drain_inlet_fully(Peer& peer) noexcept {
+  const HandlingPackets handling;
+  while (peer.inlet.ring.attached() && !peer.failed() && peer.inlet.ring.peek() != 0) {
+    drain_inlet(peer);
+  }
+}
+
+void handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
+  handle(sender, header, payload);
+}
+
+std::byte* place_packet(Peer& sender, const Header& header, std::size_t length) noexcept {
+  if (sender.failed() || mid_message(sender) || length == 0) return nullptr;
+  const auto fits = [&](const Request* receive) {
+    return receive != nullptr && receive->payload.contiguous() &&
+           length <= receive->payload.remaining();
+  };
+  std::byte* place = nullptr;
+  if (header.kind == kData) {
+    const Request* const receive = receive_for_data(sender, header, length);
+    if (fits(receive)) place = receive->payload.next_byte();
+  } else if (header.kind == kEager && length <= netmod::kMaxBufferedPayload) {
+    Mailbox* const mailbox = engine().mailboxes.find(header.target);
+    const Request* const receive = mailbox != nullptr ? mailbox->posted.find(header) : nullptr;
+    if (receive != nullptr && !fits(receive)) return nullptr;
+    begin_eager(sender, header, length);
+    place = receive != nullptr ? receive->payload.next_byte() : sender.arriving_unexpected->data();
+  }
+  sender.placed = place != nullptr;
+  return place;
+}
+
+void finish_placed_packet(Peer& sender, const Header& header, std::size_t length) noexcept {
+  sender.placed = false;
+  if (sender.failed()) return fail_peer(sender, {});
+  if (header.kind == kEager) {
+    sender.arriving_bytes = 0;
+    return end_eager(sender);
+  }
+  Request& receive = *receive_for_data(sender, header, length);
+  receive.payload.skip(length);
+  if (receive.payload.remaining() == 0) receive.complete();
+}
+
+void receive_arrival(Request& receive, Arrival& message) noexcept {
+  const Ref<Peer> sender = message.sender;
+  if (sender->arriving_unexpected == &message) {
+    message.claimant = &receive;
+    return await_eager_data(receive, *sender);
+  }
+  record_match(receive, message.header, message.terms.bytes);
+  if (message.cut_short) {
+    complete_as_failed(receive, *sender);
+  } else if (message.is_offer()) {
+    accept_offer(receive, *sender, message.terms);
+  } else {
+    receive.payload.write({message.data(), message.terms.bytes});
+    receive.complete();
+  }
+  message.destroy();
+}
+
+void abandon_arriving(Peer& sender) noexcept {
+  sender.arriving_bytes = 0;
+  sender.arriving_receive = nullptr;
+  if (sender.arriving_unexpected == nullptr) return;
+  sender.arriving_unexpected->cut_short = true;
+  end_eager(sender);
+}
+
+}  // namespace tern::ch3

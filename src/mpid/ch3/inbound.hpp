@@ -1,0 +1,26 @@
+// Handling packets as they come in. Handlers never block and never call the user's code.
+// Every length and index in a packet is checked, and a peer that breaks the protocol is failed.
+#pragma once
+
+#include "mpid/ch3/arrival.hpp"
+
+namespace tern::ch3 {
+
+// Handles what is waiting in the receive queue and the fastboxes; says whether anything was.
+bool poll_shared_memory() noexcept;
+void drain_inlet_fully(Peer& peer) noexcept;
+
+void handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept;
+
+// Where a netmod may put a payload that has yet to arrive, or null. If not null, it calls
+// finish_placed_packet in place of handle_packet.
+std::byte* place_packet(Peer& sender, const Header& header, std::size_t length) noexcept;
+void finish_placed_packet(Peer& sender, const Header& header, std::size_t length) noexcept;
+
+// Gives a receive a message that came before it, and has been taken off its queue.
+void receive_arrival(Request& receive, Arrival& message) noexcept;
+
+// Forgets the eager message that a failed peer had partly sent.
+void abandon_arriving(Peer& sender) noexcept;
+
+}  // namespace tern::ch3

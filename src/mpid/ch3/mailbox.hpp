@@ -1,0 +1,46 @@
+// Where messages are matched, and the table that finds a mailbox by its id.
+#pragma once
+
+#include "mpid/ch3/matching.hpp"
+
+namespace tern::ch3 {
+
+class Mailbox : public Counted {
+ public:
+  Mailbox();
+
+  // With nothing waiting on either side, the next message can go straight to a blocking receive.
+  [[nodiscard]] bool idle() const noexcept { return posted.empty() && unexpected.empty(); }
+
+  const MailboxId id;
+  PostedQueue posted;
+  UnexpectedQueue unexpected;
+
+ private:
+  ~Mailbox() override;
+};
+
+// An id is a place in the table and a count of that place's uses, so a message that nobody
+// received on a freed communicator does not turn up on the next one.
+class MailboxTable {
+ public:
+  MailboxId add(Mailbox& mailbox);
+  void remove(MailboxId id) noexcept;
+
+  [[nodiscard]] Mailbox* find(MailboxId id) const noexcept {
+    const std::size_t place = id % kPlaces;
+    return place < places_.size() && places_[place].id == id ? places_[place].mailbox : nullptr;
+  }
+
+ private:
+  static constexpr MailboxId kPlaces = 1U << 24;
+
+  struct Place {
+    Mailbox* mailbox;
+    MailboxId id;
+  };
+  std::vector<Place> places_;
+  std::vector<MailboxId> vacant_;  // the next id of each vacant place
+};
+
+}  // namespace tern::ch3

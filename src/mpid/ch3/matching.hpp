@@ -1,0 +1,125 @@
+// The two queues of a mailbox: receives that await a message, and messages that await a receive.
+//
+// Each is one list in order, whose head is the usual match. A search that runs long builds a hash
+// index, which is kept until the queue empties, so matching takes the same time at any depth.
+#pragma once
+
+#include <bit>
+
+#include "mpid/ch3/arrival.hpp"
+
+namespace tern::ch3 {
+
+inline bool tag_matches(int wanted, int tag) noexcept {
+  return wanted == tag || (wanted == MPI_ANY_TAG && tag >= 0);
+}
+
+inline bool matches(int source, int tag, const Header& message) noexcept {
+  return (source == message.source || source == MPI_ANY_SOURCE) && tag_matches(tag, message.tag);
+}
+
+// Lists chosen by a hash of source and tag. Each keeps the order of insertion.
+template <class T, class Tag>
+class Buckets {
+ public:
+  explicit Buckets(std::size_t count)
+      : shift_(64 - std::bit_width(count - 1)),
+        lists_(std::make_unique<List<T, Tag>[]>(std::bit_ceil(count))) {}
+
+  List<T, Tag>& of(int source, int tag) noexcept {
+    const std::uint64_t key =
+        std::uint64_t{static_cast<std::uint32_t>(source)} << 32 | static_cast<std::uint32_t>(tag);
+    return lists_[key * 0x9e3779b97f4a7c15 >> shift_];
+  }
+
+ private:
+  int shift_;
+  std::unique_ptr<List<T, Tag>[]> lists_;
+};
+
+class PostedQueue {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return length_ == 0; }
+
+  // The request's packet holds the source and tag that it wants.
+  void add(Request& receive) {
+    receive.posting = ++postings_;
+    in_order_.push_back(receive);
+    ++length_;
+    if (index_) [[unlikely]] {
+      add_to_index(receive);
+    }
+  }
+
+  void remove(Request& receive) noexcept {
+    receive.Link<>::unlink();
+    --length_;
+    if (index_) [[unlikely]] {
+      receive.Link<Request>::unlink();
+      if (empty()) index_.reset();
+    }
+  }
+
+  // The earliest receive that matches, or null.
+  Request* find(const Header& message) noexcept {
+    if (empty()) return nullptr;
+    Request& first = in_order_.front();
+    return matches(first.packet.source, first.packet.tag, message) ? &first : search(message);
+  }
+
+  Request* take(const Header& message) noexcept {
+    Request* const receive = find(message);
+    if (receive != nullptr) remove(*receive);
+    return receive;
+  }
+
+ private:
+  Request* search(const Header& message) noexcept;
+  void add_to_index(Request& receive);
+  void build_index();
+
+  std::size_t length_ = 0;
+  List<Request> in_order_;
+  std::uint64_t postings_ = 0;
+  std::size_t index_capacity_ = 0;
+  std::unique_ptr<Buckets<Request, Request>> index_;  // by what each wants, wildcards included
+};
+
+class UnexpectedQueue {
+ public:
+  UnexpectedQueue() = default;
+  ~UnexpectedQueue();
+
+  [[nodiscard]] bool empty() const noexcept { return length_ == 0; }
+  void add(Arrival& message);
+  void remove(Arrival& message) noexcept;
+
+  // The earliest message that matches, or null.
+  Arrival* find(int source, int tag) noexcept {
+    if (empty()) return nullptr;
+    Arrival& first = in_order_.front();
+    return matches(source, tag, first.header) ? &first : search(source, tag);
+  }
+  // The offer that a send made, or null if it has been matched.
+  Arrival* find_offer(const Peer& sender, std::uint32_t request) noexcept;
+
+ private:
+  struct Index {
+    explicit Index(std::size_t count) : exact(count), by_source(count), by_tag(count) {}
+    void add(Arrival& message) noexcept;
+
+    Buckets<Arrival, BySourceAndTag> exact;
+    Buckets<Arrival, BySource> by_source;
+    Buckets<Arrival, ByTag> by_tag;
+  };
+
+  Arrival* search(int source, int tag) noexcept;
+  void build_index();
+
+  std::size_t length_ = 0;
+  List<Arrival> in_order_;
+  std::size_t index_capacity_ = 0;
+  std::unique_ptr<Index> index_;
+};
+
+}  // namespace tern::ch3

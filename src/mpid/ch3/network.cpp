@@ -1,0 +1,208 @@
+#include "mpid/ch3/network.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/failure.hpp"
+#include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/outbound.hpp"
+#include "netmod/loader.hpp"
+#include "util/bytes.hpp"
+#include "util/settings.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+constexpr std::string_view kAddressKey = "address";
+
+Peer& own(netmod::Peer& peer) noexcept { return static_cast<Peer&>(peer); }
+
+std::optional<std::string_view> address_for(std::string_view netmod, std::string_view addresses) {
+  for (ByteReader reader(addresses); !reader.finished();) {
+    const std::string_view name = reader.get_text();
+    const std::string_view address = reader.get_text();
+    if (name == netmod) return address;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Network::Network(const pmi::JobFacts& job, nemesis::Doorbell& doorbell) noexcept
+    : links(*this, doorbell, {job.id, static_cast<std::uint64_t>(job.rank)}, job.secret),
+      job_(job) {}
+
+void Network::start(bool publish) {
+  const bool several_hosts = job_.host_count > 1;
+  for (netmod::Loaded& loaded : netmod::load_netmods(*this, several_hosts)) {
+    engine().netmods.add(std::move(loaded.name), std::move(loaded.netmod));
+  }
+  if (publish && engine().netmods.entries().empty()) {
+    tern::fail(MPI_ERR_OTHER,
+               "this job's ranks do not all share memory, so it needs a netmod, but TERN_NETMOD is "
+               "none; unset it, or run on one host without TERN_NOLOCAL and TERN_VIRTUAL_NODES");
+  }
+  const std::string own_addresses =
+      addresses(several_hosts ? netmod::Reach::anywhere : netmod::Reach::this_host, publish);
+  if (publish) engine().launcher.publish(kAddressKey, own_addresses);
+}
+
+std::string Network::addresses(netmod::Reach reach, bool required) {
+  ByteWriter list;
+  for (auto& entry : engine().netmods.entries()) {
+    try {
+      const std::string address = entry.netmod->address(reach);
+      list.put_text(entry.name);
+      list.put_text(address);
+      engine().netmods.refresh(entry);
+    } catch (const std::exception& problem) {
+      if (required) tern::fail(MPI_ERR_OTHER, "netmod {}: {}", entry.name, problem.what());
+    }
+  }
+  return list.bytes();
+}
+
+bool Network::connect(Peer& peer) noexcept {
+  if (peer.failed()) return false;
+  if (peer.connected() || peer.path == Path::self) return true;
+  if (engine().handling_packets()) return false;
+  try {
+    if (peer.name.job != job_.id && !peer.contact) {
+      tern::fail(MPI_ERR_OTHER, "its address is unknown");
+    }
+    if (peer.path == Path::link) {
+      peer.outlet = links.connect(peer.name, peer.contact->secret);
+    } else {
+      connect_netmod(peer);
+    }
+  } catch (const std::exception& problem) {
+    // What it sent before it ended is still to be delivered.
+    links.poll();
+    drain_inlet_fully(peer);
+    fail_peer(peer, problem.what());
+  }
+  return peer.connected();
+}
+
+void Network::connect_netmod(Peer& peer) {
+  const bool own_job = peer.name.job == job_.id;
+  const std::string addresses =
+      own_job ? engine().launcher.fetch(static_cast<int>(peer.name.rank), kAddressKey)
+              : peer.contact->addresses;
+  for (auto& entry : engine().netmods.entries()) {
+    const std::optional<std::string_view> address = address_for(entry.name, addresses);
+    if (!address) continue;
+    peer.endpoint =
+        entry.netmod->connect(peer.name, *address, own_job ? job_.secret : peer.contact->secret);
+    if (peer.endpoint == nullptr) continue;
+    peer.netmod = &entry;
+    return engine().netmods.refresh(entry);
+  }
+  tern::fail(MPI_ERR_OTHER,
+             "no netmod reaches it; check that its network is up, and that both sides allow a "
+             "common netmod in TERN_NETMOD");
+}
+
+bool Network::hang_up(Peer& peer) noexcept {
+  if (engine().handling_packets()) return false;
+  if (peer.endpoint != nullptr) {
+    peer.netmod->netmod->release(*std::exchange(peer.endpoint, nullptr));
+    engine().netmods.refresh(*peer.netmod);
+  }
+  if (peer.path == Path::link) {
+    peer.outlet = {};
+    links.close_outward(peer.name);
+  }
+  return true;
+}
+
+bool Network::poll_everything() noexcept {
+  const bool happened = links.poll();
+  return engine().netmods.poll_all() || happened;
+}
+
+bool Network::poll_for(Peer* peer) noexcept {
+  if (peer == nullptr) return engine().netmods.poll_connected();
+  if (peer->endpoint != nullptr) return engine().netmods.poll(*peer->netmod, peer->endpoint);
+  if (peer->path == Path::network) return engine().netmods.poll_all();
+  return peer->path == Path::link && !peer->inlet.ring.attached() && links.poll();
+}
+
+void Network::close() {
+  auto& entries = engine().netmods.entries();
+  wait_until([&] {
+    // Each is asked every time, since asking is what drives its shutdown.
+    return std::count_if(entries.begin(), entries.end(), [](auto& entry) {
+             const bool closed = entry.netmod->close();
+             engine().netmods.refresh(entry);
+             return !closed;
+           }) == 0;
+  });
+  for (const auto& [name, peer] : engine().peers) peer->endpoint = nullptr;
+  engine().netmods.clear();
+}
+
+netmod::ProcessName Network::name() const noexcept {
+  return {job_.id, static_cast<std::uint64_t>(job_.rank)};
+}
+
+std::string Network::setting(std::string_view name) const { return setting_text(name); }
+
+netmod::Peer* Network::attach(netmod::ProcessName name) noexcept {
+  if (name.job == job_.id && name.rank >= static_cast<std::uint64_t>(job_.size)) return nullptr;
+  const Ref<Peer> peer = Peer::named(name);
+  if (peer->path != Path::network) return nullptr;
+  peer->retain();
+  return peer.get();
+}
+
+void Network::detach(netmod::Peer& peer) noexcept { own(peer).release(); }
+
+std::byte* Network::place(netmod::Peer& peer, const netmod::Header& header,
+                          std::size_t length) noexcept {
+  return place_packet(own(peer), std::bit_cast<Header>(header), length);
+}
+
+void Network::deliver(netmod::Peer& peer, const netmod::Header& header,
+                      std::span<const std::byte> payload) noexcept {
+  if (own(peer).placed)
+    return finish_placed_packet(own(peer), std::bit_cast<Header>(header), payload.size());
+  handle_packet(own(peer), std::bit_cast<Header>(header), payload);
+}
+
+void Network::sent(void* token, bool delivered) noexcept {
+  resume_send(*static_cast<Request*>(token), delivered);
+}
+
+void Network::fail(netmod::Peer& peer, std::string_view reason) noexcept {
+  own(peer).placed = false;
+  fail_peer(own(peer), reason);
+}
+
+void Network::link_arrived(netmod::ProcessName sender, const nemesis::Inlet& inlet) noexcept {
+  if (sender.job == job_.id) return;
+  const Ref<Peer> peer = Peer::named(sender);
+  peer->retain();  // until the link ends
+  peer->path = Path::link;
+  peer->inlet = inlet;
+  engine().inlets.add(*peer);
+}
+
+void Network::link_ended(netmod::ProcessName other, nemesis::Direction direction,
+                         bool died) noexcept {
+  if (other.job == job_.id) return;
+  const HandlingPackets handling;
+  const Ref<Peer> peer = Peer::named(other);
+  if (direction == nemesis::Direction::outward) peer->outlet = {};
+  drain_inlet_fully(*peer);
+  if (direction == nemesis::Direction::inward) {
+    engine().inlets.remove(*peer);
+    peer->inlet = {};
+    peer->release();
+  }
+  if (died) fail_peer(*peer, "it ended without disconnecting (shared memory, on this host)");
+}
+
+}  // namespace tern::ch3

@@ -1,0 +1,58 @@
+// The device's side of everything outside the segment: it makes and ends connections, and is the
+// host that the netmods and the links to other jobs report to.
+#pragma once
+
+#include "mpid/ch3/peer.hpp"
+#include "mpid/nemesis/link.hpp"
+#include "pmi/client.hpp"
+
+namespace tern::ch3 {
+
+class Network final : netmod::Host, nemesis::LinkHost {
+ public:
+  Network(const pmi::JobFacts& job, nemesis::Doorbell& doorbell) noexcept;
+
+  // Loads the netmods and starts them listening. Publishes their addresses if ranks need them.
+  void start(bool publish);
+  // Each netmod's name and address. Unless `required`, those that cannot listen are left out.
+  std::string addresses(netmod::Reach reach, bool required);
+
+  // Opens the way to a peer unless it is open, and says whether it is. If not, the peer has
+  // failed, or a later call may succeed.
+  bool connect(Peer& peer) noexcept;
+  // False if this is not the moment.
+  bool hang_up(Peer& peer) noexcept;
+
+  // Polls every netmod and the links' sockets, and says whether anything happened.
+  bool poll_everything() noexcept;
+  // Polls where a packet from that peer, or from any if it is null, would come in.
+  bool poll_for(Peer* peer) noexcept;
+
+  // At exit: waits until the netmods can lose nothing, and destroys them.
+  void close();
+
+  nemesis::Links links;
+
+ private:
+  void connect_netmod(Peer& peer);
+
+  [[nodiscard]] netmod::ProcessName name() const noexcept override;
+  [[nodiscard]] const netmod::Secret& secret() const noexcept override { return job_.secret; }
+  [[nodiscard]] std::string setting(std::string_view name) const override;
+  netmod::Peer* attach(netmod::ProcessName name) noexcept override;
+  void detach(netmod::Peer& peer) noexcept override;
+  std::byte* place(netmod::Peer& peer, const netmod::Header& header,
+                   std::size_t length) noexcept override;
+  void deliver(netmod::Peer& peer, const netmod::Header& header,
+               std::span<const std::byte> payload) noexcept override;
+  void sent(void* token, bool delivered) noexcept override;
+  void fail(netmod::Peer& peer, std::string_view reason) noexcept override;
+
+  void link_arrived(netmod::ProcessName sender, const nemesis::Inlet& inlet) noexcept override;
+  void link_ended(netmod::ProcessName other, nemesis::Direction direction,
+                  bool died) noexcept override;
+
+  const pmi::JobFacts& job_;
+};
+
+}  // namespace tern::ch3

@@ -1,0 +1,72 @@
+// What this process keeps about another: the path to it and the traffic under way.
+#pragma once
+
+#include <tern/netmod.hpp>
+
+#include <memory>
+#include <string>
+
+#include "mpid/nemesis/cross_memory.hpp"
+#include "mpid/nemesis/inlets.hpp"
+#include "mpid/nemesis/outlet.hpp"
+#include "mpid/nemesis/poll_list.hpp"
+#include "util/counted.hpp"
+#include "util/list.hpp"
+
+namespace tern::ch3 {
+
+struct Arrival;
+struct Request;
+
+enum class Path : std::uint8_t {
+  self,
+  segment,  // a rank of this job on this node
+  link,     // a process of another job on this host
+  network,
+};
+
+// How to reach a process of another job.
+struct Contact {
+  netmod::Secret secret{};
+  int node = 0;
+  std::string addresses;  // as Network::addresses gives them
+};
+
+// On the engine's list of busy peers while it has output that could not go yet.
+class Peer : public Counted, public netmod::Peer, public Link<> {
+ public:
+  // The record of that process, made if there is none.
+  static Ref<Peer> named(netmod::ProcessName name);
+
+  [[nodiscard]] bool failed() const noexcept { return !failure.empty(); }
+  [[nodiscard]] bool connected() const noexcept { return outlet.open() || endpoint != nullptr; }
+
+  nemesis::Outlet outlet;
+  nemesis::Inlet inlet;
+  List<Request> backlog;  // envelopes and replies, which go strictly in order
+  List<Request> streams;  // rendezvous data, which the backlog may overtake
+
+  // The eager message that is partly here: it goes to one of these.
+  Request* arriving_receive = nullptr;
+  Arrival* arriving_unexpected = nullptr;
+  std::size_t arriving_bytes = 0;  // still to come
+  bool placed = false;             // a netmod is filling the place that it was given
+
+  Path path = Path::network;
+  bool hang_up_wanted = false;  // its job has been forgotten
+  int host_rank = -1;           // in the segment
+  nemesis::CrossMemory memory;
+  nemesis::PollList::Entry* netmod = nullptr;
+  netmod::Endpoint* endpoint = nullptr;
+  int data_in_netmod = 0;  // kData packets that the netmod holds
+
+  netmod::ProcessName name;
+  std::unique_ptr<Contact> contact;
+  std::string failure;
+
+ private:
+  explicit Peer(netmod::ProcessName name);
+  ~Peer() override;
+};
+
+}  // namespace tern::ch3

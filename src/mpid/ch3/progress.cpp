@@ -1,0 +1,116 @@
+// One pass of progress, and the clock that keeps long polling periods from delaying first contact.
+
+#include "mpid/ch3/progress.hpp"
+
+#include <sched.h>
+
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/failure.hpp"
+#include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/outbound.hpp"
+#include "mpid/ch3/socket_polls.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+// A program that makes few calls gets its clock read after few of them.
+constexpr Nanoseconds kSlowPace = 10 * kMillisecond;
+constexpr std::int64_t kSlowCountdown = 4;
+
+bool advance_tasks() noexcept {
+  Engine& all = engine();
+  if (all.inside_task) return false;  // a user's reduction has called MPI
+  all.inside_task = true;
+  bool advanced = false;
+  for (Task& task : all.tasks) advanced |= task.advance();
+  all.inside_task = false;
+  return advanced;
+}
+
+bool move_traffic() noexcept {
+  bool happened = poll_shared_memory();
+  if (!engine().busy_peers.empty()) happened |= push_busy_peers();
+  if (!engine().tasks.empty()) happened |= advance_tasks();
+  return happened;
+}
+
+[[gnu::noinline]] bool end_countdown() noexcept {
+  Engine& all = engine();
+  const Nanoseconds time = coarse_now();
+  const bool slow = time - std::exchange(all.last_countdown, time) > kSlowPace;
+  bool happened =
+      all.netmods.poll_due(slow ? kSlowCountdown : nemesis::PollList::kLongestCountdown);
+  all.doorbell.consider_going_fast();
+  if (time - all.last_socket_poll >= all.tuning.busy_poll_interval) {
+    all.inlets.cool();
+    happened |= poll_sockets(time);
+  }
+  return happened;
+}
+
+[[gnu::noinline]] void end_countdown_outside_pass() noexcept {
+  end_countdown();
+  move_traffic();
+}
+
+}  // namespace
+
+void Task::start_task() noexcept { engine().tasks.push_back(*this); }
+
+bool poll_sockets(Nanoseconds time) noexcept {
+  Engine& all = engine();
+  all.last_socket_poll = time;
+  all.inlets.sweep();
+  const bool happened = all.network.poll_everything();
+  if (time >= all.next_watch) {
+    all.next_watch = time + all.tuning.peer_timeout / 3;
+    watch_awaited_peers();
+  }
+  return happened;
+}
+
+bool poll_sockets_if_stale(Nanoseconds time) noexcept {
+  return time - engine().last_socket_poll >= engine().tuning.test_poll_interval &&
+         poll_sockets(time);
+}
+
+bool poll_awaited_sockets() noexcept {
+  const NetmodWaits& waits = engine().netmod_waits;
+  return waits.count != 0 && engine().network.poll_for(waits.likeliest_source());
+}
+
+bool progress() noexcept {
+  const bool happened = engine().netmods.count_pass() && end_countdown();
+  return move_traffic() || happened;
+}
+
+bool progress_fully() noexcept {
+  const bool happened = poll_sockets(now());
+  return move_traffic() || happened;
+}
+
+void count_pass() noexcept {
+  if (engine().netmods.count_pass()) [[unlikely]] {
+    end_countdown_outside_pass();
+  }
+}
+
+void found_nothing() noexcept {
+  const Nanoseconds polled = engine().last_socket_poll;
+  if (poll_sockets_if_stale(now()) || poll_awaited_sockets()) {
+    move_traffic();
+  } else if (crowded() || (detail::locking && engine().last_socket_poll != polled)) {
+    const Unlocked unlocked;
+    sched_yield();
+  }
+}
+
+bool crowded() noexcept {
+  Engine& all = engine();
+  const bool crowded = all.crowd.crowded(all.network.links.awake_count());
+  all.may_spin = !crowded;
+  return crowded;
+}
+
+}  // namespace tern::ch3

@@ -1,0 +1,142 @@
+// Posting receives, and probing.
+
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/failure.hpp"
+#include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/transfer.hpp"
+#include "util/cpu.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+// About two microseconds, after which the other sources and the netmods get their turn.
+constexpr int kDirectSpins = 64;
+
+// The latency path. With nothing else in the mailbox, a blocking receive watches its source's
+// ring and copies out of it, with no request and no matching.
+[[gnu::always_inline]] inline bool receive_directly(Context& context, const Buffer& buffer,
+                                                    int source, int tag,
+                                                    Outcome& outcome) noexcept {
+  Peer* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
+  if (peer == nullptr || !peer->inlet.ring.attached() || !buffer.contiguous() ||
+      !context.mailbox().idle()) {
+    return false;
+  }
+  nemesis::Inlet& inlet = peer->inlet;
+  const std::size_t room = std::min(buffer.bytes(), inlet.ring.longest_payload());
+  std::byte* const to = buffer.first_byte();
+  std::uint32_t word = inlet.ring.peek();
+  for (int spins = engine().may_spin ? kDirectSpins : 0; word == 0; --spins) {
+    if (spins == 0) return false;
+    spin_pause();
+    word = inlet.ring.peek();
+  }
+  const auto [header, payload] = inlet.ring.open(word);
+  if (header.kind != kEager || header.target != context.mailbox_id() || header.source != source ||
+      !tag_matches(tag, header.tag) || payload.size() > room) [[unlikely]] {
+    return false;
+  }
+  nemesis::copy_bytes(to, payload.data(), payload.size());
+  outcome = {source, header.tag, payload.size()};
+  inlet.consume(payload.size());
+  return true;
+}
+
+[[gnu::noinline]] Outcome receive_with_request(Context& context, const Buffer& buffer, int source,
+                                               int tag) {
+  Request& request = start_receive(context, buffer, source, tag);
+  wait(request);
+  const Outcome outcome = request.outcome;
+  request.release();
+  return outcome;
+}
+
+bool may_come_by_socket(const Context& context, const Peer* source) noexcept {
+  if (source != nullptr) return source->path > Path::segment && !source->inlet.ring.attached();
+  return engine().placement.may_span_nodes() || !context.destinations().within_own_job();
+}
+
+}  // namespace
+
+Outcome receive(Context& context, const Buffer& buffer, int source, int tag) {
+  Outcome outcome;
+  if (!receive_directly(context, buffer, source, tag, outcome)) [[unlikely]] {
+    return receive_with_request(context, buffer, source, tag);
+  }
+  count_pass();
+  return outcome;
+}
+
+void begin_receive(Request& request, const Buffer& buffer, int source, int tag) {
+  Context& context = *request.context;
+  Mailbox& mailbox = context.mailbox();
+  Peer* const peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
+  request.payload.open(buffer);
+  if (may_come_by_socket(context, peer)) [[unlikely]] {
+    engine().netmod_waits.begin(request);
+  }
+  if (Arrival* const message = mailbox.unexpected.find(source, tag)) {
+    mailbox.unexpected.remove(*message);
+    return receive_arrival(request, *message);
+  }
+  if (engine().failed_peers != 0) [[unlikely]] {
+    if (Peer* const dead = failed_source(context, source))
+      return complete_as_failed(request, *dead);
+  }
+  request.stage = Request::Stage::posted;
+  request.peer = peer;
+  request.packet.source = source;
+  request.packet.tag = tag;
+  mailbox.posted.add(request);
+}
+
+Request& start_receive(Context& context, const Buffer& buffer, int source, int tag) {
+  Request& request = engine().requests.take(&context);
+  try {
+    begin_receive(request, buffer, source, tag);
+  } catch (...) {
+    engine().requests.give_back(request);
+    throw;
+  }
+  return request;
+}
+
+std::optional<Outcome> probe(Context& context, int source, int tag) {
+  if (const Arrival* const message = context.mailbox().unexpected.find(source, tag)) {
+    return Outcome{message->header.source, message->header.tag, message->terms.bytes};
+  }
+  const Peer* const dead = engine().failed_peers != 0 ? failed_source(context, source) : nullptr;
+  if (dead != nullptr) return Outcome{.error = failure_code(*dead)};
+  return std::nullopt;
+}
+
+Outcome wait_for_message(Context& context, int source, int tag) {
+  // This stands in for a receive, so that the source is polled and watched as for one.
+  Request& standing = engine().requests.take(&context);
+  standing.peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
+  standing.stage = Request::Stage::probing;
+  if (may_come_by_socket(context, standing.peer.get())) engine().netmod_waits.begin(standing);
+  std::optional<Outcome> found;
+  wait_until([&] { return (found = probe(context, source, tag)).has_value(); });
+  standing.complete();
+  standing.release();
+  return *found;
+}
+
+Request& take_probed(Context& context, const Outcome& probed) {
+  Request& request = engine().requests.take(&context);
+  request.stage = Request::Stage::probed;
+  request.message = context.mailbox().unexpected.find(probed.source, probed.tag);
+  context.mailbox().unexpected.remove(*request.message);
+  return request;
+}
+
+void begin_probed_receive(Request& request, const Buffer& buffer) {
+  request.payload.open(buffer);
+  if (may_come_by_socket(*request.context, request.message->sender.get())) {
+    engine().netmod_waits.begin(request);
+  }
+  receive_arrival(request, *request.message);
+}
+
+}  // namespace tern::ch3

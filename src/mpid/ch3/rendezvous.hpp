@@ -1,0 +1,18 @@
+// The rendezvous protocol. The sender announces a message; once a receive matches it, the receiver
+// copies it itself or clears the sender to stream it.
+#pragma once
+
+#include "mpid/ch3/request.hpp"
+
+namespace tern::ch3 {
+
+// For a receive whose outcome already describes the announced message.
+void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept;
+
+// Handles kClear, kTaken, kCancel and kCancelled. False if the packet makes no sense.
+bool handle_reply(Peer& sender, const Header& header, const Terms& terms) noexcept;
+
+// The receive that a kData packet of that length belongs to, or null if there is none.
+Request* receive_for_data(const Peer& sender, const Header& header, std::size_t length) noexcept;
+
+}  // namespace tern::ch3

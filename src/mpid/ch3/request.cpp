@@ -1,0 +1,72 @@
+#include "mpid/ch3/request.hpp"
+
+#include "mpid/ch3/engine.hpp"
+
+namespace tern::ch3 {
+
+RequestPool::RequestPool() {
+  Request& shared = take(nullptr);
+  shared.done = true;
+}
+
+void RequestPool::grow() {
+  if (size_ == Request::kIndexLimit) {
+    fail(MPI_ERR_NO_MEM, "{} requests are outstanding; complete or free some", size_);
+  }
+  auto& chunk = *chunks_.emplace_back(std::make_unique<std::array<Request, kChunk>>());
+  for (std::uint32_t place = kChunk; place-- > 0;) {
+    chunk[place].index = size_ + place;
+    chunk[place].Link<>::previous = vacant_;
+    vacant_ = &chunk[place];
+  }
+  size_ += kChunk;
+}
+
+void Operation::cancel(Request& /*request*/) {
+  fail(MPI_ERR_REQUEST, "only the request of a send or a receive can be cancelled");
+}
+
+Request& Request::make(Context* context, std::unique_ptr<Operation> operation) {
+  Request& request = engine().requests.take(context);
+  request.done = operation && operation->persistent();
+  request.active = !request.done;
+  request.operation = std::move(operation);
+  return request;
+}
+
+Request& Request::make_complete(Context* context, const Outcome& outcome) {
+  Request& request = engine().requests.take(context);
+  request.done = true;
+  request.outcome = outcome;
+  return request;
+}
+
+Request* Request::find_even_if_released(MPI_Request handle) noexcept {
+  return engine().requests.at(static_cast<std::uint32_t>(handle) ^ kHandleBits);
+}
+
+Request* Request::find(MPI_Request handle) noexcept {
+  Request* const request = find_even_if_released(handle);
+  return request != nullptr && !request->released ? request : nullptr;
+}
+
+void Request::complete() noexcept {
+  done = true;
+  stage = Stage::idle;
+  payload.close();
+  if (awaits_netmod) [[unlikely]] {
+    engine().netmod_waits.end(*this);
+  }
+  peer = nullptr;
+  if (released) engine().requests.give_back(*this);
+}
+
+void Request::release() noexcept {
+  if (done) {
+    engine().requests.give_back(*this);
+  } else {
+    released = true;
+  }
+}
+
+}  // namespace tern::ch3

@@ -1,0 +1,68 @@
+// The pool of requests. Index 0 is one shared request that stands for every send that was
+// complete as soon as it started.
+#pragma once
+
+#include <array>
+
+#include "mpid/ch3/request.hpp"
+
+namespace tern::ch3 {
+
+class RequestPool {
+ public:
+  RequestPool();
+
+  [[nodiscard]] Request& completed_send() const noexcept { return chunks_[0]->front(); }
+
+  // An incomplete, idle request.
+  Request& take(Context* context) {
+    if (vacant_ == nullptr) [[unlikely]] {
+      grow();
+    }
+    Request& request = *vacant_;
+    vacant_ = static_cast<Request*>(request.Link<>::previous);
+    request.done = false;
+    request.active = true;
+    request.released = false;
+    request.stage = Request::Stage::idle;
+    request.outcome = {};
+    request.context = context;
+    if (context != nullptr) context->retain();
+    return request;
+  }
+
+  void give_back(Request& request) noexcept {
+    if (request.index == 0) return;
+    request.stage = Request::Stage::vacant;
+    request.operation.reset();
+    if (request.context != nullptr) request.context->release();
+    request.Link<>::previous = vacant_;
+    vacant_ = &request;
+  }
+
+  // Null if there is no such request in use.
+  [[nodiscard]] Request* at(std::uint32_t index) const noexcept {
+    if (index >= size_) return nullptr;
+    Request& request = (*chunks_[index / kChunk])[index % kChunk];
+    return request.stage == Request::Stage::vacant ? nullptr : &request;
+  }
+
+  // Visits every request in use. The visitor may take and give back requests.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (std::uint32_t index = 1; index < size_; ++index) {
+      if (Request* request = at(index)) visit(*request);
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t kChunk = 256;
+
+  void grow();
+
+  Request* vacant_ = nullptr;  // a stack through Link::previous, so that hot requests are reused
+  std::uint32_t size_ = 0;
+  std::vector<std::unique_ptr<std::array<Request, kChunk>>> chunks_;
+};
+
+}  // namespace tern::ch3

@@ -1,0 +1,19 @@
+#include "mpid/ch3/shared_arena.hpp"
+
+#include "mpid/ch3/engine.hpp"
+
+namespace tern::ch3 {
+
+std::span<std::byte> arena_of(Process process) noexcept {
+  return engine().segment.arena(engine().placement.host_rank_of(process.rank));
+}
+
+bool commit(std::span<std::byte> part) noexcept { return engine().segment.memory().commit(part); }
+
+void notify(Peer& peer) noexcept {
+  if (peer.outlet.open()) peer.outlet.notify();
+}
+
+bool oversubscribed() noexcept { return engine().crowd.oversubscribed(); }
+
+}  // namespace tern::ch3

@@ -1,0 +1,15 @@
+// The polls of sockets that go by the clock or by need rather than by period. Each says whether
+// anything happened.
+#pragma once
+
+#include "util/clock.hpp"
+
+namespace tern::ch3 {
+
+bool poll_sockets(Nanoseconds time) noexcept;
+// If TERN_TEST_POLL_INTERVAL has gone by.
+bool poll_sockets_if_stale(Nanoseconds time) noexcept;
+// If some request can complete in no other way.
+bool poll_awaited_sockets() noexcept;
+
+}  // namespace tern::ch3

@@ -1,0 +1,138 @@
+// The wait primitive: spin, then yield, then sleep.
+
+#include <sched.h>
+
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/followers.hpp"
+#include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/sleep.hpp"
+#include "mpid/ch3/socket_polls.hpp"
+#include "mpid/ch3/transfer.hpp"
+#include "util/cpu.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+// After this many empty passes, sockets that requests wait on are polled on every pass.
+constexpr int kPassesBeforeSockets = 16;
+constexpr int kPassesPerClockRead = 32;
+// Even with a CPU for every rank, the one awaited may be queued behind this one.
+constexpr Nanoseconds kSpinBeforeYield = 30 * kMicrosecond;
+
+bool thread_polling = false;
+
+// What a waiter does between passes that found nothing.
+class Idleness {
+ public:
+  void end() noexcept {
+    passes_ = 0;
+    since_ = 0;
+  }
+  [[nodiscard]] bool lasting() const noexcept { return passes_ >= kPassesBeforeSockets; }
+
+  // False once the deadline has passed.
+  bool pass_time(const Condition& condition, Nanoseconds deadline) {
+    if (passes_++ == 0) yielding_ = crowded();
+    if (!yielding_ && passes_ % kPassesPerClockRead != 0) {
+      spin_pause();
+      return true;
+    }
+    return pass_time_by_clock(condition, deadline);
+  }
+
+ private:
+  [[gnu::noinline]] bool pass_time_by_clock(const Condition& condition, Nanoseconds deadline) {
+    const Engine& all = engine();
+    const Nanoseconds time = now();
+    if (time >= deadline) return false;
+    if (since_ == 0) since_ = time;
+    const Nanoseconds idle = time - since_;
+    const Nanoseconds patience = all.crowd.over_quota()
+                                     ? std::min(kSpinBeforeYield, all.tuning.spin_time)
+                                     : all.tuning.spin_time;
+    if (idle >= patience) {
+      if (sleep_unless([&] { return wake_satisfied_followers() || condition(); }, deadline)) end();
+    } else if (yielding_ || idle >= kSpinBeforeYield) {
+      yielding_ = true;
+      if (poll_sockets_if_stale(time)) return end(), true;
+      const Unlocked unlocked(Unlocked::Quietly{});
+      sched_yield();
+    }
+    return true;
+  }
+
+  long passes_ = 0;
+  Nanoseconds since_ = 0;
+  bool yielding_ = false;
+};
+
+// `source`, if not null, is a peer that only a socket brings news from.
+template <class Predicate>
+bool poll_until(const Predicate& holds, Nanoseconds deadline, Peer* source) {
+  for (Idleness idleness;;) {
+    bool happened = progress();
+    if (holds()) return true;
+    if (source != nullptr) {
+      happened |= engine().network.poll_for(source);
+    } else if (idleness.lasting() || !engine().may_spin) {
+      happened |= poll_awaited_sockets();
+    }
+    if (happened && holds()) return true;
+    if (detail::locking) {
+      wake_satisfied_followers();
+      if (lock_contended()) const Unlocked let_others_in(Unlocked::Quietly{});
+    }
+    if (happened) {
+      idleness.end();
+      if (deadline != kNever && now() >= deadline) return holds();
+    } else if (!idleness.pass_time(holds, deadline)) {
+      return holds();
+    }
+  }
+}
+
+[[gnu::noinline]] bool wait_among_threads(const Condition& holds, Nanoseconds deadline,
+                                          Peer* source) {
+  bool held = false;
+  while (thread_polling && !held && (deadline == kNever || now() < deadline)) {
+    follow(holds, deadline);
+    held = holds();
+  }
+  if (thread_polling) return held;
+  if (!held) {
+    thread_polling = true;
+    held = poll_until(holds, deadline, source);
+    thread_polling = false;
+  }
+  wake_first_follower();
+  return held;
+}
+
+template <class Predicate>
+bool wait_for(const Predicate& holds, Nanoseconds deadline, Peer* source) {
+  if (holds()) {
+    count_pass();
+    return true;
+  }
+  if (detail::locking) return wait_among_threads(holds, deadline, source);
+  return poll_until(holds, deadline, source);
+}
+
+}  // namespace
+
+bool wait_until(Condition condition, Nanoseconds deadline) {
+  return wait_for(condition, deadline, nullptr);
+}
+
+void wait(Request& request) {
+  const bool by_socket = request.peer && request.peer->path == Path::network;
+  const Ref<Peer> source = by_socket ? request.peer : nullptr;
+  wait_for([&] { return request.done; }, kNever, source.get());
+}
+
+bool wait_for_descriptor(int descriptor, short events, Nanoseconds deadline) {
+  WakingDescriptor waking(descriptor, events);
+  return wait_until([&] { return ::poll(&waking.wanted, 1, 0) > 0; }, deadline);
+}
+
+}  // namespace tern::ch3

@@ -1,0 +1,37 @@
+// Whether the ranks on this host outnumber the CPUs that they may use.
+#pragma once
+
+#include "mpid/nemesis/segment.hpp"
+
+namespace tern::nemesis {
+
+class Crowd {
+ public:
+  // Adds this rank's CPUs to the host's.
+  explicit Crowd(const Segment& segment);
+
+  [[nodiscard]] bool oversubscribed() const noexcept { return rank_count_ > usable_cpus(); }
+  // Counting only ranks that are awake, and that many awake processes of other jobs.
+  [[nodiscard]] bool crowded(int others) const noexcept { return awake() + others > usable_cpus(); }
+  // Yielding is no help against a cgroup's quota: only sleeping saves it.
+  [[nodiscard]] bool over_quota() const noexcept { return awake() > quota_; }
+
+  // This rank will use no more CPU time on the job's communication.
+  void leave() noexcept { ++host_.resting; }
+  void rejoin() noexcept { --host_.resting; }
+
+ private:
+  // Relaxed: these are hints, and order nothing.
+  [[nodiscard]] int awake() const noexcept {
+    return rank_count_ - host_.resting.load(std::memory_order_relaxed);
+  }
+  [[nodiscard]] int usable_cpus() const noexcept {
+    return std::min(quota_, host_.cpu_count.load(std::memory_order_relaxed));
+  }
+
+  HostState& host_;
+  int rank_count_;
+  int quota_;
+};
+
+}  // namespace tern::nemesis

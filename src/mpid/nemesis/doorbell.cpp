@@ -1,0 +1,114 @@
+#include "mpid/nemesis/doorbell.hpp"
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+
+#include "mpid/nemesis/unix_name.hpp"
+#include "util/error.hpp"
+
+namespace tern::nemesis {
+namespace {
+
+constexpr Nanoseconds kAwakeBeforeFast = kMillisecond;
+
+bool membarrier(int command) noexcept { return syscall(SYS_membarrier, command, 0, 0) == 0; }
+
+Descriptor datagram_socket() noexcept {
+  return Descriptor(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+}
+
+bool send_byte(int socket, const UnixName& to) noexcept {
+  return sendto(socket, "", 1, 0, to.address(), to.length()) == 1;
+}
+
+// True for the one caller that ends the sleep.
+bool mark_awake(std::atomic<WakeState>& state) noexcept {
+  WakeState asleep = WakeState::asleep;
+  return state.load() == asleep && state.compare_exchange_strong(asleep, WakeState::fenced);
+}
+
+}  // namespace
+
+Doorbell::Doorbell(const Segment& segment, std::uint64_t job)
+    : segment_(segment), job_(job), socket_(datagram_socket()) {
+  const UnixName name("bell", job, segment.own_rank());
+  if (!socket_ || bind(socket_.get(), name.address(), name.length()) != 0) {
+    fail_system("make this rank's wake-up socket");
+  }
+  if (membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED)) Waker::needs_no_fence = WakeState::fast;
+}
+
+void Doorbell::add_state(std::atomic<WakeState>& state) {
+  link_states_.push_back(&state);
+  state.store(state_);
+}
+
+void Doorbell::remove_state(std::atomic<WakeState>& state) noexcept {
+  std::erase(link_states_, &state);
+}
+
+void Doorbell::set_states(WakeState state) noexcept {
+  state_ = state;
+  // Relaxed: the barrier in announce_sleep orders the one store that needs it.
+  for (auto* link_state : link_states_) link_state->store(state, std::memory_order_relaxed);
+  segment_.state(segment_.own_rank()).wake.store(state, std::memory_order_relaxed);
+}
+
+void Doorbell::announce_sleep() noexcept {
+  const bool wakers_skip_fences = state_ == WakeState::fast;
+  ++segment_.host().resting;
+  set_states(WakeState::asleep);
+  // Pairs with the fence in Waker::fence_and_notify.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (wakers_skip_fences && !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) {
+    // Forbidden since we registered. Short sleeps cover the wake-up that may now be lost.
+    Waker::needs_no_fence = WakeState::never;
+    segment_.state(segment_.own_rank()).doorbell_unreachable = true;
+  }
+}
+
+void Doorbell::announce_awake() noexcept {
+  if (mark_awake(segment_.state(segment_.own_rank()).wake)) --segment_.host().resting;
+  set_states(WakeState::fenced);
+  awake_since_ = now();
+}
+
+void Doorbell::drain() const noexcept {
+  char byte = 0;
+  recv(socket_.get(), &byte, 1, 0);  // a second ring only cuts the next sleep short
+}
+
+void Doorbell::consider_going_fast() noexcept {
+  if (state_ == WakeState::fenced && Waker::needs_no_fence == WakeState::fast &&
+      now() - awake_since_ > kAwakeBeforeFast) {
+    set_states(WakeState::fast);
+  }
+}
+
+bool Doorbell::unreachable() const noexcept {
+  return segment_.state(segment_.own_rank()).doorbell_unreachable;
+}
+
+void Doorbell::ring(int rank) const noexcept {
+  --segment_.host().resting;
+  const UnixName name("bell", job_, rank);
+  if (send_byte(socket_.get(), name)) return;
+  // Unread datagrams count against the sending socket, so waking hundreds at once can fill it.
+  if (errno == EAGAIN && (send_byte(datagram_socket().get(), name) || errno == EAGAIN)) return;
+  segment_.state(rank).doorbell_unreachable = true;
+}
+
+void Waker::fence_and_notify() const noexcept {
+  // Pairs with the fence in Doorbell::announce_sleep.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (!mark_awake(*state_)) return;
+  if (doorbell_ != nullptr) {
+    doorbell_->ring(target_);
+  } else {
+    send(target_, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+}
+
+}  // namespace tern::nemesis

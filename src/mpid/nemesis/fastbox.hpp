@@ -1,0 +1,150 @@
+// A fastbox: a ring of records from one sender to one receiver, in whole cache lines.
+//
+// A record's first word holds its kind, its length and a stamp that alternates with each lap.
+// The sender writes that word last, and the receiver never writes to the ring, so a message of up
+// to 48 bytes is one line and no locked instruction. The line after the newest record never shows
+// the awaited stamp: it holds the previous lap's first word, or the sender has cleared it.
+#pragma once
+
+#include <atomic>
+
+#include "mpid/nemesis/record.hpp"
+
+namespace tern::nemesis {
+
+struct alignas(kApart) RingControl {
+  std::atomic<std::uint64_t> consumed;  // by the receiver
+};
+
+// Zeroed memory of this size is an empty ring. The capacity is a power of two.
+constexpr std::size_t ring_footprint(std::size_t capacity) {
+  return round_up(size_with_spill(capacity) + kLine + sizeof(RingControl), kPage);
+}
+
+// What both ends know. Positions count bytes from the first record and never wrap.
+class RingEnd {
+ public:
+  RingEnd() = default;
+  RingEnd(std::byte* memory, std::size_t capacity) noexcept
+      : memory_(memory), capacity_(capacity) {}
+
+  [[nodiscard]] bool attached() const noexcept { return memory_ != nullptr; }
+  [[nodiscard]] std::size_t longest_payload() const noexcept {
+    return capacity_ / kFragmentsPerLap;
+  }
+
+ protected:
+  static constexpr int kKindShift = 24;
+  static constexpr std::uint32_t kLengthMask = (1U << kKindShift) - 1;
+  static constexpr std::uint32_t kEvenLap = 1U << 30;
+  static constexpr std::uint32_t kOddLap = 1U << 31;
+
+  // A long payload starts on a line of its own, which the receiver's polling does not disturb.
+  static constexpr std::size_t payload_offset(std::size_t length) {
+    return length <= 4 * kLine - sizeof(Header) ? sizeof(Header) : kLine;
+  }
+  static constexpr std::size_t record_size(std::size_t length) {
+    return round_up(payload_offset(length) + length, kLine);
+  }
+
+  [[nodiscard]] std::byte* at(std::uint64_t position) const noexcept {
+    return memory_ + (position & (capacity_ - 1));
+  }
+  [[nodiscard]] std::atomic_ref<std::uint32_t> first_word(std::uint64_t position) const noexcept {
+    return std::atomic_ref(*reinterpret_cast<std::uint32_t*>(at(position)));
+  }
+  [[nodiscard]] std::uint32_t stamp() const noexcept {
+    return (position_ & capacity_) != 0 ? kOddLap : kEvenLap;
+  }
+  [[nodiscard]] RingControl& control() const noexcept {
+    return reinterpret_cast<RingControl*>(memory_ + ring_footprint(capacity_))[-1];
+  }
+
+  std::byte* memory_ = nullptr;
+  std::uint64_t capacity_ = 0;
+  std::uint64_t position_ = 0;
+};
+
+class RingWriter : public RingEnd {
+ public:
+  static constexpr std::size_t kOneLinePayload = kLine - sizeof(Header);
+
+  using RingEnd::RingEnd;
+
+  // Where to write a payload of up to longest_payload(). Null if the ring is full or absent.
+  std::byte* reserve(std::size_t length) noexcept {
+    const std::uint64_t end = position_ + record_size(length);
+    if (end >= limit_) [[unlikely]] {
+      if (!attached()) return nullptr;
+      // Pairs with the release in RingReader::consume: its reads end before we overwrite.
+      limit_ = control().consumed.load(std::memory_order_acquire) + capacity_;
+      if (end >= limit_) return nullptr;
+    }
+    return at(position_) + payload_offset(length);
+  }
+
+  void commit(const Header& header, std::size_t length) noexcept {
+    const std::uint64_t start = position_;
+    const std::uint64_t end = start + record_size(length);
+    std::byte* const record = at(start);
+    const auto word = first_word(start);
+    const std::uint32_t stamped = stamp() | header.kind << kKindShift | length;
+    position_ = end;
+    if (end < payload_until_) first_word(end).store(0, std::memory_order_relaxed);
+    if (length > kOneLinePayload) payload_until_ = end + capacity_;
+    auto* const fields = reinterpret_cast<Header*>(record);
+    fields->target = header.target;
+    fields->source = header.source;
+    fields->tag = header.tag;
+    // Pairs with the acquire in RingReader::peek; also publishes the cleared word above.
+    word.store(stamped, std::memory_order_release);
+  }
+
+ private:
+  std::uint64_t limit_ = 0;          // a record must end before this, leaving a line to clear
+  std::uint64_t payload_until_ = 0;  // lines before this may hold the last lap's payload
+};
+
+class RingReader : public RingEnd {
+ public:
+  struct Record {
+    Header header;
+    Bytes payload;
+  };
+
+  using RingEnd::RingEnd;
+
+  // The next record's first word, or zero if none has come.
+  [[nodiscard]] std::uint32_t peek() const noexcept {
+    // Pairs with the release in RingWriter::commit.
+    const std::uint32_t word = first_word(position_).load(std::memory_order_acquire);
+    return (word & stamp()) != 0 ? word : 0;
+  }
+
+  // The caller checks the payload's length against longest_payload() or its own buffer.
+  [[nodiscard]] Record open(std::uint32_t word) const noexcept {
+    const std::byte* const record = at(position_);
+    const auto* const fields = reinterpret_cast<const Header*>(record);
+    const std::size_t length = word & kLengthMask;
+    return {{word >> kKindShift & kKindLimit, fields->target, fields->source, fields->tag},
+            {record + payload_offset(length), length}};
+  }
+
+  // Passes a record. True if the sender was told of the space, which happens often enough that it
+  // never waits on a drained ring.
+  bool consume(std::size_t length) noexcept {
+    position_ += record_size(length);
+    if (position_ - published_ < longest_payload()) [[likely]] {
+      return false;
+    }
+    published_ = position_;
+    // Pairs with the acquire in RingWriter::reserve.
+    control().consumed.store(position_, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  std::uint64_t published_ = 0;
+};
+
+}  // namespace tern::nemesis

@@ -1,0 +1,80 @@
+// The receiving ends of this process's fastboxes. A pass looks at the ones that have spoken
+// lately and at one of the others, so silent peers do not make it dearer.
+#pragma once
+
+#include <vector>
+
+#include "mpid/nemesis/doorbell.hpp"
+#include "mpid/nemesis/fastbox.hpp"
+
+namespace tern::nemesis {
+
+struct Inlet {
+  void consume(std::size_t length) noexcept {
+    spoke = true;
+    if (ring.consume(length)) sender.notify();
+  }
+
+  RingReader ring;
+  Waker sender;
+  bool spoke = true;  // since the last cool()
+};
+
+// Source is the device's record of a sender, with an Inlet named `inlet`.
+template <class Source>
+class Inlets {
+ public:
+  void add(Source& source) { hot_.push_back(&source); }
+  // Not during a poll.
+  void remove(Source& source) noexcept {
+    std::erase(hot_, &source);
+    std::erase(cold_, &source);
+  }
+
+  // Calls drain(source) for sources with a record waiting, and says whether there were any.
+  template <class Drain>
+  bool poll(Drain drain) noexcept {
+    if (!cold_.empty()) {
+      if (++next_cold_ >= cold_.size()) next_cold_ = 0;
+      warm_if_speaking(next_cold_);
+    }
+    bool found = false;
+    for (Source* source : hot_) {
+      if (source->inlet.ring.peek() == 0) continue;
+      drain(*source);
+      found = true;
+    }
+    return found;
+  }
+
+  // Makes the next poll see every record that is waiting now.
+  void sweep() noexcept {
+    for (std::size_t index = cold_.size(); index-- > 0;) warm_if_speaking(index);
+  }
+
+  // Stops looking so often at those that have been silent since the last call.
+  void cool() noexcept {
+    if (hot_.size() <= kAlwaysHot) return;
+    std::erase_if(hot_, [&](Source* source) {
+      if (std::exchange(source->inlet.spoke, false)) return false;
+      cold_.push_back(source);
+      return true;
+    });
+  }
+
+ private:
+  static constexpr std::size_t kAlwaysHot = 4;
+
+  void warm_if_speaking(std::size_t index) noexcept {
+    if (cold_[index]->inlet.ring.peek() == 0) return;
+    hot_.push_back(cold_[index]);
+    cold_[index] = cold_.back();
+    cold_.pop_back();
+  }
+
+  std::vector<Source*> hot_;
+  std::vector<Source*> cold_;
+  std::size_t next_cold_ = 0;
+};
+
+}  // namespace tern::nemesis

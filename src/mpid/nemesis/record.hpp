@@ -1,0 +1,66 @@
+// What fastbox rings and queues carry: a header that nemesis does not interpret, and a payload.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+namespace tern::nemesis {
+
+constexpr std::size_t kLine = 64;
+// Words with different writers lie this far apart, since processors fetch lines in pairs.
+constexpr std::size_t kApart = 128;
+constexpr std::size_t kPage = 4096;
+
+// A ring or queue holds this many of its longest records, which sets the depth of the pipeline.
+constexpr std::size_t kFragmentsPerLap = 8;
+
+struct Header {
+  std::uint32_t kind;  // below kKindLimit
+  std::uint32_t target;
+  std::int32_t source;
+  std::int32_t tag;
+};
+static_assert(sizeof(Header) == 16);
+
+constexpr std::uint32_t kKindLimit = 63;
+
+using Bytes = std::span<const std::byte>;
+
+constexpr std::size_t round_up(std::size_t length, std::size_t unit) {
+  return (length + unit - 1) & ~(unit - 1);
+}
+
+// A record that starts near the end runs on into a spill area instead of wrapping round, so that
+// every payload is in one piece.
+constexpr std::size_t size_with_spill(std::size_t capacity) {
+  return capacity + capacity / kFragmentsPerLap + kLine;
+}
+
+// memcpy, without a call for the lengths where a call would cost more than the copy.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t length) noexcept {
+  const auto both_ends = [&]<std::size_t kWidth>() {
+    std::memcpy(to, from, kWidth);
+    std::memcpy(to + length - kWidth, from + length - kWidth, kWidth);
+  };
+  if (length <= 16) {
+    if (length >= 8) {
+      both_ends.operator()<8>();
+    } else if (length >= 4) {
+      both_ends.operator()<4>();
+    } else if (length != 0) {
+      to[0] = from[0];
+      to[length / 2] = from[length / 2];
+      to[length - 1] = from[length - 1];
+    }
+  } else if (length <= 32) {
+    both_ends.operator()<16>();
+  } else if (length <= 64) {
+    both_ends.operator()<32>();
+  } else {
+    std::memcpy(to, from, length);
+  }
+}
+
+}  // namespace tern::nemesis
