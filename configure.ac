@@ -16,6 +16,8 @@ AC_PATH_PROG([CTEST], [ctest], [ctest])
 
 PKG_CHECK_MODULES([FMT], [fmt >= 9])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
+PKG_CHECK_MODULES([PMIX], [pmix >= 3], [],
+  [AC_MSG_WARN([without PMIx's headers (Debian: libpmix-dev), PMIx launchers cannot run Tern])])
 PKG_CHECK_MODULES([GTEST], [gtest_main], [],
   [AC_MSG_WARN([GoogleTest was not found; 'make check' needs it (Debian: libgtest-dev)])])
 

@@ -1,0 +1,59 @@
+# What needs no processes, so that the unit tests can link it.
+noinst_LTLIBRARIES += libplan.la
+libplan_la_SOURCES = \
+  src/pm/plan/app.hpp \
+  src/pm/plan/help.cpp \
+  src/pm/plan/hosts.cpp \
+  src/pm/plan/hosts.hpp \
+  src/pm/plan/layout.cpp \
+  src/pm/plan/layout.hpp \
+  src/pm/plan/options.cpp \
+  src/pm/plan/options.hpp \
+  src/pm/plan/text.cpp \
+  src/pm/plan/text.hpp
+
+bin_PROGRAMS += bin/mpiexec
+bin_mpiexec_LDADD = libplan.la libbase.la
+bin_mpiexec_LDFLAGS = -Wl,--as-needed
+bin_mpiexec_SOURCES = \
+  src/pm/channel.cpp \
+  src/pm/channel.hpp \
+  src/pm/coordinator/cluster.cpp \
+  src/pm/coordinator/cluster.hpp \
+  src/pm/coordinator/coordinator.cpp \
+  src/pm/coordinator/coordinator.hpp \
+  src/pm/coordinator/ending.cpp \
+  src/pm/coordinator/ending.hpp \
+  src/pm/coordinator/input.cpp \
+  src/pm/coordinator/input.hpp \
+  src/pm/coordinator/job.cpp \
+  src/pm/coordinator/job.hpp \
+  src/pm/coordinator/jobs.cpp \
+  src/pm/coordinator/jobs.hpp \
+  src/pm/coordinator/output.cpp \
+  src/pm/coordinator/output.hpp \
+  src/pm/coordinator/pmi_service.cpp \
+  src/pm/coordinator/pmi_service.hpp \
+  src/pm/coordinator/site.cpp \
+  src/pm/coordinator/site.hpp \
+  src/pm/coordinator/spawn_request.cpp \
+  src/pm/coordinator/spawn_request.hpp \
+  src/pm/event_loop.cpp \
+  src/pm/event_loop.hpp \
+  src/pm/link.hpp \
+  src/pm/main.cpp \
+  src/pm/processes.cpp \
+  src/pm/processes.hpp \
+  src/pm/proxy/program.cpp \
+  src/pm/proxy/program.hpp \
+  src/pm/proxy/proxy.cpp \
+  src/pm/proxy/proxy.hpp \
+  src/pm/proxy/rank.cpp \
+  src/pm/proxy/rank.hpp \
+  src/pm/proxy/streams.cpp \
+  src/pm/proxy/streams.hpp
+
+bin_SCRIPTS += bin/mpirun
+CLEANFILES += bin/mpirun
+bin/mpirun: bin/mpiexec$(EXEEXT)
+	$(AM_V_GEN)ln -sf mpiexec$(EXEEXT) $@

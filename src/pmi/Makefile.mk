@@ -1,0 +1,25 @@
+# The wire protocol, which the launcher shares.
+libbase_la_SOURCES += \
+  src/pmi/message.cpp \
+  src/pmi/message.hpp \
+  src/pmi/own_process.cpp \
+  src/pmi/own_process.hpp \
+  src/pmi/process_mapping.cpp \
+  src/pmi/process_mapping.hpp \
+  src/pmi/socket.cpp \
+  src/pmi/socket.hpp \
+  src/pmi/ticket.cpp \
+  src/pmi/ticket.hpp
+
+AM_CPPFLAGS += $(PMIX_CFLAGS)
+libcore_la_SOURCES += \
+  src/pmi/client.cpp \
+  src/pmi/client.hpp \
+  src/pmi/own_launcher.cpp \
+  src/pmi/own_launcher.hpp \
+  src/pmi/pmi1_store.cpp \
+  src/pmi/pmix_store.cpp \
+  src/pmi/proxy_client.cpp \
+  src/pmi/proxy_client.hpp \
+  src/pmi/store.hpp \
+  src/pmi/store_client.cpp

@@ -49,11 +49,12 @@ class Client {
   // One empty memfd, the same for all the job's ranks on this host. Every rank calls it once.
   virtual Descriptor host_memory() = 0;
 
-  // Starts a job whose parent_port is the one given. Returns once every program has been
-  // executed, or throws MPI_ERR_SPAWN with the cause, leaving none of them running.
+  // Starts a job whose parent_port is the one given. Returns once every process has called
+  // init, or throws MPI_ERR_SPAWN with the cause, leaving none of them running.
   virtual void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) = 0;
 
-  // Becomes readable only when the launcher has gone; -1 if there is nothing to watch.
+  // Becomes readable only when the launcher has gone: the one that started this process, or the
+  // one that it started in order to spawn.
   [[nodiscard]] virtual int lifeline() const = 0;
 
   // Says whether this rank may now exit without that being a failure. It can be said repeatedly,

@@ -1,0 +1,179 @@
+#include "pm/coordinator/coordinator.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "pm/coordinator/jobs.hpp"
+#include "pm/coordinator/output.hpp"
+#include "pm/processes.hpp"
+#include "util/error.hpp"
+#include "util/settings.hpp"
+
+namespace tern::pm {
+namespace {
+
+constexpr int kTimedOut = 124;  // as timeout(1)
+// After a signal or a timeout, how long output waits for a reader that is not reading.
+constexpr Nanoseconds kReaderPatience = kSecond;
+// timeout(1) and terminals signal a process and then its group, which is one request and not two.
+constexpr Nanoseconds kRepeatedSignalGap = 100 * kMillisecond;
+
+std::vector<int> signals_to_catch() {
+  std::vector<int> numbers{SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGPIPE};
+  struct sigaction hangup {};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) numbers.push_back(SIGHUP);  // not under nohup
+  return numbers;
+}
+
+class Coordinator {
+ public:
+  Coordinator(const Options& options, LocalProxy local)
+      : options_(options), cluster_(options, std::move(local)), output_(options.output) {}
+  int run();
+
+ private:
+  void turn();
+  void hear(const std::shared_ptr<Site>& site, const Message& news);
+  void take_signal(int number);
+  void signal_ranks(int number);
+  void suspend();
+  void check_output();
+  void remove_lost_sites();
+
+  const Options& options_;
+  Signals signals_{signals_to_catch()};
+  EventLoop loop_;
+  Cluster cluster_;
+  Output output_;
+  Input input_;
+  Ending ending_;
+  Jobs jobs_{options_, cluster_, input_, ending_, output_.streams_merge()};
+  Nanoseconds timeout_ = now() + std::min(options_.timeout, kNever / 2);
+  Nanoseconds first_signal_ = kNever;
+  bool finishing_ = false;
+  bool output_failed_ = false;
+  bool local_proxy_lost_ = false;
+};
+
+int Coordinator::run() {
+  for (jobs_.advance(); !jobs_.empty() && now() < ending_.kill_time(); jobs_.advance()) {
+    loop_.at(ending_.kill_time(), [] {});
+    input_.watch(loop_);
+    turn();
+  }
+
+  finishing_ = true;
+  input_.stop();
+  for (const auto& [key, site] : cluster_.sites()) site->finish(!jobs_.empty());
+  for (remove_lost_sites(); !cluster_.sites().empty();) turn();
+  // Its ranks have died with it, and their descendants have passed to this process.
+  if (local_proxy_lost_) kill_descendants();
+
+  output_.close_sources();
+  for (const std::string& cause : ending_.causes()) {
+    if (!cause.empty()) output_.say(cause);
+  }
+  for (Nanoseconds deadline = kNever; !output_.empty() && now() < deadline;) {
+    if (ending_.interrupted()) deadline = std::min(deadline, now() + kReaderPatience);
+    // Copying may leave nothing to write, if the reader has gone.
+    loop_.at(output_.error() != 0 ? 0 : deadline, [] {});
+    turn();
+  }
+  return ending_.status();
+}
+
+void Coordinator::turn() {
+  try {
+    output_.watch(loop_);
+    for (const auto& [key, site] : cluster_.sites()) {
+      site->watch(loop_, [this, &site = site](const Message& news) { hear(site, news); });
+    }
+    signals_.watch(loop_, [this](int number) { take_signal(number); });
+    loop_.at(timeout_, [this] {
+      timeout_ = kNever;
+      signal_ranks(SIGTERM);
+      const double seconds = static_cast<double>(options_.timeout) / kSecond;
+      ending_.interrupt(kTimedOut, fmt::format("the job timed out after {:g} s", seconds),
+                        std::min(settings().grace_period, kSecond), true);
+    });
+    loop_.turn();
+  } catch (const std::exception& error) {
+    ending_.fail(1, error.what());
+  }
+  check_output();
+  remove_lost_sites();
+}
+
+void Coordinator::hear(const std::shared_ptr<Site>& site, const Message& news) {
+  const std::string_view command = news.command();
+  if (command == "output") {
+    output_.take(news, site->name(), [link = std::weak_ptr(site)](const Message& credit) {
+      if (const std::shared_ptr<Site> alive = link.lock()) alive->send(credit);
+    });
+  } else if (command == "credit") {
+    input_.take_credit(news);
+  } else if (command == "notice") {
+    output_.say(fmt::format("on {}: {}", site->name(), news.text("text")));
+  } else if (news.find("job") && !finishing_) {
+    jobs_.hear(*site, news);
+  }
+}
+
+void Coordinator::remove_lost_sites() {
+  std::erase_if(cluster_.sites(), [this](const auto& entry) {
+    const Site& site = *entry.second;
+    if (!site.gone()) return false;
+    local_proxy_lost_ = local_proxy_lost_ || (site.local() && !site.loss().empty());
+    if (!finishing_) jobs_.lose(site);
+    return true;
+  });
+}
+
+void Coordinator::check_output() {
+  if (output_.error() == 0 || std::exchange(output_failed_, true)) return;
+  // As any program does when its reader has had enough, end without a word.
+  if (output_.error() == EPIPE) {
+    ending_.fail(128 + SIGPIPE, "");
+  } else {
+    ending_.fail(1,
+                 fmt::format("cannot write the job's output: {}", std::strerror(output_.error())));
+  }
+}
+
+void Coordinator::signal_ranks(int number) {
+  for (const auto& [key, site] : cluster_.sites())
+    site->send(Message("signal").add("number", number));
+}
+
+void Coordinator::take_signal(int number) {
+  if (number == SIGPIPE) return;
+  if (number == SIGTSTP) return suspend();
+  if (number == SIGUSR1 || number == SIGUSR2) return signal_ranks(number);
+  if (first_signal_ != kNever) {
+    if (now() > first_signal_ + kRepeatedSignalGap) ending_.hurry();
+    return;
+  }
+  first_signal_ = now();
+  signal_ranks(number);
+  ending_.interrupt(128 + number, "the job was ended by " + describe_signal(number),
+                    settings().grace_period, false);
+}
+
+void Coordinator::suspend() {
+  signal_ranks(SIGSTOP);
+  for (const auto& [key, site] : cluster_.sites()) site->flush();
+  raise(SIGSTOP);
+  signal_ranks(SIGCONT);
+}
+
+}  // namespace
+
+int coordinate(const Options& options, LocalProxy local) {
+  adopt_orphans();
+  raise_descriptor_limit();
+  return Coordinator(options, std::move(local)).run();
+}
+
+}  // namespace tern::pm

@@ -1,0 +1,49 @@
+#include "pm/coordinator/ending.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tern::pm {
+namespace {
+
+constexpr Nanoseconds kMoment = 50 * kMillisecond;
+
+}  // namespace
+
+void Ending::record(int status, std::string cause) {
+  if (status_is_final_) return;
+  status_is_final_ = true;
+  status_ = status;
+  causes_.push_back(std::move(cause));
+}
+
+void Ending::fail(int status, std::string cause) {
+  if (std::exchange(provisional_, false)) {
+    status_ = status;
+    causes_.insert(causes_.end() - 1, std::move(cause));
+  } else if (status_is_final_ && !begun()) {
+    causes_.push_back(std::move(cause));
+  } else {
+    record(status, std::move(cause));
+  }
+  if (!begun()) kill_time_ = now() + kMoment;
+}
+
+void Ending::abort(int status, std::string cause) {
+  if (begun() && !interrupted_) return;
+  const bool first = !status_is_final_ && !interrupted_;
+  fail(status, std::move(cause));
+  provisional_ = first;
+  kill_time_ = std::min(kill_time_, now() + kMoment);
+}
+
+void Ending::interrupt(int status, std::string cause, Nanoseconds grace, bool status_is_final) {
+  interrupted_ = true;
+  if (begun()) return;
+  if (!status_is_final_) status_ = status;
+  status_is_final_ = status_is_final_ || status_is_final;
+  causes_.push_back(std::move(cause));
+  kill_time_ = now() + std::min(grace, kNever / 2);
+}
+
+}  // namespace tern::pm

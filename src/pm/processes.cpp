@@ -1,0 +1,149 @@
+#include "pm/processes.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstring>
+#include <memory>
+
+#include "util/clock.hpp"
+#include "util/error.hpp"
+#include "util/parse.hpp"
+
+namespace tern::pm {
+namespace {
+
+// A process in an uninterruptible sleep, or of another user, outlasts SIGKILL.
+constexpr Nanoseconds kKillPatience = 2 * kSecond;
+
+const rlimit& original_limit() {
+  static const rlimit limit = [] {
+    rlimit found{};
+    getrlimit(RLIMIT_NOFILE, &found);
+    return found;
+  }();
+  return limit;
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Returns only on failure. No source descriptor may have the number of an earlier target.
+void become(const ChildPlan& plan, char** arguments, char** environment) {
+  if (!plan.directory.empty() && chdir(plan.directory.c_str()) != 0) return;
+  for (const auto& [ours, theirs] : plan.descriptors) {
+    if ((ours == theirs ? fcntl(ours, F_SETFD, 0) : dup2(ours, theirs)) < 0) return;
+  }
+  setrlimit(RLIMIT_NOFILE, &original_limit());
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  execvpe(plan.file.c_str(), arguments, environment);
+}
+
+// 0 if it has gone.
+pid_t parent_of(pid_t process) {
+  const Descriptor file(open(fmt::format("/proc/{}/stat", process).c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 256> text{};
+  if (read(file.get(), text.data(), text.size() - 1) <= 0) return 0;
+  // "pid (name) state parent ...", where the name may hold anything.
+  const char* name_end = std::strrchr(text.data(), ')');
+  return name_end == nullptr ? 0 : static_cast<pid_t>(std::strtol(name_end + 3, nullptr, 10));
+}
+
+// Only our own unreaped children are signalled, whose numbers cannot have been reused.
+void kill_children() {
+  const std::unique_ptr<DIR, int (*)(DIR*)> processes(opendir("/proc"), closedir);
+  if (!processes) return;
+  while (const dirent* entry = readdir(processes.get())) {
+    const auto process = static_cast<pid_t>(parse_integer(entry->d_name).value_or(0));
+    siginfo_t state{};
+    if (process > 0 && waitid(P_PID, process, &state, WEXITED | WNOHANG | WNOWAIT) == 0) {
+      kill(process, SIGKILL);
+    }
+  }
+}
+
+bool children_remain() {
+  while (true) {
+    const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
+    if (reaped <= 0) return reaped == 0;
+  }
+}
+
+}  // namespace
+
+pid_t Nursery::start(const ChildPlan& plan) {
+  std::vector<char*> arguments = pointers_to(plan.arguments);
+  std::vector<char*> environment = pointers_to(plan.environment);
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) fail_system("start a process");
+  if (child > 0) return child;
+
+  plan.own_session ? setsid() : setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, plan.signal_when_orphaned);
+  if (getppid() != parent) _exit(1);
+  Failure failure{};
+  failure.in_binding = !plan.cpus.empty() && !bind_to_cpus(plan.cpus);
+  if (!failure.in_binding) become(plan, arguments.data(), environment.data());
+  failure.error = errno;
+  failure.child = getpid();
+  _exit(write(reports_.second.get(), &failure, sizeof failure) < 0 ? 126 : 127);
+}
+
+std::optional<Nursery::Failure> Nursery::first_failure() {
+  reports_.second = {};
+  std::optional<Failure> first;
+  for (Failure failure{}; read(reports_.first.get(), &failure, sizeof failure) > 0;) {
+    if (!first || failure.child < first->child) first = failure;
+  }
+  return first;
+}
+
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+void kill_descendants() {
+  const Nanoseconds deadline = now() + kKillPatience;
+  while (children_remain() && now() < deadline) {
+    kill_children();
+    const timespec pause{0, kMillisecond};
+    nanosleep(&pause, nullptr);
+  }
+}
+
+bool descends_from(pid_t process, pid_t ancestor) {
+  while (process > 1 && process != ancestor) process = parent_of(process);
+  return process == ancestor;
+}
+
+void raise_descriptor_limit() {
+  const rlimit raised{original_limit().rlim_max, original_limit().rlim_max};
+  setrlimit(RLIMIT_NOFILE, &raised);
+}
+
+int descriptor_limit() {
+  return static_cast<int>(std::min<rlim_t>(original_limit().rlim_max, INT_MAX));
+}
+
+int childrens_descriptor_limit() {
+  return static_cast<int>(std::min<rlim_t>(original_limit().rlim_cur, INT_MAX));
+}
+
+std::string describe_signal(int number) {
+  return fmt::format("signal {} ({})", number, strsignal(number));
+}
+
+}  // namespace tern::pm

@@ -1,0 +1,59 @@
+// Starting children, and making sure that no descendant is left.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "pmi/socket.hpp"
+#include "util/topology.hpp"
+
+namespace tern::pm {
+
+struct ChildPlan {
+  std::string file;  // looked for in PATH if it has no slash
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;
+  std::string directory;                         // empty to stay
+  std::vector<std::pair<int, int>> descriptors;  // ours, and its number in the child
+  CpuList cpus;                                  // empty to leave the binding
+  bool own_session = false;                      // otherwise it gets a process group
+  int signal_when_orphaned = SIGKILL;
+};
+
+// Children are started without waiting for each other.
+class Nursery {
+ public:
+  struct Failure {
+    pid_t child;
+    int error;
+    bool in_binding;
+  };
+
+  pid_t start(const ChildPlan& plan);
+  // Waits until every child has executed its program or failed to. Call it once.
+  std::optional<Failure> first_failure();
+
+ private:
+  pmi::DescriptorPair reports_ = pmi::make_pipe();
+};
+
+// Orphaned descendants become children of this process.
+void adopt_orphans();
+// Kills and reaps all children, and the orphans that this makes.
+void kill_descendants();
+bool descends_from(pid_t process, pid_t ancestor);
+
+// Raises this process's limit on descriptors as far as it may; children get the old one back.
+void raise_descriptor_limit();
+int descriptor_limit();
+int childrens_descriptor_limit();
+
+// "signal 11 (Segmentation fault)"
+std::string describe_signal(int number);
+
+}  // namespace tern::pm

@@ -1,0 +1,338 @@
+#include "pm/proxy/proxy.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <list>
+
+#include "config.h"
+#include "pm/link.hpp"
+#include "pm/plan/layout.hpp"
+#include "pm/proxy/program.hpp"
+#include "pm/proxy/rank.hpp"
+#include "pm/proxy/streams.hpp"
+#include "pmi/ticket.hpp"
+#include "util/error.hpp"
+#include "util/secret.hpp"
+
+namespace tern::pm {
+namespace {
+
+// After the last rank has exited, a filter that it started (tee, say) may still be writing.
+constexpr Nanoseconds kOutputPatience = 500 * kMillisecond;
+
+// PMI_FD, clear of the numbers that shell scripts use.
+int pmi_descriptor() { return std::min(childrens_descriptor_limit() - 1, 127); }
+
+class Proxy {
+ public:
+  Proxy(Channel& link, Descriptor adopted);
+  void run();
+  void clean_up();
+
+ private:
+  using RankKey = std::pair<int, int>;  // job, rank
+  struct Launch;
+
+  void watch();
+  void obey(const Message& order);
+  void launch(const Message& order);
+  void start_ranks(const Message& order, const std::vector<Rank*>& ranks);
+  void start_rank(Launch& launch, Rank& rank, ChildPlan plan, int local_rank);
+  void count(const Message& order);
+  void hear(Channel& caller);
+  void reap();
+  void notify(const std::string& text) { link_.send(Message("notice").add("text", text)); }
+  Rank& add_rank(const std::shared_ptr<LocalJob>& job, int number, int appnum);
+  Rank* find_rank(const Message& message);
+
+  Channel& link_;
+  EventLoop loop_;
+  Signals signals_{{SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}};
+  std::string name_ = fmt::format("tern-proxy-{:x}", make_random<std::uint64_t>());
+  Descriptor listener_ = pmi::listen_at(name_);
+  pmi::DescriptorPair lifeline_ = pmi::make_pipe();  // never written; it closes when we end
+  Descriptor nothing_{open("/dev/null", O_RDONLY | O_CLOEXEC)};
+  Streams streams_{link_};
+  std::map<RankKey, Rank> ranks_;
+  std::map<pid_t, Rank*> children_;
+  std::vector<Descriptor> new_callers_;
+  std::list<Channel> callers_;  // they have not yet said who they are
+  Nanoseconds next_heartbeat_ = now() + kHeartbeatPeriod;
+  Nanoseconds end_ = kNever;
+};
+
+struct Proxy::Launch {
+  const int job;
+  const int size;
+  const int ranks_here;
+  const int input_rank;
+  const bool shares_input;
+  const bool merges_output;
+  const bool spawned;
+  Nursery nursery;
+};
+
+Proxy::Proxy(Channel& link, Descriptor adopted) : link_(link) {
+  if (adopted) {
+    add_rank(std::make_shared<LocalJob>(0, Message("none"), 1), 0, 0).adopt(std::move(adopted));
+  }
+}
+
+Rank& Proxy::add_rank(const std::shared_ptr<LocalJob>& job, int number, int appnum) {
+  const Rank::Surroundings surroundings{link_, new_callers_, lifeline_.first.get()};
+  return ranks_.try_emplace({job->number(), number}, surroundings, job, number, appnum)
+      .first->second;
+}
+
+Rank* Proxy::find_rank(const Message& message) {
+  const auto found = ranks_.find({message.number("job"), message.number("rank")});
+  return found == ranks_.end() || found->second.exited() ? nullptr : &found->second;
+}
+
+void Proxy::run() {
+  while (link_.open() && now() < end_ && (end_ == kNever || streams_.any_output_open())) {
+    watch();
+    loop_.turn();
+  }
+}
+
+void Proxy::clean_up() {
+  // Stopped first, so that none sees another die and complains of it.
+  for (const auto& [key, rank] : ranks_) rank.signal(SIGSTOP);
+  for (const auto& [key, rank] : ranks_) rank.signal(SIGKILL);
+  kill_descendants();
+  streams_.drain();
+}
+
+void Proxy::watch() {
+  std::erase_if(ranks_, [](const auto& entry) { return entry.second.exited(); });
+  callers_.remove_if([](const Channel& caller) { return !caller.open(); });
+  for (Descriptor& socket : new_callers_) callers_.emplace_back(std::move(socket));
+  new_callers_.clear();
+
+  streams_.watch(loop_);
+  for (auto& [key, rank] : ranks_) rank.watch(loop_);
+  for (Channel& caller : callers_) caller.watch(loop_, [this, &caller] { hear(caller); });
+  loop_.when_ready(listener_.get(), POLLIN, [this] {
+    if (Descriptor socket = pmi::accept_own_user(listener_.get())) {
+      new_callers_.push_back(std::move(socket));
+    }
+  });
+  signals_.watch(loop_, [this](int number) {
+    if (number == SIGCHLD) reap();
+    if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT) {
+      fail(1, "its proxy got {}", describe_signal(number));
+    }
+  });
+  link_.watch(loop_, [this] {
+    link_.receive();
+    while (const auto line = link_.next_line()) obey(Message::parse(*line));
+  });
+  loop_.at(next_heartbeat_, [this] {
+    link_.send(Message("alive"));
+    next_heartbeat_ = now() + kHeartbeatPeriod;
+  });
+  loop_.at(end_, [] {});
+}
+
+void Proxy::obey(const Message& order) {
+  const std::string_view command = order.command();
+  if (command == "reply") {
+    if (Rank* rank = find_rank(order)) rank->reply(order.text("line"));
+  } else if (command == "credit") {
+    streams_.take_credit(order);
+  } else if (command == "input") {
+    streams_.take_input(order);
+  } else if (command == "launch") {
+    launch(order);
+  } else if (command == "count") {
+    count(order);
+  } else if (command == "signal") {
+    for (const auto& [key, rank] : ranks_) {
+      if (!order.find("job") || order.number("job") == key.first)
+        rank.signal(order.number("number"));
+    }
+  } else if (command == "finish") {
+    end_ = now() + (order.number("force") != 0 ? 0 : kOutputPatience);
+  } else {
+    fail(1, "its proxy does not know the order '{}'", command);
+  }
+}
+
+void Proxy::count(const Message& order) {
+  const Domain kind = kDomains.at(order.number("domain"));
+  link_.send(Message(order).add("value", std::ssize(allowed_domains(kind))));
+}
+
+void Proxy::launch(const Message& order) {
+  const std::vector<std::string> places = order.texts("place");  // "rank,app"
+  const auto job = std::make_shared<LocalJob>(order.number("job"),
+                                              Message::parse(order.text("welcome")), places.size());
+  std::vector<Rank*> ranks;
+  for (const std::string& place : places) {
+    const std::vector<std::string_view> numbers = split(place, ',');
+    ranks.push_back(&add_rank(job, parse_count(numbers.front(), "a rank", 0),
+                              parse_count(numbers.back(), "an app", 0)));
+  }
+  try {
+    start_ranks(order, ranks);
+  } catch (const Error& error) {
+    const int status =
+        error.code() == kNotFound || error.code() == kCannotExecute ? error.code() : 1;
+    link_.send(Message("failed")
+                   .add("job", job->number())
+                   .add("status", status)
+                   .add("cause", error.what()));
+    for (Rank* rank : ranks) {
+      if (rank->child() == 0) rank->report_exit(0);
+    }
+  }
+}
+
+void Proxy::start_ranks(const Message& order, const std::vector<Rank*>& ranks) {
+  const int count = static_cast<int>(ranks.size());
+  const bool merges_output = order.number("merge") != 0;
+  const std::size_t descriptors = ranks_.size() * (merges_output ? 3 : 4) + 16;
+  if (std::cmp_greater(descriptors, descriptor_limit())) {
+    fail(1, "{} ranks need {} descriptors, but the hard limit ('ulimit -Hn') is {}", ranks_.size(),
+         descriptors, descriptor_limit());
+  }
+
+  // Everything that can be checked is checked before any rank starts.
+  const std::vector<std::string> apps = order.texts("app");
+  std::map<int, Program> programs;
+  for (const Rank* rank : ranks) {
+    if (programs.contains(rank->appnum())) continue;
+    const Program program(App::read(apps.at(rank->appnum())), order.number("login") != 0);
+    if (!program.notice.empty()) notify(program.notice);
+    programs.emplace(rank->appnum(), program);
+  }
+  const Layout layout({order.text("map_by"), order.text("bind_to"), order.number("threads") != 0});
+  const std::vector<CpuList> bindings = bind_ranks(layout, count);
+  const bool reports = order.number("report") != 0;
+
+  Launch launch{order.number("job"),
+                order.number("size"),
+                count,
+                order.number("input_rank"),
+                order.number("share_input") != 0,
+                merges_output,
+                order.number("spawned") != 0,
+                {}};
+  for (int local_rank = 0; local_rank < count; ++local_rank) {
+    Rank& rank = *ranks[local_rank];
+    ChildPlan plan = programs.at(rank.appnum()).plan;
+    if (!bindings.empty()) plan.cpus = bindings[local_rank];
+    if (reports) {
+      notify(plan.cpus.empty() ? fmt::format("rank {} is not bound, and may use CPUs {}",
+                                             rank.number(), describe_cpus(bound_cpus()))
+                               : fmt::format("rank {} is bound to CPUs {}", rank.number(),
+                                             describe_cpus(plan.cpus)));
+    }
+    // A made-up topology names CPUs that this host may not have.
+    if (layout.bind_to && !topology_is_real() && !std::ranges::includes(bound_cpus(), plan.cpus)) {
+      plan.cpus.clear();
+    }
+    start_rank(launch, rank, std::move(plan), local_rank);
+  }
+
+  if (const std::optional<Nursery::Failure> failure = launch.nursery.first_failure()) {
+    const Rank& rank = *children_.at(failure->child);
+    errno = failure->error;
+    if (failure->in_binding) fail_system(fmt::format("bind rank {}", rank.number()), 1);
+    const std::string& file = programs.at(rank.appnum()).plan.file;
+    if (errno == ENOENT) {
+      fail(kNotFound, "cannot run '{}': its interpreter is missing (does its #! line end in CR?)",
+           file);
+    }
+    fail_system(fmt::format("run '{}'", file), kCannotExecute);
+  }
+}
+
+void Proxy::start_rank(Launch& launch, Rank& rank, ChildPlan plan, int local_rank) {
+  const int number = rank.number();
+  const bool reads = number == launch.input_rank;
+  const Descriptor input = reads && !launch.shares_input ? streams_.open_input() : Descriptor();
+  const Descriptor output = streams_.open_output(launch.job, number, STDOUT_FILENO);
+  const Descriptor errors =
+      launch.merges_output ? Descriptor() : streams_.open_output(launch.job, number, STDERR_FILENO);
+  auto [ours, theirs] = pmi::make_socket_pair();
+  if (input || !reads)
+    plan.descriptors.emplace_back((reads ? input : nothing_).get(), STDIN_FILENO);
+  plan.descriptors.emplace_back(output.get(), STDOUT_FILENO);
+  plan.descriptors.emplace_back((errors ? errors : output).get(), STDERR_FILENO);
+  plan.descriptors.emplace_back(theirs.get(), pmi_descriptor());
+
+  struct stat socket {};
+  fstat(theirs.get(), &socket);
+  const auto set = [&plan](std::string_view name, const auto& value) {
+    plan.environment.push_back(fmt::format("{}={}", name, value));
+  };
+  set(pmi::kTicketVariable,
+      pmi::Ticket{name_, launch.job, number, pmi_descriptor(), socket.st_ino}.write());
+  set("PMI_FD", pmi_descriptor());
+  set("PMI_RANK", number);
+  set("PMI_SIZE", launch.size);
+  if (launch.spawned) set("PMI_SPAWNED", 1);
+  set("MPI_LOCALRANKID", local_rank);
+  set("MPI_LOCALNRANKS", launch.ranks_here);
+  set("OMPI_COMM_WORLD_RANK", number);
+  set("OMPI_COMM_WORLD_SIZE", launch.size);
+  set("OMPI_COMM_WORLD_LOCAL_RANK", local_rank);
+  set("OMPI_COMM_WORLD_LOCAL_SIZE", launch.ranks_here);
+
+  rank.start(launch.nursery.start(plan), std::move(ours));
+  children_[rank.child()] = &rank;
+}
+
+void Proxy::hear(Channel& caller) {
+  caller.receive();
+  try {
+    const std::optional<std::string_view> line = caller.next_line();
+    if (!line) return;
+    Rank* rank = find_rank(Message::parse(*line));
+    if (rank == nullptr) fail(1, "the rank that this process was started as has already exited");
+    if (caller.open()) rank->join(std::exchange(caller, {}));
+  } catch (const Error& error) {
+    caller.send(Message("tern_refusal").add("cause", error.what()));
+    caller.flush();
+    caller = {};
+  }
+}
+
+void Proxy::reap() {
+  int status = 0;
+  for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (const auto entry = children_.extract(child)) entry.mapped()->report_exit(status);
+  }
+}
+
+}  // namespace
+
+int run_proxy(Channel link, Descriptor adopted) {
+  setsid();
+  prctl(PR_SET_NAME, "tern-proxy");
+  adopt_orphans();
+  raise_descriptor_limit();
+  // The newline ends whatever a login script has printed.
+  link.send_line("");
+  link.send(Message("hello").add("version", PACKAGE_VERSION));
+
+  int status = 0;
+  std::optional<Proxy> proxy;
+  try {
+    proxy.emplace(link, std::move(adopted)).run();
+  } catch (const std::exception& error) {
+    link.send(Message("fatal").add("cause", error.what()));
+    status = 1;
+  }
+  if (proxy) proxy->clean_up();
+  link.flush();
+  return status;
+}
+
+}  // namespace tern::pm

@@ -1,0 +1,134 @@
+#include "pm/proxy/rank.hpp"
+
+#include <array>
+
+#include "pm/processes.hpp"
+#include "pmi/socket.hpp"
+#include "util/error.hpp"
+
+namespace tern::pm {
+namespace {
+
+// When an active program's connection closes, the child's exit status says best why. A wrapper
+// that has not exited by then is not waited for.
+constexpr Nanoseconds kWrapperPatience = 500 * kMillisecond;
+
+}  // namespace
+
+void LocalJob::welcome(Channel& channel, int appnum, int round, int lifeline) {
+  Memory& memory = memory_[round];
+  if (!memory.file) memory.file = pmi::make_host_memory();
+  Message message = welcome_;
+  message.add("appnum", appnum).add("round", round).add("proxy", getpid());
+  channel.send_with(message, std::array{memory.file.get(), lifeline});
+  if (++memory.takers == ranks_here_) memory_.erase(round);
+}
+
+Rank::Rank(Surroundings proxy, std::shared_ptr<LocalJob> job, int number, int appnum)
+    : proxy_(proxy), job_(std::move(job)), number_(number), appnum_(appnum) {}
+
+void Rank::start(pid_t child, Descriptor inherited_socket) {
+  child_ = child;
+  inherited_ = Channel(std::move(inherited_socket));
+}
+
+void Rank::adopt(Descriptor connection) {
+  session_ = Channel(std::move(connection));
+  active_ = true;
+}
+
+Message Rank::about(std::string_view command) const {
+  return Message(command).add("job", job_->number()).add("rank", number_);
+}
+
+void Rank::join(Channel caller) {
+  catch_up();
+  const pid_t newcomer = pmi::peer_process(caller.socket());
+  const bool held = session_.open() && kill(joined_, 0) == 0;
+  if (!held && !active_) {
+    session_ = std::move(caller);
+    joined_ = newcomer;
+    active_ = true;
+    proxy_.link.send(about("joined"));
+    job_->welcome(session_, appnum_, rounds_++, proxy_.lifeline);
+    return;
+  }
+  // A child can have a copy of the environment from before init.
+  if (held && descends_from(newcomer, joined_)) {
+    caller.send(Message("tern_alone"));
+  } else {
+    caller.send(
+        Message("tern_refusal")
+            .add("cause", fmt::format("process {} has already become rank {} and has not {}; a "
+                                      "rank runs one MPI program at a time",
+                                      joined_, number_, held ? "ended" : "called MPI_Finalize")));
+  }
+  caller.flush();
+}
+
+void Rank::reply(std::string_view line) {
+  (session_.open() ? session_ : inherited_).send_line(line);
+}
+
+void Rank::signal(int number) const {
+  if (child_ == 0 || exited_) return;
+  kill(-child_, number);
+  // A wrapper may have given the program a process group of its own.
+  if (session_.open() && joined_ > 0 && getpgid(joined_) != child_) kill(joined_, number);
+}
+
+void Rank::report_exit(int status) {
+  if (exited_) return;
+  catch_up();
+  exited_ = true;
+  proxy_.link.send(about("exited").add("status", status).add("active", active_));
+}
+
+void Rank::watch(EventLoop& loop) {
+  inherited_.watch(loop, [this] { receive(inherited_); });
+  session_.watch(loop, [this] {
+    receive(session_);
+    if (child_ == 0 && !session_.open()) report_exit(0);
+  });
+  loop.at(vanished_deadline_, [this] {
+    vanished_deadline_ = kNever;
+    if (!exited_) proxy_.link.send(about("vanished"));
+  });
+}
+
+bool Rank::receive(Channel& channel) {
+  if (exited_ || !channel.open()) return false;
+  const bool got_some = channel.receive();
+  while (const auto line = channel.next_line()) handle(channel, *line);
+  if (&channel == &session_ && !channel.open() && active_) {
+    vanished_deadline_ = now() + kWrapperPatience;
+  }
+  return got_some;
+}
+
+void Rank::handle(Channel& channel, std::string_view line) {
+  const std::string_view command = line.substr(0, line.find(' '));
+  if (command == "cmd=tern_call") {
+    for (Descriptor& socket : channel.take_descriptors()) {
+      proxy_.callers.push_back(std::move(socket));
+    }
+    return;
+  }
+  if (command == "cmd=tern_finalized") {
+    active_ = line.ends_with("value=0");
+    return;
+  }
+  if (command == "cmd=init" && !std::exchange(active_, true)) proxy_.link.send(about("joined"));
+  if (command == "cmd=finalize") active_ = false;
+  proxy_.link.send(about("request").add("line", line));
+}
+
+// Reads what was said before an exit. The bound is for a descendant that never stops writing.
+void Rank::catch_up() {
+  constexpr int kMostReads = 64;
+  for (int reads = 0; reads < kMostReads; ++reads) {
+    if (!receive(session_) && !receive(inherited_)) return;
+  }
+}
+
+}  // namespace tern::pm

@@ -1,0 +1,84 @@
+// One rank on this host, as its proxy sees it: the child process, and the MPI program that it is
+// or that it runs. Commands that need the whole job's state are passed up to mpiexec.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "pm/channel.hpp"
+
+namespace tern::pm {
+
+// What a job's ranks on this host share.
+class LocalJob {
+ public:
+  LocalJob(int number, Message welcome, int ranks_here)
+      : number_(number), welcome_(std::move(welcome)), ranks_here_(ranks_here) {}
+
+  [[nodiscard]] int number() const noexcept { return number_; }
+  // Sends the job's facts, the round's shared memory and the lifeline.
+  void welcome(Channel& channel, int appnum, int round, int lifeline);
+
+ private:
+  struct Memory {
+    Descriptor file;
+    int takers = 0;
+  };
+
+  int number_;
+  Message welcome_;
+  int ranks_here_;
+  std::map<int, Memory> memory_;  // by round, until every rank has it
+};
+
+class Rank {
+ public:
+  // What a rank needs of its proxy.
+  struct Surroundings {
+    Channel& link;
+    std::vector<Descriptor>& callers;
+    int lifeline;
+  };
+
+  Rank(Surroundings proxy, std::shared_ptr<LocalJob> job, int number, int appnum);
+
+  void start(pid_t child, Descriptor inherited_socket);
+  // For a process that is no child and has already called init.
+  void adopt(Descriptor connection);
+  // Lets the process at the other end become this rank, or tells it why not.
+  void join(Channel caller);
+  void reply(std::string_view line);
+  void signal(int number) const;
+  // `status` is as from waitpid.
+  void report_exit(int status);
+
+  void watch(EventLoop& loop);
+  [[nodiscard]] int number() const noexcept { return number_; }
+  [[nodiscard]] int appnum() const noexcept { return appnum_; }
+  [[nodiscard]] pid_t child() const noexcept { return child_; }
+  [[nodiscard]] bool exited() const noexcept { return exited_; }
+
+ private:
+  [[nodiscard]] Message about(std::string_view command) const;
+  bool receive(Channel& channel);
+  void handle(Channel& channel, std::string_view line);
+  void catch_up();
+
+  Surroundings proxy_;
+  std::shared_ptr<LocalJob> job_;
+  int number_;
+  int appnum_;
+  pid_t child_ = 0;
+  Channel inherited_;  // PMI_FD
+  Channel session_;    // the joined process's own connection
+  pid_t joined_ = 0;
+  int rounds_ = 0;
+  bool active_ = false;  // between init and finalize
+  bool exited_ = false;
+  Nanoseconds vanished_deadline_ = kNever;
+};
+
+}  // namespace tern::pm

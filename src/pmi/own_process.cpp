@@ -1,0 +1,45 @@
+#include "pmi/own_process.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+#include <utility>
+
+#include "util/parse.hpp"
+
+namespace tern::pmi {
+
+std::vector<std::string> current_environment() {
+  std::vector<std::string> entries;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    entries.emplace_back(*entry);
+  }
+  return entries;
+}
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::optional<int> number_variable(const char* name) {
+  const std::optional<std::int64_t> number = parse_integer(variable(name));
+  if (!number || !std::in_range<int>(*number)) return std::nullopt;
+  return static_cast<int>(*number);
+}
+
+std::string current_directory() {
+  const std::unique_ptr<char, decltype(&std::free)> name(get_current_dir_name(), std::free);
+  return name ? name.get() : "";
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace tern::pmi

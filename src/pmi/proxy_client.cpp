@@ -1,0 +1,159 @@
+#include "pmi/proxy_client.hpp"
+
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "pmi/own_process.hpp"
+#include "pmi/process_mapping.hpp"
+#include "util/error.hpp"
+
+namespace tern::pmi {
+namespace {
+
+// Each process that joins gets a connection of its own, whose closing tells the proxy of its end
+// even if a wrapper lives on. The inherited socket crosses a change of user or network namespace;
+// the name serves when a wrapper has closed that socket.
+Descriptor call_proxy(const Ticket& ticket) {
+  struct stat facts {};
+  if (fstat(ticket.descriptor, &facts) == 0 && S_ISSOCK(facts.st_mode) &&
+      facts.st_ino == ticket.inode) {
+    const Descriptor inherited(ticket.descriptor);
+    auto [ours, theirs] = make_socket_pair();
+    if (send_some(inherited.get(), "cmd=tern_call\n", std::array{theirs.get()}) > 0) {
+      return std::move(ours);
+    }
+  }
+  Descriptor named = connect_own_user(ticket.proxy);
+  if (!named) {
+    fail(MPI_ERR_OTHER,
+         "this process was started as rank {} by an mpiexec that it cannot reach: that job has "
+         "ended, or a wrapper closed PMI_FD and changed user or network namespace. To run it "
+         "alone, unset {} and the PMI_ variables",
+         ticket.rank, kTicketVariable);
+  }
+  return named;
+}
+
+class ProxyClient final : public Client {
+ public:
+  ProxyClient(Connection proxy, int rank, const Message& welcome) : proxy_(std::move(proxy)) {
+    std::vector<Descriptor> descriptors = proxy_.take_descriptors(2);
+    memory_ = std::move(descriptors[0]);
+    lifeline_ = std::move(descriptors[1]);
+    round_ = welcome.number("round");
+
+    const Identity identity = Identity::read(welcome.raw("identity"));
+    facts_.id = identity.id + round_;
+    facts_.secret = identity.secret;
+    facts_.rank = rank;
+    facts_.size = welcome.number("size");
+    facts_.appnum = welcome.number("appnum");
+    facts_.universe_size = welcome.number("universe");
+    facts_.host_of = read_process_mapping(welcome.raw("mapping"), facts_.size);
+    facts_.host_count = *std::max_element(facts_.host_of.begin(), facts_.host_of.end()) + 1;
+    facts_.parent_port = welcome.text("parent");
+    facts_.ptracer = welcome.number("proxy");
+  }
+
+  [[nodiscard]] const JobFacts& job() const override { return facts_; }
+
+  void publish(std::string_view key, std::string_view value) override {
+    const std::lock_guard lock(mutex_);
+    proxy_.send(Message("tern_put").add("key", scoped(key)).add("value", value));
+  }
+
+  void exchange() override {}
+
+  std::string fetch(int rank, std::string_view key) override {
+    const std::lock_guard lock(mutex_);
+    const Message reply =
+        proxy_.ask(Message("tern_get").add("owner", rank).add("key", scoped(key)));
+    if (!reply.find("value")) fail(MPI_ERR_OTHER, "rank {} ended without giving its {}", rank, key);
+    return reply.text("value");
+  }
+
+  Descriptor host_memory() override { return std::move(memory_); }
+
+  void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) override {
+    const std::lock_guard lock(mutex_);
+    request_spawn(proxy_, commands, parent_port);
+  }
+
+  [[nodiscard]] int lifeline() const override { return lifeline_.get(); }
+
+  void set_finalized(bool finalized) override {
+    const std::lock_guard lock(mutex_);
+    tell_finalized(proxy_, finalized);
+  }
+
+  // Takes no lock, which a waiting thread may hold. The process stays until it is killed, so that
+  // no peer fails for want of it and is blamed in its place.
+  [[noreturn]] void abort(int status, std::string_view reason) override {
+    flush_last_words();
+    const Message request = Message("abort").add("exitcode", status).add("reason", reason);
+    if (send_some(proxy_.socket(), request.line() + '\n') < 0) {
+      warn("rank {}: {}", facts_.rank, reason);
+    }
+    pollfd closed{proxy_.socket(), POLLRDHUP, 0};
+    TEMP_FAILURE_RETRY(poll(&closed, 1, -1));
+    _exit(exit_status_for_abort(status));
+  }
+
+ private:
+  // A script may run several MPI programs in turn as one rank. Each round is a job of its own.
+  [[nodiscard]] std::string scoped(std::string_view key) const {
+    return fmt::format("{}.{}", round_, key);
+  }
+
+  std::mutex mutex_;
+  Connection proxy_;
+  Descriptor memory_;
+  Descriptor lifeline_;
+  int round_ = 0;
+  JobFacts facts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Client> join_proxy(const Ticket& ticket) {
+  Connection proxy(call_proxy(ticket));
+  const Message reply =
+      proxy.ask(Message("tern_join").add("job", ticket.job).add("rank", ticket.rank));
+  if (reply.command() == "tern_alone") return nullptr;
+  if (reply.command() == "tern_refusal") fail(MPI_ERR_OTHER, "{}", reply.text("cause"));
+  return std::make_unique<ProxyClient>(std::move(proxy), ticket.rank, reply);
+}
+
+void request_spawn(Connection& proxy, const std::vector<SpawnCommand>& commands,
+                   std::string_view parent_port) {
+  Message request("tern_spawn");
+  request.add("parent", parent_port).add("directory", current_directory());
+  request.add_each("env", current_environment());
+  for (const SpawnCommand& command : commands) {
+    Message app("app");
+    app.add("program", command.program).add("count", command.count);
+    app.add_each("arg", command.arguments);
+    for (const auto& [key, value] : command.info) app.add("key", key).add("value", value);
+    request.add("app", app.line());
+  }
+  const Message reply = proxy.ask(request);
+  if (reply.number("rc") != 0) fail(MPI_ERR_SPAWN, "{}", reply.text("msg"));
+}
+
+void tell_finalized(const Connection& proxy, bool finalized) {
+  send_some(proxy.socket(), Message("tern_finalized").add("value", finalized).line() + '\n');
+}
+
+void flush_last_words() {
+  // Not fflush(nullptr), which would wait for a thread that is reading.
+  std::fflush(stdout);
+  std::fflush(stderr);
+}
+
+}  // namespace tern::pmi

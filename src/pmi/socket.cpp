@@ -1,0 +1,167 @@
+#include "pmi/socket.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <cstring>
+
+#include "util/error.hpp"
+
+namespace tern::pmi {
+namespace {
+
+struct AbstractAddress {
+  explicit AbstractAddress(std::string_view name)
+      : length(offsetof(sockaddr_un, sun_path) + 1 +
+               name.copy(&address.sun_path[1], sizeof address.sun_path - 1)) {}
+  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address{AF_UNIX, {}};
+  socklen_t length;
+};
+
+struct alignas(cmsghdr) Control {
+  std::array<char, CMSG_SPACE(2 * sizeof(int))> bytes{};
+};
+
+Descriptor make_socket() {
+  Descriptor made(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!made) fail_system("make a Unix socket");
+  return made;
+}
+
+ucred peer_of(int socket) {
+  ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
+  socklen_t length = sizeof peer;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+  return peer;
+}
+
+Descriptor if_own_user(Descriptor socket) {
+  const uid_t user = peer_of(socket.get()).uid;
+  return user == geteuid() || user == 0 ? std::move(socket) : Descriptor();
+}
+
+[[noreturn]] void fail_gone() { fail(MPI_ERR_OTHER, "the connection to the launcher has closed"); }
+
+}  // namespace
+
+DescriptorPair make_socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    fail_system("make a socket pair");
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+DescriptorPair make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_system("make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+Descriptor make_host_memory() {
+  Descriptor memory(memfd_create("tern", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!memory) fail_system("make shared memory");
+  return memory;
+}
+
+Descriptor listen_at(std::string_view name) {
+  Descriptor listener = make_socket();
+  const AbstractAddress address(name);
+  if (bind(listener.get(), address.get(), address.length) != 0 ||
+      listen(listener.get(), SOMAXCONN) != 0) {
+    fail_system("listen on a Unix socket");
+  }
+  return listener;
+}
+
+Descriptor accept_own_user(int listener) {
+  Descriptor accepted(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+  if (!accepted && errno != EINTR && errno != ECONNABORTED) fail_system("accept a connection");
+  return if_own_user(std::move(accepted));
+}
+
+Descriptor connect_own_user(std::string_view name) {
+  Descriptor caller = make_socket();
+  const AbstractAddress address(name);
+  if (TEMP_FAILURE_RETRY(connect(caller.get(), address.get(), address.length)) != 0) return {};
+  return if_own_user(std::move(caller));
+}
+
+pid_t peer_process(int socket) { return peer_of(socket).pid; }
+
+ssize_t send_some(int socket, std::string_view bytes, std::span<const int> descriptors) {
+  iovec part{const_cast<char*>(bytes.data()), bytes.size()};
+  msghdr header{};
+  header.msg_iov = &part;
+  header.msg_iovlen = 1;
+  Control control;
+  if (!descriptors.empty()) {
+    header.msg_control = &control;
+    header.msg_controllen = CMSG_SPACE(descriptors.size_bytes());
+    cmsghdr* rights = CMSG_FIRSTHDR(&header);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+    std::memcpy(CMSG_DATA(rights), descriptors.data(), descriptors.size_bytes());
+  }
+  return TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL));
+}
+
+ssize_t receive_some(int source, LineBuffer& lines, std::vector<Descriptor>* descriptors) {
+  std::array<char, 32768> bytes;
+  iovec part{bytes.data(), bytes.size()};
+  Control control;
+  msghdr header{nullptr, 0, &part, 1, &control, sizeof control, 0};
+  const ssize_t length =
+      TEMP_FAILURE_RETRY(descriptors != nullptr ? recvmsg(source, &header, MSG_CMSG_CLOEXEC)
+                                                : read(source, bytes.data(), bytes.size()));
+  if (length <= 0) return length;
+  lines.append({bytes.data(), static_cast<std::size_t>(length)});
+  const cmsghdr* rights = descriptors != nullptr ? CMSG_FIRSTHDR(&header) : nullptr;
+  if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+    for (std::size_t at = 0; CMSG_LEN(at) < rights->cmsg_len; at += sizeof(int)) {
+      int number = -1;
+      std::memcpy(&number, CMSG_DATA(rights) + at, sizeof number);
+      descriptors->emplace_back(number);
+    }
+  }
+  return length;
+}
+
+void Connection::send(const Message& message, std::span<const int> descriptors) const {
+  const std::string line = message.line() + '\n';
+  for (std::string_view rest = line; !rest.empty(); descriptors = {}) {
+    const ssize_t sent = send_some(socket_.get(), rest, descriptors);
+    if (sent < 0) fail_system("write to the launcher");
+    rest.remove_prefix(sent);
+  }
+}
+
+Message Connection::receive() {
+  while (true) {
+    if (const auto line = lines_.next()) return Message::parse(*line);
+    if (receive_some(socket_.get(), lines_, &descriptors_) <= 0) fail_gone();
+  }
+}
+
+Message Connection::ask(const Message& request) {
+  send(request);
+  return receive();
+}
+
+std::vector<Descriptor> Connection::take_descriptors(std::size_t count) {
+  if (descriptors_.size() != count) {
+    errno = EMFILE;  // the kernel drops those that it has no number for
+    fail_system("receive the host's shared memory");
+  }
+  return std::exchange(descriptors_, {});
+}
+
+}  // namespace tern::pmi
