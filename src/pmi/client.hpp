@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,6 +53,14 @@ class Client {
   // Starts a job whose parent_port is the one given. Returns once every process has called
   // init, or throws MPI_ERR_SPAWN with the cause, leaving none of them running.
   virtual void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) = 0;
+
+  // Service names, for all the hosts under this launcher. Only Tern's is asked to keep them.
+  // Publishing is false if the name is taken.
+  virtual bool publish_name(std::string_view /*service*/, std::string_view /*port*/) {
+    return true;
+  }
+  virtual void unpublish_name(std::string_view /*service*/) {}
+  virtual std::optional<std::string> lookup_name(std::string_view /*service*/) { return {}; }
 
   // Becomes readable only when the launcher has gone: the one that started this process, or the
   // one that it started in order to spawn.

@@ -85,6 +85,23 @@ class ProxyClient final : public Client {
     request_spawn(proxy_, commands, parent_port);
   }
 
+  bool publish_name(std::string_view service, std::string_view port) override {
+    const std::lock_guard lock(mutex_);
+    const Message request = Message("publish_name").add("service", service).add("port", port);
+    return proxy_.ask(request).number("rc") == 0;
+  }
+
+  void unpublish_name(std::string_view service) override {
+    const std::lock_guard lock(mutex_);
+    proxy_.ask(Message("unpublish_name").add("service", service));
+  }
+
+  std::optional<std::string> lookup_name(std::string_view service) override {
+    const std::lock_guard lock(mutex_);
+    const Message reply = proxy_.ask(Message("lookup_name").add("service", service));
+    return reply.find("port") ? std::optional(reply.text("port")) : std::nullopt;
+  }
+
   [[nodiscard]] int lifeline() const override { return lifeline_.get(); }
 
   void set_finalized(bool finalized) override {
