@@ -10,3 +10,4 @@ include src/mpi/attributes/Makefile.mk
 include src/mpi/session/Makefile.mk
 include src/mpi/topology/Makefile.mk
 include src/mpi/dynamic/Makefile.mk
+include src/mpi/partitioned/Makefile.mk

@@ -1,0 +1,207 @@
+#include "mpi/partitioned/operation.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <new>
+#include <utility>
+
+#include "datatype/cursor.hpp"
+#include "mpid/ch3/transfer.hpp"
+
+namespace tern::mpi {
+
+PartitionedOperation::PartitionedOperation(Comm& comm, Partitioning own)
+    : comm_(comm), own_(std::move(own)), channel_(make_ref<Comm>(1)) {
+  Count bytes = 0;
+  if (__builtin_mul_overflow(own_.count, own_.type->size, &bytes) ||
+      __builtin_mul_overflow(bytes, own_.partitions, &bytes)) {
+    fail(MPI_ERR_COUNT, "{} partitions of {} elements are more than memory can hold",
+         own_.partitions, own_.count);
+  }
+}
+
+void PartitionedOperation::start(ch3::Request& request) {
+  request.outcome = {};
+  request_ = &request;
+  transfers_.clear();
+  settled_ = 0;
+  begin_round();
+  start_task();
+  advance();
+}
+
+void PartitionedOperation::cancel(ch3::Request& /*request*/) {
+  fail(MPI_ERR_REQUEST, "a partitioned request cannot be cancelled; complete it instead");
+}
+
+bool PartitionedOperation::advance() noexcept {
+  if (request_ == nullptr) return false;
+  const std::size_t before = transfers_.size() + settled_;
+  bool all_started = true;
+  try {
+    if (own_.peer != MPI_PROC_NULL) all_started = start_transfers();
+  } catch (const Error& error) {
+    request_->outcome.error = record_error(error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    request_->outcome.error = record_error(MPI_ERR_NO_MEM, "no memory for so many partitions");
+  }
+  while (settled_ < transfers_.size() && settle(settled_)) ++settled_;
+  if (!all_started || settled_ < transfers_.size()) return transfers_.size() + settled_ != before;
+  stop_task();
+  std::exchange(request_, nullptr)->complete();
+  return true;
+}
+
+bool PartitionedOperation::settle(std::size_t index) {
+  ch3::Request*& transfer = transfers_[index];
+  if (transfer == nullptr) return true;
+  if (!transfer->done) return false;
+  if (request_->outcome.error == MPI_SUCCESS) request_->outcome.error = transfer->outcome.error;
+  on_transferred(index, transfer->outcome.bytes);
+  std::exchange(transfer, nullptr)->release();
+  return true;
+}
+
+void PartitionedOperation::check_partition(int partition) const {
+  if (partition < 0 || partition >= own_.partitions) {
+    fail(MPI_ERR_ARG, "there is no partition {}: the request has {}, numbered from 0", partition,
+         own_.partitions);
+  }
+}
+
+void PartitionedOperation::bind_channel(ch3::MailboxId mailbox) {
+  const ch3::Process peer = comm_.destinations().at(own_.peer);
+  channel_->bind(make_ref<ch3::Roster>(*peer.job, peer.rank, 1, 1), 0, {mailbox});
+}
+
+Buffer PartitionedOperation::elements(Count first, Count count) const noexcept {
+  // Integer arithmetic, since the base may be MPI_BOTTOM.
+  const auto address = reinterpret_cast<std::intptr_t>(own_.base) + first * own_.type->extent;
+  return {reinterpret_cast<void*>(address), count, *own_.type};
+}
+
+PartitionedSend::PartitionedSend(Comm& comm, Partitioning own)
+    : PartitionedOperation(comm, std::move(own)),
+      layout_{static_cast<std::size_t>(own_.partitions), partition_bytes()},
+      ready_(own_.partitions) {
+  if (own_.peer != MPI_PROC_NULL) claim_ = claim_invitation(comm, own_.peer, own_.tag);
+}
+
+void PartitionedSend::begin_round() {
+  ready_.assign(own_.partitions, false);
+  unsent_.clear();
+  ready_count_ = 0;
+}
+
+void PartitionedSend::mark_ready(std::span<const int> partitions) {
+  for (const int partition : partitions) check_partition(partition);
+  for (std::size_t i = 0; i < partitions.size(); ++i) {
+    if (ready_[partitions[i]]) {
+      for (const int marked : partitions.first(i)) ready_[marked] = false;
+      fail(MPI_ERR_ARG, "partition {} is ready already; mark each once after each start",
+           partitions[i]);
+    }
+    ready_[partitions[i]] = true;
+  }
+  ready_count_ += static_cast<int>(partitions.size());
+  unsent_.insert(unsent_.end(), partitions.begin(), partitions.end());
+  advance();
+}
+
+bool PartitionedSend::start_transfers() {
+  if (claim_) {
+    if (!collect_invitation(comm_, own_.peer, claim_)) return false;
+    bind_channel(claim_->value_or(0));
+    claim_.reset();
+    send(layout_.buffer(), kLayoutTag);
+  }
+  for (const int partition : unsent_) {
+    send(elements(partition * own_.count, own_.count), tag_of(partition));
+  }
+  unsent_.clear();
+  return ready_count_ == own_.partitions;
+}
+
+void PartitionedSend::send(const Buffer& buffer, int tag) {
+  if (ch3::try_send(*channel_, buffer, 0, tag)) return;
+  transfers_.push_back(&ch3::start_send(*channel_, buffer, 0, tag));
+}
+
+PartitionedReceive::PartitionedReceive(Comm& comm, Partitioning own)
+    : PartitionedOperation(comm, std::move(own)) {
+  if (own_.peer == MPI_PROC_NULL) return;
+  bind_channel(channel_->mailbox_id());  // nothing is sent back
+  invite(comm, own_.peer, own_.tag, channel_->mailbox_id());
+}
+
+void PartitionedReceive::begin_round() {
+  request_->outcome.source = own_.peer;
+  if (own_.peer != MPI_PROC_NULL) request_->outcome.tag = own_.tag;
+}
+
+bool PartitionedReceive::learn_layout() {
+  if (layout_receive_ == nullptr) {
+    layout_receive_ = &ch3::start_receive(*channel_, layout_.buffer(), 0, kLayoutTag);
+  }
+  if (!layout_receive_->done) return false;
+  const int error = layout_receive_->outcome.error;
+  std::exchange(layout_receive_, nullptr)->release();
+  if (error != MPI_SUCCESS) fail_recorded(error);
+  Count bytes = 0;
+  if (layout_.partitions > INT_MAX ||
+      __builtin_mul_overflow(layout_.partitions, layout_.partition_bytes, &bytes)) {
+    fail(MPI_ERR_OTHER, "rank {} sent a malformed layout of partitions", own_.peer);
+  }
+  if (!own_.type->contiguous && capacity() != 0 && layout_.partition_bytes % own_.type->size != 0) {
+    staging_.resize(capacity());
+  }
+  layout_known_ = true;
+  return true;
+}
+
+bool PartitionedReceive::start_transfers() {
+  if (!layout_known_ && !learn_layout()) return false;
+  transfers_.reserve(layout_.partitions);
+  for (std::size_t i = transfers_.size(); i < layout_.partitions; ++i) {
+    transfers_.push_back(&ch3::start_receive(*channel_, place_for(i), 0, tag_of(i)));
+  }
+  return true;
+}
+
+// What lies past the end of the buffer gets no room, and so is reported as truncated.
+Buffer PartitionedReceive::place_for(std::size_t send_partition) {
+  const std::size_t offset = std::min(send_partition * layout_.partition_bytes, capacity());
+  const std::size_t length = std::min(layout_.partition_bytes, capacity() - offset);
+  if (length == 0) return Buffer::of_bytes(nullptr, 0);
+  if (!staging_.empty()) return Buffer::of_bytes(&staging_[offset], length);
+  if (own_.type->contiguous) return Buffer::of_bytes(elements(0, 0).first_byte() + offset, length);
+  const Count size = own_.type->size;
+  return elements(static_cast<Count>(offset) / size, static_cast<Count>(length) / size);
+}
+
+void PartitionedReceive::on_transferred(std::size_t index, std::size_t bytes) {
+  request_->outcome.bytes += bytes;
+  if (staging_.empty()) return;
+  const Buffer staged = place_for(index);
+  if (staged.count == 0) return;
+  Cursor cursor(elements(0, own_.count * own_.partitions));
+  cursor.seek(index * layout_.partition_bytes);
+  cursor.unpack(staged.first_byte(), std::min(bytes, staged.bytes()));
+}
+
+bool PartitionedReceive::arrived(int partition, const ch3::Request& request) {
+  bool all = request_ == nullptr;
+  if (!all && layout_known_ && layout_.partition_bytes != 0) {
+    const std::size_t each = layout_.partition_bytes;
+    const std::size_t start = partition * partition_bytes();
+    const std::size_t end =
+        std::min((start + partition_bytes() + each - 1) / each, transfers_.size());
+    std::size_t index = std::max(start / each, settled_);
+    while (index < end && settle(index)) ++index;
+    all = index >= end;
+  }
+  if (request.outcome.error != MPI_SUCCESS) fail_recorded(request.outcome.error);
+  return all;
+}
+
+}  // namespace tern::mpi

@@ -1,0 +1,115 @@
+// Partitioned sends and receives. A pair has a channel of its own. The send's layout goes through
+// it once, and then in every round one message for each of the send's partitions, as soon as that
+// is ready. The receive posts for all of them, so it may be divided in any other way.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "comm/comm.hpp"
+#include "datatype/datatype.hpp"
+#include "mpi/partitioned/pairing.hpp"
+#include "mpid/ch3/progress.hpp"
+#include "mpid/ch3/request.hpp"
+
+namespace tern::mpi {
+
+// The arguments of MPI_Psend_init and MPI_Precv_init.
+struct Partitioning {
+  const void* base;
+  int partitions;
+  Count count;  // in each partition
+  Ref<const Datatype> type;
+  int peer;
+  int tag;
+};
+
+class PartitionedOperation : public ch3::Operation, public ch3::Task {
+ public:
+  [[nodiscard]] bool persistent() const noexcept final { return true; }
+  void start(ch3::Request& request) final;
+  void cancel(ch3::Request& request) final;
+  bool advance() noexcept final;
+
+  // Throws unless it has a partition of that number.
+  void check_partition(int partition) const;
+
+ protected:
+  struct Layout {
+    std::size_t partitions = 0;
+    std::size_t partition_bytes = 0;
+
+    Buffer buffer() { return Buffer::of_bytes(this, sizeof *this); }
+  };
+  static constexpr int kLayoutTag = 0;
+  static int tag_of(std::size_t partition) noexcept { return static_cast<int>(partition + 1); }
+
+  PartitionedOperation(Comm& comm, Partitioning own);
+
+  virtual void begin_round() = 0;
+  // Starts what transfers it can, and says whether all of the round's have been started.
+  virtual bool start_transfers() = 0;
+  virtual void on_transferred(std::size_t /*index*/, std::size_t /*bytes*/) {}
+
+  // Whether that transfer is over. The first call that says so takes its outcome.
+  bool settle(std::size_t index);
+  // Aims the channel at the peer's mailbox. The peer is rank 0 in it, on both sides.
+  void bind_channel(ch3::MailboxId mailbox);
+  [[nodiscard]] Buffer elements(Count first, Count count) const noexcept;
+  [[nodiscard]] std::size_t partition_bytes() const noexcept {
+    return own_.count * own_.type->size;
+  }
+
+  Comm& comm_;  // the request keeps it alive
+  Partitioning own_;
+  Ref<Comm> channel_;
+  std::vector<ch3::Request*> transfers_;  // this round's; null once settled
+  std::size_t settled_ = 0;               // all before this index are
+  ch3::Request* request_ = nullptr;       // null between rounds
+};
+
+class PartitionedSend final : public PartitionedOperation {
+ public:
+  PartitionedSend(Comm& comm, Partitioning own);
+
+  // Marks all of them or, if it throws, none.
+  void mark_ready(std::span<const int> partitions);
+
+ private:
+  void begin_round() override;
+  bool start_transfers() override;
+  void send(const Buffer& buffer, int tag);
+
+  Claim claim_;  // null once the channel is bound
+  Layout layout_;
+  std::vector<bool> ready_;
+  std::vector<int> unsent_;  // ready, but there is no channel yet
+  int ready_count_ = 0;
+};
+
+class PartitionedReceive final : public PartitionedOperation {
+ public:
+  PartitionedReceive(Comm& comm, Partitioning own);
+
+  // For an active request. Makes no progress, and throws if a transfer has failed.
+  bool arrived(int partition, const ch3::Request& request);
+
+ private:
+  void begin_round() override;
+  bool start_transfers() override;
+  void on_transferred(std::size_t index, std::size_t bytes) override;
+  bool learn_layout();
+  Buffer place_for(std::size_t send_partition);
+  [[nodiscard]] std::size_t capacity() const noexcept {
+    return partition_bytes() * own_.partitions;
+  }
+
+  Layout layout_;  // the send's
+  ch3::Request* layout_receive_ = nullptr;
+  bool layout_known_ = false;
+  // Where the data arrives if the send's partitions split elements that have gaps.
+  std::vector<std::byte> staging_;
+};
+
+}  // namespace tern::mpi
