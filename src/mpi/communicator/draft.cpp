@@ -1,8 +1,5 @@
 #include "mpi/communicator/draft.hpp"
 
-#include <algorithm>
-#include <functional>
-
 namespace tern::mpi {
 namespace {
 
@@ -10,10 +7,6 @@ void bind(Comm& comm, const Side& destinations, ch3::MailboxId Mailboxes::*which
   std::vector<ch3::MailboxId> ids;
   ids.reserve(destinations.mailboxes.size());
   for (const Mailboxes& each : destinations.mailboxes) ids.push_back(each.*which);
-  // Processes with the same history pick the same id, and one copy of it is enough.
-  if (std::adjacent_find(ids.begin(), ids.end(), std::not_equal_to()) == ids.end()) {
-    ids = std::vector{ids.front()};
-  }
   comm.bind(destinations.members, rank, std::move(ids));
 }
 
