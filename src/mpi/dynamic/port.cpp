@@ -73,7 +73,8 @@ class Lobby {
     const int socket = caller.socket.get();
     if (!receive_available(socket, caller.heard, handshake::kMessageLength)) return Standing::gone;
     if (caller.heard.size() < handshake::kMessageLength) return Standing::unproven;
-    const std::string heard = std::exchange(caller.heard, {});
+    const std::string heard = caller.heard;
+    caller.heard.clear();
     if (caller.challenged()) {
       return handshake::proves(heard, Step::answer, secret_, caller.nonces) ? Standing::proven
                                                                             : Standing::gone;
