@@ -40,3 +40,4 @@ include test/mpi/attributes/Makefile.mk
 include test/mpi/session/Makefile.mk
 include test/mpi/topology/Makefile.mk
 include test/mpi/dynamic/Makefile.mk
+include test/mpi/partitioned/Makefile.mk

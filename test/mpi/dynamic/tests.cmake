@@ -1,0 +1,11 @@
+mpi_test(mpi/dynamic/cases spawn RANKS 1 2)
+plain_test(dynamic.spawn.alone COMMAND "${BUILD}/test/mpi/dynamic/cases" spawn)
+mpi_test(mpi/dynamic/cases ports RANKS 2 5)
+mpi_test(mpi/dynamic/cases threads_ports RANKS 2)
+
+foreach(suite Ports Names Spawn Rounds Bystander KilledClients)
+  plain_test(dynamic.one_host.${suite} TIMEOUT 300
+    COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/one_host_test.py" ${suite})
+endforeach()
+plain_test(dynamic.hosts TIMEOUT 300
+  COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/hosts_test.py")
