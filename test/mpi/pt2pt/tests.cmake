@@ -1,0 +1,16 @@
+# With no timeout on sleep, a lost wake-up is a hang.
+set(sleepless TERN_SLEEP_TIMEOUT=never)
+set(cramped ${sleepless} TERN_SPIN_TIME=0us TERN_RING_SIZE=4K TERN_QUEUE_SIZE=4K)
+
+mpi_test(mpi/pt2pt/cases transfers RANKS 1 ONLY shm)
+mpi_test(mpi/pt2pt/cases transfers RANKS 2 3 ALSO queue nodes ENV ${sleepless})
+mpi_test(mpi/pt2pt/cases transfers RANKS 3 ONLY shm queue LABEL cramped ENV ${cramped} TERN_CMA=off)
+mpi_test(mpi/pt2pt/cases transfers RANKS 2 ONLY shm LABEL cma ENV TERN_CMA=on)
+mpi_test(mpi/pt2pt/cases transfers RANKS 4 ONLY shm LABEL one_ring ENV TERN_RINGS=1)
+mpi_test(mpi/pt2pt/cases matching RANKS 2 4 ALSO queue nodes ENV ${sleepless})
+mpi_test(mpi/pt2pt/cases requests RANKS 1 2 ENV ${sleepless})
+mpi_test(mpi/pt2pt/cases threads RANKS 1 2 ENV ${sleepless})
+mpi_test(mpi/pt2pt/cases threads RANKS 2 LABEL cramped ENV ${cramped})
+mpi_test(mpi/pt2pt/cases million RANKS 2)
+mpi_test(mpi/pt2pt/cases huge RANKS 2 TIMEOUT 120)
+mpi_test(mpi/pt2pt/cases huge RANKS 2 ONLY shm LABEL cma ENV TERN_CMA=on TIMEOUT 120)
