@@ -72,7 +72,8 @@ Engine::Engine(pmi::Client& launcher)
       placement(launcher),
       segment(launcher.host_memory(), static_cast<int>(placement.ranks_on_own_host().size()),
               placement.host_rank_of(job.rank)),
-      doorbell(segment, job.id),
+      // Two of a job's hosts may be one machine under two names.
+      doorbell(segment, job.id ^ static_cast<std::uint64_t>(job.host_of[job.rank]) << 32),
       crowd(segment),
       queue(segment.queue(segment.own_rank())),
       netmods(settings().idle_period, settings().active_period),
