@@ -75,7 +75,8 @@ def _number(p: Parameter, function: Function) -> Conversion:
 def _flag(p: Parameter, _: Function) -> Conversion:
     if p.direction == "in":
         return Conversion(f"bool {p.name}", f"{p.name} != 0")
-    return _output(p, "bool", local(p))
+    before = [f"FlagOutput {local(p)}(*{p.name});"]
+    return Conversion(f"bool& {p.name}", f"{local(p)}.value", _not_null(p), before)
 
 
 def _object(p: Parameter, _: Function) -> Conversion:

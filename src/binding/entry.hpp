@@ -30,6 +30,20 @@ void check_freeable(const T& object, const char* argument) {
   }
 }
 
+// Stores its value even if the call fails: a test that finds a failed request has completed it.
+class FlagOutput {
+ public:
+  explicit FlagOutput(int& flag) noexcept : flag_(flag) {}
+  FlagOutput(const FlagOutput&) = delete;
+  FlagOutput& operator=(const FlagOutput&) = delete;
+  ~FlagOutput() { flag_ = value ? 1 : 0; }
+
+  bool value = false;
+
+ private:
+  int& flag_;
+};
+
 inline int int_or_undefined(Count value) noexcept {
   return value > INT_MAX ? MPI_UNDEFINED : static_cast<int>(value);
 }

@@ -21,7 +21,7 @@ class Handled {
   Handled& operator=(const Handled&) = delete;
 
   // The object with that handle, or null.
-  static T* find(int handle) noexcept {
+  [[gnu::always_inline]] static T* find(int handle) noexcept {
     const std::uint32_t index = index_of(handle);
     if (index >= slot_count_) return nullptr;
     T* object = slots_[index];

@@ -132,3 +132,20 @@ MPI_CASE(arguments, a_size_too_large_for_an_int_is_undefined) {
   CHECK_EQ(size, 1L << 31);
   OK(MPI_Type_free(&type));
 }
+
+MPI_CASE(arguments, a_test_that_completes_a_failed_request_sets_its_flag) {
+  for (const bool all : {false, true}) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Status status{};
+    OK(MPI_Irecv(&data, 1, MPI_CHAR, 0, 0, MPI_COMM_SELF, &request));
+    OK(MPI_Send("abc", 3, MPI_CHAR, 0, 0, MPI_COMM_SELF));
+    int flag = 0;
+    int code = MPI_SUCCESS;
+    while (code == MPI_SUCCESS && flag == 0) {
+      code = all ? MPI_Testall(1, &request, &flag, &status) : MPI_Test(&request, &flag, &status);
+    }
+    CHECK_EQ(flag, 1);
+    CHECK_CLASS(all ? status.MPI_ERROR : code, MPI_ERR_TRUNCATE);
+    CHECK(!all || code == MPI_ERR_IN_STATUS);
+  }
+}

@@ -17,7 +17,7 @@ namespace detail {
 [[gnu::cold]] void define_on_demand(int handle);
 
 template <class T>
-T* held(int handle) noexcept {
+[[gnu::always_inline]] inline T* held(int handle) noexcept {
   T* found = T::find(handle);
   return found != nullptr && found->user_references > 0 ? found : nullptr;
 }
