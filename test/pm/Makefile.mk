@@ -1,1 +1,16 @@
-EXTRA_DIST += %D%/tests.cmake
+EXTRA_DIST += \
+  %D%/launching.py \
+  %D%/test_endings.py \
+  %D%/test_flags.py \
+  %D%/test_spawn.py \
+  %D%/test_sshd.py \
+  %D%/test_streams.py \
+  %D%/tests.cmake
+
+test_units_SOURCES += %D%/parsers_test.cpp
+test_units_LDADD += libplan.la
+
+check_PROGRAMS += test/pm/actor
+test_pm_actor_SOURCES = %D%/actor.cpp
+test_pm_actor_LDADD = lib/libmpi.la
+test_pm_actor_LDFLAGS = -no-install

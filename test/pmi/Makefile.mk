@@ -1,1 +1,5 @@
-EXTRA_DIST += %D%/tests.cmake
+EXTRA_DIST += \
+  %D%/slurm.py \
+  %D%/test_client.py \
+  %D%/test_foreign.py \
+  %D%/tests.cmake

@@ -179,9 +179,10 @@ void Jobs::serve(Job& job, int rank, const std::string& line) {
       spawn(job, rank, [&] { return read_spawn_request(request); });
     } else if (request.command() == "abort") {
       const int code = request.number("exitcode");
-      const std::string reason = request.find("reason") ? request.text("reason") : "";
-      const std::string cause = fmt::format("{} aborted with code {}{}{}", job.describe(rank), code,
-                                            reason.empty() ? "" : ": ", reason);
+      const std::string cause =
+          request.find("reason")
+              ? fmt::format("{} aborted: {}", job.describe(rank), request.text("reason"))
+              : fmt::format("{} aborted with code {}", job.describe(rank), code);
       job.parent ? fail_job(job, code, cause)
                  : ending_.abort(pmi::exit_status_for_abort(code), cause);
     } else {
