@@ -18,6 +18,15 @@ PKG_CHECK_MODULES([FMT], [fmt >= 9])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
 PKG_CHECK_MODULES([PMIX], [pmix >= 3], [],
   [AC_MSG_WARN([without PMIx's headers (Debian: libpmix-dev), PMIx launchers cannot run Tern])])
+AC_ARG_WITH([libfabric],
+  [AS_HELP_STRING([--without-libfabric], [leave out the ofi netmod, even if libfabric is found])])
+HAVE_OFI=no
+AS_IF([test "$with_libfabric" != no],
+  [PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.11], [HAVE_OFI=yes],
+    [AS_IF([test -n "$with_libfabric"],
+      [AC_MSG_ERROR([libfabric was not found (Debian: libfabric-dev; or set PKG_CONFIG_PATH)])])])])
+AC_SUBST([HAVE_OFI])
+AM_CONDITIONAL([WITH_OFI], [test $HAVE_OFI = yes])
 PKG_CHECK_MODULES([GTEST], [gtest_main], [],
   [AC_MSG_WARN([GoogleTest was not found; 'make check' needs it (Debian: libgtest-dev)])])
 

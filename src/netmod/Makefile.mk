@@ -3,6 +3,7 @@ noinst_LTLIBRARIES += libnetmod.la
 libcore_la_LIBADD += libnetmod.la
 libnetmod_la_CPPFLAGS = $(AM_CPPFLAGS) -DTERN_PLUGIN_FOLDER='"$(pkglibdir)"'
 libnetmod_la_SOURCES = \
+  src/netmod/burst.hpp \
   src/netmod/frame.hpp \
   src/netmod/interfaces.cpp \
   src/netmod/interfaces.hpp \
@@ -30,3 +31,19 @@ libnetmod_la_SOURCES = \
   src/netmod/tcp/tcp.cpp \
   src/netmod/tcp/tcp.hpp \
   src/netmod/tcp/wire.hpp
+
+if WITH_OFI
+pkglib_LTLIBRARIES = lib/tern/tern-netmod-ofi.la
+lib_tern_tern_netmod_ofi_la_SOURCES = \
+  src/netmod/ofi/fabric.cpp \
+  src/netmod/ofi/fabric.hpp \
+  src/netmod/ofi/ofi.cpp \
+  src/netmod/ofi/providers.cpp \
+  src/netmod/ofi/providers.hpp \
+  src/netmod/ofi/session.cpp \
+  src/netmod/ofi/session.hpp \
+  src/netmod/ofi/session_data.cpp
+lib_tern_tern_netmod_ofi_la_CPPFLAGS = $(AM_CPPFLAGS) $(FABRIC_CFLAGS)
+lib_tern_tern_netmod_ofi_la_LIBADD = libnetmod.la libbase.la $(FABRIC_LIBS)
+lib_tern_tern_netmod_ofi_la_LDFLAGS = -module -avoid-version -Wl,--no-undefined
+endif

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "netmod/interfaces.hpp"
 #include "netmod/tcp/tcp.hpp"
@@ -78,6 +79,28 @@ std::vector<PluginFile> find_plugins() {
   return files;
 }
 
+// Some of the libraries that libfabric links take over SIGINT, SIGSEGV and more as they load.
+class SignalKeeper {
+ public:
+  SignalKeeper() noexcept {
+    for (int number = 1; number < NSIG; ++number) sigaction(number, nullptr, &actions_[number]);
+  }
+  SignalKeeper(const SignalKeeper&) = delete;
+  SignalKeeper& operator=(const SignalKeeper&) = delete;
+  ~SignalKeeper() {
+    for (int number = 1; number < NSIG; ++number) {
+      struct sigaction current {};
+      sigaction(number, nullptr, &current);
+      if (current.sa_handler != actions_[number].sa_handler) {
+        sigaction(number, &actions_[number], nullptr);
+      }
+    }
+  }
+
+ private:
+  struct sigaction actions_[NSIG] = {};
+};
+
 // It is never unloaded, since a library that it uses may have left threads behind.
 const Plugin& open_plugin(const PluginFile& file) {
   void* library = dlopen(file.path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -97,6 +120,7 @@ Loaded load_named(const std::string& name, Host& host, const Options& options) {
     available += ", " + file.name;
     if (file.name != name) continue;
     try {
+      const SignalKeeper keeper;
       return {name, open_plugin(file).create(host, options)};
     } catch (const std::exception& error) {
       fail(MPI_ERR_OTHER, "the {} netmod cannot start: {}", name, error.what());
@@ -193,6 +217,7 @@ std::string describe_netmods() {
       text += indented("passed over unless TERN_NETMOD names it: this host has no fabric device");
     }
     try {
+      const SignalKeeper keeper;
       const Plugin& plugin = open_plugin(file);
       if (plugin.describe != nullptr) text += indented(plugin.describe(options));
     } catch (const std::exception& error) {

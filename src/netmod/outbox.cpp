@@ -4,6 +4,19 @@
 
 namespace tern::netmod {
 
+void Receipts::take(Receipts& others, bool delivered) {
+  for (const Receipt& receipt : others.waiting_) add(receipt.token, delivered);
+  others.waiting_.clear();
+}
+
+bool Receipts::hand_back(Host& host) noexcept {
+  if (waiting_.empty()) return false;
+  leaving_.swap(waiting_);
+  for (const Receipt& receipt : leaving_) host.sent(receipt.token, receipt.delivered);
+  leaving_.clear();
+  return true;
+}
+
 void Outbox::add(const Frame& frame, std::span<const std::byte> payload, void* token,
                  std::size_t skip) {
   added_ += sizeof frame + payload.size() - skip;
@@ -59,12 +72,12 @@ void Outbox::advance(std::size_t count, Receipts& receipts) {
     copies_written_ = 0;
   }
   for (; !debts_.empty() && debts_.front().end <= written_; debts_.pop_front()) {
-    receipts.push_back({debts_.front().token, true});
+    receipts.add(debts_.front().token, true);
   }
 }
 
 void Outbox::abandon(bool delivered, Receipts& receipts) {
-  for (const Debt& debt : debts_) receipts.push_back({debt.token, delivered});
+  for (const Debt& debt : debts_) receipts.add(debt.token, delivered);
   *this = {};
 }
 

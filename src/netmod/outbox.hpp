@@ -15,11 +15,23 @@
 namespace tern::netmod {
 
 // Tokens on their way back to the host.
-struct Receipt {
-  void* token;
-  bool delivered;
+class Receipts {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return waiting_.empty(); }
+  void add(void* token, bool delivered) { waiting_.push_back({token, delivered}); }
+  void take(Receipts& others, bool delivered);
+  // Says whether there were any.
+  bool hand_back(Host& host) noexcept;
+
+ private:
+  struct Receipt {
+    void* token;
+    bool delivered;
+  };
+
+  std::vector<Receipt> waiting_;
+  std::vector<Receipt> leaving_;  // the host may send more from inside sent()
 };
-using Receipts = std::vector<Receipt>;
 
 class Outbox {
  public:
@@ -28,7 +40,10 @@ class Outbox {
 
   [[nodiscard]] bool empty() const noexcept { return added_ == written_; }
   [[nodiscard]] std::size_t size() const noexcept { return added_ - written_; }
-  [[nodiscard]] std::size_t copied() const noexcept { return copies_.size() - copies_written_; }
+  // Whether it should take no more packets that have no token.
+  [[nodiscard]] bool full() const noexcept { return copied() >= std::size_t{1} << 20; }
+  // Whether the first entry of gather() stays where it is.
+  [[nodiscard]] bool first_is_borrowed() const noexcept { return pieces_.front().borrowed != nullptr; }
 
   // `skip` bytes of the packet have been written already.
   void add(const Frame& frame, std::span<const std::byte> payload, void* token, std::size_t skip);
@@ -47,6 +62,7 @@ class Outbox {
     void* token;
   };
 
+  [[nodiscard]] std::size_t copied() const noexcept { return copies_.size() - copies_written_; }
   void copy(std::span<const std::byte> bytes);
 
   std::deque<Piece> pieces_;

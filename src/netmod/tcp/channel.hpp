@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "netmod/burst.hpp"
 #include "netmod/inbox.hpp"
 #include "netmod/outbox.hpp"
 #include "netmod/tcp/dialer.hpp"
@@ -90,7 +91,6 @@ class Channel final : public Endpoint, public Link<Deferred>, public Link<Disuse
   void drop_dialer() noexcept;
   void open(Proven proven, Peer& peer) noexcept;
 
-  bool under_load() noexcept;
   std::size_t write_packet(const Frame& frame, std::span<const std::byte> payload) noexcept;
   std::size_t write(std::span<iovec> entries) noexcept;
   std::size_t wrote(ssize_t count, std::size_t wanted) noexcept;
@@ -109,8 +109,7 @@ class Channel final : public Endpoint, public Link<Deferred>, public Link<Disuse
   bool writable_ = false;  // the connection takes packets, and had room when last tried
   bool held_ = false;
   Fate fate_ = Fate::living;
-  std::uint64_t poll_at_write_ = 0;
-  Nanoseconds time_at_write_ = 0;
+  Burst burst_;
   Outbox outbox_;
   std::unique_ptr<Dialer> dialer_;
   std::vector<Route> routes_;

@@ -10,9 +10,6 @@ namespace {
 
 // Deferred packets are written once they come to this.
 constexpr std::size_t kBatchBytes = std::size_t{64} * 1024;
-constexpr std::size_t kMaxCopiedBytes = std::size_t{1} << 20;
-// Sends further apart than this have work between them that the transfer could overlap.
-constexpr Nanoseconds kBurstGap = 50 * kMicrosecond;
 // So that one fast sender cannot hold up the rest.
 constexpr int kReadsPerPoll = 16;
 
@@ -29,17 +26,17 @@ Sent Channel::send(const Header& header, std::span<const std::byte> payload, voi
                    bool may_defer) noexcept {
   const Frame frame{static_cast<std::uint32_t>(payload.size()), header};
   const std::size_t size = sizeof frame + payload.size();
-  const bool defer = may_defer && size < kBatchBytes && under_load();
+  const bool defer = may_defer && size < kBatchBytes && burst_.continues(exchange_.polls);
   std::size_t written = 0;
   if (writable_ && outbox_.empty() && !defer) [[likely]] {
     written = write_packet(frame, payload);
-    if (may_defer) time_at_write_ = now();
+    if (may_defer) burst_.note_write();
     if (written == size) return Sent::done;
   } else if (fate_ != Fate::living || (connection_ && connection_->said == Goodbye::for_good)) {
     if (token == nullptr) return Sent::done;
-    exchange_.receipts.push_back({token, fate_ != Fate::failed});
+    exchange_.receipts.add(token, fate_ != Fate::failed);
     return Sent::pending;
-  } else if (token == nullptr && outbox_.copied() >= kMaxCopiedBytes) {
+  } else if (token == nullptr && outbox_.full()) {
     return Sent::retry;
   }
 
@@ -49,17 +46,11 @@ Sent Channel::send(const Header& header, std::span<const std::byte> payload, voi
     if (!active()) dial();
   } else if (!defer || outbox_.size() >= kBatchBytes) {
     flush();
-    time_at_write_ = now();
+    burst_.note_write();
   } else if (!Link<Deferred>::linked()) {
     exchange_.deferred.push_back(*this);
   }
   return token == nullptr ? Sent::done : Sent::pending;
-}
-
-// The first send after a poll or a pause goes at once; those on its heels wait for company.
-bool Channel::under_load() noexcept {
-  if (std::exchange(poll_at_write_, exchange_.polls) != exchange_.polls) return false;
-  return now() - time_at_write_ < kBurstGap;
 }
 
 std::size_t Channel::write_packet(const Frame& frame, std::span<const std::byte> payload) noexcept {

@@ -57,7 +57,7 @@ class Tcp final : public Netmod, Listener::Owner {
       happened |= exchange_.poller.dispatch();
       happened |= run_timers();
     }
-    happened |= return_tokens();
+    happened |= exchange_.receipts.hand_back(exchange_.host);
     flush_deferred();
     ++exchange_.polls;
     if (!exchange_.disused.empty()) destroy_disused();
@@ -139,14 +139,6 @@ class Tcp final : public Netmod, Listener::Owner {
     return any;
   }
 
-  bool return_tokens() noexcept {
-    if (exchange_.receipts.empty()) return false;
-    returning_.swap(exchange_.receipts);  // the host may send more from inside sent()
-    for (const Receipt& receipt : returning_) exchange_.host.sent(receipt.token, receipt.delivered);
-    returning_.clear();
-    return true;
-  }
-
   // Says whether a connection began or ended.
   bool run_timers() noexcept {
     if (exchange_.poller.alarm() == kNever) return false;
@@ -170,7 +162,6 @@ class Tcp final : public Netmod, Listener::Owner {
   Exchange exchange_;
   Listener listener_;
   std::map<ProcessName, Channel> channels_;
-  Receipts returning_;
   Address address_;
   std::vector<Interface> interfaces_;  // found at first need
   int narrow_looks_left_ = 0;

@@ -1,0 +1,224 @@
+#include "netmod/ofi/fabric.hpp"
+
+#include <rdma/fi_cm.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_rma.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "netmod/proof.hpp"
+#include "util/error.hpp"
+#include "util/secret.hpp"
+
+namespace tern::netmod::ofi {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 512;
+static const std::size_t kReceives = getenv("X_RECV") ? atol(getenv("X_RECV")) : 32;
+// Where unregistered memory can be sent, a message may be this long and is copied only on arrival.
+static const std::size_t kLongMessageBytes = (getenv("X_LONG") ? atol(getenv("X_LONG")) : 64) * 1024 + 128;
+
+void check(ssize_t result, const char* call) {
+  if (result < 0) {
+    fail(MPI_ERR_OTHER, "libfabric's {} failed: {}", call, fi_strerror(static_cast<int>(-result)));
+  }
+}
+
+// Runs a libfabric call that makes an object, and passes on its result.
+template <class Object, class Open>
+int open_into(Owned<Object>& owner, Open open) noexcept {
+  Object* object = nullptr;
+  const int result = open(&object);
+  if (result == 0) owner.reset(object);
+  return result;
+}
+
+void* descriptor_of(const Owned<fid_mr>& region) noexcept {
+  return region ? fi_mr_desc(region.get()) : nullptr;
+}
+
+}  // namespace
+
+Fabric::Fabric(Info info) : info_(std::move(info)), key_source_(make_random<Secret>()) {
+  fi_info* const wanted = info_.get();
+  check(open_into(fabric_, [&](auto out) { return fi_fabric(wanted->fabric_attr, out, nullptr); }),
+        "fi_fabric");
+  check(open_into(domain_, [&](auto out) { return fi_domain(fabric_.get(), wanted, out, nullptr); }),
+        "fi_domain");
+  fi_av_attr table{};
+  table.type = wanted->domain_attr->av_type;
+  check(open_into(addresses_, [&](auto out) { return fi_av_open(domain_.get(), &table, out, nullptr); }),
+        "fi_av_open");
+  open_queue();
+  check(open_into(endpoint_, [&](auto out) { return fi_endpoint(domain_.get(), wanted, out, nullptr); }),
+        "fi_endpoint");
+  check(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "fi_ep_bind");
+  check(fi_ep_bind(endpoint_.get(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
+  check(fi_enable(endpoint_.get()), "fi_enable");
+
+  std::size_t length = kMaxNameBytes;
+  name_.resize(length);
+  check(fi_getname(&endpoint_->fid, name_.data(), &length), "fi_getname");
+  name_.resize(length);
+
+  if (!demands(FI_MR_LOCAL) && wanted->tx_attr->iov_limit >= 2) {
+    message_limit_ = std::min(kLongMessageBytes, wanted->ep_attr->max_msg_size);
+  }
+  for (std::size_t i = 0; i < std::min(kReceives, wanted->rx_attr->size); ++i) {
+    Operation& receive = operations_.emplace_back();
+    receive.kind = Operation::Kind::receive;
+    give_buffer(receive, message_limit_, FI_RECV);
+    unposted_receives_.push_back(&receive);
+  }
+  post_receives();
+}
+
+void Fabric::open_queue() {
+  fi_cq_attr attributes{};
+  attributes.format = FI_CQ_FORMAT_MSG;
+  attributes.wait_obj = getenv("X_NOWAIT") ? FI_WAIT_NONE : FI_WAIT_FD;
+  const auto open = [&](auto out) { return fi_cq_open(domain_.get(), &attributes, out, nullptr); };
+  if (open_into(queue_, open) == 0) {
+    if (fi_control(&queue_->fid, FI_GETWAIT, &wait_descriptor_) != 0) wait_descriptor_ = -1;
+    return;
+  }
+  attributes.wait_obj = FI_WAIT_NONE;
+  check(open_into(queue_, open), "fi_cq_open");
+}
+
+std::uint64_t Fabric::fingerprint() const {
+  const std::string traits =
+      fmt::format("1 {} {} {} {} {} {}", provider(), info_->ep_attr->protocol,
+                  info_->ep_attr->protocol_version, info_->addr_format, message_limit_, can_read());
+  return siphash(Secret{}, std::as_bytes(std::span(traits)));
+}
+
+std::optional<fi_addr_t> Fabric::add_address(std::span<const std::byte> name) noexcept {
+  if (name.empty() || name.size() > kMaxNameBytes) return std::nullopt;
+  // The provider is told no length, so it must find zeros wherever it reads on.
+  alignas(std::uint64_t) std::byte padded[kMaxNameBytes + 1] = {};
+  std::memcpy(padded, name.data(), name.size());
+  fi_addr_t address = FI_ADDR_NOTAVAIL;
+  if (fi_av_insert(addresses_.get(), padded, 1, &address, 0, nullptr) != 1) return std::nullopt;
+  return address;
+}
+
+void Fabric::remove_address(fi_addr_t address) noexcept {
+  if (!getenv("X_NOREMOVE")) fi_av_remove(addresses_.get(), &address, 1, 0);
+}
+
+int Fabric::enroll(const void* bytes, std::size_t length, std::uint64_t access,
+                   Owned<fid_mr>& region) noexcept {
+  // A key is all that guards the memory from a stranger, so ours cannot be guessed.
+  const std::size_t key_bytes = std::clamp<std::size_t>(info_->domain_attr->mr_key_size, 1, 8);
+  const std::uint64_t key = prove(key_source_, ++keys_made_) >> (65 - 8 * key_bytes);
+  int result = open_into(region, [&](auto out) {
+    return fi_mr_reg(domain_.get(), bytes, length, access, 0, key, 0, out, nullptr);
+  });
+  if (result == 0 && demands(FI_MR_ENDPOINT)) {
+    result = fi_mr_bind(region.get(), &endpoint_->fid, 0);
+    if (result == 0) result = fi_mr_enable(region.get());
+    if (result != 0) region.reset();
+  }
+  return result;
+}
+
+void Fabric::give_buffer(Operation& operation, std::size_t bytes, std::uint64_t access) {
+  operation.buffer = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  if (demands(FI_MR_LOCAL)) {
+    check(enroll(operation.buffer.get(), bytes, access, operation.buffer_region), "fi_mr_reg");
+  }
+}
+
+Operation& Fabric::new_operation(Operation::Kind kind) {
+  if (spare_.empty()) {
+    give_buffer(operations_.emplace_back(), kSendBytes, FI_SEND);
+    spare_.push_back(&operations_.back());
+  }
+  Operation& operation = *spare_.back();
+  spare_.pop_back();
+  operation.kind = kind;
+  return operation;
+}
+
+void Fabric::recycle(Operation& operation) noexcept {
+  operation.region.reset();
+  operation.borrowed = {};
+  operation.posted = operation.finished = false;
+  spare_.push_back(&operation);
+}
+
+std::optional<Window> Fabric::expose(Operation& operation,
+                                     std::span<const std::byte> bytes) noexcept {
+  const std::size_t length = std::min(bytes.size(), info_->ep_attr->max_msg_size);
+  if (enroll(bytes.data(), length, FI_REMOTE_READ, operation.region) != 0) return std::nullopt;
+  return Window{demands(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0,
+                fi_mr_key(operation.region.get()), length};
+}
+
+ssize_t Fabric::send(fi_addr_t to, Operation& operation) noexcept {
+  fi_context2* context = &operation;
+  if (operation.borrowed.empty()) {
+    return fi_send(endpoint_.get(), operation.buffer.get(), operation.length,
+                   descriptor_of(operation.buffer_region), to, context);
+  }
+  const iovec parts[] = {
+      {operation.buffer.get(), operation.length},
+      {const_cast<std::byte*>(operation.borrowed.data()), operation.borrowed.size()}};
+  void* descriptors[2] = {};
+  return fi_sendv(endpoint_.get(), parts, descriptors, 2, to, context);
+}
+
+ssize_t Fabric::read(fi_addr_t from, Operation& operation, const Window& window,
+                     void* place) noexcept {
+  if (demands(FI_MR_LOCAL) && !operation.region) {
+    if (const int result = enroll(place, window.length, FI_READ, operation.region)) return result;
+  }
+  return fi_read(endpoint_.get(), place, window.length, descriptor_of(operation.region), from,
+                 window.address, window.key, static_cast<fi_context2*>(&operation));
+}
+
+void Fabric::post_receives() noexcept {
+  while (!unposted_receives_.empty()) {
+    Operation& receive = *unposted_receives_.back();
+    if (fi_recv(endpoint_.get(), receive.buffer.get(), message_limit_,
+                descriptor_of(receive.buffer_region), FI_ADDR_UNSPEC,
+                static_cast<fi_context2*>(&receive)) != 0) {
+      return;
+    }
+    unposted_receives_.pop_back();
+  }
+}
+
+bool Fabric::progress(Listener& listener) noexcept {
+  // Left until now, so that it did not delay the reply to what had arrived.
+  post_receives();
+  fi_cq_msg_entry entries[32];
+  const ssize_t count = fi_cq_read(queue_.get(), entries, std::size(entries));
+  for (ssize_t i = 0; i < count; ++i) complete(listener, entries[i].op_context, entries[i].len, 0);
+  if (count != -FI_EAVAIL) return count > 0;
+  fi_cq_err_entry trouble{};
+  if (fi_cq_readerr(queue_.get(), &trouble, 0) == 1) {
+    complete(listener, trouble.op_context, 0, trouble.err != 0 ? std::abs(trouble.err) : FI_EOTHER);
+  }
+  return true;
+}
+
+void Fabric::complete(Listener& listener, void* context, std::size_t length, int error) noexcept {
+  if (context == nullptr) return;  // an inject failed; its session's watchdog will notice
+  auto& operation = static_cast<Operation&>(*static_cast<fi_context2*>(context));
+  if (operation.kind != Operation::Kind::receive) return listener.finished(operation, error);
+  if (error == 0) listener.arrived({operation.buffer.get(), std::min(length, message_limit_)});
+  unposted_receives_.push_back(&operation);
+}
+
+bool Fabric::may_sleep() noexcept {
+  post_receives();
+  fid* queue = &queue_->fid;
+  if (wait_descriptor_ < 0) return true;
+  const int result = fi_trywait(fabric_.get(), &queue, 1);
+  return result != -FI_EAGAIN;
+}
+
+}  // namespace tern::netmod::ofi

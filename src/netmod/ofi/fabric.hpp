@@ -1,0 +1,135 @@
+// One libfabric endpoint and what goes with it. All that the provider's mode bits demand is done
+// here: contexts, registration, keys and remote addresses.
+#pragma once
+
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "netmod/ofi/providers.hpp"
+#include "netmod/outbox.hpp"
+
+namespace tern::netmod::ofi {
+
+struct CloseObject {
+  template <class Object>
+  void operator()(Object* object) const noexcept {
+    fi_close(&object->fid);
+  }
+};
+template <class Object>
+using Owned = std::unique_ptr<Object, CloseObject>;
+
+// Where a peer may read.
+struct Window {
+  std::uint64_t address;
+  std::uint64_t key;
+  std::uint64_t length;
+};
+
+class Session;
+
+// A send, receive or read. It stays where it is, with its buffer, until the provider is done.
+struct Operation : fi_context2 {
+  enum class Kind { send, receive, read };
+
+  Kind kind = Kind::send;
+  std::unique_ptr<std::byte[]> buffer;
+  Owned<fid_mr> buffer_region;
+  std::size_t length = 0;               // of what the buffer holds
+  std::span<const std::byte> borrowed;  // sent after it
+  Owned<fid_mr> region;                 // the user's memory, which one side reads
+  bool posted = false;
+  bool finished = false;
+
+  Session* session = nullptr;  // null once the session has given up on it
+  std::uint32_t number = 0;
+  Receipts receipts;
+};
+
+class Fabric {
+ public:
+  // The bytes in a send's own buffer: what most providers send without a protocol of their own.
+  static constexpr std::size_t kSendBytes = 16384;
+
+  class Listener {
+   public:
+    virtual void arrived(std::span<const std::byte> message) noexcept = 0;
+    // `error` is a positive libfabric error number, or 0.
+    virtual void finished(Operation& operation, int error) noexcept = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  explicit Fabric(Info info);
+
+  [[nodiscard]] std::string_view provider() const noexcept { return info_->fabric_attr->prov_name; }
+  // Equal where two endpoints speak the same protocol.
+  [[nodiscard]] std::uint64_t fingerprint() const;
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] std::size_t inject_limit() const noexcept { return info_->tx_attr->inject_size; }
+  [[nodiscard]] std::size_t message_limit() const noexcept { return message_limit_; }
+  [[nodiscard]] bool can_borrow() const noexcept { return message_limit_ > kSendBytes; }
+  [[nodiscard]] bool can_read() const noexcept { return (info_->caps & FI_RMA) != 0; }
+
+  std::optional<fi_addr_t> add_address(std::span<const std::byte> name) noexcept;
+  void remove_address(fi_addr_t address) noexcept;
+
+  // Throws if memory cannot be registered.
+  Operation& new_operation(Operation::Kind kind);
+  void recycle(Operation& operation) noexcept;
+
+  // Lets peers read the first bytes, for as long as the operation keeps its region.
+  std::optional<Window> expose(Operation& operation, std::span<const std::byte> bytes) noexcept;
+
+  // Each gives 0, -FI_EAGAIN or another negative error.
+  ssize_t inject(fi_addr_t to, std::span<const std::byte> message) noexcept {
+    return fi_inject(endpoint_.get(), message.data(), message.size(), to);
+  }
+  ssize_t send(fi_addr_t to, Operation& operation) noexcept;
+  ssize_t read(fi_addr_t from, Operation& operation, const Window& window, void* place) noexcept;
+
+  // Says whether anything finished.
+  bool progress(Listener& listener) noexcept;
+
+  // -1 if the provider has no wait object.
+  [[nodiscard]] int wait_descriptor() const noexcept { return wait_descriptor_; }
+  bool may_sleep() noexcept;
+
+ private:
+  [[nodiscard]] bool demands(int mode) const noexcept {
+    return (info_->domain_attr->mr_mode & mode) != 0;
+  }
+  void open_queue();
+  int enroll(const void* bytes, std::size_t length, std::uint64_t access,
+             Owned<fid_mr>& region) noexcept;
+  void give_buffer(Operation& operation, std::size_t bytes, std::uint64_t access);
+  void post_receives() noexcept;
+  void complete(Listener& listener, void* context, std::size_t length, int error) noexcept;
+
+  // Closed in the reverse of this order.
+  Info info_;
+  Owned<fid_fabric> fabric_;
+  Owned<fid_domain> domain_;
+  Owned<fid_av> addresses_;
+  Owned<fid_cq> queue_;
+  std::deque<Operation> operations_;
+  Owned<fid_ep> endpoint_;
+
+  std::vector<Operation*> spare_;
+  std::vector<Operation*> unposted_receives_;
+  std::string name_;
+  std::size_t message_limit_ = kSendBytes;
+  int wait_descriptor_ = -1;
+  Secret key_source_;
+  std::uint64_t keys_made_ = 0;
+};
+
+}  // namespace tern::netmod::ofi

@@ -1,0 +1,206 @@
+// The libfabric netmod, a plug-in so that only a job that uses it loads libfabric.
+
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "netmod/ofi/session.hpp"
+#include "netmod/tcp/sockets.hpp"
+#include "netmod/tcp/tcp.hpp"
+#include "util/bytes.hpp"
+#include "util/descriptor.hpp"
+
+namespace tern::netmod::ofi {
+namespace {
+
+// Lifelines carry no packets, so a busy process looks at them only this often.
+constexpr Nanoseconds kLifelinePeriod = 50 * kMicrosecond;
+
+// Two processes can talk only if these are equal, so both come to the same answer.
+struct Dialect {
+  std::uint64_t fingerprint;
+  std::uint64_t network;  // 0 if the endpoint reaches other hosts
+};
+
+// To the lifelines' netmod it is the host.
+class Ofi final : public Netmod, Host, Fabric::Listener {
+ public:
+  Ofi(Host& host, const Options& options, Choice choice)
+      : shared_(host, std::move(choice.info)),
+        watch_period_(tcp::Pulse::period(options.peer_timeout)),
+        watching_(options.peer_timeout != kNever),
+        epoll_(epoll_create1(EPOLL_CLOEXEC)) {
+    ByteWriter writer;
+    writer.put(
+        Dialect{shared_.fabric.fingerprint(), choice.this_host_only ? network_identity() : 0});
+    dialect_ = writer.bytes();
+    shared_.lifelines = tcp::create(*this, options);
+    if (!control(EPOLL_CTL_ADD, shared_.lifelines->arm().descriptor)) {
+      fail_system("make an epoll set");
+    }
+  }
+
+  std::string address(Reach reach) override { return dialect_ + shared_.lifelines->address(reach); }
+
+  Endpoint* connect(ProcessName name, std::string_view address, const Secret& secret) override {
+    if (!address.starts_with(dialect_) && !(address.empty() && sessions_.contains(name))) {
+      return nullptr;
+    }
+    Session& session = session_with(name);
+    address.remove_prefix(std::min(address.size(), dialect_.size()));
+    return session.hold(address, secret) ? &session : nullptr;
+  }
+
+  Sent send(Endpoint& endpoint, const Header& header, std::span<const std::byte> payload,
+            void* token, bool may_defer) noexcept override {
+    worked_ = true;
+    return static_cast<Session&>(endpoint).send(header, payload, token, may_defer);
+  }
+
+  void release(Endpoint& endpoint) noexcept override { static_cast<Session&>(endpoint).release(); }
+
+  bool poll(Endpoint* /*expected*/) noexcept override {
+    if (std::exchange(armed_, false)) control(EPOLL_CTL_DEL, shared_.fabric.wait_descriptor());
+    ++shared_.polls;
+    advance_sessions();
+    bool happened = shared_.fabric.progress(*this);
+    if (!happened || shared_.lifelines_due || shared_.polls % 64 == 1) happened |= poll_lifelines();
+    advance_sessions();
+    while (shared_.receipts.hand_back(shared_.host)) happened = true;
+    ++shared_.polls;
+    worked_ |= happened;
+    return happened;
+  }
+
+  [[nodiscard]] Activity activity() const noexcept override {
+    if (shared_.backlogged != 0 || !shared_.receipts.empty() || !shared_.restless.empty()) {
+      return shared_.by_ticket.empty() && shared_.backlogged == 0 && shared_.receipts.empty()
+                 ? shared_.lifelines->activity()
+                 : Activity::sending;
+    }
+    return shared_.lifelines->activity();
+  }
+
+  Sleep arm() noexcept override {
+    const bool due = shared_.lifelines_due;
+    next_lifeline_poll_ = 0;
+    const int lifeline_timeout = shared_.lifelines->arm().timeout_ms;
+    if (due || !shared_.receipts.empty()) return {epoll_.get(), 0};
+    if (shared_.by_ticket.empty() && shared_.restless.empty()) {
+      return {epoll_.get(), lifeline_timeout};
+    }
+    if (!shared_.fabric.may_sleep()) return {epoll_.get(), 0};
+    // Only now, since a watcher would add to the cost of every message that arrives.
+    if (!armed_) armed_ = control(EPOLL_CTL_ADD, shared_.fabric.wait_descriptor());
+    // Providers also have timers, and queues that fill, of which a wait object says nothing.
+    const Nanoseconds time = now();
+    if (std::exchange(worked_, false)) last_work_ = time;
+    const Nanoseconds longest = armed_ && shared_.restless.empty() ? watch_period_ / 12 : 2 * kMillisecond;
+    const auto nap = static_cast<int>(
+        std::clamp((time - last_work_) / 4, kMillisecond, longest) / kMillisecond);
+    return {epoll_.get(), lifeline_timeout < 0 ? nap : std::min(nap, lifeline_timeout)};
+  }
+
+  bool close() noexcept override {
+    if (!shared_.closed) {
+      bool settled = true;
+      for (auto& [name, session] : sessions_) settled &= session.settled();
+      if (!settled) return false;
+      shared_.closed = true;
+    }
+    return shared_.lifelines->close() && shared_.receipts.empty();
+  }
+
+ private:
+  [[nodiscard]] ProcessName name() const noexcept override { return shared_.host.name(); }
+  [[nodiscard]] const Secret& secret() const noexcept override { return shared_.host.secret(); }
+  [[nodiscard]] std::string setting(std::string_view name) const override {
+    return shared_.host.setting(name);
+  }
+  Peer* attach(ProcessName name) noexcept override {
+    Session& session = session_with(name);
+    return session.begin_round() ? &session : nullptr;
+  }
+  void detach(Peer& peer) noexcept override { static_cast<Session&>(peer).end_round(); }
+  std::byte* place(Peer& /*peer*/, const Header& /*header*/,
+                   std::size_t /*length*/) noexcept override {
+    return nullptr;
+  }
+  void deliver(Peer& peer, const Header& header,
+               std::span<const std::byte> payload) noexcept override {
+    static_cast<Session&>(peer).hear(header, payload);
+  }
+  void sent(void* /*token*/, bool /*delivered*/) noexcept override {}
+  void fail(Peer& peer, std::string_view reason) noexcept override {
+    static_cast<Session&>(peer).lose_lifeline(reason);
+  }
+
+  void arrived(std::span<const std::byte> message) noexcept override {
+    Envelope envelope{};
+    if (message.size() < sizeof envelope) return;
+    std::memcpy(&envelope, message.data(), sizeof envelope);
+    const auto found = shared_.by_ticket.find(envelope.ticket);
+    if (found == shared_.by_ticket.end()) return;
+    found->second->arrived(envelope, message.subspan(sizeof envelope));
+  }
+
+  void finished(Operation& operation, int error) noexcept override {
+    if (operation.session == nullptr) return shared_.fabric.recycle(operation);
+    operation.session->finished(operation, error);
+  }
+
+  Session& session_with(ProcessName name) {
+    return sessions_.try_emplace(name, shared_, name).first->second;
+  }
+
+  bool control(int operation, int descriptor) noexcept {
+    epoll_event event{EPOLLIN, {}};
+    return descriptor >= 0 && epoll_ctl(epoll_.get(), operation, descriptor, &event) == 0;
+  }
+
+  bool poll_lifelines() noexcept {
+    const Nanoseconds time = now();
+    if (!std::exchange(shared_.lifelines_due, false) && time < next_lifeline_poll_) return false;
+    const bool happened = shared_.lifelines->poll(nullptr);
+    next_lifeline_poll_ = happened ? 0 : time + kLifelinePeriod;
+    if (watching_ && time >= next_watch_) {
+      next_watch_ = time + watch_period_;
+      for (auto& [name, session] : sessions_) session.watch();
+    }
+    return happened;
+  }
+
+  void advance_sessions() noexcept {
+    if (shared_.restless.empty()) return;
+    List<Session> turn;  // a session that stirs again waits for the next turn
+    while (!shared_.restless.empty()) turn.push_back(shared_.restless.pop_front());
+    while (!turn.empty()) {
+      Session& session = turn.pop_front();
+      session.advance();
+      if (!session.needed() && !session.linked()) sessions_.erase(session.name());
+    }
+  }
+
+  Shared shared_;
+  std::map<ProcessName, Session> sessions_;
+  std::string dialect_;
+  Nanoseconds watch_period_;
+  bool watching_;
+  Nanoseconds next_watch_ = 0;
+  Nanoseconds next_lifeline_poll_ = 0;
+  Nanoseconds last_work_ = 0;
+  bool worked_ = false;  // since the last sleep
+  Descriptor epoll_;     // the lifelines, and during a sleep the fabric
+  bool armed_ = false;
+};
+
+std::unique_ptr<Netmod> create(Host& host, const Options& options) {
+  return std::make_unique<Ofi>(host, options, choose_provider(options));
+}
+
+}  // namespace
+}  // namespace tern::netmod::ofi
+
+const tern::netmod::Plugin tern_netmod{tern::netmod::kInterfaceVersion, tern::netmod::ofi::create,
+                                       tern::netmod::ofi::describe_providers};

@@ -1,0 +1,239 @@
+// How a session's rounds begin and end, and what is said on the lifeline.
+
+#include "netmod/ofi/session.hpp"
+
+#include <cstring>
+
+#include "util/bytes.hpp"
+#include "util/secret.hpp"
+
+namespace tern::netmod::ofi {
+namespace {
+
+// The fabric is broken once this many answers show no progress, though both sides kept polling.
+constexpr int kMaxStrikes = 9;
+constexpr std::uint32_t kFewestPolls = 64;
+
+struct Opening {
+  std::uint64_t ticket;
+  HostLabel host;
+  // The endpoint's name follows.
+};
+
+}  // namespace
+
+bool Session::hold(std::string_view lifeline_address, const Secret& secret) {
+  if (!round_ && line_ == nullptr && fate_ == Fate::living) {
+    line_ = shared_.lifelines->connect(name_, lifeline_address, secret);
+    shared_.lifelines_due = true;
+    stir();
+    if (line_ == nullptr) return false;
+  }
+  if (!lifeline_address.empty()) {
+    lifeline_address_ = lifeline_address;
+    secret_ = secret;
+  }
+  held_ = true;
+  leaving_ = false;
+  return true;
+}
+
+void Session::release() noexcept {
+  held_ = false;
+  leaving_ = true;
+  stir();
+}
+
+bool Session::begin_round() noexcept {
+  stir();
+  Peer* peer = fate_ == Fate::failed ? nullptr : shared_.host.attach(name_);
+  if (peer == nullptr) return false;
+  fate_ = Fate::living;
+  round_.emplace(shared_.host, *peer);
+  round_->ticket = make_random<std::uint64_t>();
+  shared_.by_ticket[round_->ticket] = this;
+  return true;
+}
+
+// A lifeline that ends in the middle of a round, and has not failed, was closed with its netmod.
+void Session::end_round() noexcept {
+  if (!round_->over) abandon(Fate::departed);
+  Peer& peer = round_->peer;
+  shared_.by_ticket.erase(round_->ticket);
+  round_.reset();
+  leaving_ = !held_ && !outbox_.empty();
+  stir();
+  shared_.host.detach(peer);
+}
+
+void Session::say(Word word, std::uint32_t count, std::span<const std::byte> payload) noexcept {
+  const Header header{
+      {static_cast<std::uint32_t>(word), count, static_cast<std::uint32_t>(shared_.polls), 0}};
+  if (line_ != nullptr) shared_.lifelines->send(*line_, header, payload, nullptr, false);
+}
+
+void Session::hear(const Header& header, std::span<const std::byte> payload) noexcept {
+  Round& round = *round_;
+  if (round.over) return;
+  const Word word{header.words[0]};
+  if (round.open == (word == Word::open) || word > Word::bye) {
+    complain("it sent a malformed packet");
+  } else if (word == Word::open) {
+    open(payload);
+  } else if (word == Word::tell) {
+    confirm(header.words[1]);
+    if (std::exchange(round.asking, false)) judge_progress(header.words[2]);
+  } else {
+    round.awaited = header.words[1];
+    round.heard_bye |= word == Word::bye;
+    if (round.consumed != round.awaited) say(Word::tell, round.consumed);
+  }
+  // Now, since the lifeline may end before its poll does.
+  if (round.trouble.empty()) advance();
+}
+
+void Session::open(std::span<const std::byte> payload) noexcept {
+  Opening opening{};
+  if (payload.size() <= sizeof opening) return complain("it sent a malformed packet");
+  std::memcpy(&opening, payload.data(), sizeof opening);
+  round_->peers_ticket = opening.ticket;
+  round_->host_name = opening.host;
+  if (!shared_.addresses.contains(name_)) {
+    const auto address = shared_.fabric.add_address(payload.subspan(sizeof opening));
+    if (!address) return complain("its fabric address is not usable from here");
+    shared_.addresses[name_] = *address;
+  }
+  round_->address = shared_.addresses[name_];
+  round_->open = true;
+}
+
+void Session::advance() noexcept {
+  const bool wants_line = round_ ? !round_->over : !outbox_.empty();
+  if (wants_line && line_ == nullptr) {
+    line_ = shared_.lifelines->connect(name_, lifeline_address_, secret_);
+    if (line_ == nullptr && begin_round()) {
+      fail("its address is not known");
+      end_round();
+    }
+  }
+  if (!round_ || round_->over) return;
+  if (!std::exchange(round_->said_open, true)) {
+    ByteWriter writer;
+    writer.put(Opening{round_->ticket, HostLabel::own()});
+    const std::string payload = writer.bytes() + shared_.fabric.name();
+    say(Word::open, 0, std::as_bytes(std::span(payload)));
+  }
+  if (!round_->trouble.empty()) {
+    // A peer that closes its netmod says so on the lifeline before the fabric can complain.
+    if (shared_.lifelines_due) return stir();
+    return fail(fmt::format("libfabric's {} provider lost host {}: {}", shared_.fabric.provider(),
+                            round_->host_name.text(), round_->trouble));
+  }
+  if (!round_->open) return;
+  if (round_->owes_receipt) send_receipt();
+  post_read();
+  consume_early();
+  retire_sends();
+  pump();
+  note_backlog();
+  wind_down();
+}
+
+// Each side says bye after its last message. The round is over when both have had them all.
+void Session::wind_down() noexcept {
+  Round& round = *round_;
+  if (round.awaited && static_cast<std::int32_t>(round.consumed - *round.awaited) >= 0) {
+    round.awaited.reset();
+    say(Word::tell, round.consumed);
+  }
+  if ((leaving_ || round.heard_bye) && !round.said_bye && !backlogged_) {
+    round.said_bye = true;
+    say(Word::bye, round.sent);
+  }
+  if (round.said_bye && round.heard_bye && !round.awaited && round.confirmed == round.sent) {
+    round.over = true;
+    drop_lifeline();
+  }
+}
+
+bool Session::settled() noexcept {
+  if (!flowing()) return !backlogged_;
+  if (backlogged_) return false;
+  if (round_->confirmed == round_->sent) return true;
+  if (std::exchange(round_->asked_for, round_->sent) != round_->sent) say(Word::ask, round_->sent);
+  return false;
+}
+
+void Session::watch() noexcept {
+  if (!flowing() || round_->confirmed == round_->sent) return;
+  if (!std::exchange(round_->asking, true)) say(Word::ask, round_->sent);
+}
+
+void Session::judge_progress(std::uint32_t peers_polls) noexcept {
+  Round& round = *round_;
+  if (std::exchange(round.confirmed_at_strike, round.confirmed) != round.confirmed) {
+    round.strikes = 0;
+  }
+  if (round.confirmed == round.sent) return;
+  if (round.strikes++ == 0) {
+    round.peers_polls_at_strike = peers_polls;
+    round.polls_at_strike = shared_.polls;
+  }
+  if (round.strikes > kMaxStrikes && peers_polls - round.peers_polls_at_strike >= kFewestPolls &&
+      shared_.polls - round.polls_at_strike >= kFewestPolls) {
+    complain("TCP reaches it, but the fabric carried nothing within TERN_PEER_TIMEOUT; check "
+             "TERN_INTERFACES and TERN_OFI_PROVIDER");
+  }
+}
+
+void Session::complain(std::string trouble) noexcept {
+  if (!round_->trouble.empty()) return;
+  round_->trouble = std::move(trouble);
+  shared_.lifelines_due = true;
+  stir();
+}
+
+void Session::lose_lifeline(std::string_view reason) noexcept {
+  const bool unused = leaving_ && !round_->open && outbox_.empty();
+  if (round_->over || unused) return;
+  fail(reason);
+}
+
+void Session::fail(std::string_view reason) noexcept {
+  abandon(Fate::failed);
+  shared_.host.fail(round_->peer, reason);
+}
+
+void Session::abandon(Fate fate) noexcept {
+  fate_ = fate;
+  Round& round = *round_;
+  round.over = true;
+  shared_.by_ticket.erase(round.ticket);
+  if (round.read != nullptr) round.sends.push_back(std::exchange(round.read, nullptr));
+  for (Operation* operation : std::exchange(round.sends, {})) {
+    shared_.receipts.take(operation->receipts, fate == Fate::departed);
+    operation->session = nullptr;
+    if (operation->kind == Operation::Kind::send) operation->region.reset();
+    if (operation->finished || !operation->posted) shared_.fabric.recycle(*operation);
+  }
+  outbox_.abandon(fate == Fate::departed, shared_.receipts);
+  note_backlog();
+  // This is the only way to have a provider drop what it still has for a peer.
+  if (const auto entry = shared_.addresses.extract(name_)) {
+    shared_.fabric.remove_address(entry.mapped());
+  }
+  drop_lifeline();
+  stir();
+}
+
+void Session::drop_lifeline() noexcept {
+  if (line_ != nullptr) shared_.lifelines->release(*std::exchange(line_, nullptr));
+}
+
+void Session::note_backlog() noexcept {
+  const bool backlogged = !outbox_.empty() || (round_ && !round_->sends.empty());
+  if (std::exchange(backlogged_, backlogged) == backlogged) return;
+  shared_.backlogged = backlogged ? shared_.backlogged + 1 : shared_.backlogged - 1;
+}
+
+}  // namespace tern::netmod::ofi

@@ -1,0 +1,177 @@
+// All that passes between this process and one other over libfabric.
+//
+// Packets form a stream of bytes, which is cut into numbered messages, since completions keep no
+// order. A message may end by offering the next bytes for the receiver to read by RMA.
+//
+// Beside the fabric runs a lifeline: a connection of the TCP netmod. It proves the secret, carries
+// the fabric addresses, and tells a dead peer from one outside MPI, which no provider can. A round
+// lasts as long as one such connection; its messages bear a random ticket that the receiver chose.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "netmod/burst.hpp"
+#include "netmod/inbox.hpp"
+#include "netmod/interfaces.hpp"
+#include "netmod/ofi/fabric.hpp"
+#include "util/list.hpp"
+
+namespace tern::netmod::ofi {
+
+struct Envelope {
+  enum class Kind : std::uint64_t {
+    bytes,
+    bytes_and_window,  // ends with a Window
+    receipt,           // has no number
+  };
+
+  std::uint64_t ticket;
+  std::uint32_t number;
+  std::uint32_t consumed;  // how many of the receiver's messages the sender is done with
+  Kind kind;
+};
+
+// What the sessions of a netmod have in common.
+struct Shared {
+  Shared(Host& owner, Info info) : host(owner), fabric(std::move(info)) {}
+
+  Host& host;
+  Fabric fabric;
+  std::unique_ptr<Netmod> lifelines;
+  Receipts receipts;
+  std::unordered_map<std::uint64_t, Session*> by_ticket;
+  std::map<ProcessName, fi_addr_t> addresses;  // kept between rounds, as is the provider's link
+  List<Session> restless;                      // want advance() in the next poll
+  std::size_t backlogged = 0;                  // sessions that have output
+  std::uint64_t polls = 1;
+  bool lifelines_due = false;  // should be polled at once
+  bool closed = false;
+};
+
+class Session final : public Endpoint, public Peer, public Link<> {
+ public:
+  Session(Shared& shared, ProcessName name) : shared_(shared), name_(name) {}
+
+  [[nodiscard]] ProcessName name() const noexcept { return name_; }
+  [[nodiscard]] bool needed() const noexcept { return held_ || line_ != nullptr || round_; }
+
+  // From Tern.
+  bool hold(std::string_view lifeline_address, const Secret& secret);
+  void release() noexcept;
+  Sent send(const Header& header, std::span<const std::byte> payload, void* token,
+            bool may_defer) noexcept;
+
+  // From the lifeline.
+  bool begin_round() noexcept;
+  void end_round() noexcept;
+  void hear(const Header& header, std::span<const std::byte> payload) noexcept;
+  void lose_lifeline(std::string_view reason) noexcept;
+
+  // From the fabric.
+  void arrived(const Envelope& envelope, std::span<const std::byte> body) noexcept;
+  void finished(Operation& operation, int error) noexcept;
+
+  // From the netmod's poll. Does whatever has become possible.
+  void advance() noexcept;
+  // Called at intervals, to notice a fabric that carries nothing between two live processes.
+  void watch() noexcept;
+  // Whether the peer has all that was sent. If not, asks to be told.
+  bool settled() noexcept;
+
+ private:
+  enum class Fate { living, departed, failed };
+  enum class Word : std::uint32_t { open, ask, tell, bye };
+
+  struct Early {
+    Envelope::Kind kind;
+    std::vector<std::byte> body;
+  };
+
+  struct Round {
+    Round(Host& host, Peer& attached) : peer(attached), inbox(host, attached) {}
+
+    Peer& peer;
+    HostLabel host_name{};
+    std::uint64_t ticket = 0;
+    std::uint64_t peers_ticket = 0;
+    fi_addr_t address = FI_ADDR_NOTAVAIL;
+    bool said_open = false;
+    bool open = false;
+    bool said_bye = false;
+    bool heard_bye = false;
+    bool over = false;
+    std::string trouble;  // the fabric's complaint, held until the lifeline has had its say
+
+    // Counts of messages, which wrap around.
+    std::uint32_t sent = 0;
+    std::uint32_t confirmed = 0;
+    std::deque<Operation*> sends;  // oldest first; only the last may be unposted
+
+    Inbox inbox;
+    std::uint32_t consumed = 0;
+    std::unordered_map<std::uint32_t, Early> early;
+    Operation* read = nullptr;
+    Window window{};
+    bool owes_receipt = false;
+    std::optional<std::uint32_t> awaited;  // the peer wants to know when `consumed` gets here
+
+    bool asking = false;
+    std::optional<std::uint32_t> asked_for;
+    int strikes = 0;  // answers in a row that showed no progress
+    std::uint32_t confirmed_at_strike = 0;
+    std::uint32_t peers_polls_at_strike = 0;
+    std::uint64_t polls_at_strike = 0;
+  };
+
+  [[nodiscard]] bool flowing() const noexcept {
+    return round_ && round_->open && !round_->over && round_->trouble.empty();
+  }
+  [[nodiscard]] bool can_post() const noexcept;
+  [[nodiscard]] Envelope envelope(Envelope::Kind kind) const noexcept {
+    return {round_->peers_ticket, round_->sent, round_->consumed, kind};
+  }
+
+  bool inject(const Frame& frame, std::span<const std::byte> payload) noexcept;
+  void pump() noexcept;
+  Operation* new_operation(Operation::Kind kind) noexcept;
+  void fill(Operation& message) noexcept;
+  bool post(Operation& message) noexcept;
+  bool accepted(ssize_t result) noexcept;
+  void retire_sends() noexcept;
+  void send_receipt() noexcept;
+  void confirm(std::uint32_t count) noexcept;
+  void consume(Envelope::Kind kind, std::span<const std::byte> body) noexcept;
+  void consume_early() noexcept;
+  void post_read() noexcept;
+
+  void say(Word word, std::uint32_t count, std::span<const std::byte> payload = {}) noexcept;
+  void open(std::span<const std::byte> payload) noexcept;
+  void judge_progress(std::uint32_t peers_polls) noexcept;
+  void wind_down() noexcept;
+  void complain(std::string trouble) noexcept;
+  void fail(std::string_view reason) noexcept;
+  void abandon(Fate fate) noexcept;
+  void drop_lifeline() noexcept;
+  void note_backlog() noexcept;
+  void stir() noexcept {
+    if (!linked()) shared_.restless.push_back(*this);
+  }
+
+  Shared& shared_;
+  ProcessName name_;
+  std::optional<Round> round_;
+  Outbox outbox_;
+  Burst burst_;
+  Endpoint* line_ = nullptr;
+  std::string lifeline_address_;
+  Secret secret_{};
+  Fate fate_ = Fate::living;
+  bool held_ = false;
+  bool leaving_ = false;
+  bool backlogged_ = false;
+};
+
+}  // namespace tern::netmod::ofi

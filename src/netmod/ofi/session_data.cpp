@@ -1,0 +1,238 @@
+// A session's fast paths: the stream of packets, to and from the fabric.
+
+#include <rdma/fi_errno.h>
+
+#include <cstring>
+
+#include "netmod/ofi/session.hpp"
+#include "util/error.hpp"
+
+namespace tern::netmod::ofi {
+namespace {
+
+// So that a peer outside MPI cannot take all of the provider's queue.
+constexpr std::size_t kMaxSendsInFlight = 16;
+constexpr std::size_t kMaxInjectBytes = 512;
+// Providers buffer without limit what arrives before a receive is posted, so the sender holds back.
+constexpr std::uint32_t kMaxUnconfirmed = 512;
+constexpr std::uint32_t kReceiptPeriod = kMaxUnconfirmed / 4;
+// A read costs a further round trip, which a few copies on arrival cost less than.
+static const std::size_t kLongestUnreadPayload = getenv("X_READ") ? atol(getenv("X_READ")) * 1024 : kMaxBufferedPayload;
+
+void append(Operation& message, const void* bytes, std::size_t length) noexcept {
+  std::memcpy(message.buffer.get() + message.length, bytes, length);
+  message.length += length;
+}
+
+bool precedes(std::uint32_t one, std::uint32_t other) noexcept {
+  return static_cast<std::int32_t>(other - one) > 0;
+}
+
+}  // namespace
+
+Sent Session::send(const Header& header, std::span<const std::byte> payload, void* token,
+                   bool may_defer) noexcept {
+  if (fate_ != Fate::living || shared_.closed) {
+    if (token == nullptr) return Sent::done;
+    shared_.receipts.add(token, fate_ != Fate::failed);
+    return Sent::pending;
+  }
+  const Frame frame{static_cast<std::uint32_t>(payload.size()), header};
+  const bool defer =
+      may_defer && payload.size() < Fabric::kSendBytes / 2 && burst_.continues(shared_.polls);
+  if (!defer && outbox_.empty() && can_post() && inject(frame, payload)) [[likely]] {
+    if (may_defer) burst_.note_write();
+    return Sent::done;
+  }
+  if (token == nullptr && outbox_.full()) return Sent::retry;
+  outbox_.add(frame, payload, token, 0);
+  if (!defer || outbox_.size() >= Fabric::kSendBytes) {
+    pump();
+    burst_.note_write();
+  }
+  if (defer || !round_) stir();
+  note_backlog();
+  return token == nullptr ? Sent::done : Sent::pending;
+}
+
+bool Session::can_post() const noexcept {
+  if (!flowing() || round_->said_bye || round_->sent - round_->confirmed >= kMaxUnconfirmed) return false;
+  const std::deque<Operation*>& sends = round_->sends;
+  return sends.empty() || (sends.size() < kMaxSendsInFlight && sends.back()->posted);
+}
+
+bool Session::inject(const Frame& frame, std::span<const std::byte> payload) noexcept {
+  const Envelope cover = envelope(Envelope::Kind::bytes);
+  const std::size_t size = sizeof cover + sizeof frame + payload.size();
+  if (size > std::min(kMaxInjectBytes, shared_.fabric.inject_limit())) return false;
+  std::byte message[kMaxInjectBytes];
+  std::memcpy(message, &cover, sizeof cover);
+  std::memcpy(message + sizeof cover, &frame, sizeof frame);
+  std::copy(payload.begin(), payload.end(), message + sizeof cover + sizeof frame);
+  if (shared_.fabric.inject(round_->address, {message, size}) != 0) return false;
+  ++round_->sent;
+  return true;
+}
+
+void Session::pump() noexcept {
+  if (!flowing()) return;
+  if (!round_->sends.empty() && !round_->sends.back()->posted) post(*round_->sends.back());
+  while (!outbox_.empty() && can_post()) {
+    Operation* message = new_operation(Operation::Kind::send);
+    if (message == nullptr) return;
+    fill(*message);
+    round_->sends.push_back(message);
+    post(*message);
+  }
+}
+
+Operation* Session::new_operation(Operation::Kind kind) noexcept try {
+  Operation& operation = shared_.fabric.new_operation(kind);
+  operation.session = this;
+  return &operation;
+} catch (const Error& error) {
+  complain(error.what());
+  return nullptr;
+}
+
+// Copies from the outbox until it meets a payload that is better lent or read.
+void Session::fill(Operation& message) noexcept {
+  Fabric& fabric = shared_.fabric;
+  Envelope cover = envelope(Envelope::Kind::bytes);
+  message.number = round_->sent++;
+  message.length = sizeof cover;
+  const std::size_t longest_unread = fabric.can_borrow() ? kLongestUnreadPayload : Fabric::kSendBytes;
+  while (!outbox_.empty() && message.length + sizeof(Window) < Fabric::kSendBytes) {
+    iovec first{};
+    outbox_.gather({&first, 1});
+    const std::span piece(static_cast<const std::byte*>(first.iov_base), first.iov_len);
+    const std::size_t room = Fabric::kSendBytes - message.length;
+    const bool large = outbox_.first_is_borrowed() && piece.size() > room;
+    if (large && fabric.can_read() && piece.size() > longest_unread) {
+      if (const std::optional<Window> window = fabric.expose(message, piece)) {
+        cover.kind = Envelope::Kind::bytes_and_window;
+        append(message, &*window, sizeof *window);
+        outbox_.advance(window->length, message.receipts);
+        break;
+      }
+    }
+    if (large && fabric.can_borrow()) {
+      message.borrowed = piece.first(std::min(piece.size(), fabric.message_limit() - message.length));
+      outbox_.advance(message.borrowed.size(), message.receipts);
+      break;
+    }
+    append(message, piece.data(), std::min(room, piece.size()));
+    outbox_.advance(std::min(room, piece.size()), message.receipts);
+  }
+  std::memcpy(message.buffer.get(), &cover, sizeof cover);
+}
+
+bool Session::post(Operation& message) noexcept {
+  return message.posted = accepted(shared_.fabric.send(round_->address, message));
+}
+
+bool Session::accepted(ssize_t result) noexcept {
+  if (result == -FI_EAGAIN) {
+    stir();
+  } else if (result != 0) {
+    complain(fi_strerror(static_cast<int>(-result)));
+  }
+  return result == 0;
+}
+
+void Session::finished(Operation& operation, int error) noexcept {
+  operation.finished = true;
+  stir();
+  if (error != 0) return complain(fi_strerror(error));
+  if (&operation == round_->read) {
+    round_->read = nullptr;
+    shared_.fabric.recycle(operation);
+    ++round_->consumed;
+    round_->owes_receipt = true;
+    send_receipt();
+    round_->inbox.filled(round_->window.length);
+  }
+}
+
+// In order, since one payload may be lent to several messages and its token goes with the last.
+void Session::retire_sends() noexcept {
+  std::deque<Operation*>& sends = round_->sends;
+  for (; !sends.empty() && sends.front()->finished; sends.pop_front()) {
+    Operation& message = *sends.front();
+    if (message.region && !precedes(message.number, round_->confirmed)) break;
+    shared_.receipts.take(message.receipts, true);
+    shared_.fabric.recycle(message);
+  }
+}
+
+void Session::send_receipt() noexcept {
+  const Envelope receipt = envelope(Envelope::Kind::receipt);
+  if (shared_.fabric.inject_limit() < sizeof receipt) {
+    say(Word::tell, round_->consumed);
+  } else if (!accepted(shared_.fabric.inject(round_->address, std::as_bytes(std::span(&receipt, 1))))) {
+    return;
+  }
+  round_->owes_receipt = false;
+}
+
+void Session::confirm(std::uint32_t count) noexcept {
+  if (precedes(round_->sent, count)) return complain("it confirmed what was not sent");
+  if (precedes(round_->confirmed, count)) round_->confirmed = count;
+  if (backlogged_ || round_->said_bye) stir();
+}
+
+void Session::arrived(const Envelope& envelope, std::span<const std::byte> body) noexcept {
+  Round& round = *round_;
+  confirm(envelope.consumed);
+  if (envelope.kind == Envelope::Kind::receipt || !round.trouble.empty()) return;
+  if (envelope.number == round.consumed && round.read == nullptr && flowing()) [[likely]] {
+    consume(envelope.kind, body);
+    if (!round.early.empty()) consume_early();
+    if (round.awaited) stir();
+  } else if (envelope.number - round.consumed < kMaxUnconfirmed) {
+    round.early[envelope.number] = {envelope.kind, {body.begin(), body.end()}};
+    if (!round.open) shared_.lifelines_due = true;
+  } else {
+    complain("it sent a message out of sequence");
+  }
+}
+
+void Session::consume(Envelope::Kind kind, std::span<const std::byte> body) noexcept {
+  Round& round = *round_;
+  const bool has_window = kind == Envelope::Kind::bytes_and_window && body.size() >= sizeof(Window);
+  if (has_window) {
+    std::memcpy(&round.window, body.last(sizeof(Window)).data(), sizeof(Window));
+    body = body.first(body.size() - sizeof(Window));
+  } else {
+    ++round.consumed;  // first, so that a reply sent during delivery confirms it
+  }
+  if ((!has_window && kind != Envelope::Kind::bytes) || !round.inbox.take(body) ||
+      (has_window && (round.window.length == 0 || round.window.length > round.inbox.gap().size() ||
+                      !shared_.fabric.can_read()))) {
+    return complain("it sent a malformed packet");
+  }
+  if (!has_window) {
+    round.owes_receipt |= round.consumed % kReceiptPeriod == 0;
+    if (round.owes_receipt) stir();
+    return;
+  }
+  round.read = new_operation(Operation::Kind::read);
+  post_read();
+}
+
+void Session::consume_early() noexcept {
+  while (flowing() && round_->read == nullptr) {
+    const auto next = round_->early.extract(round_->consumed);
+    if (next.empty()) return;
+    consume(next.mapped().kind, next.mapped().body);
+  }
+}
+
+void Session::post_read() noexcept {
+  Operation* read = round_->read;
+  if (read == nullptr || read->posted) return;
+  read->posted = accepted(
+      shared_.fabric.read(round_->address, *read, round_->window, round_->inbox.gap().data()));
+}
+
+}  // namespace tern::netmod::ofi
