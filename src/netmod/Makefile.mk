@@ -47,3 +47,4 @@ lib_tern_tern_netmod_ofi_la_CPPFLAGS = $(AM_CPPFLAGS) $(FABRIC_CFLAGS)
 lib_tern_tern_netmod_ofi_la_LIBADD = libnetmod.la libbase.la $(FABRIC_LIBS)
 lib_tern_tern_netmod_ofi_la_LDFLAGS = -module -avoid-version -Wl,--no-undefined
 endif
+EXTRA_DIST += src/netmod/example/unix.cpp

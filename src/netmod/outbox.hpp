@@ -43,7 +43,9 @@ class Outbox {
   // Whether it should take no more packets that have no token.
   [[nodiscard]] bool full() const noexcept { return copied() >= std::size_t{1} << 20; }
   // Whether the first entry of gather() stays where it is.
-  [[nodiscard]] bool first_is_borrowed() const noexcept { return pieces_.front().borrowed != nullptr; }
+  [[nodiscard]] bool first_is_borrowed() const noexcept {
+    return pieces_.front().borrowed != nullptr;
+  }
 
   // `skip` bytes of the packet have been written already.
   void add(const Frame& frame, std::span<const std::byte> payload, void* token, std::size_t skip);

@@ -8,6 +8,7 @@
 #include <exception>
 #include <string_view>
 
+#include "netmod/loader.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
 
@@ -58,7 +59,7 @@ int run(int argc, char** argv) {
   print_settings();
   std::fflush(stdout);  // Complaints come after the list, where they are seen.
   warn_of_unknown_settings();
-  settings();
+  fmt::print("\nNetmods\n{}", netmod::describe_netmods());  // throws for an invalid setting
   return 0;
 }
 

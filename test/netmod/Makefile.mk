@@ -1,4 +1,4 @@
-EXTRA_DIST += test/harness/namespaces.py
+EXTRA_DIST += test/harness/namespaces.py test/netmod/tests.cmake
 
 check_PROGRAMS += test/netmod/conformance
 test_netmod_conformance_SOURCES = \
@@ -8,3 +8,8 @@ test_netmod_conformance_SOURCES = \
   test/netmod/tcp.cpp
 test_netmod_conformance_LDADD = libnetmod.la libbase.la $(GTEST_LIBS)
 test_netmod_conformance_LDFLAGS = -no-install
+
+EXTRA_DIST += test/fuzz
+clean-local: clean-fuzz
+clean-fuzz:
+	rm -rf test/fuzz/out

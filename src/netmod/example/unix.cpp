@@ -132,7 +132,8 @@ class Unix final : public Netmod {
 
   bool poll(Endpoint* /*expected*/) noexcept override {
     happened_ = false;
-    for (int number; (number = accept4(listener_.number, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;) {
+    for (int number; (number = accept4(listener_.number, nullptr, nullptr,
+                                       SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;) {
       watch(incoming_.emplace_back(number).socket);
     }
     // A peer's newer connection waits until its older one has ended.
@@ -160,7 +161,9 @@ class Unix final : public Netmod {
     return incoming_.empty() && outgoing_.empty() ? Activity::idle : Activity::connected;
   }
 
-  Sleep arm() noexcept override { return {epoll_.number, activity() == Activity::sending ? 1 : -1}; }
+  Sleep arm() noexcept override {
+    return {epoll_.number, activity() == Activity::sending ? 1 : -1};
+  }
 
   bool close() noexcept override {
     for (auto& [name, out] : outgoing_) out.released = true;

@@ -17,7 +17,8 @@ namespace {
 constexpr std::size_t kMaxNameBytes = 512;
 static const std::size_t kReceives = getenv("X_RECV") ? atol(getenv("X_RECV")) : 32;
 // Where unregistered memory can be sent, a message may be this long and is copied only on arrival.
-static const std::size_t kLongMessageBytes = (getenv("X_LONG") ? atol(getenv("X_LONG")) : 64) * 1024 + 128;
+static const std::size_t kLongMessageBytes =
+    (getenv("X_LONG") ? atol(getenv("X_LONG")) : 64) * 1024 + 128;
 
 void check(ssize_t result, const char* call) {
   if (result < 0) {
@@ -44,14 +45,17 @@ Fabric::Fabric(Info info) : info_(std::move(info)), key_source_(make_random<Secr
   fi_info* const wanted = info_.get();
   check(open_into(fabric_, [&](auto out) { return fi_fabric(wanted->fabric_attr, out, nullptr); }),
         "fi_fabric");
-  check(open_into(domain_, [&](auto out) { return fi_domain(fabric_.get(), wanted, out, nullptr); }),
-        "fi_domain");
+  check(
+      open_into(domain_, [&](auto out) { return fi_domain(fabric_.get(), wanted, out, nullptr); }),
+      "fi_domain");
   fi_av_attr table{};
   table.type = wanted->domain_attr->av_type;
-  check(open_into(addresses_, [&](auto out) { return fi_av_open(domain_.get(), &table, out, nullptr); }),
+  check(open_into(addresses_,
+                  [&](auto out) { return fi_av_open(domain_.get(), &table, out, nullptr); }),
         "fi_av_open");
   open_queue();
-  check(open_into(endpoint_, [&](auto out) { return fi_endpoint(domain_.get(), wanted, out, nullptr); }),
+  check(open_into(endpoint_,
+                  [&](auto out) { return fi_endpoint(domain_.get(), wanted, out, nullptr); }),
         "fi_endpoint");
   check(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "fi_ep_bind");
   check(fi_ep_bind(endpoint_.get(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
@@ -62,7 +66,10 @@ Fabric::Fabric(Info info) : info_(std::move(info)), key_source_(make_random<Secr
   check(fi_getname(&endpoint_->fid, name_.data(), &length), "fi_getname");
   name_.resize(length);
 
-  if (!demands(FI_MR_LOCAL) && wanted->tx_attr->iov_limit >= 2) {
+  if (provider() == "sockets") {
+    // It waits for a whole header before it reads any of it, so it sticks if its TCP window shuts.
+    most_unconfirmed_ = 4;
+  } else if (!demands(FI_MR_LOCAL) && wanted->tx_attr->iov_limit >= 2) {
     message_limit_ = std::min(kLongMessageBytes, wanted->ep_attr->max_msg_size);
   }
   for (std::size_t i = 0; i < std::min(kReceives, wanted->rx_attr->size); ++i) {

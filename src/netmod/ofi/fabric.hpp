@@ -76,6 +76,8 @@ class Fabric {
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] std::size_t inject_limit() const noexcept { return info_->tx_attr->inject_size; }
   [[nodiscard]] std::size_t message_limit() const noexcept { return message_limit_; }
+  // How far a sender may run ahead, in messages. Providers would buffer any number.
+  [[nodiscard]] std::uint32_t most_unconfirmed() const noexcept { return most_unconfirmed_; }
   [[nodiscard]] bool can_borrow() const noexcept { return message_limit_ > kSendBytes; }
   [[nodiscard]] bool can_read() const noexcept { return (info_->caps & FI_RMA) != 0; }
 
@@ -127,6 +129,7 @@ class Fabric {
   std::vector<Operation*> unposted_receives_;
   std::string name_;
   std::size_t message_limit_ = kSendBytes;
+  std::uint32_t most_unconfirmed_ = 512;
   int wait_descriptor_ = -1;
   Secret key_source_;
   std::uint64_t keys_made_ = 0;

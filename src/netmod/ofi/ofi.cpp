@@ -96,9 +96,10 @@ class Ofi final : public Netmod, Host, Fabric::Listener {
     // Providers also have timers, and queues that fill, of which a wait object says nothing.
     const Nanoseconds time = now();
     if (std::exchange(worked_, false)) last_work_ = time;
-    const Nanoseconds longest = armed_ && shared_.restless.empty() ? watch_period_ / 12 : 2 * kMillisecond;
-    const auto nap = static_cast<int>(
-        std::clamp((time - last_work_) / 4, kMillisecond, longest) / kMillisecond);
+    const Nanoseconds longest =
+        armed_ && shared_.restless.empty() ? watch_period_ / 12 : 2 * kMillisecond;
+    const auto nap =
+        static_cast<int>(std::clamp((time - last_work_) / 4, kMillisecond, longest) / kMillisecond);
     return {epoll_.get(), lifeline_timeout < 0 ? nap : std::min(nap, lifeline_timeout)};
   }
 

@@ -181,8 +181,9 @@ void Session::judge_progress(std::uint32_t peers_polls) noexcept {
   }
   if (round.strikes > kMaxStrikes && peers_polls - round.peers_polls_at_strike >= kFewestPolls &&
       shared_.polls - round.polls_at_strike >= kFewestPolls) {
-    complain("TCP reaches it, but the fabric carried nothing within TERN_PEER_TIMEOUT; check "
-             "TERN_INTERFACES and TERN_OFI_PROVIDER");
+    complain(
+        "TCP reaches it, but the fabric carried nothing within TERN_PEER_TIMEOUT; check "
+        "TERN_INTERFACES and TERN_OFI_PROVIDER");
   }
 }
 

@@ -13,11 +13,9 @@ namespace {
 // So that a peer outside MPI cannot take all of the provider's queue.
 constexpr std::size_t kMaxSendsInFlight = 16;
 constexpr std::size_t kMaxInjectBytes = 512;
-// Providers buffer without limit what arrives before a receive is posted, so the sender holds back.
-constexpr std::uint32_t kMaxUnconfirmed = 512;
-constexpr std::uint32_t kReceiptPeriod = kMaxUnconfirmed / 4;
 // A read costs a further round trip, which a few copies on arrival cost less than.
-static const std::size_t kLongestUnreadPayload = getenv("X_READ") ? atol(getenv("X_READ")) * 1024 : kMaxBufferedPayload;
+static const std::size_t kLongestUnreadPayload =
+    getenv("X_READ") ? atol(getenv("X_READ")) * 1024 : kMaxBufferedPayload;
 
 void append(Operation& message, const void* bytes, std::size_t length) noexcept {
   std::memcpy(message.buffer.get() + message.length, bytes, length);
@@ -56,7 +54,9 @@ Sent Session::send(const Header& header, std::span<const std::byte> payload, voi
 }
 
 bool Session::can_post() const noexcept {
-  if (!flowing() || round_->said_bye || round_->sent - round_->confirmed >= kMaxUnconfirmed) return false;
+  if (!flowing() || round_->said_bye ||
+      round_->sent - round_->confirmed >= shared_.fabric.most_unconfirmed())
+    return false;
   const std::deque<Operation*>& sends = round_->sends;
   return sends.empty() || (sends.size() < kMaxSendsInFlight && sends.back()->posted);
 }
@@ -101,7 +101,8 @@ void Session::fill(Operation& message) noexcept {
   Envelope cover = envelope(Envelope::Kind::bytes);
   message.number = round_->sent++;
   message.length = sizeof cover;
-  const std::size_t longest_unread = fabric.can_borrow() ? kLongestUnreadPayload : Fabric::kSendBytes;
+  const std::size_t longest_unread =
+      fabric.can_borrow() ? kLongestUnreadPayload : Fabric::kSendBytes;
   while (!outbox_.empty() && message.length + sizeof(Window) < Fabric::kSendBytes) {
     iovec first{};
     outbox_.gather({&first, 1});
@@ -117,7 +118,8 @@ void Session::fill(Operation& message) noexcept {
       }
     }
     if (large && fabric.can_borrow()) {
-      message.borrowed = piece.first(std::min(piece.size(), fabric.message_limit() - message.length));
+      message.borrowed =
+          piece.first(std::min(piece.size(), fabric.message_limit() - message.length));
       outbox_.advance(message.borrowed.size(), message.receipts);
       break;
     }
@@ -169,7 +171,8 @@ void Session::send_receipt() noexcept {
   const Envelope receipt = envelope(Envelope::Kind::receipt);
   if (shared_.fabric.inject_limit() < sizeof receipt) {
     say(Word::tell, round_->consumed);
-  } else if (!accepted(shared_.fabric.inject(round_->address, std::as_bytes(std::span(&receipt, 1))))) {
+  } else if (!accepted(
+                 shared_.fabric.inject(round_->address, std::as_bytes(std::span(&receipt, 1))))) {
     return;
   }
   round_->owes_receipt = false;
@@ -189,7 +192,7 @@ void Session::arrived(const Envelope& envelope, std::span<const std::byte> body)
     consume(envelope.kind, body);
     if (!round.early.empty()) consume_early();
     if (round.awaited) stir();
-  } else if (envelope.number - round.consumed < kMaxUnconfirmed) {
+  } else if (envelope.number - round.consumed < shared_.fabric.most_unconfirmed()) {
     round.early[envelope.number] = {envelope.kind, {body.begin(), body.end()}};
     if (!round.open) shared_.lifelines_due = true;
   } else {
@@ -212,7 +215,7 @@ void Session::consume(Envelope::Kind kind, std::span<const std::byte> body) noex
     return complain("it sent a malformed packet");
   }
   if (!has_window) {
-    round.owes_receipt |= round.consumed % kReceiptPeriod == 0;
+    round.owes_receipt |= round.consumed % (shared_.fabric.most_unconfirmed() / 2) == 0;
     if (round.owes_receipt) stir();
     return;
   }

@@ -1,0 +1,70 @@
+"""Builds each NAME.cpp of this folder with libFuzzer and the sanitizers, and runs it briefly.
+
+    fuzz.py                     every target, with a fixed seed, as CI does
+    fuzz.py NAME [OPTION...]    one target; libFuzzer's options, such as -max_total_time=600,
+                                replace the fixed run
+
+A target defines LLVMFuzzerTestOneInput, and lists the files of src that it needs on comment lines
+that begin "// Sources:". The files in seeds/NAME, if any, are its first inputs.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SOURCE = HERE.parent.parent
+BUILD = Path(os.environ.get("BUILD", ".")).resolve()
+OUTPUT = BUILD / "test/fuzz/out"
+COMPILER = ["clang++", "-std=c++20", "-O1", "-gline-tables-only", "-D_GLIBCXX_ASSERTIONS",
+            "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
+INCLUDES = [f"-I{top / folder}" for top in (SOURCE, BUILD) for folder in ("src", "src/include", ".")]
+QUICK_RUN = ["-seed=1", "-runs=20000", "-max_total_time=10"]
+LIMITS = ["-rss_limit_mb=1024", "-malloc_limit_mb=256", "-timeout=20"]
+
+
+def compiled(source):
+    """Targets share object files, which are kept until something that they include changes."""
+    made = OUTPUT / (str(source.relative_to(SOURCE)).replace("/", "-") + ".o")
+    rule = made.with_suffix(".d")
+    if made.exists():
+        inputs = [Path(word) for word in rule.read_text().split()[1:] if word != "\\"]
+        if all(path.exists() and path.stat().st_mtime < made.stat().st_mtime for path in inputs):
+            return made
+    partial = made.with_suffix(f".{os.getpid()}")
+    subprocess.run([*COMPILER, *INCLUDES, "-MMD", "-MF", rule, "-c", source, "-o", partial],
+                   check=True)
+    return partial.replace(made)
+
+
+def fuzz(name, options):
+    target = HERE / f"{name}.cpp"
+    sources = [SOURCE / "src" / word for line in target.read_text().splitlines()
+               if line.startswith("// Sources:") for word in line.split()[2:]]
+    program = OUTPUT / name
+    subprocess.run([*COMPILER, *map(compiled, [target, *sources]), "-lfmt", "-o", program],
+                   check=True)
+    seeds = [folder for folder in [HERE / "seeds" / name] if folder.exists()]
+    with tempfile.TemporaryDirectory() as corpus:
+        run = subprocess.run([program, f"-artifact_prefix={program}-", *LIMITS, *options, corpus,
+                              *seeds], stderr=subprocess.PIPE, text=True, errors="replace")
+    lines = run.stderr.splitlines()
+    print(name, *(lines[-60:] if run.returncode else lines[-2:]), sep="\n  ")
+    return run.returncode == 0
+
+
+def main():
+    if not shutil.which("clang++"):
+        print("skipped: needs clang++ and libFuzzer (Debian: clang libclang-rt-dev)")
+        return 77
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    names = sys.argv[1:2] or sorted(path.stem for path in HERE.glob("*.cpp"))
+    results = [fuzz(name, sys.argv[2:] or QUICK_RUN) for name in names]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
