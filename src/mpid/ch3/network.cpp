@@ -178,7 +178,8 @@ void Network::sent(void* token, bool delivered) noexcept {
 
 void Network::fail(netmod::Peer& peer, std::string_view reason) noexcept {
   own(peer).placed = false;
-  fail_peer(own(peer), reason);
+  fail_peer(own(peer),
+            fmt::format("{} (netmod {})", reason, engine().netmods.being_polled()->name));
 }
 
 void Network::link_arrived(netmod::ProcessName sender, const nemesis::Inlet& inlet) noexcept {

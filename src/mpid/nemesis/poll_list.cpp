@@ -27,9 +27,9 @@ void PollList::refresh(Entry& entry) noexcept {
 }
 
 bool PollList::poll(Entry& entry, netmod::Endpoint* expected) noexcept {
-  inside_poll_ = true;
+  being_polled_ = &entry;
   const bool happened = entry.netmod->poll(expected);
-  inside_poll_ = false;
+  being_polled_ = nullptr;
   ++entry.polls;
   entry.next_poll = INT64_MAX;
   refresh(entry);

@@ -45,7 +45,8 @@ class PollList {
   void refresh(Entry& entry) noexcept;
 
   // Whether a netmod is running, and so may be asked only to send.
-  [[nodiscard]] bool inside_poll() const noexcept { return inside_poll_; }
+  [[nodiscard]] bool inside_poll() const noexcept { return being_polled_ != nullptr; }
+  [[nodiscard]] const Entry* being_polled() const noexcept { return being_polled_; }
 
  private:
   void poll_within(Entry& entry, std::int64_t passes_from_now) noexcept;
@@ -54,7 +55,7 @@ class PollList {
   std::int64_t countdown_ends_ = kLongestCountdown;  // the number of the pass
   std::int64_t idle_period_;
   std::int64_t active_period_;
-  bool inside_poll_ = false;
+  const Entry* being_polled_ = nullptr;
   std::list<Entry> entries_;
 };
 
