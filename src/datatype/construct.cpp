@@ -77,8 +77,8 @@ Ref<Datatype> TypeBuilder::finish() {
   result.lower_bound_is_set = set_lower_bound_.has_value();
   result.upper_bound_is_set = set_upper_bound_.has_value();
 
-  const Aint lower = set_lower_bound_.value_or(data_begin_.value_or(set_upper_bound_.value_or(0)));
-  Aint extent = checked_difference(set_upper_bound_.value_or(data_end_.value_or(lower)), lower);
+  const Aint lower = set_lower_bound_.value_or(result.true_lower_bound);
+  Aint extent = checked_difference(set_upper_bound_.value_or(data_end_.value_or(0)), lower);
   if (!result.upper_bound_is_set && extent % result.alignment > 0) {
     extent = checked_sum(extent, result.alignment - extent % result.alignment);
   }

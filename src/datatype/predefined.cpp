@@ -46,7 +46,7 @@ constexpr std::initializer_list<ScalarRow> kScalars = {
     {NAMED(MPI_DOUBLE), Family::floating, Format::binary64},
     {NAMED(MPI_LONG_DOUBLE), Family::floating, Format::long_double},
     {NAMED(MPI_C_BOOL), Family::logical, Format::uint8},
-    {NAMED(MPI_C_FLOAT_COMPLEX), Family::complex, Format::binary32},
+    {NAMED(MPI_C_COMPLEX), Family::complex, Format::binary32},
     {NAMED(MPI_C_DOUBLE_COMPLEX), Family::complex, Format::binary64},
     {NAMED(MPI_C_LONG_DOUBLE_COMPLEX), Family::complex, Format::long_double},
     {NAMED(MPI_CXX_BOOL), Family::logical, Format::uint8},

@@ -146,6 +146,10 @@ MPI_CASE(constructors, bounds) {
   CHECK(bounds(MPI_LONG_DOUBLE_INT) == Aints({0, 32}) && size_of(MPI_SHORT_INT) == 6);
   CHECK(bounds(*Type(MPI_Type_contiguous, 0, MPI_INT)) == Aints({0, 0}));
 
+  // With no data, a bound that is not set is 0.
+  CHECK(bounds(*structure({1}, {6}, {MPI_UB})) == Aints({0, 6}));
+  CHECK(bounds(*structure({1}, {-6}, {MPI_LB})) == Aints({-6, 6}));
+
   const Type backwards(MPI_Type_create_resized, MPI_INT, 8, -12);
   const Type three(MPI_Type_contiguous, 3, *backwards);
   CHECK(bounds(*three) == Aints({-16, 12}) && selection(*three) == Ints({0, -3, -6}));
@@ -183,6 +187,7 @@ MPI_CASE(constructors, old_types_outlive_their_handles) {
 
 MPI_CASE(constructors, names) {
   CHECK(name_of(MPI_DOUBLE_INT) == "MPI_DOUBLE_INT");
+  CHECK(name_of(MPI_C_FLOAT_COMPLEX) == "MPI_C_COMPLEX");
   CHECK(name_of(MPI_DATATYPE_NULL) == "MPI_DATATYPE_NULL");
   const Type copy(MPI_Type_dup, MPI_INT);
   CHECK(name_of(*copy).empty());
