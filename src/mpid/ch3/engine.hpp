@@ -80,6 +80,7 @@ struct Engine {
   int handler_depth = 0;
   bool inside_task = false;
   Nanoseconds last_countdown = 0;
+  Nanoseconds attentive_until = 0;  // until then, sockets are polled every few passes
   Nanoseconds last_socket_poll = 0;
   long failed_peers = 0;       // ever
   Nanoseconds next_watch = 0;  // of the peers that receives wait for

@@ -39,12 +39,15 @@ bool move_traffic() noexcept {
   Engine& all = engine();
   const Nanoseconds time = coarse_now();
   const bool slow = time - std::exchange(all.last_countdown, time) > kSlowPace;
-  bool happened =
-      all.netmods.poll_due(slow ? kSlowCountdown : nemesis::PollList::kLongestCountdown);
+  const bool attentive = time < all.attentive_until;
+  bool happened = all.netmods.poll_due(slow || attentive ? kSlowCountdown
+                                                         : nemesis::PollList::kLongestCountdown);
   all.doorbell.consider_going_fast();
-  if (time - all.last_socket_poll >= all.tuning.busy_poll_interval) {
+  if (attentive || time - all.last_socket_poll >= all.tuning.busy_poll_interval) {
     all.inlets.cool();
     happened |= poll_sockets(time);
+    // First contact takes several polls, which must not each wait for a slow countdown.
+    if (happened && slow && !attentive) all.attentive_until = time + kSlowPace;
   }
   return happened;
 }
