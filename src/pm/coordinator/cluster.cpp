@@ -99,7 +99,9 @@ bool Cluster::place(Job& job, int busy) {
     universe_size_ =
         static_cast<int>(std::clamp<std::int64_t>(slots, spawned ? 1 : job.size(), kMostRanks));
   }
-  job.universe_size = universe_size_;
+  // Unless the user has set it, a universe holds at least the processes that are running in it.
+  job.universe_size =
+      options_.universe_size != 0 ? universe_size_ : std::max(universe_size_, busy + job.size());
   return true;
 }
 
