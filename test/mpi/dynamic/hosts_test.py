@@ -88,6 +88,21 @@ class TwoHosts(JobTest):
         self.kill_clients(None, self.one, self.two)
 
 
+class Libfabric(JobTest):
+    OFI = {"TERN_NETMOD": "ofi", "TERN_OFI_PROVIDER": "tcp"}
+
+    def setUp(self):
+        self.one, self.two = self.enterContext(Network(2)).hosts
+
+    def test_jobs_connect_whether_or_not_both_have_it(self):
+        server = {"host": self.one, "ranks": 2, **self.OFI}
+        self.connect(server, {"host": self.two, **self.OFI})
+        self.connect(server, {"host": self.two})
+
+    def test_killed_clients(self):
+        self.kill_clients(None, self.one, self.two, **self.OFI)
+
+
 class OtherNetworks(JobTest):
     def test_loopback_may_be_down(self):
         options = {"host": self.enterContext(Host("alone", loopback=False)), "ranks": 2}

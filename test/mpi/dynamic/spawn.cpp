@@ -95,7 +95,7 @@ MPI_CASE(role, describe) {
   CHECK(getcwd(folder.data(), folder.size()) != nullptr);
   std::string text = std::to_string(world_attribute(MPI_APPNUM)) + "|" + folder.data();
   for (const std::string& word : extra_arguments()) text += "|" + word;
-  CHECK(world_attribute(MPI_UNIVERSE_SIZE) >= 1);
+  CHECK(world_attribute(MPI_UNIVERSE_SIZE) >= size + remote_size(inter));
   send_text(text, 0, inter);
   OK(MPI_Comm_free(&inter));
   OK(MPI_Comm_get_parent(&inter));

@@ -7,5 +7,12 @@ foreach(suite Ports Names Spawn Rounds Bystander KilledClients)
   plain_test(dynamic.one_host.${suite} TIMEOUT 300
     COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/one_host_test.py" ${suite})
 endforeach()
-plain_test(dynamic.hosts TIMEOUT 300
-  COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/hosts_test.py")
+
+set(suites TwoHosts OtherNetworks)
+if(HAVE_OFI)
+  list(APPEND suites Libfabric)
+endif()
+foreach(suite IN LISTS suites)
+  plain_test(dynamic.hosts.${suite} TIMEOUT 300
+    COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/hosts_test.py" ${suite})
+endforeach()
