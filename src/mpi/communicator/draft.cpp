@@ -12,6 +12,11 @@ void bind(Comm& comm, const Side& destinations, ch3::MailboxId Mailboxes::*which
 
 }  // namespace
 
+const Comm& finished(const Comm& comm) {
+  if (comm.peer_count() > 0) return comm;
+  fail(MPI_ERR_COMM, "the communicator is still being made; complete its MPI_Comm_idup first");
+}
+
 Draft::Draft(Kind kind, int size_hint) : comm_(make_ref<Comm>(size_hint)) {
   if (kind == Kind::inter) comm_->local = make_ref<Comm>(size_hint);
 }

@@ -46,13 +46,16 @@ class Draft {
   Ref<Comm> comm_;
 };
 
+// Throws for the result of an MPI_Comm_idup that has not completed.
+const Comm& finished(const Comm& comm);
+
 // One record from each process of a communicator, by rank.
 template <class Record>
 struct Records {
   static_assert(std::has_unique_object_representations_v<Record>);
 
   explicit Records(const Comm& comm)
-      : local(comm.size()), remote(comm.is_inter() ? comm.peer_count() : 0) {}
+      : local(finished(comm).size()), remote(comm.is_inter() ? comm.peer_count() : 0) {}
   static Buffer block(const Record* first) { return Buffer::of_bytes(first, sizeof(Record)); }
 
   std::vector<Record> local;

@@ -19,7 +19,9 @@ class PendingClone : public coll::Sequel {
   static Ref<Comm> start(Comm& parent, ch3::Request*& request) {
     auto pending = std::make_unique<PendingClone>(parent);
     Ref<Comm> comm(&pending->draft_.comm());
+    // Programs ask for its rank and size too early, so those are right already.
     comm->members = parent.members;
+    comm->bind(Group::empty().members, parent.rank());
     Records<Mailboxes>& all = pending->all_;
     const Buffer own = Records<Mailboxes>::block(&pending->own_);
     const Buffer peers =

@@ -88,7 +88,7 @@ Ref<Comm> link(Comm& local, int leader, const std::function<Appointment()>& appo
 
 void comm_create_group(Comm& comm, Group& group, int tag, Ref<Comm>& newcomm) {
   check_intracommunicator(comm, "comm");
-  check_subgroup(group, comm);
+  check_subgroup(group, finished(comm));
   if (group.rank() == MPI_UNDEFINED) return;
   // Every member knows the first member's mailbox in the parent, which no other parent has.
   const ch3::MailboxId parent = comm.mailbox_id_at(comm.members->rank_of(group.members->at(0)));

@@ -150,7 +150,13 @@ MPI_CASE(intra, idup_waits_for_nobody) {
   MPI_Request request = MPI_REQUEST_NULL;
   if (rank > 0) OK(MPI_Recv(nullptr, 0, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
   OK(MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request));
-  if (rank + 1 < size) OK(MPI_Ssend(nullptr, 0, MPI_INT, rank + 1, 0, MPI_COMM_WORLD));
+  CHECK_EQ(rank_in(copy), rank);
+  if (rank + 1 < size) {
+    // The next rank has not begun, so this one cannot have finished.
+    MPI_Comm too_early = MPI_COMM_NULL;
+    CHECK_CLASS(MPI_Comm_dup(copy, &too_early), MPI_ERR_COMM);
+    OK(MPI_Ssend(nullptr, 0, MPI_INT, rank + 1, 0, MPI_COMM_WORLD));
+  }
   OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
   check_and_free(copy, every(0));
 }

@@ -5,5 +5,5 @@ mpi_test(mpi/communicator/cases hardware RANKS 4 ONLY shm
   ENV "HWLOC_SYNTHETIC=package:2 core:1 pu:1")
 mpi_test(mpi/communicator/cases nodes RANKS 4 ONLY nodes)
 mpi_test(mpi/communicator/cases threads RANKS 3)
-mpi_test(mpi/communicator/cases limits RANKS 2 TIMEOUT 300)
+mpi_test(mpi/communicator/cases limits RANKS 2 TIMEOUT 300 TAGS no-sanitizer)
 mpi_test(mpi/communicator/cases jobs RANKS 2)

@@ -1,4 +1,5 @@
 // Each suite is one process's whole life with MPI.
+#include <cstdlib>
 #include <thread>
 
 #include "mpi/communicator/checks.hpp"
@@ -114,16 +115,17 @@ MPI_CASE(bare_alone, hints) {
   close_session(session);
 }
 
-MPI_CASE(bare_alone, only_members_take_part) {
+MPI_CASE(bare_absent, a_rank_that_never_calls_mpi_holds_nobody_up) {
+  const char* own_rank = std::getenv("PMI_RANK");
+  if (own_rank != nullptr && std::string(own_rank) == "0") return;
   const MPI_Session session = open_session();
-  if (rank > 0) {
-    MPI_Group whole = process_set(session);
-    MPI_Group rest = MPI_GROUP_NULL;
-    const int first = 0;
-    OK(MPI_Group_excl(whole, 1, &first, &rest));
-    OK(MPI_Group_free(&whole));
-    use_and_free(comm_from(rest), every(1));
-  }
+  learn_rank(session);
+  MPI_Group whole = process_set(session);
+  MPI_Group rest = MPI_GROUP_NULL;
+  const int first = 0;
+  OK(MPI_Group_excl(whole, 1, &first, &rest));
+  OK(MPI_Group_free(&whole));
+  use_and_free(comm_from(rest), every(1));
   CHECK(comm_from(MPI_GROUP_EMPTY) == MPI_COMM_NULL);
   close_session(session);
 }
