@@ -1,4 +1,7 @@
 // Each suite is one process's whole life with MPI.
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <thread>
 
@@ -115,9 +118,14 @@ MPI_CASE(bare_alone, hints) {
   close_session(session);
 }
 
-MPI_CASE(bare_absent, a_rank_that_never_calls_mpi_holds_nobody_up) {
+MPI_CASE(bare_late, a_rank_that_has_not_begun_holds_nobody_up) {
   const char* own_rank = std::getenv("PMI_RANK");
-  if (own_rank != nullptr && std::string(own_rank) == "0") return;
+  const std::string sign = "others-have-finished." + std::to_string(getppid());
+  if (own_rank != nullptr && std::string(own_rank) == "0") {
+    while (rmdir(sign.c_str()) != 0) usleep(2000);
+    close_session(open_session());
+    return;
+  }
   const MPI_Session session = open_session();
   learn_rank(session);
   MPI_Group whole = process_set(session);
@@ -128,6 +136,7 @@ MPI_CASE(bare_absent, a_rank_that_never_calls_mpi_holds_nobody_up) {
   use_and_free(comm_from(rest), every(1));
   CHECK(comm_from(MPI_GROUP_EMPTY) == MPI_COMM_NULL);
   close_session(session);
+  if (rank == 1) CHECK_EQ(mkdir(sign.c_str(), 0700), 0);
 }
 
 MPI_CASE(bare_mixed, sessions_come_before_during_and_after_the_world) {
