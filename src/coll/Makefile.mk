@@ -28,6 +28,9 @@ libcore_la_SOURCES += \
   src/coll/shared/board.hpp \
   src/coll/shared/collectives.cpp \
   src/coll/shared/collectives.hpp \
+  src/coll/shared/exchange.hpp \
+  src/coll/shared/movement.cpp \
+  src/coll/shared/reduction.cpp \
   src/coll/state.cpp \
   src/coll/state.hpp \
   src/coll/steps.cpp \

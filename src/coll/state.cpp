@@ -54,7 +54,8 @@ void State::open_board(Comm& comm, Steps& steps) {
   Team group{steps, grouping_.index_in_group(rank_), static_cast<int>(members.size())};
   group.addresses = members.data();
 
-  // An entry stays kNoArea if its member has failed.
+  // An entry stays kNoArea if its member has failed. Sending directly also opens the outlets that
+  // ch3::notify needs.
   int areas[Grouping::kLargestGroup];
   std::fill(std::begin(areas), std::end(areas), kNoArea);
   const int own = take_area();

@@ -1,0 +1,25 @@
+# A job of 16 ranks also runs on communicators of 1 to 9. One of 18 has two groups on its node.
+set(cases mpi/collective/cases)
+mpi_test(${cases} reference RANKS 2 16 ALSO nodes TIMEOUT 180)
+mpi_test(${cases} reference RANKS 18 ONLY shm TIMEOUT 180)
+mpi_test(${cases} single_algorithm RANKS 2 16 ALSO nodes TIMEOUT 180)
+
+# Between them these force every algorithm that the defaults might not reach.
+function(force label setting)
+  mpi_test(${cases} reference LABEL ${label} RANKS 16 ALSO nodes TIMEOUT 180 ${ARGN}
+    ENV "TERN_COLL_ALGORITHM=${setting}")
+endfunction()
+force(direct "direct,reduce_scatter=slices")
+force(tree "tree")
+force(halving "doubling,halving")
+force(ring "ring,reduce=slices")
+force(slices "allreduce=slices")
+force(doubling "Allreduce = Doubling, ")
+force(hierarchical "hierarchical" ONLY nodes)
+
+# With no timeout on sleep, a lost wake-up is a hang.
+mpi_test(${cases} behavior RANKS 2 4 ALSO nodes ENV TERN_SLEEP_TIMEOUT=never)
+mpi_test(${cases} shared RANKS 2 3 ONLY shm)
+mpi_test(${cases} threads RANKS 2 3 ALSO nodes)
+mpi_test(${cases} bare_misspelt RANKS 1 ONLY shm ENV TERN_COLL_ALGORITHM=tree,bcast=rign)
+mpi_test(${cases} huge RANKS 2 ONLY shm TIMEOUT 180)

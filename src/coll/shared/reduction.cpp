@@ -1,0 +1,151 @@
+// Reduce and allreduce in shared memory.
+#include "coll/shared/exchange.hpp"
+
+namespace tern::coll::shared {
+
+namespace {
+
+class Reduction {
+ public:
+  Reduction(Board& board, const Call& call) noexcept
+      : board_(board),
+        kernel_(call.op->kernel(*call.send.type)),
+        in_(call.send.first_byte()),
+        out_(call.receive.first_byte()),
+        bytes_(call.send.bytes()),
+        unit_(call.send.type->size),
+        signature_(sign(call.kind, bytes_)) {}
+
+  int to_all() { return slicing_pays() ? by_slices(true) : everywhere(); }
+  int to_root(int root);
+
+ private:
+  // Slicing takes a second round, and saves each member from reading everything.
+  [[nodiscard]] bool slicing_pays() const noexcept {
+    return board_.size() > 2 && bytes_ * (board_.size() - 2) > 8192;
+  }
+
+  // `out` may be the operand of one of the last two members only.
+  template <class Operands>
+  void fold(const Operands& operand, std::byte* out, std::size_t length) const noexcept {
+    const std::byte* right = operand(board_.size() - 1);
+    for (int member = board_.size() - 2; member >= 0; --member) {
+      kernel_(operand(member), right, out, length);
+      right = out;
+    }
+  }
+
+  // This member's operand comes from its input, unless the fold would overwrite that too early.
+  template <class Operands>
+  void fold_posts(const Operands& posts, Piece piece) const noexcept {
+    const bool input_lasts = in_ != out_ || board_.size() == 2;
+    fold(
+        [&](int member) {
+          return member == board_.rank() && input_lasts ? in_ + piece.start : posts(member);
+        },
+        out_ + piece.start, piece.length);
+  }
+
+  void write(Piece piece, std::byte* payload) const noexcept {
+    if (piece.length != 0) std::memcpy(payload, in_ + piece.start, piece.length);
+  }
+
+  int everywhere();
+  int by_slices(bool wants_result);
+
+  Board& board_;
+  Kernel kernel_;
+  const std::byte* in_;
+  std::byte* out_;
+  std::size_t bytes_;
+  std::size_t unit_;
+  Signature signature_;
+};
+
+int Reduction::everywhere() {
+  const Pieces pieces = Pieces::of(bytes_, Board::kMostRoom, unit_);
+  return exchange(
+      board_, signature_, pieces.count, kAhead, pieces.each,
+      [&](std::size_t index, std::byte* payload) { write(pieces[index], payload); }, kNothing,
+      [&](std::size_t index, const auto& posts) { fold_posts(posts, pieces[index]); });
+}
+
+// The vector is cut into stripes of one slice for each member. A post has a place for each member:
+// at the others' it holds the operands of stripe i, and at its own the result of stripe i - ahead.
+int Reduction::by_slices(bool wants_result) {
+  const int self = board_.rank();
+  const std::size_t members = board_.size();
+  const std::size_t grain = kLine % unit_ == 0 ? kLine : unit_;
+  const std::size_t share = (bytes_ + members * grain - 1) / (members * grain) * grain;
+  const std::size_t each = std::min(share, Board::kMostRoom / members / grain * grain);
+  const Pieces slices{bytes_, each, (bytes_ + each - 1) / each};
+  const std::size_t stripes = (slices.count + members - 1) / members;
+  const Round ahead = std::min<Round>(kAhead, stripes);
+  const Round first = board_.round();
+  const std::size_t room = each * members;
+
+  const auto reduce_stripe = [&](std::size_t stripe, const auto& posts) {
+    const Piece slice = slices[stripe * members + self];
+    std::byte* result = board_.claim(first + stripe + ahead, room) + self * each;
+    fold(
+        [&](int member) {
+          return member == self ? in_ + slice.start : posts(member) + self * each;
+        },
+        result, slice.length);
+    if (wants_result) std::memcpy(out_ + slice.start, result, slice.length);
+  };
+  return exchange(
+      board_, signature_, stripes + ahead, ahead, room,
+      [&](std::size_t stripe, std::byte* payload) {
+        for (int member = 0; member < board_.size(); ++member) {
+          if (member != self) write(slices[stripe * members + member], payload + member * each);
+        }
+      },
+      kNothing,
+      [&](std::size_t index, const auto& posts) {
+        if (index < stripes) reduce_stripe(index, posts);
+        if (index < ahead || !wants_result) return;
+        for (int member = 0; member < board_.size(); ++member) {
+          if (member == self) continue;
+          const Piece slice = slices[(index - ahead) * members + member];
+          std::memcpy(out_ + slice.start, posts(member) + member * each, slice.length);
+        }
+      });
+}
+
+// Members of a short reduce do not wait, so they cannot learn of a mismatch. To keep everyone in
+// step, a long one therefore starts with a round of signatures alone, and so does the root.
+int Reduction::to_root(int root) {
+  const bool is_root = board_.rank() == root;
+  const Pieces pieces = Pieces::of(bytes_, Board::kMostRoom, unit_);
+  if (pieces.count > 1) {
+    const Round round = board_.round();
+    board_.claim(round, 0);
+    board_.post(round, signature_);
+    const int error = await_all(board_, round, signature_);
+    board_.pass(round);
+    if (error != MPI_SUCCESS) return error;
+    if (slicing_pays()) return by_slices(is_root);
+  }
+  int error = MPI_SUCCESS;
+  for (std::size_t index = 0; index < pieces.count; ++index) {
+    const Round round = board_.round();
+    std::byte* payload = board_.claim(round, pieces.each);
+    if (!is_root || (in_ == out_ && board_.size() > 2)) write(pieces[index], payload);
+    board_.post(round, signature_);
+    if (is_root) {
+      error = await_all(board_, round, signature_);
+      if (error == MPI_SUCCESS) fold_posts(Posts(board_, round, pieces.each), pieces[index]);
+    }
+    board_.pass(round);
+  }
+  return error;
+}
+
+}  // namespace
+
+int reduce(Board& board, const Call& call) { return Reduction(board, call).to_root(call.root); }
+
+int allreduce(Board& board, const Call& call) { return Reduction(board, call).to_all(); }
+
+}  // namespace tern::coll::shared
