@@ -67,7 +67,7 @@ struct Blocks : Buffer {
 };
 
 // For a buffer that the collective ignores on this process.
-inline Buffer no_buffer() noexcept { return Buffer::of_bytes(nullptr, 0); }
+inline Blocks no_buffer() noexcept { return Buffer::of_bytes(nullptr, 0); }
 
 // A broadcast's buffer is `receive`. Both buffers of a reduction have its count and type, except
 // that reduce-scatter sends the whole vector and has a `receive` with each rank's count and no

@@ -20,6 +20,9 @@ class Op;
 
 namespace tern::coll {
 
+// Throws if TERN_COLL_ALGORITHM is malformed.
+void check_settings();
+
 // Where a buffer has a block for each rank, its count is that of ONE block, as in MPI.
 void barrier(Comm& comm);
 void broadcast(Comm& comm, const Buffer& buffer, int root);

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "coll/algorithms/algorithms.hpp"
+#include "coll/coll.hpp"
 #include "coll/grouping.hpp"
 #include "coll/shared/collectives.hpp"
 #include "util/settings.hpp"
@@ -251,6 +252,8 @@ bool prefers_board(const Call& call) {
   const Row* forced = forced_rows()[static_cast<std::size_t>(call.kind)];
   return forced == nullptr || forced->algorithm == on_board;
 }
+
+void check_settings() { forced_rows(); }
 
 bool board_demanded() {
   return std::any_of(forced_rows().begin(), forced_rows().end(),

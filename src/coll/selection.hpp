@@ -11,7 +11,7 @@ void perform(const Team& team, const Call& call);
 // Whether perform() would choose shared memory for a team with a board.
 bool prefers_board(const Call& call);
 
-// Whether the settings ask for shared memory by name. Throws if they are malformed.
+// Whether the settings ask for shared memory by name.
 bool board_demanded();
 
 }  // namespace tern::coll

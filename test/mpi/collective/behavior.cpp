@@ -1,4 +1,5 @@
 // Errors, lifetimes, overlapping collectives, threads, and sizes over 2 GiB.
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -240,12 +241,10 @@ MPI_CASE(shared, a_different_collective_is_named) {
 }
 
 MPI_CASE(bare_misspelt, the_setting_names_what_it_accepts) {
-  OK(MPI_Init(nullptr, nullptr));
-  OK(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
-  check_message(MPI_Barrier(MPI_COMM_WORLD),
+  MPI_Session session = MPI_SESSION_NULL;
+  check_message(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session),
                 "\"bcast=rign\", but the algorithm must be one of shared, hierarchical, direct, "
                 "tree, ring, halving");
-  OK(MPI_Finalize());
 }
 
 MPI_CASE(threads, each_on_its_own_communicator) {
@@ -271,14 +270,17 @@ MPI_CASE(huge, allreduce_of_more_than_two_gibibytes) {
   constexpr MPI_Count kCount = (MPI_Count{1} << 31) + 4099;
   constexpr MPI_Count kApart = 1000003;
   test::warm_up(MPI_COMM_WORLD);
-  std::vector<unsigned char> data(kCount, 1);
+  void* memory = mmap(nullptr, kCount, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(memory != MAP_FAILED);
+  madvise(memory, kCount, MADV_HUGEPAGE);  // page faults would take most of the time
+  auto* data = static_cast<unsigned char*>(std::memset(memory, 1, kCount));
   for (MPI_Count index = kCount - 1; index >= 0; index -= kApart) data[index] = index % 50 + 2;
-  OK(MPI_Allreduce_c(MPI_IN_PLACE, data.data(), kCount, MPI_UNSIGNED_CHAR, MPI_SUM,
-                     MPI_COMM_WORLD));
+  OK(MPI_Allreduce_c(MPI_IN_PLACE, data, kCount, MPI_UNSIGNED_CHAR, MPI_SUM, MPI_COMM_WORLD));
   for (MPI_Count index = kCount - 1; index >= 0; index -= kApart) {
     CHECK_EQ(data[index], (index % 50 + 2) * size);
     data[index] = size;
   }
   CHECK_EQ(data[0], size);
-  CHECK_EQ(std::memcmp(data.data(), data.data() + 1, kCount - 1), 0);
+  CHECK_EQ(std::memcmp(data, data + 1, kCount - 1), 0);
+  munmap(memory, kCount);
 }
