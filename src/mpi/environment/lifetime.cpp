@@ -29,6 +29,7 @@ pthread_t main_thread;
 void add_instance() {
   define_datatypes();
   if (instances == 0) {
+    coll::check_settings();
     ch3::start_device();
     pmi::client().set_finalized(false);
   }
