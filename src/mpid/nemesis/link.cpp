@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -40,6 +41,16 @@ Descriptor packet_socket() {
   Descriptor made(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!made) fail_system("make a socket for another job");
   return made;
+}
+
+// A process with many partners needs more descriptors than the usual soft limit allows. The limit
+// is raised a little early, since a link's memory needs one for a moment too.
+void keep_room_above(int descriptor) noexcept {
+  constexpr rlim_t kRoom = 16;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || descriptor + kRoom < limit.rlim_cur) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace
@@ -82,6 +93,7 @@ void Links::listen() {
 }
 
 Links::Link& Links::add(Descriptor socket, Direction direction) {
+  keep_room_above(socket.get());
   auto link = std::make_unique<Link>();
   link->socket = std::move(socket);
   link->direction = direction;
@@ -116,7 +128,8 @@ Outlet Links::connect(netmod::ProcessName receiver, const netmod::Secret& secret
 
   Link& link = add(std::move(socket), Direction::outward);
   link.other = receiver;
-  const Hello hello{kLinkVersion, secret, name_, ring_capacity_for(2)};
+  const int partners = static_cast<int>(links_.size() + 1) / 2;
+  const Hello hello{kLinkVersion, secret, name_, ring_capacity_for(partners + 1)};
   try {
     Descriptor file(memfd_create("tern-link", MFD_CLOEXEC | MFD_ALLOW_SEALING));
     if (!file) fail_system("make shared memory for another job");
@@ -186,6 +199,9 @@ void Links::accept_all() noexcept {
   for (bool more = true; more;) {
     Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     more = static_cast<bool>(socket);
+    if (!more && errno == EMFILE && !std::exchange(warned_of_limit_, true)) {
+      warn("another job's messages wait for a free descriptor; raise the limit with 'ulimit -n'");
+    }
     try {
       if (more && is_same_user(socket.get())) add(std::move(socket), Direction::inward);
     } catch (const Error& error) {

@@ -71,6 +71,7 @@ class Links {
   Descriptor listener_;
   Descriptor events_;
   std::vector<std::unique_ptr<Link>> links_;  // oldest first
+  bool warned_of_limit_ = false;
 };
 
 }  // namespace tern::nemesis
