@@ -65,7 +65,7 @@ Commands checked_commands(const RootArguments& arguments, int& processes) {
   return commands;
 }
 
-std::string launch_and_accept(const Commands& commands, std::string_view own) {
+std::string launch_and_accept(const Commands& commands, std::string_view own) try {
   Port port;
   {
     // It returns once every child has joined its job, and fails if one ends before that.
@@ -76,6 +76,8 @@ std::string launch_and_accept(const Commands& commands, std::string_view own) {
   if (!theirs.empty()) return theirs;
   fail(MPI_ERR_SPAWN, "'{}' used only sessions, but a spawned program must call MPI_Init",
        commands.front().program);
+} catch (const Error& error) {
+  throw Error(MPI_ERR_SPAWN, error.what());
 }
 
 std::string trade_with_parent(std::string_view own) {

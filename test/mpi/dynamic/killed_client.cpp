@@ -12,8 +12,8 @@ using namespace test;
 namespace {
 
 constexpr int kLength = 32 << 20;
-constexpr std::array kFates{"at once", "announcing", "half sent", "flooding",
-                            "unread",  "half read",  "merged",    "survives"};
+constexpr std::array kFates{"at once",   "announcing", "half sent",  "flooding", "unread",
+                            "half read", "merged",     "half ready", "survives"};
 
 void die(int /*signal*/ = 0) { kill(getpid(), SIGKILL); }
 
@@ -35,6 +35,12 @@ void suffer(const std::string& fate, MPI_Comm inter) {
   int code = MPI_SUCCESS;
   if (fate == "unread" || fate == "half read") {
     code = MPI_Send(data.data(), kLength, MPI_CHAR, 0, 0, inter);
+  } else if (fate == "half ready") {
+    MPI_Request receive = MPI_REQUEST_NULL;
+    OK(MPI_Precv_init(data.data(), 2, 1, MPI_CHAR, 0, 0, inter, MPI_INFO_NULL, &receive));
+    OK(MPI_Start(&receive));
+    code = MPI_Wait(&receive, MPI_STATUS_IGNORE);
+    OK(MPI_Request_free(&receive));
   } else {
     if (fate == "announcing") pause_ms(200);
     while (code == MPI_SUCCESS) {
@@ -71,6 +77,14 @@ MPI_CASE(role, doomed_client) {
     OK(MPI_Probe(server, 0, inter, MPI_STATUS_IGNORE));
   } else if (fate == "half read") {
     MPI_Recv(fatal_buffer(), kLength, MPI_CHAR, server, 0, inter, MPI_STATUS_IGNORE);
+  } else if (fate == "half ready") {
+    OK(MPI_Psend_init(data.data(), 2, 1, MPI_CHAR, server, 0, inter, MPI_INFO_NULL, &request));
+    OK(MPI_Start(&request));
+    OK(MPI_Pready(0, request));
+    int done = 0;
+    for (const double end = host_time() + 0.05; host_time() < end;) {
+      OK(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+    }
   } else if (fate == "merged") {
     OK(MPI_Intercomm_merge(inter, 1, &merged));
     for (int to = 0; to <= server; ++to) OK(MPI_Ssend(nullptr, 0, MPI_CHAR, to, 2, inter));
@@ -81,6 +95,7 @@ MPI_CASE(role, doomed_client) {
 // Writes the fate and the port each time that it wants a client.
 MPI_CASE(role, hardy_server) {
   const std::string port = rank == 0 ? open_port() : "";
+  int descriptors = 0;
   for (const std::string fate : kFates) {
     if (rank == 0) tell_script(fate + ";" + port);
     MPI_Comm inter = accept_at(port, MPI_COMM_WORLD);
@@ -97,5 +112,8 @@ MPI_CASE(role, hardy_server) {
     }
     OK(MPI_Comm_disconnect(&inter));
     CHECK_EQ(inter, MPI_COMM_NULL);
+    if (descriptors == 0) descriptors = open_descriptors(getpid());
   }
+  // The last client may still be closing; a leak would be at least one for each that was killed.
+  CHECK(open_descriptors(getpid()) < descriptors + 5);
 }

@@ -263,6 +263,14 @@ MPI_CASE(role, echo) {
   OK(MPI_Comm_disconnect(&inter));
 }
 
+MPI_CASE(spawn, children_may_outnumber_the_soft_limit_on_descriptors) {
+  rlimit limit{};
+  CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
+  limit.rlim_cur = open_descriptors(getpid()) + 20;
+  CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+  spawn_and_exercise(16);
+}
+
 // The script lowers the limit on descriptors, so that the launcher has it too.
 MPI_CASE(role, many_rounds) {
   rlimit limit{};
