@@ -133,8 +133,13 @@ void act_as_child(MPI_Comm parent, char** arguments) {
   latency_then_disconnect(parent, 1, &command);
 }
 
+// The other rank waits in MPI, where it sleeps. Outside MPI it would count as wanting a CPU, and on
+// two cores the pair would yield to it, which the world's own pair does not.
 static Reading spawned_latency(const Command* command) {
-  if (world_rank() != 0) return kDone;
+  if (world_rank() != 0) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    return kDone;
+  }
   char size[32];
   char seconds[32];
   snprintf(size, sizeof size, "%ld", command->size);
@@ -142,6 +147,7 @@ static Reading spawned_latency(const Command* command) {
   char* arguments[] = {size, seconds, NULL};
   const Reading reading = latency_then_disconnect(spawn_child(arguments), 0, command);
   sleep_until(now() + 0.005);  // The child's exit must not disturb the next measurement.
+  MPI_Barrier(MPI_COMM_WORLD);
   return reading;
 }
 
