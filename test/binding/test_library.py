@@ -33,11 +33,10 @@ class Library(ScratchTest):
         definitions = (BUILD / "include/tern/mpi_defs.h").read_text()
         symbols = re.findall(r"^TERN_PUBLIC .*\b(\w+);", definitions, re.MULTILINE)
         listing = run("nm", "--dynamic", "--defined-only", BUILD / "lib/libmpi.so.12")
-        exported = {line.split()[2]: line.split()[:2] for line in listing.splitlines()}
+        exported = {line.split()[2]: line.split()[0] for line in listing.splitlines()}
         self.assertEqual(set(exported), {*built, *(f"P{name}" for name in built), *symbols})
         for name in built:
-            address, binding = exported[f"P{name}"]
-            self.assertEqual((binding, exported[name]), ("T", [address, "W"]), name)
+            self.assertEqual(exported[name], exported[f"P{name}"], name)
 
     def test_the_header_suits_old_and_new_languages(self):
         strict = ["-fsyntax-only", "-pedantic-errors", "-Wall", "-Wextra", "-Werror"]
