@@ -1,7 +1,6 @@
 #include "pmi/message.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "util/error.hpp"
@@ -12,42 +11,51 @@ namespace {
 
 constexpr std::size_t kQuotedLength = 60;
 
-void append_hex(std::string& text, unsigned char byte) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  text += kDigits[byte >> 4];
-  text += kDigits[byte & 15];
+constexpr std::string_view kDigits = "0123456789abcdef";
+
+int digit_at(std::string_view digits, std::size_t at) {
+  const char digit = at < digits.size() ? digits[at] : '\0';
+  if (digit >= '0' && digit <= '9') return digit - '0';
+  if (digit >= 'a' && digit <= 'f') return digit - 'a' + 10;
+  fail(MPI_ERR_OTHER, "a PMI value is wrongly encoded");
 }
 
 char byte_at(std::string_view digits, std::size_t at) {
-  const std::string_view pair = digits.substr(at, 2);
-  unsigned char byte = 0;
-  if (pair.size() != 2 || std::from_chars(pair.begin(), pair.end(), byte, 16).ptr != pair.end()) {
-    fail(MPI_ERR_OTHER, "a PMI value is wrongly encoded");
-  }
-  return static_cast<char>(byte);
+  return static_cast<char>(digit_at(digits, at) << 4 | digit_at(digits, at + 1));
 }
 
+char* write_hex(char* out, unsigned char byte) {
+  *out++ = kDigits[byte >> 4];
+  *out++ = kDigits[byte & 15];
+  return out;
+}
+
+// All of a job's input and output passes through these two, so they write through a pointer.
 void append_escaped(std::string& line, std::string_view text) {
-  const auto special = [](char c) { return c == '%' || static_cast<unsigned char>(c) <= ' '; };
-  while (true) {
-    const auto* found = std::find_if(text.begin(), text.end(), special);
-    line.append(text.begin(), found);
-    if (found == text.end()) return;
-    line += '%';
-    append_hex(line, *found);
-    text = {found + 1, text.end()};
+  const std::size_t start = line.size();
+  line.resize(start + 3 * text.size());
+  char* out = &line[start];
+  for (const char byte : text) {
+    if (byte == '%' || byte == ' ' || byte == '\n') {
+      *out = '%';
+      out = write_hex(out + 1, byte);
+    } else {
+      *out++ = byte;
+    }
   }
+  line.resize(out - line.data());
 }
 
 std::string unescaped(std::string_view value) {
-  std::string text;
-  text.reserve(value.size());
-  for (std::size_t mark = value.find('%'); mark != value.npos; mark = value.find('%')) {
-    text.append(value.substr(0, mark));
-    text += byte_at(value, mark + 1);
-    value.remove_prefix(mark + 3);
+  std::string text(value.size(), '\0');
+  char* out = text.data();
+  for (std::size_t at = 0; at < value.size(); ++at) {
+    const bool escaped = value[at] == '%';
+    *out++ = escaped ? byte_at(value, at + 1) : value[at];
+    if (escaped) at += 2;
   }
-  return text.append(value);
+  text.resize(out - text.data());
+  return text;
 }
 
 // Moves `rest` past the next field with that key.
@@ -144,8 +152,9 @@ std::optional<std::string_view> LineBuffer::next() {
 }
 
 std::string to_hex(std::string_view bytes) {
-  std::string digits;
-  for (const char byte : bytes) append_hex(digits, byte);
+  std::string digits(2 * bytes.size(), '\0');
+  char* out = digits.data();
+  for (const char byte : bytes) out = write_hex(out, byte);
   return digits;
 }
 

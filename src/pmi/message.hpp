@@ -1,5 +1,5 @@
 // One line of PMI-1: "cmd=name key=value key=value". Tern's own commands, between rank and proxy
-// and between proxy and mpiexec, have the same form. Their values are any bytes, with %XX for
+// and between proxy and mpiexec, have the same form. Their values are any bytes, with %xx for
 // those that would break a line; the values of standard commands are passed on raw.
 #pragma once
 

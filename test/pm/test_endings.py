@@ -54,7 +54,8 @@ class Statuses(LaunchCase):
             self.fails(1, "rank 0 .*not PMI-1", "bash", "-c", f"echo {line} >&$PMI_FD; sleep 60")
 
     def test_256_ranks(self):
-        self.assertEqual(set(column(self.mpiexec("-n", 256, ACTOR, "report"), "sum").split()), {"32640"})
+        job = self.start("sh", "-c", f"ulimit -n 1024; {MPIEXEC} -n 256 {ACTOR} report")
+        self.assertEqual(set(column(self.finish(job)[0], "sum").split()), {"32640"})
 
 
 class Signals(LaunchCase):
@@ -124,6 +125,7 @@ class Signals(LaunchCase):
                             ("bare", ".*same path")):
             self.fails(1, f"cannot start a proxy on host {host}: {cause}", "-host",
                        f"localhost,{host}", ACTOR, "hang", env={"TERN_HOST_TIMEOUT": "1s"})
+        self.fails(1, "on down: ssh: no route to host", "-host", "down", "true")
         self.fails(1, "cannot run 'absent' to reach host a", "-launcher-exec", "absent", "-H", "a", "true")
 
 

@@ -1,6 +1,8 @@
 """Which process becomes a rank, under wrappers, inside ranks, and with no launcher."""
 
+import os
 import shlex
+import subprocess
 import unittest
 
 from launching import ACTOR, MPIEXEC, PYTHON, LaunchCase, column, reports
@@ -25,6 +27,54 @@ class Wrappers(LaunchCase):
     def test_two_programs_at_once_are_refused(self):
         script = f"{ACTOR} system 'touch joined; sleep 20' & until [ -e joined ]; do sleep 0.02; done; {REPORT}"
         self.assertEqual(self.fails(None, "has already become rank 0", "sh", "-c", script), "")
+
+    @unittest.skipUnless(os.geteuid() == 0, "needs root")
+    def test_another_user_cannot_join_by_name(self):
+        script = """if 1:
+            import os, socket
+            name = "\\0" + os.environ["TERN_PMI_TICKET"].split(",")[0]
+            os.seteuid(65534)
+            with socket.socket(socket.AF_UNIX) as proxy:
+                proxy.connect(name)
+                try:
+                    proxy.sendall(b"cmd=tern_join job=0 rank=0\\n")
+                    print(proxy.recv(999))
+                except ConnectionError:
+                    print(b"")"""
+        self.assertEqual(self.mpiexec(*PYTHON, script), "b''\n")
+
+    def test_wrapper_with_a_network_of_its_own(self):
+        if subprocess.run("unshare --net true", shell=True, capture_output=True).returncode:
+            self.skipTest("cannot make a network namespace")
+        output = self.mpiexec("-n", 2, "unshare", "--net", ACTOR, "report", env={"TERN_INTERFACES": ""})
+        self.assertEqual(column(output, "sum"), "1 1")
+
+
+class StandardCommands(LaunchCase):
+    def test_store_names_and_spawn(self):
+        speaker = self.write("speaker", r"""#!/bin/bash
+            ask() { printf '%s\n' "$@" >&$PMI_FD; read -r reply <&$PMI_FD; }
+            ask "cmd=init pmi_version=1 pmi_subversion=1"
+            if [ "$PMI_SPAWNED" ]; then
+                ask "cmd=get kvsname=x key=gift"; echo "child $1 ${reply##* }"
+                ask "cmd=lookup_name service=s"; echo "child ${reply##* }"
+            else
+                ask "cmd=put kvsname=x key=k$PMI_RANK value=%$PMI_RANK"
+                ask cmd=barrier_in
+                ask "cmd=get kvsname=x key=k$((1 - PMI_RANK))"; echo "$PMI_RANK ${reply##* }"
+            fi
+            if [ -z "$PMI_SPAWNED" -a $PMI_RANK = 0 ]; then
+                ask "cmd=get kvsname=x key=absent"; echo "$reply"
+                ask "cmd=get kvsname=x key=PMI_process_mapping"; echo "${reply##* }"
+                ask "cmd=publish_name service=s port=p"
+                ask mcmd=spawn nprocs=1 "execname=$0" totspawns=1 spawnssofar=1 argcnt=1 "arg1=a b" \
+                    preput_num=1 preput_key_0=gift preput_val_0=g info_num=0 endcmd; echo "$reply"
+            fi
+            ask cmd=finalize""")
+        self.assertEqual(sorted(self.mpiexec("-host", "a,b", speaker).splitlines()), [
+            "0 value=%1", "1 value=%0", "child a b value=g", "child port=p",
+            "cmd=get_result rc=-1 msg=failed value=unknown", "cmd=spawn_result rc=0 msg=success",
+            "value=(vector,(0,2,1))"])
 
 
 class Descendants(LaunchCase):

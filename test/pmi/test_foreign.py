@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import unittest
+from pathlib import Path
 
 from launching import ACTOR, MPIEXEC, LaunchCase, column
 
@@ -68,8 +69,15 @@ class OnOneHost(AnyLauncher):
 
 
 class Hydra(OnOneHost, LaunchCase):
-    NEEDS = [HYDRA]
+    NEEDS = [HYDRA, "mpicxx.mpich"]
     LAUNCHER = [HYDRA, "-hosts", "127.0.0.1", "-iface", "lo"]
+
+    def test_mpichs_own_library_under_terns_mpiexec(self):
+        source = Path(os.environ["SOURCE"], "test/pm/actor.cpp")
+        self.finish(self.start("mpicxx.mpich", "-std=c++17", "-DMPICH_SKIP_MPICXX", source, "-o", "theirs"))
+        job = self.start(*self.host.command(MPIEXEC, "-n", 3, "./theirs", "report"))
+        self.assertEqual(column(self.finish(job)[0], "sum"), "3 3 3")
+        self.finish(self.start(*self.host.command(MPIEXEC, "-n", 2, "./theirs", "fail", "abort", 7)), 7)
 
     def test_by_port(self):
         self.host.run("hostname", "localhost")  # which the ranks are told to dial

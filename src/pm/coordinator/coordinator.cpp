@@ -126,7 +126,11 @@ void Coordinator::remove_lost_sites() {
     const Site& site = *entry.second;
     if (!site.gone()) return false;
     local_proxy_lost_ = local_proxy_lost_ || (site.local() && !site.loss().empty());
-    if (!finishing_) jobs_.lose(site);
+    if (!finishing_) {
+      jobs_.lose(site);
+    } else if (!site.loss().empty()) {
+      ending_.record(1, site.loss());  // some output may be lost with it
+    }
     return true;
   });
 }

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <memory>
@@ -22,7 +23,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// How long a proxy that was told to finish may be silent, and its carrier may then take to exit.
+// How long a proxy may take to kill its ranks, and its carrier to exit after the link has closed.
 constexpr Nanoseconds kFinishPatience = 3 * kSecond;
 constexpr Nanoseconds kCarrierPatience = 200 * kMillisecond;
 
@@ -104,13 +105,18 @@ Site::Site(LocalProxy proxy)
     : name_(pmi::host_name()), carrier_(proxy.process), link_(std::move(proxy.link)) {}
 
 Site::Site(const Host& host, const Options& options)
-    : name_(host.name), logs_in_(options.bootstrap != Bootstrap::fork) {
+    : name_(host.name),
+      logs_in_(options.bootstrap != Bootstrap::fork),
+      patience_(settings().host_timeout) {
   auto [ours, theirs] = pmi::make_socket_pair();
+  // Given our own standard error, ssh would make it nonblocking and write into the ranks' lines.
+  auto [complaints, errors] = pmi::make_socket_pair();
   ChildPlan plan;
   plan.arguments = carrier_command(host, options);
   plan.file = carrier_name_ = plan.arguments[0];
   plan.environment = pmi::current_environment();
-  plan.descriptors = {{theirs.get(), STDIN_FILENO}, {theirs.get(), STDOUT_FILENO}};
+  plan.descriptors = {
+      {theirs.get(), STDIN_FILENO}, {theirs.get(), STDOUT_FILENO}, {errors.get(), STDERR_FILENO}};
   plan.own_session = true;  // so that Ctrl-C does not cut the link
   plan.signal_when_orphaned = SIGTERM;
   Nursery nursery;
@@ -121,6 +127,7 @@ Site::Site(const Host& host, const Options& options)
     fail_system(fmt::format("run '{}' to reach host {}", plan.file, name_));
   }
   link_ = Channel(std::move(ours));
+  complaints_ = Channel(std::move(complaints));
 }
 
 Site::~Site() {
@@ -141,6 +148,7 @@ std::optional<int> Site::count(Domain kind) {
 
 void Site::finish(bool force) {
   finishing_ = true;
+  if (force) patience_ = std::min(patience_, now() - last_heard_ + kFinishPatience);
   send(Message("finish").add("force", force));
   // A host that has not answered has nothing to lose, and is not waited for.
   if (!greeted_ && !local()) link_ = {};
@@ -149,16 +157,20 @@ void Site::finish(bool force) {
 void Site::watch(EventLoop& loop, const std::function<void(const Message&)>& handler) {
   if (gone()) return;
   link_.watch(loop, [this, handler] { receive(handler); });
-  // The local proxy's death cannot go unnoticed, and it is stopped whenever the whole job is.
-  const Nanoseconds patience = finishing_ ? kFinishPatience
-                               : local()  ? kNever
-                                          : settings().host_timeout;
-  if (patience == kNever || (local() && !greeted_)) return;
-  loop.at(last_heard_ + patience, [this, patience] {
-    if (gone() || now() < last_heard_ + patience) return;
-    lose(fmt::format("no answer for {:g} s (TERN_HOST_TIMEOUT)",
-                     static_cast<double>(patience) / kSecond));
+  complaints_.watch(loop, [this, handler] { pass_on_complaints(handler); });
+  if (patience_ == kNever) return;
+  loop.at(last_heard_ + patience_, [this] {
+    if (gone() || now() < last_heard_ + patience_) return;
+    const double seconds = static_cast<double>(patience_) / kSecond;
+    lose(fmt::format("no answer for {:g} s (TERN_HOST_TIMEOUT)", seconds));
   });
+}
+
+void Site::pass_on_complaints(const std::function<void(const Message&)>& handler) {
+  complaints_.receive();
+  while (const auto line = complaints_.next_line()) {
+    if (!trimmed(*line).empty()) handler(Message("notice").add("text", trimmed(*line)));
+  }
 }
 
 void Site::receive(const std::function<void(const Message&)>& handler) {
@@ -177,7 +189,9 @@ void Site::receive(const std::function<void(const Message&)>& handler) {
     handler(message);
   }
   if (greeted_) last_heard_ = now();
-  if (gone() && !finishing_) lose(fate_of_carrier());
+  if (!gone() || finishing_) return;
+  lose(fate_of_carrier());
+  pass_on_complaints(handler);
 }
 
 // Lines before the greeting come from login scripts.

@@ -48,6 +48,7 @@ class Site {
 
  private:
   void receive(const std::function<void(const Message&)>& handler);
+  void pass_on_complaints(const std::function<void(const Message&)>& handler);
   void greet(std::string_view line);
   void lose(const std::string& cause);
   std::string fate_of_carrier();
@@ -57,8 +58,10 @@ class Site {
   bool logs_in_ = false;
   pid_t carrier_ = 0;  // the proxy itself, or ssh; 0 once reaped
   Channel link_;
+  Channel complaints_;  // the carrier's standard error
   bool greeted_ = false;
   bool finishing_ = false;
+  Nanoseconds patience_ = kNever;  // with silence
   Nanoseconds last_heard_ = now();
   std::string loss_;
   std::map<Domain, std::optional<int>> counts_;

@@ -140,7 +140,7 @@ const std::vector<Parser::Flag>& Parser::flags() {
     {"*nooversubscribe", false, [](P p, Value) { p.map_modifiers_ += ":nooversubscribe"; }},
     {"bind-to binding", true, [](P p, Value v) { p.options_.layout.bind_to = v; }},
     {"*use-hwthread-cpus", false, [](P p, Value) { p.options_.layout.threads_are_cpus = true; }},
-    {"report-bindings display-map", false, [](P p, Value) { p.options_.report_bindings = true; }},
+    {"report-bindings *display-map", false, [](P p, Value) { p.options_.report_bindings = true; }},
     {"launcher bootstrap", true, [](P p, Value v) { p.bootstrap_ = parse_bootstrap(v); }},
     {"launcher-exec bootstrap-exec", true, [](P p, Value v) { p.options_.bootstrap_command = v; }},
     {"usize", true, [](P p, Value v) {
@@ -171,7 +171,8 @@ const std::vector<Parser::Flag>& Parser::flags() {
     {"V version info", false, [](P p, Value) { p.options_.action = Action::version; }},
     // What these ask for is always so, or concerns only the other launcher's own workings.
     {"*oversubscribe *allow-run-as-root *q *quiet *enable-orterun-prefix-by-default *noprefix "
-     "print-all-exitcodes disable-x disable-hostname-propagation", false, [](P, Value) {}},
+     "print-all-exitcodes disable-x disable-hostname-propagation v verbose *display-allocation",
+     false, [](P, Value) {}},
     {"*prefix rmk demux", true, [](P, Value) {}},
   };
   // clang-format on

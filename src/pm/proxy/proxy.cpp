@@ -196,7 +196,7 @@ void Proxy::launch(const Message& order) {
 void Proxy::start_ranks(const Message& order, const std::vector<Rank*>& ranks) {
   const int count = static_cast<int>(ranks.size());
   const bool merges_output = order.number("merge") != 0;
-  const std::size_t descriptors = ranks_.size() * (merges_output ? 3 : 4) + 16;
+  const std::size_t descriptors = ranks_.size() * (merges_output ? 2 : 3) + 16;
   if (std::cmp_greater(descriptors, descriptor_limit())) {
     fail(1, "{} ranks need {} descriptors, but the hard limit ('ulimit -Hn') is {}", ranks_.size(),
          descriptors, descriptor_limit());

@@ -1,6 +1,7 @@
 #include "pm/proxy/rank.hpp"
 
 #include <array>
+#include <cerrno>
 
 #include "pm/processes.hpp"
 #include "pmi/socket.hpp"
@@ -109,9 +110,7 @@ bool Rank::receive(Channel& channel) {
 void Rank::handle(Channel& channel, std::string_view line) {
   const std::string_view command = line.substr(0, line.find(' '));
   if (command == "cmd=tern_call") {
-    for (Descriptor& socket : channel.take_descriptors()) {
-      proxy_.callers.push_back(std::move(socket));
-    }
+    take_call(channel);
     return;
   }
   if (command == "cmd=tern_finalized") {
@@ -121,6 +120,17 @@ void Rank::handle(Channel& channel, std::string_view line) {
   if (command == "cmd=init" && !std::exchange(active_, true)) proxy_.link.send(about("joined"));
   if (command == "cmd=finalize") active_ = false;
   proxy_.link.send(about("request").add("line", line));
+}
+
+void Rank::take_call(Channel& channel) {
+  std::vector<Descriptor> sockets = channel.take_descriptors();
+  if (sockets.empty()) {
+    errno = EMFILE;  // the kernel drops a descriptor that it has no number for
+    fail_system(fmt::format("connect to rank {}", number_));
+  }
+  // With no wrapper, nobody is left to use the inherited socket.
+  if (pmi::peer_process(sockets[0].get()) == child_) inherited_ = {};
+  proxy_.callers.push_back(std::move(sockets[0]));
 }
 
 // Reads what was said before an exit. The bound is for a descendant that never stops writing.

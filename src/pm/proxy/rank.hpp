@@ -65,6 +65,7 @@ class Rank {
   [[nodiscard]] Message about(std::string_view command) const;
   bool receive(Channel& channel);
   void handle(Channel& channel, std::string_view line);
+  void take_call(Channel& channel);
   void catch_up();
 
   Surroundings proxy_;
