@@ -57,3 +57,5 @@ bin_SCRIPTS += bin/mpirun
 CLEANFILES += bin/mpirun
 bin/mpirun: bin/mpiexec$(EXEEXT)
 	$(AM_V_GEN)ln -sf mpiexec$(EXEEXT) $@
+
+dist_man_MANS += src/pm/mpiexec.1 src/pm/mpirun.1
