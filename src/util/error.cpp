@@ -47,6 +47,9 @@ void fail_system(std::string_view action, int code) {
 
 int record_error(int error_class, std::string message) {
   const std::lock_guard lock(recent_mutex);
+  // A lost peer fails many requests at once, and the first must not forget why.
+  const int latest = last_serial << kClassBits | error_class;
+  if (place_of(latest).code == latest && place_of(latest).message == message) return latest;
   last_serial = last_serial % kLastSerial + 1;
   const int code = last_serial << kClassBits | error_class;
   place_of(code) = {code, std::move(message)};
