@@ -8,8 +8,21 @@
 namespace tern::netmod {
 
 struct Frame {
+  static constexpr std::size_t kBareSize = 20;
+  static constexpr std::size_t kShortestPadded = 2048;
+
   std::uint32_t length;  // of the payload that follows, or a Goodbye
   Header header;
+  std::byte padding[44] = {};
+
+  // A long payload starts a whole cache line after its frame. The kernel copies with `rep movsb`,
+  // which some processors run several times slower if its two sides are a few bytes out of step.
+  [[nodiscard]] std::size_t size() const noexcept {
+    return length >= kShortestPadded && length <= kMaxPayload ? sizeof(Frame) : kBareSize;
+  }
+  [[nodiscard]] std::span<const std::byte> bytes() const noexcept {
+    return {reinterpret_cast<const std::byte*>(this), size()};
+  }
 };
 
 // The last frame in one direction.
@@ -19,6 +32,6 @@ enum class Goodbye : std::uint32_t {
   for_good = 0xffffffff,  // the netmod is closing, and wants nothing more
 };
 
-static_assert(sizeof(Frame) == 20);
+static_assert(sizeof(Frame) == 64);
 
 }  // namespace tern::netmod

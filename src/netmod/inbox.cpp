@@ -16,11 +16,12 @@ bool Inbox::take(std::span<const std::byte> bytes) noexcept {
     }
     if (goodbye_ != Goodbye::none) return false;
 
-    const std::size_t count = std::min(sizeof frame_ - frame_filled_, bytes.size());
+    const std::size_t wanted = frame_filled_ < Frame::kBareSize ? Frame::kBareSize : frame_.size();
+    const std::size_t count = std::min(wanted - frame_filled_, bytes.size());
     std::memcpy(reinterpret_cast<std::byte*>(&frame_) + frame_filled_, bytes.data(), count);
     bytes = bytes.subspan(count);
     frame_filled_ += count;
-    if (frame_filled_ < sizeof frame_) break;
+    if (frame_filled_ < frame_.size()) continue;
     frame_filled_ = 0;
 
     if (frame_.length <= std::min(bytes.size(), kMaxBufferedPayload)) {

@@ -19,11 +19,11 @@ bool Receipts::hand_back(Host& host) noexcept {
 
 void Outbox::add(const Frame& frame, std::span<const std::byte> payload, void* token,
                  std::size_t skip) {
-  added_ += sizeof frame + payload.size() - skip;
-  if (skip < sizeof frame) {
-    copy(std::as_bytes(std::span(&frame, 1)).subspan(skip));
+  added_ += frame.size() + payload.size() - skip;
+  if (skip < frame.size()) {
+    copy(frame.bytes().subspan(skip));
   } else {
-    payload = payload.subspan(skip - sizeof frame);
+    payload = payload.subspan(skip - frame.size());
   }
   if (token == nullptr || payload.size() <= kCopyLimit) {
     copy(payload);

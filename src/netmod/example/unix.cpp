@@ -176,7 +176,7 @@ class Unix final : public Netmod {
   static constexpr Record kGoodbye{Record::goodbye, 0, {}, {}, {}};
 
   // Binds or connects to a name in the abstract namespace, which leaves no file behind.
-  static bool at(std::string_view name, const Socket& socket, decltype(bind)* call) {
+  static bool at(std::string_view name, const Socket& socket, decltype(::connect)* call) {
     sockaddr_un address{AF_UNIX, {}};
     name.copy(address.sun_path + 1, kAddressBytes);
     return call(socket.number, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;

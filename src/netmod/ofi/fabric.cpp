@@ -15,10 +15,12 @@ namespace tern::netmod::ofi {
 namespace {
 
 constexpr std::size_t kMaxNameBytes = 512;
-static const std::size_t kReceives = getenv("X_RECV") ? atol(getenv("X_RECV")) : 32;
+constexpr std::size_t kReceives = 32;
 // Where unregistered memory can be sent, a message may be this long and is copied only on arrival.
-static const std::size_t kLongMessageBytes =
-    (getenv("X_LONG") ? atol(getenv("X_LONG")) : 64) * 1024 + 128;
+constexpr std::size_t kLongMessageBytes = kMaxBufferedPayload + 128;
+// A provider that only imitates RMA over a socket pays a round trip for each read. Up to here,
+// copying on arrival was measured to cost less.
+constexpr std::size_t kLongestUnreadOverSockets = std::size_t{1} << 20;
 
 void check(ssize_t result, const char* call) {
   if (result < 0) {
@@ -41,7 +43,7 @@ void* descriptor_of(const Owned<fid_mr>& region) noexcept {
 
 }  // namespace
 
-Fabric::Fabric(Info info) : info_(std::move(info)), key_source_(make_random<Secret>()) {
+Fabric::Fabric(Choice choice) : info_(std::move(choice.info)), key_source_(make_random<Secret>()) {
   fi_info* const wanted = info_.get();
   check(open_into(fabric_, [&](auto out) { return fi_fabric(wanted->fabric_attr, out, nullptr); }),
         "fi_fabric");
@@ -72,6 +74,8 @@ Fabric::Fabric(Info info) : info_(std::move(info)), key_source_(make_random<Secr
   } else if (!demands(FI_MR_LOCAL) && wanted->tx_attr->iov_limit >= 2) {
     message_limit_ = std::min(kLongMessageBytes, wanted->ep_attr->max_msg_size);
   }
+  longest_unread_ =
+      choice.over_sockets && can_borrow() ? kLongestUnreadOverSockets : message_limit_;
   for (std::size_t i = 0; i < std::min(kReceives, wanted->rx_attr->size); ++i) {
     Operation& receive = operations_.emplace_back();
     receive.kind = Operation::Kind::receive;
@@ -84,7 +88,7 @@ Fabric::Fabric(Info info) : info_(std::move(info)), key_source_(make_random<Secr
 void Fabric::open_queue() {
   fi_cq_attr attributes{};
   attributes.format = FI_CQ_FORMAT_MSG;
-  attributes.wait_obj = getenv("X_NOWAIT") ? FI_WAIT_NONE : FI_WAIT_FD;
+  attributes.wait_obj = FI_WAIT_FD;
   const auto open = [&](auto out) { return fi_cq_open(domain_.get(), &attributes, out, nullptr); };
   if (open_into(queue_, open) == 0) {
     if (fi_control(&queue_->fid, FI_GETWAIT, &wait_descriptor_) != 0) wait_descriptor_ = -1;
@@ -112,7 +116,7 @@ std::optional<fi_addr_t> Fabric::add_address(std::span<const std::byte> name) no
 }
 
 void Fabric::remove_address(fi_addr_t address) noexcept {
-  if (!getenv("X_NOREMOVE")) fi_av_remove(addresses_.get(), &address, 1, 0);
+  fi_av_remove(addresses_.get(), &address, 1, 0);
 }
 
 int Fabric::enroll(const void* bytes, std::size_t length, std::uint64_t access,

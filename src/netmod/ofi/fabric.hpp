@@ -68,7 +68,7 @@ class Fabric {
     ~Listener() = default;
   };
 
-  explicit Fabric(Info info);
+  explicit Fabric(Choice choice);
 
   [[nodiscard]] std::string_view provider() const noexcept { return info_->fabric_attr->prov_name; }
   // Equal where two endpoints speak the same protocol.
@@ -78,6 +78,8 @@ class Fabric {
   [[nodiscard]] std::size_t message_limit() const noexcept { return message_limit_; }
   // How far a sender may run ahead, in messages. Providers would buffer any number.
   [[nodiscard]] std::uint32_t most_unconfirmed() const noexcept { return most_unconfirmed_; }
+  // A longer payload is better read by its receiver.
+  [[nodiscard]] std::size_t longest_unread() const noexcept { return longest_unread_; }
   [[nodiscard]] bool can_borrow() const noexcept { return message_limit_ > kSendBytes; }
   [[nodiscard]] bool can_read() const noexcept { return (info_->caps & FI_RMA) != 0; }
 
@@ -129,6 +131,7 @@ class Fabric {
   std::vector<Operation*> unposted_receives_;
   std::string name_;
   std::size_t message_limit_ = kSendBytes;
+  std::size_t longest_unread_ = 0;
   std::uint32_t most_unconfirmed_ = 512;
   int wait_descriptor_ = -1;
   Secret key_source_;

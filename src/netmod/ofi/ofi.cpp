@@ -27,13 +27,13 @@ struct Dialect {
 class Ofi final : public Netmod, Host, Fabric::Listener {
  public:
   Ofi(Host& host, const Options& options, Choice choice)
-      : shared_(host, std::move(choice.info)),
+      : network_(choice.this_host_only ? network_identity() : 0),
+        shared_(host, std::move(choice)),
         watch_period_(tcp::Pulse::period(options.peer_timeout)),
         watching_(options.peer_timeout != kNever),
         epoll_(epoll_create1(EPOLL_CLOEXEC)) {
     ByteWriter writer;
-    writer.put(
-        Dialect{shared_.fabric.fingerprint(), choice.this_host_only ? network_identity() : 0});
+    writer.put(Dialect{shared_.fabric.fingerprint(), network_});
     dialect_ = writer.bytes();
     shared_.lifelines = tcp::create(*this, options);
     if (!control(EPOLL_CTL_ADD, shared_.lifelines->arm().descriptor)) {
@@ -74,11 +74,8 @@ class Ofi final : public Netmod, Host, Fabric::Listener {
   }
 
   [[nodiscard]] Activity activity() const noexcept override {
-    if (shared_.backlogged != 0 || !shared_.receipts.empty() || !shared_.restless.empty()) {
-      return shared_.by_ticket.empty() && shared_.backlogged == 0 && shared_.receipts.empty()
-                 ? shared_.lifelines->activity()
-                 : Activity::sending;
-    }
+    const bool restless = !shared_.restless.empty() && !shared_.by_ticket.empty();
+    if (shared_.backlogged != 0 || !shared_.receipts.empty() || restless) return Activity::sending;
     return shared_.lifelines->activity();
   }
 
@@ -183,6 +180,7 @@ class Ofi final : public Netmod, Host, Fabric::Listener {
     }
   }
 
+  std::uint64_t network_;
   Shared shared_;
   std::map<ProcessName, Session> sessions_;
   std::string dialect_;

@@ -133,7 +133,10 @@ Choice choose_provider(const Options& options) {
   std::string names;
   std::string_view previous;
   for (Candidate& candidate : candidates) {
-    if (candidate.passed_over.empty()) return {std::move(candidate.info), candidate.this_host_only};
+    if (candidate.passed_over.empty()) {
+      const bool over_sockets = !candidate.hardware && ip_of(*candidate.info);
+      return {std::move(candidate.info), candidate.this_host_only, over_sockets};
+    }
     if (std::exchange(previous, candidate.provider) == candidate.provider) continue;
     names += (names.empty() ? "" : ", ") + candidate.provider;
   }

@@ -18,6 +18,7 @@ using Info = std::unique_ptr<fi_info, FreeInfo>;
 struct Choice {
   Info info;
   bool this_host_only = false;
+  bool over_sockets = false;
 };
 
 // Throws, listing the providers, if none will do.

@@ -36,7 +36,7 @@ struct Envelope {
 
 // What the sessions of a netmod have in common.
 struct Shared {
-  Shared(Host& owner, Info info) : host(owner), fabric(std::move(info)) {}
+  Shared(Host& owner, Choice choice) : host(owner), fabric(std::move(choice)) {}
 
   Host& host;
   Fabric fabric;

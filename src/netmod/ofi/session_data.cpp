@@ -13,9 +13,7 @@ namespace {
 // So that a peer outside MPI cannot take all of the provider's queue.
 constexpr std::size_t kMaxSendsInFlight = 16;
 constexpr std::size_t kMaxInjectBytes = 512;
-// A read costs a further round trip, which a few copies on arrival cost less than.
-static const std::size_t kLongestUnreadPayload =
-    getenv("X_READ") ? atol(getenv("X_READ")) * 1024 : kMaxBufferedPayload;
+static_assert(kMaxInjectBytes < Frame::kShortestPadded);
 
 void append(Operation& message, const void* bytes, std::size_t length) noexcept {
   std::memcpy(message.buffer.get() + message.length, bytes, length);
@@ -63,12 +61,12 @@ bool Session::can_post() const noexcept {
 
 bool Session::inject(const Frame& frame, std::span<const std::byte> payload) noexcept {
   const Envelope cover = envelope(Envelope::Kind::bytes);
-  const std::size_t size = sizeof cover + sizeof frame + payload.size();
+  const std::size_t size = sizeof cover + frame.size() + payload.size();
   if (size > std::min(kMaxInjectBytes, shared_.fabric.inject_limit())) return false;
   std::byte message[kMaxInjectBytes];
   std::memcpy(message, &cover, sizeof cover);
-  std::memcpy(message + sizeof cover, &frame, sizeof frame);
-  std::copy(payload.begin(), payload.end(), message + sizeof cover + sizeof frame);
+  std::memcpy(message + sizeof cover, &frame, Frame::kBareSize);
+  std::copy(payload.begin(), payload.end(), message + sizeof cover + Frame::kBareSize);
   if (shared_.fabric.inject(round_->address, {message, size}) != 0) return false;
   ++round_->sent;
   return true;
@@ -101,15 +99,13 @@ void Session::fill(Operation& message) noexcept {
   Envelope cover = envelope(Envelope::Kind::bytes);
   message.number = round_->sent++;
   message.length = sizeof cover;
-  const std::size_t longest_unread =
-      fabric.can_borrow() ? kLongestUnreadPayload : Fabric::kSendBytes;
   while (!outbox_.empty() && message.length + sizeof(Window) < Fabric::kSendBytes) {
     iovec first{};
     outbox_.gather({&first, 1});
     const std::span piece(static_cast<const std::byte*>(first.iov_base), first.iov_len);
     const std::size_t room = Fabric::kSendBytes - message.length;
     const bool large = outbox_.first_is_borrowed() && piece.size() > room;
-    if (large && fabric.can_read() && piece.size() > longest_unread) {
+    if (large && fabric.can_read() && piece.size() > fabric.longest_unread()) {
       if (const std::optional<Window> window = fabric.expose(message, piece)) {
         cover.kind = Envelope::Kind::bytes_and_window;
         append(message, &*window, sizeof *window);

@@ -37,7 +37,8 @@ void Channel::close() noexcept {
   if (connection_) leave();
   if (!dialer_ || !outbox_.empty()) return;
   if (dialer_->committed()) {
-    say(dialer_->take().socket.get(), Frame{static_cast<std::uint32_t>(Goodbye::for_good), {}});
+    const Frame goodbye{static_cast<std::uint32_t>(Goodbye::for_good), {}};
+    ::send(dialer_->take().socket.get(), &goodbye, goodbye.size(), MSG_NOSIGNAL);
   }
   drop_dialer();
 }
@@ -132,12 +133,12 @@ void Channel::say_goodbye() noexcept {
   Connection& connection = *connection_;
   if (connection.said == Goodbye::none) {
     connection.said = exchange_.closing ? Goodbye::for_good : Goodbye::for_now;
-    connection.goodbye_left = sizeof(Frame);
+    connection.goodbye_left = Frame::kBareSize;
   }
   writable_ = false;
   if (connection.goodbye_left == 0) return;
   Frame frame{static_cast<std::uint32_t>(connection.said), {}};
-  iovec rest{reinterpret_cast<std::byte*>(&frame + 1) - connection.goodbye_left,
+  iovec rest{reinterpret_cast<std::byte*>(&frame) + frame.size() - connection.goodbye_left,
              connection.goodbye_left};
   connection.goodbye_left -= write({&rest, 1});
   if (connection.goodbye_left != 0) return;

@@ -25,7 +25,7 @@ msghdr message_of(std::span<iovec> entries) noexcept {
 Sent Channel::send(const Header& header, std::span<const std::byte> payload, void* token,
                    bool may_defer) noexcept {
   const Frame frame{static_cast<std::uint32_t>(payload.size()), header};
-  const std::size_t size = sizeof frame + payload.size();
+  const std::size_t size = frame.size() + payload.size();
   const bool defer = may_defer && size < kBatchBytes && burst_.continues(exchange_.polls);
   std::size_t written = 0;
   if (writable_ && outbox_.empty() && !defer) [[likely]] {
@@ -55,14 +55,14 @@ Sent Channel::send(const Header& header, std::span<const std::byte> payload, voi
 
 std::size_t Channel::write_packet(const Frame& frame, std::span<const std::byte> payload) noexcept {
   if (payload.size() > Outbox::kCopyLimit) {
-    iovec entries[] = {{const_cast<Frame*>(&frame), sizeof frame},
+    iovec entries[] = {{const_cast<Frame*>(&frame), frame.size()},
                        {const_cast<std::byte*>(payload.data()), payload.size()}};
     return write(entries);
   }
   std::byte packet[sizeof frame + Outbox::kCopyLimit];
   std::memcpy(packet, &frame, sizeof frame);
-  std::copy(payload.begin(), payload.end(), packet + sizeof frame);
-  const std::size_t size = sizeof frame + payload.size();
+  std::copy(payload.begin(), payload.end(), packet + frame.size());
+  const std::size_t size = frame.size() + payload.size();
   return wrote(::send(connection_->socket.get(), packet, size, MSG_NOSIGNAL), size);
 }
 

@@ -63,6 +63,13 @@ Descriptor make_socket(const Route& route) noexcept {
   return made;
 }
 
+// Nothing on the loopback interface can be congested, and an algorithm that paces, such as BBR,
+// only slows it. Reno is the one that every kernel has and every user may choose.
+void drop_pacing(int socket) noexcept {
+  constexpr std::string_view kReno = "reno";
+  setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, kReno.data(), kReno.size());
+}
+
 // None, with errno set, unless every address can have the port.
 std::vector<Descriptor> listen_on_all(const std::vector<IpAddress>& ips, std::uint16_t port) {
   std::vector<Descriptor> bound;
@@ -98,6 +105,7 @@ std::vector<Descriptor> listen_widely(const std::vector<IpAddress>& ips, const O
 Descriptor listen_on(const Route& route) noexcept {
   Descriptor listener = make_socket(route);
   if (!listener) return {};
+  if (route.ip.is_loopback()) drop_pacing(listener.get());
   if (route.port != 0) set(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   if (route.ip.length == 16) set(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
   SocketAddress address;
@@ -111,6 +119,7 @@ Descriptor listen_on(const Route& route) noexcept {
 
 Descriptor start_dialing(const Route& route) noexcept {
   Descriptor made = make_socket(route);
+  if (made && route.ip.is_loopback()) drop_pacing(made.get());
   SocketAddress address;
   const socklen_t length = fill(address, route);
   if (!made || (connect(made.get(), &address.any, length) != 0 && errno != EINPROGRESS)) return {};
