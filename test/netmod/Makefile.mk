@@ -1,4 +1,9 @@
-EXTRA_DIST += test/harness/namespaces.py test/netmod/tests.cmake
+EXTRA_DIST += test/harness/namespaces.py %D%/tests.cmake %D%/faults.py %D%/jobs.py %D%/running.py
+
+check_PROGRAMS += test/netmod/cases
+test_netmod_cases_SOURCES = test/netmod/cases.cpp
+test_netmod_cases_LDADD = $(MPI_TEST_LIBS)
+test_netmod_cases_LDFLAGS = -no-install
 
 check_PROGRAMS += test/netmod/conformance
 test_netmod_conformance_SOURCES = \

@@ -85,7 +85,7 @@ TEST_F(Tcp, AThousandStrangersKeepNobodyOut) {
 
 TEST_F(Tcp, ARecordedHandshakeProvesNothing) {
   Answer recorded{};
-  say(impersonate(5, &recorded).get(), Frame{static_cast<std::uint32_t>(Goodbye::for_good), {}});
+  say(impersonate(5, &recorded).get(), std::array<Goodbye, 5>{Goodbye::for_good});
   ASSERT_TRUE(run_until({&two}, [&] { return two.idle(); }));
   const Descriptor replay = dial_two();
   say(replay.get(), hello_from(5));
