@@ -97,7 +97,7 @@ MPI_CASE(role, hardy_server) {
   const std::string port = rank == 0 ? open_port() : "";
   int descriptors = 0;
   for (const std::string fate : kFates) {
-    if (rank == 0) tell_script(fate + ";" + port);
+    if (rank == 0) tell_script(std::string(fate).append(";").append(port));
     MPI_Comm inter = accept_at(port, MPI_COMM_WORLD);
     MPI_Comm merged = MPI_COMM_NULL;
     if (fate == "merged") {
