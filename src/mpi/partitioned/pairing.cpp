@@ -20,24 +20,33 @@ struct Invitation {
   Buffer buffer() { return Buffer::of_bytes(this, sizeof *this); }
 };
 
-// Owns an invitation that could not go at once, and itself: the receive may be freed first.
+struct InTransit {
+  Invitation invitation;
+  ch3::Request* request = nullptr;
+};
+
+// Keeps the invitations to one rank that could not go at once: a receive may be freed first.
 class Courier final : public ch3::Task {
  public:
-  Courier(Comm& comm, int source, Invitation invitation)
-      : invitation_(invitation),
-        send_(ch3::start_send(comm, invitation_.buffer(), source, kInvitationTag)) {}
+  void send(Comm& comm, int rank, Invitation invitation) {
+    std::list<InTransit> one{{invitation}};  // joins the line only if starting it does not throw
+    one.back().request =
+        &ch3::start_send(comm, one.back().invitation.buffer(), rank, kInvitationTag);
+    if (line_.empty()) start_task();
+    line_.splice(line_.end(), one);
+  }
 
   bool advance() noexcept override {
-    if (!send_.done) return false;
-    send_.release();
-    stop_task();
-    delete this;
+    ch3::Request& first = *line_.front().request;
+    if (!first.done) return false;
+    line_.pop_front();
+    if (line_.empty()) stop_task();
+    first.release();  // the last may take the communicator, and so this, with it
     return true;
   }
 
  private:
-  Invitation invitation_;
-  ch3::Request& send_;
+  std::list<InTransit> line_;
 };
 
 class Pairings final : public CommPart {
@@ -59,29 +68,27 @@ class Pairings final : public CommPart {
     return first;
   }
 
+  Courier& courier_to(int rank) { return couriers_[rank]; }
+
   bool read_one(Comm& comm, int rank) {
-    Reading& reading = readings_[rank];
-    if (reading.receive == nullptr) {
-      reading.receive =
+    InTransit& reading = readings_[rank];
+    if (reading.request == nullptr) {
+      reading.request =
           &ch3::start_receive(comm, reading.invitation.buffer(), rank, kInvitationTag);
     }
-    if (!reading.receive->done) return false;
-    const int error = reading.receive->outcome.error;
-    std::exchange(reading.receive, nullptr)->release();
+    if (!reading.request->done) return false;
+    const int error = reading.request->outcome.error;
+    std::exchange(reading.request, nullptr)->release();
     if (error != MPI_SUCCESS) fail_recorded(error);
     *meet(rank, reading.invitation.tag, true) = reading.invitation.mailbox;
     return true;
   }
 
  private:
-  struct Reading {
-    Invitation invitation;
-    ch3::Request* receive = nullptr;
-  };
-
   // By rank and tag. A line holds only sends that await invitations, or only the reverse.
   std::map<std::pair<int, int>, std::list<Claim>> lines_;
-  std::map<int, Reading> readings_;
+  std::map<int, InTransit> readings_;
+  std::map<int, Courier> couriers_;
 };
 
 }  // namespace
@@ -89,7 +96,7 @@ class Pairings final : public CommPart {
 void invite(Comm& comm, int source, int tag, ch3::MailboxId mailbox) {
   Invitation invitation{tag, mailbox};
   if (ch3::try_send(comm, invitation.buffer(), source, kInvitationTag)) return;
-  (new Courier(comm, source, invitation))->start_task();
+  Pairings::of(comm).courier_to(source).send(comm, source, invitation);
 }
 
 Claim claim_invitation(Comm& comm, int destination, int tag) {
