@@ -32,9 +32,7 @@ std::string hostfile(std::string_view text, bool open_mpi = false) {
 }
 
 TEST(LauncherHostfile, ReadsFilesAsPeopleTypeThem) {
-  for (const char* text : {"a:2\nb:1\n", "a:2\r\nb\r\n", "a:2\rb",
-                           "\xef\xbb\xbf"
-                           "a : 2\n\n\tb # c:3",
+  for (const char* text : {"a:2\nb:1\n", "a:2\r\nb\r\n", "a:2\rb", "\ufeffa : 2\n\n\tb # c:3",
                            "a slots=2\nb slots=1", "a\tSLOTS = 2\nb:1", "a:2 ifhn=x\nc:0\nb",
                            "a slots=1\nb cpu=1\nA slots=1", "a max-slots=2\nb count=1"}) {
     EXPECT_EQ(hostfile(text), "@a:2 @b:1 ") << text;

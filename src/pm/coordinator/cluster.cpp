@@ -90,6 +90,7 @@ bool Cluster::place(Job& job, int busy) {
   }
   if (places.empty()) fail(MPI_ERR_ARG, "no process was asked for");
   std::vector<RankState> ranks;
+  ranks.reserve(places.size());
   for (const auto& [host, app] : places) ranks.push_back({site_for(*host), app});
   job.ranks = std::move(ranks);
 
