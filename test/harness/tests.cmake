@@ -4,6 +4,7 @@
 
 set(ENV_shm "TERN_NETMOD=tcp")
 set(ENV_tcp "TERN_NOLOCAL=1;TERN_NETMOD=tcp")
+set(ENV_ofi "TERN_NOLOCAL=1;TERN_NETMOD=ofi")
 set(ENV_queue "TERN_RINGS=0")
 set(ENV_nodes "TERN_VIRTUAL_NODES=2")
 
@@ -37,6 +38,14 @@ function(mpi_test program suite)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "TIMEOUT;LABEL" "RANKS;ONLY;ALSO;ENV;TAGS")
   if(NOT arg_ONLY)
     set(arg_ONLY shm tcp ${arg_ALSO})
+    # libfabric is slow to start, so it gets only the first count from 2 to 9.
+    set(counts ${arg_RANKS})
+    list(FILTER counts INCLUDE REGEX "^[2-9]$")
+    if(HAVE_OFI AND counts)
+      list(GET counts 0 fewest)
+      mpi_test(${program} ${suite} RANKS ${fewest} ONLY ofi LABEL ${arg_LABEL} TIMEOUT ${arg_TIMEOUT}
+        ENV ${arg_ENV} TAGS ${arg_TAGS})
+    endif()
   endif()
   get_filename_component(chapter "${program}" DIRECTORY)
   get_filename_component(chapter "${chapter}" NAME)

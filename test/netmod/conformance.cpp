@@ -1,5 +1,6 @@
 // What every netmod must do. TERN_NETMOD says which is tested; TERN_PEER_TIMEOUT should be short.
 
+#include <glob.h>
 #include <gtest/gtest.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -220,6 +221,7 @@ TEST_F(Conformance, ALargePayloadWithNoPlaceFailsItsSender) {
   one.send(two, kMaxBufferedPayload + 1, {.place = false});
   EXPECT_TRUE(run_until(both, [&] { return two.failures() == 1; }));
   EXPECT_EQ(two.other(one).received, 0U);
+  EXPECT_TRUE(run_until(both, [&] { return one.failures() == 1; }));
 }
 
 // One peer stays away before first contact, and one with every buffer on the way to it full.
@@ -263,6 +265,11 @@ TEST(Death, APeerKilledMidMessageFailsAndTheNextIsServed) {
     if (&from != &victim || from.received != 1) return;
     kill(child, SIGKILL);
     waitpid(child, nullptr, 0);
+    // What libfabric's shm provider leaves of a killed process.
+    glob_t left{};
+    glob(("/dev/shm/" + std::to_string(child) + ":*").c_str(), 0, nullptr, &left);
+    for (const char* path : std::span(left.gl_pathv, left.gl_pathc)) unlink(path);
+    globfree(&left);
     server.send(2, 8 * kMebibyte);
   };
   EXPECT_TRUE(run_until({&server}, [&] { return server.failures() > 0 && server.pending() == 0; }));

@@ -54,7 +54,7 @@ class Routes(OnHosts):
             self.succeeds(self.job("traffic", "node1:2,node2:2", TERN_INTERFACES=order))
         else:
             self.fails(self.job("traffic", TERN_INTERFACES="vpn,eth0", TERN_PEER_TIMEOUT="2s"),
-                       "host node.: .*netmod ofi")
+                       "host node.*netmod ofi")
         self.succeeds(self.job("traffic", TERN_INTERFACES="^docker*, 10.8.0.0/16"))
 
     def test_listens_only_where_told(self):

@@ -8,6 +8,11 @@ if(HAVE_OFI)
   set(contract "--gtest_filter=Conformance.*:Death.*")
   plain_test(netmod.conformance.ofi ENV TERN_NETMOD=ofi TERN_PEER_TIMEOUT=2s
     "TERN_NETMOD_PATH=${BUILD}/lib/tern/.libs" COMMAND "${conformance}" ${contract})
+  foreach(provider tcp sockets udp shm)
+    plain_test(netmod.conformance.ofi.${provider} TIMEOUT 180
+      ENV TERN_NETMOD=ofi TERN_OFI_PROVIDER=${provider} "TERN_NETMOD_PATH=${BUILD}/lib/tern/.libs"
+      COMMAND "${conformance}" "${contract}-*Absence*")
+  endforeach()
 endif()
 
 set(script "${PYTHON}" -B)

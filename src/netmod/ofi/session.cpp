@@ -76,10 +76,13 @@ void Session::hear(const Header& header, std::span<const std::byte> payload) noe
   Round& round = *round_;
   if (round.over) return;
   const Word word{header.words[0]};
-  if (round.open == (word == Word::open) || word > Word::bye) {
+  if (round.open == (word == Word::open) || word > Word::abort) {
     complain("it sent a malformed packet");
   } else if (word == Word::open) {
     open(payload);
+  } else if (word == Word::abort) {
+    return fail(fmt::format("host {} gave up on its fabric connection to this process",
+                            round.host_name.text()));
   } else if (word == Word::tell) {
     confirm(header.words[1]);
     if (std::exchange(round.asking, false)) judge_progress(header.words[2]);
@@ -126,6 +129,7 @@ void Session::advance() noexcept {
   if (!round_->trouble.empty()) {
     // A peer that closes its netmod says so on the lifeline before the fabric can complain.
     if (shared_.lifelines_due) return stir();
+    say(Word::abort, 0);
     return fail(fmt::format("libfabric's {} provider lost host {}: {}", shared_.fabric.provider(),
                             round_->host_name.text(), round_->trouble));
   }

@@ -83,7 +83,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
 
  private:
   enum class Fate { living, departed, failed };
-  enum class Word : std::uint32_t { open, ask, tell, bye };
+  enum class Word : std::uint32_t { open, ask, tell, bye, abort };
 
   struct Early {
     Envelope::Kind kind;
@@ -100,6 +100,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     bool said_open = false;
     bool open = false;
+    bool introduced = false;  // the first message has been sent or received
     bool said_bye = false;
     bool heard_bye = false;
     bool over = false;
@@ -136,6 +137,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
 
   bool inject(const Frame& frame, std::span<const std::byte> payload) noexcept;
   void pump() noexcept;
+  void send_next() noexcept;
   Operation* new_operation(Operation::Kind kind) noexcept;
   void fill(Operation& message) noexcept;
   bool post(Operation& message) noexcept;

@@ -52,7 +52,7 @@ Sent Session::send(const Header& header, std::span<const std::byte> payload, voi
 }
 
 bool Session::can_post() const noexcept {
-  if (!flowing() || round_->said_bye ||
+  if (!flowing() || !round_->introduced || round_->said_bye ||
       round_->sent - round_->confirmed >= shared_.fabric.most_unconfirmed())
     return false;
   const std::deque<Operation*>& sends = round_->sends;
@@ -75,13 +75,21 @@ bool Session::inject(const Frame& frame, std::span<const std::byte> payload) noe
 void Session::pump() noexcept {
   if (!flowing()) return;
   if (!round_->sends.empty() && !round_->sends.back()->posted) post(*round_->sends.back());
-  while (!outbox_.empty() && can_post()) {
-    Operation* message = new_operation(Operation::Kind::send);
-    if (message == nullptr) return;
-    fill(*message);
-    round_->sends.push_back(message);
-    post(*message);
+  // Providers can lose messages when two connect to each other at once, so the lower name speaks
+  // first, even with nothing to say.
+  if (!round_->introduced && shared_.host.name() <= name_) {
+    round_->introduced = true;
+    send_next();
   }
+  while (!outbox_.empty() && can_post()) send_next();
+}
+
+void Session::send_next() noexcept {
+  Operation* message = new_operation(Operation::Kind::send);
+  if (message == nullptr) return;
+  fill(*message);
+  round_->sends.push_back(message);
+  post(*message);
 }
 
 Operation* Session::new_operation(Operation::Kind kind) noexcept try {
@@ -182,6 +190,7 @@ void Session::confirm(std::uint32_t count) noexcept {
 
 void Session::arrived(const Envelope& envelope, std::span<const std::byte> body) noexcept {
   Round& round = *round_;
+  round.introduced = true;
   confirm(envelope.consumed);
   if (envelope.kind == Envelope::Kind::receipt || !round.trouble.empty()) return;
   if (envelope.number == round.consumed && round.read == nullptr && flowing()) [[likely]] {
