@@ -195,6 +195,7 @@ class Ofi final : public Netmod, Host, Fabric::Listener {
 };
 
 std::unique_ptr<Netmod> create(Host& host, const Options& options) {
+  tcp::raise_descriptor_limit();  // a provider that runs out just stalls
   return std::make_unique<Ofi>(host, options, choose_provider(options));
 }
 

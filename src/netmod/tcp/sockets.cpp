@@ -45,14 +45,11 @@ void set(int socket, int level, int option, std::int64_t value) noexcept {
   setsockopt(socket, level, option, &narrow, sizeof narrow);
 }
 
-// The usual soft limit of 1024 descriptors is less than a large job needs.
 template <class Make>
 Descriptor with_room(Make make) noexcept {
   Descriptor made(make());
-  rlimit limit{};
-  if (made || errno != EMFILE || getrlimit(RLIMIT_NOFILE, &limit) != 0) return made;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
+  if (made || errno != EMFILE) return made;
+  raise_descriptor_limit();
   return Descriptor(make());
 }
 
@@ -128,6 +125,13 @@ Descriptor start_dialing(const Route& route) noexcept {
 
 Descriptor accept_from(int listener) noexcept {
   return with_room([&] { return accept4(listener, nullptr, nullptr, kSocketFlags); });
+}
+
+void raise_descriptor_limit() noexcept {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 std::uint16_t port_of(int socket) noexcept {

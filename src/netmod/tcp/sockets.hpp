@@ -21,6 +21,9 @@ Descriptor accept_from(int listener) noexcept;
 // Sockets that share a port within TERN_PORT_RANGE. No addresses means all of them. Throws.
 std::vector<Descriptor> listen_widely(const std::vector<IpAddress>& ips, const Options& options);
 
+// The usual soft limit of 1024 is less than a large job needs.
+void raise_descriptor_limit() noexcept;
+
 std::uint16_t port_of(int socket) noexcept;
 // Bytes that the other end's kernel has not acknowledged.
 int unacknowledged(int socket) noexcept;
