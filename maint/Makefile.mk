@@ -6,6 +6,17 @@ EXTRA_DIST += \
   maint/common.sh \
   maint/lint \
   maint/packages.txt \
+  maint/precompiled.hpp \
   maint/quickstart \
   maint/test \
   maint/tidy.mk
+
+# One precompiled header serves programs and libraries only if both are position-independent.
+PRECOMPILED = $(if $(SANITIZE),precompiled.hpp.gch)
+USE_PRECOMPILED = $(if $(SANITIZE),-include precompiled.hpp)
+AM_CXXFLAGS += $(if $(SANITIZE),-fPIC) $(USE_PRECOMPILED)
+BUILT_SOURCES += $(PRECOMPILED)
+CLEANFILES += precompiled.hpp precompiled.hpp.gch
+precompiled.hpp.gch: maint/precompiled.hpp
+	$(AM_V_GEN)cp -f $(srcdir)/maint/precompiled.hpp .
+	@$(subst $(USE_PRECOMPILED),,$(CXXCOMPILE)) precompiled.hpp -o $@

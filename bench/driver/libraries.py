@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +54,9 @@ class Library:
         """Each way in which the library can run the setup, by a suffix for its column."""
         raise NotImplementedError
 
+    def describe(self, library_version: str) -> str:
+        return library_version[:80]
+
     def command(self, setup: Setup, *arguments: str) -> list[str]:
         cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
         return [
@@ -66,6 +70,11 @@ class Library:
 
 
 class Tern(Library):
+    def describe(self, library_version: str) -> str:
+        # Its library version opens with MPICH's, for programs that read the ABI from that.
+        facts = re.findall(r"^  (?:version|flags) +(.*)", ask(self.prefix / "bin/tern-info"), re.M)
+        return ", built with ".join(facts)
+
     def environments(self, setup: Setup) -> dict[str, Environment]:
         if setup.transport == "shm":
             return {"": {}}
@@ -160,8 +169,8 @@ def run(command: list[str], folder: Optional[Path] = None) -> str:
 
 
 @functools.cache
-def ask(tool: Path, option: str) -> str:
-    return run([str(tool), option])
+def ask(tool: Path, *options: str) -> str:
+    return run([str(tool), *options])
 
 
 def is_stale(program: Path) -> bool:

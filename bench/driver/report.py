@@ -81,7 +81,7 @@ def conditions_section(results: Results, rounds: int) -> str:
     facts = [
         f"{model[1] if model else system.machine}, {len(os.sched_getaffinity(0))} CPUs, "
         f"Linux {system.release}; best of {rounds} rounds",
-        *(f"{name}: {version[:80]}" for name, version in results.versions.items()),
+        *(f"{name}: {version}" for name, version in results.versions.items()),
         *(f"Set: {name}={value}" for name, value in os.environ.items() if name.startswith("TERN_")),
         *(f"FAILED: {failure}" for failure in results.failures),
     ]

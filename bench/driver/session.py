@@ -148,7 +148,7 @@ class Session:
                 job.attach()
         for entrant, job in jobs.items():
             if entrant.library and not entrant.failed:
-                self.results.versions[entrant.library.name] = job.version
+                self.results.versions[entrant.library.name] = entrant.library.describe(job.version)
                 with self._attempt(entrant, row):
                     self._act_out_history(entrant, job, row, cleanup)
                     if row.method == "turns" and row.setup.ranks == 2:

@@ -13,9 +13,9 @@ write_wrappers = set -e; \
       $(srcdir)/src/wrappers/$$template > "$$target"; \
   }; \
   fill "$(1)" mpicc.in mpicc \
-    -e 's|@LANGUAGE@|C|; s|@COMPILER_VARIABLE@|CC|g; s|@COMPILER@|$(CC)|'; \
+    -e 's|@LANGUAGE@|C|; s|@COMPILER_VARIABLE@|CC|g; s|@COMPILER@|$(strip $(CC) $(SANITIZE))|'; \
   fill "$(1)" mpicc.in mpicxx \
-    -e 's|@LANGUAGE@|C++|; s|@COMPILER_VARIABLE@|CXX|g; s|@COMPILER@|$(CXX)|'; \
+    -e 's|@LANGUAGE@|C++|; s|@COMPILER_VARIABLE@|CXX|g; s|@COMPILER@|$(strip $(CXX) $(SANITIZE))|'; \
   fill "$(2)" tern.pc.in pkgconfig/tern.pc; \
   chmod 755 "$(1)/mpicc" "$(1)/mpicxx"; \
   chmod 644 "$(2)/pkgconfig/tern.pc"; \

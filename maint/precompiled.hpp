@@ -1,0 +1,16 @@
+// Precompiled for sanitizer builds, whose time it halves. The ordinary build does without it, and
+// so shows that each file includes what it uses.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
