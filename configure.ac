@@ -43,10 +43,12 @@ AC_SUBST([WARNING_FLAGS])
 AC_ARG_ENABLE([sanitize],
   [AS_HELP_STRING([--enable-sanitize=address|thread],
     [check at run time with AddressSanitizer and UBSan, or with ThreadSanitizer])])
+# Libtool links C++ libraries with -nostdlib, so the sanitizers' own libraries must be named.
 AS_CASE([${enable_sanitize:-no}],
   [no], [],
-  [address], [SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'],
-  [thread], [SANITIZE='-fsanitize=thread -Wno-tsan'],
+  [address], [SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+    LIBS="-lasan -lubsan $LIBS"],
+  [thread], [SANITIZE='-fsanitize=thread -Wno-tsan' LIBS="-ltsan $LIBS"],
   [AC_MSG_ERROR([--enable-sanitize takes 'address' or 'thread'])])
 AC_SUBST([SANITIZE])
 CFLAGS="$CFLAGS${SANITIZE:+ $SANITIZE}"
