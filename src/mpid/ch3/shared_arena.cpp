@@ -14,6 +14,11 @@ void notify(Peer& peer) noexcept {
   if (peer.outlet.open()) peer.outlet.notify();
 }
 
+bool read_memory(Peer& owner, std::uint64_t address, std::span<std::byte> to) noexcept {
+  return engine().tuning.cross_memory != Tuning::CrossMemory::off &&
+         owner.memory.read(engine().segment.state(owner.host_rank), address, to);
+}
+
 bool oversubscribed() noexcept { return engine().crowd.oversubscribed(); }
 
 }  // namespace tern::ch3

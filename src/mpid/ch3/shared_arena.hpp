@@ -19,6 +19,10 @@ bool commit(std::span<std::byte> part) noexcept;
 // unless that process sleeps, or has slept lately.
 void notify(Peer& peer) noexcept;
 
+// Copies from the private memory of a process of this node. False if the settings or the kernel
+// forbid it; `to` may then be partly written.
+bool read_memory(Peer& owner, std::uint64_t address, std::span<std::byte> to) noexcept;
+
 // Whether the job has more ranks on this host than CPUs for them; equal on all of them once each
 // has started.
 bool oversubscribed() noexcept;
