@@ -40,6 +40,9 @@ class Board {
   [[nodiscard]] int rank() const noexcept { return rank_; }
   [[nodiscard]] int size() const noexcept { return size_; }
   [[nodiscard]] int rank_in_comm(int member) const noexcept { return ranks_[member]; }
+  [[nodiscard]] ch3::Peer& peer(int member) const noexcept {
+    return *others_[member < rank_ ? member : member - 1];
+  }
   // The first that has not been passed.
   [[nodiscard]] Round round() const noexcept { return passed_ + 1; }
 
@@ -104,6 +107,9 @@ class Board {
   void end_call() noexcept {
     if (!std::exchange(made_progress_, false)) ch3::count_pass();
   }
+
+  // Cleared on all members at once, when one has failed to read another's private memory.
+  bool may_read_memory = true;
 
  private:
   static constexpr int kNoteSignatureBits = 16;

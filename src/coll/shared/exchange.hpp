@@ -95,7 +95,7 @@ int exchange(Board& board, Signature signature, std::size_t rounds, Round ahead,
              const Write& write, const Meanwhile& meanwhile, const Read& read) {
   const Round first = board.round();
   int error = MPI_SUCCESS;
-  if (board.size() == 2 && rounds == 1 && room <= Board::kNoteBytes) {
+  if (board.size() == 2 && bytes_in(signature) <= Board::kNoteBytes) {
     // The line is the other's to take at any time, so this member's own copy stays here.
     alignas(8) std::byte own[Board::kNoteBytes] = {};
     write(0, own);

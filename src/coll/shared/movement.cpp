@@ -1,4 +1,6 @@
 // Barrier, broadcast, allgather and all-to-all in shared memory.
+#include <optional>
+
 #include "coll/executor.hpp"
 #include "coll/shared/exchange.hpp"
 #include "datatype/cursor.hpp"
@@ -46,6 +48,53 @@ struct BlockLength {
   int error;
 };
 
+// From this length, the kernel's single copy beats two copies through the board.
+constexpr std::size_t kSingleCopyBytes = 128 << 10;
+
+// One round that gives every member's word to all. Gives an error code.
+int share_words(Board& board, Signature signature, std::uint64_t own, std::uint64_t* words) {
+  return exchange(
+      board, signature, 1, 1, sizeof own,
+      [&](std::size_t /*index*/, std::byte* payload) { std::memcpy(payload, &own, sizeof own); },
+      kNothing,
+      [&](std::size_t /*index*/, const auto& posts) {
+        for (int member = 0; member < board.size(); ++member) {
+          std::memcpy(&words[member], posts(member), sizeof own);
+        }
+      });
+}
+
+// An allgather or all-to-all in which each member reads the others' send buffers. Gives an error
+// code, or on every member nothing if one of them could not do it.
+[[gnu::noinline]] std::optional<int> by_single_copy(Board& board, const Call& call,
+                                                    std::size_t bytes) {
+  const Signature signature = sign(call.kind, bytes);
+  const bool plain =
+      call.send.contiguous() && call.receive.contiguous() && call.send.bytes() == bytes;
+  std::uint64_t words[Grouping::kLargestGroup] = {};
+  const auto none_is_zero = [&] { return std::count(words, words + board.size(), 0U) == 0; };
+
+  const auto address = reinterpret_cast<std::uintptr_t>(call.send.first_byte());
+  const int error = share_words(board, signature, plain ? address : 0, words);
+  if (error != MPI_SUCCESS) return error;
+  if (!none_is_zero()) return std::nullopt;
+
+  const std::size_t offset = call.kind == Kind::alltoall ? board.rank() * bytes : 0;
+  bool succeeded = true;
+  for (int turn = 1; turn < board.size() && succeeded; ++turn) {
+    const int member = (board.rank() + turn) % board.size();
+    succeeded = ch3::read_memory(board.peer(member), words[member] + offset,
+                                 {call.receive.at(member).first_byte(), bytes});
+  }
+  if (!call.in_place) {
+    unpack(call.send.first_byte() + offset, call.receive.at(board.rank()), {0, bytes});
+  }
+  // This round also keeps each send buffer until everyone has read it.
+  share_words(board, signature, succeeded ? 1 : 0, words);
+  board.may_read_memory = none_is_zero();
+  return board.may_read_memory ? std::optional(MPI_SUCCESS) : std::nullopt;
+}
+
 }  // namespace
 
 int barrier(Board& board) {
@@ -82,6 +131,10 @@ int bcast(Board& board, const Buffer& buffer, int root) {
 
 int allgather(Board& board, const Call& call) {
   const BlockLength block(board, call);
+  // With more readers, one copy to the board serves them all.
+  if (block.bytes >= kSingleCopyBytes && board.size() == 2 && board.may_read_memory) {
+    if (const auto error = by_single_copy(board, call, block.bytes)) return block.or_else(*error);
+  }
   const Pieces pieces = Pieces::of(block.bytes, Board::kMostRoom);
   return block.or_else(exchange(
       board, sign(Kind::allgather, block.bytes), pieces.count, kAhead, pieces.each,
@@ -102,6 +155,9 @@ int allgather(Board& board, const Call& call) {
 // A post has a piece for each of the others, in rank order.
 int alltoall(Board& board, const Call& call) {
   const BlockLength block(board, call);
+  if (block.bytes >= kSingleCopyBytes && !call.in_place && board.may_read_memory) {
+    if (const auto error = by_single_copy(board, call, block.bytes)) return block.or_else(*error);
+  }
   const int self = board.rank();
   const std::size_t others = board.size() - 1;
   const Pieces pieces = Pieces::of(block.bytes, Board::kMostRoom / others / kLine * kLine);

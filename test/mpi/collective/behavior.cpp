@@ -230,6 +230,27 @@ MPI_CASE(shared, every_rank_learns_of_unequal_lengths) {
   OK(MPI_Comm_free(&comm));
 }
 
+// Long blocks are read from the sender's memory, where the settings and every datatype allow it.
+MPI_CASE(shared, long_blocks_arrive_whichever_way_they_are_copied) {
+  constexpr int kCount = 90001;
+  MPI_Comm comm = duplicate(true);
+  for (const int stride : {1, rank == 1 ? 2 : 1, 1}) {
+    test::Words out(kCount * size, stride);
+    test::Words in(kCount * size, 1);
+    for (int index = 0; index < kCount * size; ++index) out[index] = index * size + rank;
+    const auto check_blocks = [&](int first) {
+      for (int index = 0; index < kCount * size; ++index) {
+        CHECK_EQ(in[index], (first + index % kCount) * size + index / kCount);
+      }
+    };
+    OK(MPI_Alltoall(out.base(), kCount, out.type, in.base(), kCount, in.type, comm));
+    check_blocks(rank * kCount);
+    OK(MPI_Allgather(out.base(), kCount, out.type, in.base(), kCount, in.type, comm));
+    check_blocks(0);
+  }
+  OK(MPI_Comm_free(&comm));
+}
+
 MPI_CASE(shared, a_different_collective_is_named) {
   MPI_Comm comm = duplicate(true);
   int value = 0;

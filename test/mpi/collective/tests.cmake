@@ -20,6 +20,7 @@ force(hierarchical "hierarchical" ONLY nodes)
 # With no timeout on sleep, a lost wake-up is a hang.
 mpi_test(${cases} behavior RANKS 2 4 ALSO nodes ENV TERN_SLEEP_TIMEOUT=never)
 mpi_test(${cases} shared RANKS 2 3 ONLY shm)
+mpi_test(${cases} shared LABEL two_copies RANKS 2 3 ONLY shm ENV TERN_CMA=off)
 mpi_test(${cases} threads RANKS 2 3 ALSO nodes)
 mpi_test(${cases} bare_misspelt RANKS 1 ONLY shm ENV TERN_COLL_ALGORITHM=tree,bcast=rign)
 mpi_test(${cases} huge RANKS 2 ONLY shm TIMEOUT 180)
