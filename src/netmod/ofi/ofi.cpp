@@ -117,6 +117,7 @@ class Ofi final : public Netmod, Host, Fabric::Listener {
     return shared_.host.setting(name);
   }
   Peer* attach(ProcessName name) noexcept override {
+    tcp::raise_descriptor_limit();  // a provider that runs out just stalls
     Session& session = session_with(name);
     return session.begin_round() ? &session : nullptr;
   }
@@ -195,7 +196,6 @@ class Ofi final : public Netmod, Host, Fabric::Listener {
 };
 
 std::unique_ptr<Netmod> create(Host& host, const Options& options) {
-  tcp::raise_descriptor_limit();  // a provider that runs out just stalls
   return std::make_unique<Ofi>(host, options, choose_provider(options));
 }
 
