@@ -43,7 +43,7 @@ function(mpi_test program suite)
     list(FILTER counts INCLUDE REGEX "^[2-9]$")
     if(HAVE_OFI AND counts)
       list(GET counts 0 fewest)
-      mpi_test(${program} ${suite} RANKS ${fewest} ONLY ofi LABEL ${arg_LABEL} TIMEOUT ${arg_TIMEOUT}
+      mpi_test(${program} ${suite} RANKS ${fewest} ONLY ofi LABEL ${arg_LABEL} TIMEOUT 300
         ENV ${arg_ENV} TAGS ${arg_TAGS})
     endif()
   endif()
