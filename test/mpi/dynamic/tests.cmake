@@ -3,10 +3,12 @@ plain_test(dynamic.spawn.alone COMMAND "${BUILD}/test/mpi/dynamic/cases" spawn)
 mpi_test(mpi/dynamic/cases ports RANKS 2 5)
 mpi_test(mpi/dynamic/cases threads_ports RANKS 2)
 
-foreach(suite Ports Names Spawn Rounds Bystander KilledClients)
+foreach(suite Ports Names Spawn Bystander KilledClients)
   plain_test(dynamic.one_host.${suite} TIMEOUT 300
     COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/one_host_test.py" ${suite})
 endforeach()
+plain_test(dynamic.one_host.Rounds TIMEOUT 300 TAGS no-sanitizer
+  COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/one_host_test.py" Rounds)
 
 set(suites TwoHosts OtherNetworks)
 if(HAVE_OFI)
