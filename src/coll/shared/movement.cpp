@@ -48,8 +48,8 @@ struct BlockLength {
   int error;
 };
 
-// From this length, the kernel's single copy beats two copies through the board.
-constexpr std::size_t kSingleCopyBytes = 128 << 10;
+// From this length the kernel's single copy beats two through the board, even on a shared cache.
+constexpr std::size_t kSingleCopyBytes = 512 << 10;
 
 // One round that gives every member's word to all. Gives an error code.
 int share_words(Board& board, Signature signature, std::uint64_t own, std::uint64_t* words) {

@@ -210,9 +210,9 @@ MPI_CASE(behavior, freed_memory_is_not_reused_under_a_reader) {
 
 MPI_CASE(shared, every_rank_learns_of_unequal_lengths) {
   MPI_Comm comm = duplicate(true);
-  std::vector<int> data(100000 * size);
-  for (const int count : {1, 2, 3, 2000, 100000}) {
-    for (const int other : {0, 2, 70, 99999}) {
+  std::vector<int> data(140000 * size);
+  for (const int count : {1, 2, 3, 2000, 140000}) {
+    for (const int other : {0, 2, 70, 139999}) {
       if (count == other) continue;
       const int own = rank == size - 1 ? other : count;
       const int theirs = count + other - own;
@@ -222,7 +222,7 @@ MPI_CASE(shared, every_rank_learns_of_unequal_lengths) {
                   expected);
       CHECK_CLASS(MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, data.data(), own, MPI_INT, comm),
                   expected);
-      const int reduced = MPI_Reduce(data.data(), &data[100000], own, MPI_INT, MPI_SUM, 0, comm);
+      const int reduced = MPI_Reduce(data.data(), &data[140000], own, MPI_INT, MPI_SUM, 0, comm);
       if (rank == 0) CHECK_CLASS(reduced, expected);
       check_sum(comm, 2, count);
     }
@@ -232,7 +232,7 @@ MPI_CASE(shared, every_rank_learns_of_unequal_lengths) {
 
 // Long blocks are read from the sender's memory, where the settings and every datatype allow it.
 MPI_CASE(shared, long_blocks_arrive_whichever_way_they_are_copied) {
-  constexpr int kCount = 90001;
+  constexpr int kCount = 140001;
   MPI_Comm comm = duplicate(true);
   for (const int stride : {1, rank == 1 ? 2 : 1, 1}) {
     test::Words out(kCount * size, stride);
@@ -289,7 +289,7 @@ MPI_CASE(threads, each_on_its_own_communicator) {
 
 MPI_CASE(huge, allreduce_of_more_than_two_gibibytes) {
   constexpr MPI_Count kCount = (MPI_Count{1} << 31) + 4099;
-  constexpr MPI_Count kApart = 1000003;
+  constexpr MPI_Count kApart = 1400003;
   test::warm_up(MPI_COMM_WORLD);
   void* memory = mmap(nullptr, kCount, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   CHECK(memory != MAP_FAILED);
