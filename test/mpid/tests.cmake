@@ -1,0 +1,18 @@
+unit_test(Nemesis TAGS threaded)
+
+set(no_guards TERN_TEST_POLL_INTERVAL=never TERN_BUSY_POLL_INTERVAL=never)
+mpi_test(mpid/cases idle_period RANKS 1 ONLY shm ENV ${no_guards} TAGS no-sanitizer)
+mpi_test(mpid/cases active_period RANKS 2 ONLY tcp ENV ${no_guards})
+mpi_test(mpid/cases set_period RANKS 1 ONLY shm ENV ${no_guards} TERN_IDLE_PERIOD=1000)
+foreach(manner waiting probing busy)
+  mpi_test(mpid/cases bare_contact_${manner} RANKS 3 ONLY nodes
+    ENV TERN_IDLE_PERIOD=1099511627776 TERN_SLEEP_TIMEOUT=never)
+endforeach()
+mpi_test(mpid/cases sleeping RANKS 2 ALSO queue ENV TERN_SLEEP_TIMEOUT=never)
+
+mpi_test(mpid/cases forbidden RANKS 2 ONLY shm ENV TERN_CMA=on)
+mpi_test(mpid/cases silent RANKS 2 ONLY shm ENV TERN_BUSY_POLL_INTERVAL=never TAGS no-sanitizer)
+mpi_test(mpid/cases absent RANKS 3 ALSO queue)
+mpi_test(mpid/cases many_senders RANKS 9 ONLY shm ENV TERN_BUSY_POLL_INTERVAL=1ms TERN_SLEEP_TIMEOUT=never)
+plain_test(mpid.environments TAGS no-sanitizer
+  COMMAND "${PYTHON}" "${SOURCE}/test/mpid/test_environments.py")

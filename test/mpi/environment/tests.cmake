@@ -1,0 +1,5 @@
+foreach(suite bare_funneled bare_serialized bare_exit_handler bare_unfinished_sends inquiry)
+  mpi_test(mpi/environment/cases ${suite} RANKS 2)
+endforeach()
+mpi_test(mpi/environment/cases memory RANKS 1 TAGS no-sanitizer)
+plain_test(environment.singleton COMMAND "${BUILD}/test/mpi/environment/cases" bare_serialized)

@@ -17,8 +17,8 @@ inline Message message(std::size_t length, unsigned seed) {
 }
 
 // Lengths on both sides of each point where the path or the protocol changes.
-inline const std::vector<int> kLengths{0,     1,     3,     7,     8,      17,     33,     48,
-                                       49,    240,   241,   4096,  4097,   16385,  32769,  65536,
+inline const std::vector<int> kLengths{0,     1,     3,      7,      8,       17,     33,    48,
+                                       49,    240,   241,    4096,   4097,    16385,  32769, 65536,
                                        65537, 99999, 262144, 262145, 1000003, 4194305};
 constexpr int kRendezvous = 300000;
 

@@ -1,0 +1,145 @@
+// The ring, the queue and the poll list, in private memory.
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <thread>
+
+#include "mpid/nemesis/fastbox.hpp"
+#include "mpid/nemesis/poll_list.hpp"
+#include "mpid/nemesis/queue.hpp"
+
+namespace tern::nemesis {
+namespace {
+
+constexpr std::size_t kCapacity = 4096;
+
+struct alignas(kPage) Memory {
+  std::byte bytes[4 * kCapacity]{};
+};
+
+// A payload of all ones shows every stamp, wherever a later record begins.
+TEST(NemesisRing, OldPayloadNeverLooksLikeARecord) {
+  Memory memory;
+  RingWriter writer(memory.bytes, kCapacity);
+  RingReader reader(memory.bytes, kCapacity);
+  std::mt19937 random(1);
+  for (int i = 0; i < 200000; ++i) {
+    const std::size_t length = random() % (random() % 50 == 0 ? writer.longest_payload() + 1 : 49);
+    std::byte* const payload = writer.reserve(length);
+    ASSERT_NE(payload, nullptr) << "a drained ring must have room";
+    std::memset(payload, 0xff, length);
+    ASSERT_EQ(reader.peek(), 0U);
+    writer.commit({3, 0, i, -i}, length);
+    const auto [header, got] = reader.open(reader.peek());
+    ASSERT_TRUE(header.kind == 3 && header.source == i && header.tag == -i);
+    ASSERT_TRUE(got.data() == payload && got.size() == length);
+    reader.consume(length);
+  }
+}
+
+TEST(NemesisRing, ThreadsSeeEveryRecordWholeAndInOrder) {
+  constexpr int kRecords = 20000;
+  Memory memory;
+  const auto length_of = [](int i) { return static_cast<std::size_t>(i * 37 % 513); };
+  const std::jthread sender([&] {
+    RingWriter writer(memory.bytes, kCapacity);
+    for (int i = 0; i < kRecords; ++i) {
+      std::byte* payload = nullptr;
+      while ((payload = writer.reserve(length_of(i))) == nullptr) std::this_thread::yield();
+      std::memset(payload, i, length_of(i));
+      writer.commit({0, 0, i, 0}, length_of(i));
+    }
+  });
+  RingReader reader(memory.bytes, kCapacity);
+  int wrong = 0;
+  for (int i = 0; i < kRecords; ++i) {
+    while (reader.peek() == 0) std::this_thread::yield();
+    const auto [header, payload] = reader.open(reader.peek());
+    const auto whole = std::count(payload.begin(), payload.end(), static_cast<std::byte>(i));
+    wrong += header.source != i || static_cast<std::size_t>(whole) != length_of(i) ? 1 : 0;
+    reader.consume(payload.size());
+  }
+  EXPECT_EQ(wrong, 0);
+}
+
+TEST(NemesisQueue, ThreadsKeepEachSendersOrder) {
+  constexpr int kSenders = 3;
+  constexpr int kEach = 5000;
+  Memory memory;
+  std::vector<std::jthread> senders;
+  senders.reserve(kSenders);
+  for (int sender = 0; sender < kSenders; ++sender) {
+    senders.emplace_back([&, sender] {
+      Queue queue(memory.bytes, kCapacity, kSenders);
+      for (int i = 0; i < kEach; ++i) {
+        QueueRecord* record = nullptr;
+        while ((record = queue.reserve(sender, i % 300)) == nullptr) std::this_thread::yield();
+        std::memset(record->payload(), 0xff, i % 300);
+        Queue::commit(*record, {0, 0, i, 0});
+      }
+    });
+  }
+  Queue queue(memory.bytes, kCapacity, kSenders);
+  std::array<int, kSenders> next{};
+  int wrong = 0;
+  for (int i = 0; i < kSenders * kEach; ++i) {
+    while (queue.peek() == nullptr) std::this_thread::yield();
+    const QueueRecord& record = *queue.peek();
+    wrong += record.header.source != next.at(record.sender)++ ? 1 : 0;
+    queue.consume(record, [](int /*sender*/) {});
+  }
+  EXPECT_EQ(wrong, 0);
+}
+
+TEST(NemesisQueue, ASenderThatFoundItFullIsWokenOnce) {
+  Memory memory;
+  Queue queue(memory.bytes, kCapacity, 100);
+  while (QueueRecord* record = queue.reserve(70, 100)) Queue::commit(*record, {});
+  std::vector<int> woken;
+  while (QueueRecord* record = queue.peek()) {
+    queue.consume(*record, [&](int sender) { woken.push_back(sender); });
+  }
+  EXPECT_EQ(woken, std::vector{70});
+}
+
+struct QuietNetmod final : netmod::Netmod {
+  std::string address(netmod::Reach /*reach*/) override { return {}; }
+  netmod::Endpoint* connect(netmod::ProcessName, std::string_view, const netmod::Secret&) override {
+    return nullptr;
+  }
+  netmod::Sent send(netmod::Endpoint&, const netmod::Header&, Bytes, void*,
+                    bool) noexcept override {
+    return netmod::Sent::retry;
+  }
+  void release(netmod::Endpoint& /*endpoint*/) noexcept override {}
+  bool poll(netmod::Endpoint* /*expected*/) noexcept override { return false; }
+  [[nodiscard]] netmod::Activity activity() const noexcept override { return state; }
+  Sleep arm() noexcept override { return {-1, -1}; }
+  bool close() noexcept override { return true; }
+
+  netmod::Activity state = netmod::Activity::idle;
+};
+
+TEST(NemesisPollList, EachNetmodHasItsOwnPeriod) {
+  PollList list(1000, 10);
+  PollList::Entry& idle = list.add("idle", std::make_unique<QuietNetmod>());
+  PollList::Entry& other = list.add("other", std::make_unique<QuietNetmod>());
+  const auto run = [&](netmod::Activity activity) {
+    static_cast<QuietNetmod&>(*other.netmod).state = activity;
+    list.refresh(other);
+    idle.polls = other.polls = 0;
+    for (int pass = 0; pass < 5000; ++pass) {
+      if (list.count_pass()) list.poll_due(PollList::kLongestCountdown);
+    }
+    EXPECT_EQ(idle.polls, 5);
+    return other.polls;
+  };
+  EXPECT_EQ(run(netmod::Activity::idle), 5);
+  EXPECT_EQ(run(netmod::Activity::connected), 500);
+  EXPECT_EQ(run(netmod::Activity::sending), 5000);
+  EXPECT_EQ(run(netmod::Activity::idle), 5);
+}
+
+}  // namespace
+}  // namespace tern::nemesis

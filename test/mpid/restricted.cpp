@@ -1,0 +1,120 @@
+// Ranks that the kernel forbids things, and ranks that hold others up.
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstddef>
+#include <thread>
+
+#include "mpi/pt2pt/messages.hpp"
+
+using namespace test;
+
+namespace {
+
+// For the calling thread, from now on.
+void filter_calls(std::initializer_list<unsigned> listed, unsigned if_listed, unsigned otherwise) {
+  std::vector<sock_filter> code{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  for (const unsigned call : listed) {
+    code.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
+    code.push_back(BPF_STMT(BPF_RET | BPF_K, if_listed));
+  }
+  code.push_back(BPF_STMT(BPF_RET | BPF_K, otherwise));
+  const sock_fprog filter{static_cast<unsigned short>(code.size()), code.data()};
+  CHECK_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  CHECK_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+}
+
+void pass_round(int length, unsigned seed) {
+  const Message sent = message(length, seed);
+  MPI_Request request = MPI_REQUEST_NULL;
+  OK(MPI_Isend(sent.data(), length, MPI_BYTE, next_rank(), 0, MPI_COMM_WORLD, &request));
+  expect_message(length, seed, previous_rank(), 0);
+  OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+}
+
+}  // namespace
+
+MPI_CASE(forbidden, cross_memory_attach_and_membarrier_from_the_middle_of_a_run) {
+  pass_round(kRendezvous, 1);
+  for (const double start = MPI_Wtime(); MPI_Wtime() < start + 0.01;) {
+    int found = 0;
+    OK(MPI_Iprobe(0, 1, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE));
+  }
+  filter_calls({SYS_process_vm_readv, SYS_process_vm_writev, SYS_membarrier},
+               SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
+  for (unsigned round = 2; round < 6; ++round) {
+    if (static_cast<int>(round) % size == rank) usleep(20000);
+    pass_round(kRendezvous, round);
+  }
+}
+
+// The ranks take turns outside MPI, so that neither ever has to wait. Any system call but those
+// that end a thread kills the job.
+MPI_CASE(silent, small_messages_make_no_system_call) {
+  constexpr int kMessages = 1000;
+  for (unsigned round = 0; round < 20; ++round) pass_round(8, round);
+  usleep(rank == 0 ? 200000 : 1000000);
+  std::thread([] {
+    filter_calls({SYS_exit, SYS_madvise, SYS_rt_sigprocmask, SYS_clock_gettime}, SECCOMP_RET_ALLOW,
+                 SECCOMP_RET_KILL_PROCESS);
+    for (int i = 0; i < kMessages; ++i) {
+      int value = i;
+      if (rank == 0) OK(MPI_Send(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD));
+      if (rank == 1) OK(MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+      CHECK_EQ(value, i);
+    }
+  }).join();
+  // A rank asleep in the next barrier would have to be woken when its ring drains.
+  if (rank == 0) usleep(1500000);
+}
+
+// Rank 2 stays outside MPI until rank 1 has its messages, which a signal tells it.
+MPI_CASE(absent, a_receiver_outside_mpi_holds_up_no_other) {
+  constexpr int kFlood = 300;
+  constexpr int kLength = 10000;
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  sigaddset(&awaited, SIGUSR1);
+  sigprocmask(SIG_BLOCK, &awaited, nullptr);
+  int absent = getpid();
+  OK(MPI_Bcast(&absent, 1, MPI_INT, 2, MPI_COMM_WORLD));
+  OK(MPI_Barrier(MPI_COMM_WORLD));
+  if (rank == 0) {
+    const Message sent = message(kLength, 1);
+    std::vector<MPI_Request> requests;
+    for (const int to : {2, 1}) {
+      for (int i = 0; i < kFlood; ++i) {
+        OK(MPI_Isend(sent.data(), kLength, MPI_BYTE, to, 0, MPI_COMM_WORLD,
+                     &requests.emplace_back()));
+      }
+    }
+    OK(MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE));
+    return;
+  }
+  if (rank == 2) CHECK_EQ(sigwaitinfo(&awaited, nullptr), SIGUSR1);
+  for (int i = 0; i < kFlood; ++i) expect_message(kLength, 1, 0, 0);
+  if (rank == 1) CHECK_EQ(kill(absent, SIGUSR1), 0);
+}
+
+// More senders than stay hot, each silent long enough to go cold.
+MPI_CASE(many_senders, cold_rings_are_still_heard) {
+  for (int round = 0; round < 3; ++round) {
+    for (int i = 0; i < 100; ++i) {
+      if (rank != 0) OK(MPI_Send(message(8, round).data(), 8, MPI_BYTE, 0, i, MPI_COMM_WORLD));
+      for (int sender = 1; rank == 0 && sender < size; ++sender) {
+        expect_message(8, round, MPI_ANY_SOURCE, i);
+      }
+    }
+    for (const double start = MPI_Wtime(); rank == 0 && MPI_Wtime() < start + 0.02;) {
+      OK(MPI_Sendrecv(nullptr, 0, MPI_BYTE, 0, 0, nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF,
+                      MPI_STATUS_IGNORE));
+    }
+    OK(MPI_Barrier(MPI_COMM_WORLD));
+  }
+}
