@@ -1,6 +1,6 @@
 # Each folder lists its programs in a Makefile.mk and its tests in a tests.cmake.
 
-EXTRA_DIST += test/harness/tests.cmake
+EXTRA_DIST += test/harness/tests.cmake test/harness/leaks.supp
 
 # GoogleTest units of the internals: one program, since each link optimises the whole core.
 check_PROGRAMS += test/units

@@ -17,6 +17,8 @@ function(plain_test name)
   endif()
   if(SANITIZE)
     math(EXPR arg_TIMEOUT "4 * ${arg_TIMEOUT}")
+    list(APPEND arg_ENV
+      "LSAN_OPTIONS=print_suppressions=0:suppressions=${SOURCE}/test/harness/leaks.supp")
   endif()
   if(name MATCHES "[Tt]hread")
     list(APPEND arg_TAGS threaded)
