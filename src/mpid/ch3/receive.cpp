@@ -117,7 +117,11 @@ Outcome wait_for_message(Context& context, int source, int tag) {
   standing.stage = Request::Stage::probing;
   if (may_come_by_socket(context, standing.peer.get())) engine().netmod_waits.begin(standing);
   std::optional<Outcome> found;
-  wait_until([&] { return (found = probe(context, source, tag)).has_value(); });
+  // A wait may make progress after its last look, and so let the sender cancel the message.
+  while (!found) {
+    wait_until([&] { return probe(context, source, tag).has_value(); });
+    found = probe(context, source, tag);
+  }
   standing.complete();
   standing.release();
   return *found;

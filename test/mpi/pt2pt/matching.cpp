@@ -1,5 +1,7 @@
 // Which receive gets which message, and the probes.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <random>
 
@@ -118,6 +120,37 @@ MPI_CASE(matching, a_matched_probe_takes_its_message_out) {
     CHECK(got == first && probed == MPI_MESSAGE_NULL);
     CHECK_CLASS(MPI_Mrecv(got.data(), length, MPI_BYTE, &probed, &status), MPI_ERR_REQUEST);
     OK(MPI_Waitall(2, sends, MPI_STATUSES_IGNORE));
+  }
+}
+
+// Rank 0 starts to probe with the offers in its queue and their cancellations still unread.
+MPI_CASE(matching, a_send_is_either_cancelled_or_taken_by_a_matched_probe) {
+  constexpr int kOffers = 64;
+  for (int round = 0; round < 12; ++round) {
+    std::vector<MPI_Request> sends(rank == 1 ? kOffers : 0);
+    int tag = 0;
+    for (MPI_Request& send : sends) {
+      OK(MPI_Issend(nullptr, 0, MPI_BYTE, 0, tag++, MPI_COMM_WORLD, &send));
+    }
+    if (rank == 0) OK(MPI_Probe(1, kOffers - 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    OK(MPI_Barrier(MPI_COMM_WORLD));
+    if (rank < 2) usleep(rank == 0 ? 6000 : 2000);
+    for (MPI_Request& send : sends) OK(MPI_Cancel(&send));
+    if (rank == 1) OK(MPI_Send(nullptr, 0, MPI_BYTE, 0, kOffers, MPI_COMM_WORLD));
+
+    std::vector<MPI_Message> taken;
+    MPI_Status status{};
+    while (rank == 0 && status.MPI_TAG != kOffers) {
+      OK(MPI_Mprobe(1, MPI_ANY_TAG, MPI_COMM_WORLD, &taken.emplace_back(), &status));
+    }
+    for (MPI_Message& each : taken) OK(MPI_Mrecv(nullptr, 0, MPI_BYTE, &each, &status));
+    int settled = static_cast<int>(taken.size());
+    for (MPI_Request& send : sends) {
+      OK(MPI_Wait(&send, &status));
+      settled += was_cancelled(status) ? 1 : 0;
+    }
+    OK(MPI_Allreduce(MPI_IN_PLACE, &settled, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
+    CHECK_EQ(settled, kOffers + 1);
   }
 }
 
