@@ -2,6 +2,7 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,6 +39,25 @@ void pass_round(int length, unsigned seed) {
   OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
 
+// Lets ranks take turns without calling MPI. Any thread may get the signal, a netmod's included.
+class Turns {
+ public:
+  Turns() : processes_(size) {
+    CHECK_EQ(sem_init(&given, 0, 0), 0);
+    CHECK(std::signal(SIGUSR1, [](int /*signal*/) { sem_post(&given); }) != SIG_ERR);
+    const int own = getpid();
+    OK(MPI_Allgather(&own, 1, MPI_INT, processes_.data(), 1, MPI_INT, MPI_COMM_WORLD));
+  }
+  void give(int to) const { CHECK_EQ(kill(processes_[to], SIGUSR1), 0); }
+  static void await() {
+    while (sem_wait(&given) != 0) CHECK_EQ(errno, EINTR);
+  }
+
+ private:
+  static inline sem_t given;
+  std::vector<int> processes_;
+};
+
 }  // namespace
 
 MPI_CASE(forbidden, cross_memory_attach_and_membarrier_from_the_middle_of_a_run) {
@@ -58,8 +78,10 @@ MPI_CASE(forbidden, cross_memory_attach_and_membarrier_from_the_middle_of_a_run)
 // that end a thread kills the job.
 MPI_CASE(silent, small_messages_make_no_system_call) {
   constexpr int kMessages = 1000;
+  const Turns turns;
   for (unsigned round = 0; round < 20; ++round) pass_round(8, round);
-  usleep(rank == 0 ? 200000 : 1000000);
+  if (rank == 1) turns.give(0);
+  Turns::await();
   std::thread([] {
     filter_calls({SYS_exit, SYS_madvise, SYS_rt_sigprocmask, SYS_clock_gettime}, SECCOMP_RET_ALLOW,
                  SECCOMP_RET_KILL_PROCESS);
@@ -70,20 +92,16 @@ MPI_CASE(silent, small_messages_make_no_system_call) {
       CHECK_EQ(value, i);
     }
   }).join();
+  turns.give(1 - rank);
   // A rank asleep in the next barrier would have to be woken when its ring drains.
-  if (rank == 0) usleep(1500000);
+  if (rank == 0) Turns::await();
 }
 
 // Rank 2 stays outside MPI until rank 1 has its messages, which a signal tells it.
 MPI_CASE(absent, a_receiver_outside_mpi_holds_up_no_other) {
   constexpr int kFlood = 300;
   constexpr int kLength = 10000;
-  sigset_t awaited;
-  sigemptyset(&awaited);
-  sigaddset(&awaited, SIGUSR1);
-  sigprocmask(SIG_BLOCK, &awaited, nullptr);
-  int absent = getpid();
-  OK(MPI_Bcast(&absent, 1, MPI_INT, 2, MPI_COMM_WORLD));
+  const Turns turns;
   OK(MPI_Barrier(MPI_COMM_WORLD));
   if (rank == 0) {
     const Message sent = message(kLength, 1);
@@ -97,9 +115,9 @@ MPI_CASE(absent, a_receiver_outside_mpi_holds_up_no_other) {
     OK(MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE));
     return;
   }
-  if (rank == 2) CHECK_EQ(sigwaitinfo(&awaited, nullptr), SIGUSR1);
+  if (rank == 2) Turns::await();
   for (int i = 0; i < kFlood; ++i) expect_message(kLength, 1, 0, 0);
-  if (rank == 1) CHECK_EQ(kill(absent, SIGUSR1), 0);
+  if (rank == 1) turns.give(2);
 }
 
 // More senders than stay hot, each silent long enough to go cold.
