@@ -93,7 +93,10 @@ void start_device() {
   state = State::running;
 }
 
-void set_threaded(bool threaded) noexcept { detail::locking = threaded; }
+void set_threaded(bool threaded) noexcept {
+  // Other threads read it before they take the lock, so an unchanged value must not be written.
+  if (detail::locking != threaded) detail::locking = threaded;
+}
 
 void drain_device(bool job_is_done) {
   Engine& all = engine();
