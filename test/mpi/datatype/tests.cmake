@@ -1,5 +1,5 @@
 mpi_test(mpi/datatype/cases constructors RANKS 1)
 mpi_test(mpi/datatype/cases data RANKS 1)
-mpi_test(mpi/datatype/cases cycles RANKS 1 ONLY shm)
+mpi_test(mpi/datatype/cases cycles RANKS 1 ONLY shm TAGS no-sanitizer)
 mpi_test(mpi/datatype/cases messages RANKS 2 ALSO queue)
 mpi_test(mpi/datatype/cases huge RANKS 2 TIMEOUT 120 TAGS no-sanitizer)
