@@ -69,6 +69,7 @@ class CommandLine(LaunchCase):
                 ("outer,", "-genvnone", "-envlist", "A"), (",x", "-envnone", "-x", "B=x")):
             with self.subTest(flags):
                 self.assertEqual(self.each("$A,$B", "-n", 1, *flags, env=env), expected)
+        self.assertEqual(self.each("$MPI_LOCAL_DIR", env={"MPI_LOCAL_DIR": "kept"}), "kept")
         show = ["sh", "-c", "echo $PMI_RANK$A"]
         output = self.mpiexec("-env", "A", "x", *show, ":", *show, env=env)
         self.assertEqual(sorted(output.split()), ["0x", "1outer"])

@@ -16,7 +16,8 @@ using Environment = std::map<std::string, std::string, std::less<>>;
 
 // An outer launcher's variables would make a rank join the wrong job.
 bool is_launchers(std::string_view name) {
-  constexpr std::array kPrefixes{"PMI_", "PMIX_", "TERN_PMI_", "OMPI_COMM_WORLD_", "MPI_LOCAL"};
+  constexpr std::array kPrefixes{
+      "PMI_", "PMIX_", "TERN_PMI_", "OMPI_COMM_WORLD_", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"};
   return !name.starts_with("PMIX_MCA_") &&
          std::ranges::any_of(kPrefixes, [&](const char* start) { return name.starts_with(start); });
 }
