@@ -9,7 +9,7 @@ import termios
 import unittest
 from pathlib import Path
 
-from launching import ACTOR, MPIEXEC, PYTHON, LaunchCase, eventually
+from launching import ACTOR, MPIEXEC, PATIENCE, PYTHON, LaunchCase, eventually
 
 PLACES = ("localhost", "far")
 
@@ -110,12 +110,14 @@ class Output(LaunchCase):
             self.fails(1, "cannot write the job's output: No space", "echo", stdout=full)
 
     def test_reader_that_stalls(self):
-        job = self.start(MPIEXEC, "-timeout", 1, "-host", "localhost,far", "yes")
+        job = self.start(MPIEXEC, "-host", "localhost,far", "yes")
         self.assertTrue(eventually(lambda: len(self.named("yes")) == 2))
-        self.assertTrue(eventually(lambda: not self.named("yes")))
+        timed = self.start(MPIEXEC, "-timeout", 1, "-host", "localhost,far", "yes")
+        self.assertEqual(timed.wait(PATIENCE), 124)
         status = Path(f"/proc/{job.pid}/status").read_text()
         self.assertLess(int(status.split("VmHWM:")[1].split()[0]), 60_000)
-        self.assertEqual(job.wait(10), 124)
+        job.terminate()
+        self.assertEqual(job.wait(PATIENCE), 143)
 
 
 if __name__ == "__main__":
