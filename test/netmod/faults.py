@@ -12,8 +12,8 @@ import namespaces  # noqa: E402
 
 NETMOD = os.environ["TERN_NETMOD"]
 only_ofi = unittest.skipUnless(NETMOD == "ofi", "is about libfabric")
-# What a loaded machine may add to a stated time.
-SLACK = 6
+# What a loaded machine may add to a stated time, and the second that mpiexec waits for a cause.
+SLACK = 6 + 1
 
 
 class OnHosts(JobTest):

@@ -31,13 +31,18 @@ class Statuses(LaunchCase):
         self.assertLess(time.monotonic() - began, 8)
         self.assertEqual(self.processes(), {})
 
+    def test_rank_that_lost_its_peer_is_not_blamed(self):
+        # The wrapper holds back the news of the crash, so the other rank's abort comes first.
+        self.fails(1, "mpiexec: rank 1 on b: its MPI program ended", "-host", "a,b",
+                   "sh", "-c", f"{ACTOR} fail signal 9; sleep 60")
+
     def test_failure_after_finalize_lets_the_others_finish(self):
         output = self.fails(9, "rank 0 .*status 9", ACTOR, "finalize", "then", "system", "false", ":",
                             ACTOR, "finalize", "then", "system", "sleep 0.3; echo saved")
         self.assertEqual(output, "saved\n")
 
     def test_rank_that_never_joins(self):
-        self.fails(1, "rank 1 .*without calling MPI_Init", ACTOR, "report", ":", "true")
+        self.fails(1, "rank 1 .*without calling MPI_Init or MPI_Session_init", ACTOR, "report", ":", "true")
 
     def test_crash_inside_a_wrapper_that_lingers(self):
         self.fails(1, "rank 0 .*MPI_Finalize", "sh", "-c", f"{ACTOR} fail signal 9; sleep 60")
@@ -68,9 +73,18 @@ class Signals(LaunchCase):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             job = self.ready_job("sh", "-c", f"trap 'sleep 0.2; echo saved; exit' {int(number)}; "
                                  "echo ready; while :; do sleep 0.05; done",
+                                 env={"TERN_GRACE_PERIOD": "20s"},
                                  preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
             job.send_signal(number)
             self.assertEqual(self.finish(job, 128 + number)[0], "saved\nsaved\n")
+
+    def test_losing_a_peer_to_the_signal_changes_neither_status_nor_grace(self):
+        survivor = f"trap '' TERM; {ACTOR} hang & until [ -e go ]; do sleep 0.05; done; echo saved"
+        job = self.ready_job(ACTOR, "hang", ":", "sh", "-c", survivor, env={"TERN_GRACE_PERIOD": "20s"})
+        job.terminate()
+        time.sleep(0.5)
+        self.write("go", "")
+        self.assertEqual(self.finish(job, 143)[0], "saved\n")
 
     def test_user_signal_does_not_end_the_job(self):
         job = self.ready_job("sh", "-c", "trap 'exit 0' USR1; echo ready; while :; do sleep 0.05; done")
@@ -114,7 +128,7 @@ class Signals(LaunchCase):
 
     def test_dead_or_frozen_remote_proxy(self):
         for number, cause in ((signal.SIGKILL, "ssh .*(9|137)"), (signal.SIGSTOP, "no answer")):
-            job = self.ready_job(ACTOR, "hang", env={"TERN_HOST_TIMEOUT": "2s"})
+            job = self.ready_job(ACTOR, "hang", env={"TERN_HOST_TIMEOUT": "4s"})
             remote, = (pid for pid in self.named("tern-proxy")
                        if b"WHERE=far" in Path(f"/proc/{pid}/environ").read_bytes())
             os.kill(remote, number)
@@ -123,8 +137,9 @@ class Signals(LaunchCase):
     def test_unreachable_hosts(self):
         for host, cause in (("down", "ssh exited with status 255"), ("silent", "no answer for 1 s"),
                             ("bare", ".*same path")):
+            env = {"TERN_HOST_TIMEOUT": "1s"} if host == "silent" else {}
             self.fails(1, f"cannot start a proxy on host {host}: {cause}", "-host",
-                       f"localhost,{host}", ACTOR, "hang", env={"TERN_HOST_TIMEOUT": "1s"})
+                       f"localhost,{host}", ACTOR, "hang", env=env)
         self.fails(1, "on down: ssh: no route to host", "-host", "down", "true")
         self.fails(1, "cannot run 'absent' to reach host a", "-launcher-exec", "absent", "-H", "a", "true")
 

@@ -7,6 +7,7 @@ namespace tern::pm {
 namespace {
 
 constexpr Nanoseconds kMoment = 50 * kMillisecond;
+constexpr Nanoseconds kNewsPatience = kSecond;
 
 }  // namespace
 
@@ -26,19 +27,23 @@ void Ending::fail(int status, std::string cause) {
   } else {
     record(status, std::move(cause));
   }
-  if (!begun()) kill_time_ = now() + kMoment;
+  if (std::exchange(awaits_news_, false) || !begun()) {
+    kill_time_ = std::min(kill_time_, now() + kMoment);
+  }
 }
 
-void Ending::abort(int status, std::string cause) {
-  if (begun() && !interrupted_) return;
+void Ending::abort(int status, std::string cause, bool lost_peer) {
+  if (interrupted_ ? lost_peer : begun()) return;
   const bool first = !status_is_final_ && !interrupted_;
   fail(status, std::move(cause));
   provisional_ = first;
-  kill_time_ = std::min(kill_time_, now() + kMoment);
+  awaits_news_ = first && lost_peer;
+  kill_time_ = awaits_news_ ? now() + kNewsPatience : std::min(kill_time_, now() + kMoment);
 }
 
 void Ending::interrupt(int status, std::string cause, Nanoseconds grace, bool status_is_final) {
   interrupted_ = true;
+  awaits_news_ = false;
   if (begun()) return;
   if (!status_is_final_) status_ = status;
   status_is_final_ = status_is_final_ || status_is_final;

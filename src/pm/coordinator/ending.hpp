@@ -14,8 +14,9 @@ class Ending {
   // print why they too are about to give up.
   void fail(int status, std::string cause);
   // The same, except that another rank's death within that moment is blamed instead: a rank that
-  // loses a peer aborts, and its message can overtake the news of the peer's exit.
-  void abort(int status, std::string cause);
+  // loses a peer aborts, and its message can overtake the news of the peer's exit. If that is the
+  // likely cause, the news is awaited for longer, and after a signal the abort counts for nothing.
+  void abort(int status, std::string cause, bool lost_peer);
   // A rank has failed in a way that does the others no harm.
   void record(int status, std::string cause);
   // The ranks have been sent a signal, and have this long to act on it. If `status_is_final`, how
@@ -25,6 +26,7 @@ class Ending {
 
   [[nodiscard]] Nanoseconds kill_time() const noexcept { return kill_time_; }
   [[nodiscard]] bool begun() const noexcept { return kill_time_ != kNever; }
+  [[nodiscard]] bool seeks_cause() const noexcept { return !begun() || awaits_news_; }
   [[nodiscard]] bool interrupted() const noexcept { return interrupted_; }
   [[nodiscard]] int status() const noexcept { return status_; }
   // Lines for the user.
@@ -35,6 +37,7 @@ class Ending {
   std::vector<std::string> causes_;
   bool status_is_final_ = false;
   bool provisional_ = false;  // the last cause is an abort
+  bool awaits_news_ = false;  // and it was for a lost peer
   bool interrupted_ = false;
   Nanoseconds kill_time_ = kNever;
 };

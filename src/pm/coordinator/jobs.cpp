@@ -91,7 +91,7 @@ void Jobs::hear(const Site& site, const Message& news) {
     serve(job, rank, news.text("line"));
   } else if (command == "exited") {
     note_exit(job, rank, news.number("status"), news.number("active") != 0);
-  } else if (command == "vanished" && !ending_.begun()) {
+  } else if (command == "vanished" && ending_.seeks_cause()) {
     fail_job(job, 1, job.describe(rank) + ": its MPI program ended without calling MPI_Finalize");
   }
 }
@@ -145,7 +145,7 @@ void Jobs::note_exit(Job& job, int rank, int status, bool active) {
     } else {
       ending_.record(code, cause);
     }
-  } else if (active && !ending_.begun()) {
+  } else if (active && ending_.seeks_cause()) {
     fail_job(job, 1, job.describe(rank) + " exited without calling MPI_Finalize");
   }
   if (job.least_joined_exit < 0 || joins < job.ranks[job.least_joined_exit].joins) {
@@ -161,7 +161,7 @@ void Jobs::check_for_absentee(Job& job) {
   if (job.ranks[rank].joins < std::max(job.most_joins, job.parent ? 1 : 0)) {
     fail_job(job, 1,
              fmt::format("{} exited without calling MPI_Init{}", job.describe(rank),
-                         job.most_joins > 0 ? ", which other ranks have called" : ""));
+                         job.most_joins > 0 ? " or MPI_Session_init, as other ranks have" : ""));
   }
 }
 
@@ -183,8 +183,10 @@ void Jobs::serve(Job& job, int rank, const std::string& line) {
           request.find("reason")
               ? fmt::format("{} aborted: {}", job.describe(rank), request.text("reason"))
               : fmt::format("{} aborted with code {}", job.describe(rank), code);
+      // Calls such as MPI_Waitall report a lost peer as MPI_ERR_IN_STATUS.
+      const bool lost_peer = code == MPI_ERR_PROC_ABORTED || code == MPI_ERR_IN_STATUS;
       job.parent ? fail_job(job, code, cause)
-                 : ending_.abort(pmi::exit_status_for_abort(code), cause);
+                 : ending_.abort(pmi::exit_status_for_abort(code), cause, lost_peer);
     } else {
       service_.serve(job, rank, request);
     }

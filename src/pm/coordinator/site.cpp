@@ -24,8 +24,10 @@ namespace {
 using Words = std::vector<std::string>;
 
 // How long a proxy may take to kill its ranks, and its carrier to exit after the link has closed.
+// A lost host's carrier gets longer, since its status is the explanation.
 constexpr Nanoseconds kFinishPatience = 3 * kSecond;
 constexpr Nanoseconds kCarrierPatience = 200 * kMillisecond;
+constexpr Nanoseconds kLostCarrierPatience = kSecond;
 
 bool is_own_address(const std::string& name) {
   ifaddrs* all = nullptr;
@@ -213,7 +215,7 @@ void Site::lose(const std::string& cause) {
 
 std::string Site::fate_of_carrier() {
   int status = 0;
-  const Nanoseconds deadline = now() + kCarrierPatience;
+  const Nanoseconds deadline = now() + (finishing_ ? kCarrierPatience : kLostCarrierPatience);
   for (timespec pause{0, 20 * kMicrosecond}; waitpid(carrier_, &status, WNOHANG) == 0;
        pause.tv_nsec *= 2) {
     if (now() > deadline) return "its connection closed";

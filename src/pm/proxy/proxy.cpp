@@ -22,7 +22,7 @@ namespace tern::pm {
 namespace {
 
 // After the last rank has exited, a filter that it started (tee, say) may still be writing.
-constexpr Nanoseconds kOutputPatience = 500 * kMillisecond;
+constexpr Nanoseconds kOutputPatience = 2 * kSecond;
 
 // PMI_FD, clear of the numbers that shell scripts use.
 int pmi_descriptor() { return std::min(childrens_descriptor_limit() - 1, 127); }
