@@ -44,7 +44,11 @@ MPI_CASE(codes, a_number_that_is_no_code_is_refused) {
 MPI_CASE(codes, an_old_code_keeps_its_class_and_takes_no_other_errors_text) {
   const int old = MPI_Barrier(MPI_COMM_NULL);
   CHECK(text_of(old).starts_with("MPI_Barrier: "));
-  for (int i = 0; i < 300; ++i) MPI_Comm_rank(MPI_COMM_WORLD, nullptr);
+  // Two errors in turn, since one that is repeated keeps its code.
+  for (int i = 0; i < 150; ++i) {
+    MPI_Comm_rank(MPI_COMM_WORLD, nullptr);
+    MPI_Comm_size(MPI_COMM_WORLD, nullptr);
+  }
   CHECK_CLASS(old, MPI_ERR_COMM);
   CHECK(text_of(old) == text_of(MPI_ERR_COMM));
 }
