@@ -133,10 +133,10 @@ class LaunchCase(unittest.TestCase):
         rows = sorted((line.split(" ", 1) for line in lines.splitlines()), key=lambda r: int(r[0]))
         return " ".join(row[1] for row in rows)
 
-    def read_until(self, source, text, times=1):
+    def read_until(self, source, text, times=1, seconds=PATIENCE):
         data = b""
         while data.count(text.encode()) < times:
-            self.assertTrue(select.select([source], [], [], PATIENCE)[0], f"only {data} came")
+            self.assertTrue(select.select([source], [], [], seconds)[0], f"only {data} came")
             more = os.read(source if isinstance(source, int) else source.fileno(), 4096)
             self.assertTrue(more, f"the output ended after {data}")
             data += more

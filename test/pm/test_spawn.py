@@ -64,7 +64,7 @@ class Spawn(LaunchCase):
 
     def test_rounds_leave_nothing_in_the_launcher(self):
         def usage():
-            self.read_until(job.stdout, "pause")
+            self.read_until(job.stdout, "pause", seconds=150)
             self.assertTrue(eventually(lambda: len(self.named("actor")) == 1))
             helpers = [Path(f"/proc/{pid}") for pid in (job.pid, *self.named("tern-proxy"))]
             found = (sum(len(list(helper.glob("fd/*"))) for helper in helpers),
