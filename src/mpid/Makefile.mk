@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
   src/mpid/nemesis/cross_memory.hpp \
   src/mpid/nemesis/crowd.cpp \
   src/mpid/nemesis/crowd.hpp \
+  src/mpid/nemesis/distance.hpp \
   src/mpid/nemesis/doorbell.cpp \
   src/mpid/nemesis/doorbell.hpp \
   src/mpid/nemesis/fastbox.hpp \
@@ -19,6 +20,7 @@ libcore_la_SOURCES += \
   src/mpid/nemesis/segment.hpp \
   src/mpid/nemesis/shared_memory.cpp \
   src/mpid/nemesis/shared_memory.hpp \
+  src/mpid/nemesis/shuttle.hpp \
   src/mpid/nemesis/unix_name.hpp \
   src/mpid/ch3/arrival.hpp \
   src/mpid/ch3/card.cpp \

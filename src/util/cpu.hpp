@@ -1,6 +1,9 @@
 // Everything that is particular to one processor family, each with a portable fallback.
 #pragma once
 
+#include <cstddef>
+#include <cstring>
+
 #if defined(__x86_64__)
 // Compiles a function for wider vectors than every processor has. Call it only where
 // has_wide_vectors() holds.
@@ -43,6 +46,49 @@ inline void prefetch_for_write(const void* address) noexcept {
   asm volatile("prefetchw (%0)" : : "r"(address));
 #else
   __builtin_prefetch(address, 1);
+#endif
+}
+
+// Whether one socket may have several last-level caches, with slow transfers between them.
+inline bool has_split_caches() noexcept {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
+// Copies to memory, past the caches. `to` is aligned to a cache line and has room for whole lines.
+// Call finish_streaming() before the store that publishes it.
+inline void copy_streaming(void* to, const void* from, std::size_t length) noexcept {
+#if defined(__x86_64__)
+  using Quarter [[gnu::vector_size(16), gnu::may_alias]] = long long;
+  constexpr std::size_t kLine = 64;
+  auto* target = static_cast<Quarter*>(to);
+  const auto* source = static_cast<const char*>(from);
+  const auto stream = [&](const char* line) {
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < kLine; at += sizeof(Quarter)) {
+      Quarter quarter;
+      std::memcpy(&quarter, line + at, sizeof quarter);
+      asm volatile("movntdq %1, %0" : "=m"(*target++) : "x"(quarter));
+    }
+  };
+  for (; length >= kLine; length -= kLine, source += kLine) stream(source);
+  if (length == 0) return;
+  char last[kLine]{};
+  std::memcpy(last, source, length);
+  stream(last);
+#else
+  std::memcpy(to, from, length);
+#endif
+}
+
+// Streaming stores are not ordered by a release store alone.
+inline void finish_streaming() noexcept {
+#if defined(__x86_64__)
+  asm volatile("sfence" : : : "memory");
 #endif
 }
 

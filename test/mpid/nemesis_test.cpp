@@ -31,7 +31,7 @@ TEST(NemesisRing, OldPayloadNeverLooksLikeARecord) {
     std::memset(payload, 0xff, length);
     ASSERT_EQ(reader.peek(), 0U);
     writer.commit({3, 0, i, -i}, length);
-    const auto [header, got] = reader.open(reader.peek());
+    const auto [header, got, note] = reader.open(reader.peek());
     ASSERT_TRUE(header.kind == 3 && header.source == i && header.tag == -i);
     ASSERT_TRUE(got.data() == payload && got.size() == length);
     reader.consume(length);
@@ -55,7 +55,7 @@ TEST(NemesisRing, ThreadsSeeEveryRecordWholeAndInOrder) {
   int wrong = 0;
   for (int i = 0; i < kRecords; ++i) {
     while (reader.peek() == 0) std::this_thread::yield();
-    const auto [header, payload] = reader.open(reader.peek());
+    const auto [header, payload, note] = reader.open(reader.peek());
     const auto whole = std::count(payload.begin(), payload.end(), static_cast<std::byte>(i));
     wrong += header.source != i || static_cast<std::size_t>(whole) != length_of(i) ? 1 : 0;
     reader.consume(payload.size());

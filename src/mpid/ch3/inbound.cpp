@@ -134,24 +134,30 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
   mailbox.unexpected.add(message);
 }
 
-[[gnu::always_inline]] inline void handle(Peer& sender, const Header& header,
+// Says whether the packet ended a long message, or the last receive of its mailbox.
+[[gnu::always_inline]] inline bool handle(Peer& sender, const Header& header,
                                           Bytes payload) noexcept {
   if (sender.failed()) [[unlikely]] {
-    return;
+    return false;
   }
   if (header.kind != kEager || mid_message(sender)) {
     if (!handle_other_packet(sender, header, payload)) reject(sender);
-    return;
+    return header.kind == kEagerMore && !mid_message(sender);
   }
   Mailbox* const mailbox = engine().mailboxes.find(header.target);
   if (mailbox == nullptr) [[unlikely]] {
-    return;
+    return false;
   }
   Request* const receive = mailbox->posted.take(header);
-  if (receive == nullptr) return keep_unexpected(*mailbox, sender, header, payload);
+  if (receive == nullptr) {
+    keep_unexpected(*mailbox, sender, header, payload);
+    return false;
+  }
+  const bool sated = mailbox->posted.empty();
   record_match(*receive, header, payload.size());
   receive->payload.write(payload);
   receive->complete();
+  return sated;
 }
 
 void drain_inlet(Peer& sender) noexcept {
@@ -159,19 +165,18 @@ void drain_inlet(Peer& sender) noexcept {
   for (int records = 0; records < kRecordsPerPass; ++records) {
     const std::uint32_t word = inlet.ring.peek();
     if (word == 0) return;
-    const auto [header, payload] = inlet.ring.open(word);
-    if (payload.size() > inlet.ring.longest_payload()) [[unlikely]] {
+    const nemesis::RingReader::Record record = inlet.ring.open(word);
+    if (!inlet.plausible(record)) [[unlikely]] {
       reject(sender);
-      return inlet.consume(0);
+      return inlet.consume({});
     }
-    handle(sender, header, payload);
-    inlet.consume(payload.size());
-    // After a long record the next line is in the sender's cache. If this one ended a message,
-    // the caller may be able to return without waiting for that line.
-    if (payload.size() > nemesis::RingWriter::kOneLinePayload && !mid_message(sender) &&
-        header.kind != kData) {
-      return;
+    if (records != 0 && record.payload.size() <= nemesis::RingEnd::kOneLinePayload) {
+      inlet.ring.prefetch();
     }
+    const bool sated = handle(sender, record.header, record.payload);
+    inlet.consume(record);
+    // The next line may be in the sender's cache, and the caller can return without it.
+    if (sated) return;
   }
 }
 
@@ -180,7 +185,8 @@ void adopt_ring(Peer& sender, std::uint32_t index) noexcept {
   const std::span<std::byte> memory = all.segment.ring(all.segment.own_rank(), index);
   nemesis::prefault(memory);
   sender.inlet = {{memory.data(), all.segment.ring_capacity()},
-                  {all.segment, all.doorbell, sender.host_rank}};
+                  {all.segment, all.doorbell, sender.host_rank},
+                  &sender.outlet.shuttles};
   all.inlets.add(sender);
 }
 

@@ -10,6 +10,7 @@ namespace tern::ch3 {
 namespace {
 
 using Stage = Request::Stage;
+using Stores = nemesis::Outlet::Stores;
 
 constexpr std::size_t kFragmentsPerMessage = 4;
 
@@ -40,8 +41,9 @@ void after_sending(Request& request) noexcept {
 
 Step emit_to_shared_memory(nemesis::Outlet& outlet, Request& request) noexcept {
   const auto put_terms = [&](const Header& header) {
-    return outlet.put(header, sizeof(Terms),
-                      [&](std::byte* to) { std::memcpy(to, &request.terms, sizeof(Terms)); });
+    return outlet.put(header, sizeof(Terms), false, [&](std::byte* to, Stores /*stores*/) {
+      std::memcpy(to, &request.terms, sizeof(Terms));
+    });
   };
   if (!carries_data(request)) return put_terms(request.packet) ? Step::finished : Step::blocked;
 
@@ -62,9 +64,10 @@ Step emit_to_shared_memory(nemesis::Outlet& outlet, Request& request) noexcept {
   }
   do {
     const std::size_t length = next_length();
-    if (!outlet.put(request.packet, length, [&](std::byte* to) { payload.read(to, length); })) {
-      return step;
-    }
+    const auto fill = [&](std::byte* to, Stores stores) {
+      stores == Stores::streaming ? payload.read_streaming(to, length) : payload.read(to, length);
+    };
+    if (!outlet.put(request.packet, length, length == payload.remaining(), fill)) return step;
     step = Step::moved;
   } while (payload.remaining() != 0);
   return Step::finished;

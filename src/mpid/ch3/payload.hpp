@@ -6,6 +6,7 @@
 
 #include "datatype/cursor.hpp"
 #include "mpid/nemesis/record.hpp"
+#include "util/cpu.hpp"
 
 namespace tern::ch3 {
 
@@ -33,6 +34,20 @@ class Payload {
       scattered_->cursor.pack(to, length);
     }
     skip(length);
+  }
+
+  // The same past the caches, as copy_streaming does.
+  void read_streaming(std::byte* to, std::size_t length) noexcept {
+    if (contiguous()) {
+      copy_streaming(to, next_, length);
+      return skip(length);
+    }
+    std::byte packed[nemesis::kPage];
+    for (std::size_t done = 0; done < length; done += sizeof packed) {
+      const std::size_t piece = std::min(sizeof packed, length - done);
+      read(packed, piece);
+      copy_streaming(to + done, packed, piece);
+    }
   }
 
   // Drops what does not fit.

@@ -43,6 +43,7 @@ bool move_traffic() noexcept {
   bool happened = all.netmods.poll_due(slow || attentive ? kSlowCountdown
                                                          : nemesis::PollList::kLongestCountdown);
   all.doorbell.consider_going_fast();
+  all.crowd.note_cpu();
   if (attentive || time - all.last_socket_poll >= all.tuning.busy_poll_interval) {
     all.inlets.cool();
     happened |= poll_sockets(time);

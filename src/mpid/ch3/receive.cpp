@@ -23,7 +23,7 @@ constexpr int kDirectSpins = 64;
     return false;
   }
   nemesis::Inlet& inlet = peer->inlet;
-  const std::size_t room = std::min(buffer.bytes(), inlet.ring.longest_payload());
+  const std::size_t room = buffer.bytes();
   std::byte* const to = buffer.first_byte();
   std::uint32_t word = inlet.ring.peek();
   for (int spins = engine().may_spin ? kDirectSpins : 0; word == 0; --spins) {
@@ -31,14 +31,16 @@ constexpr int kDirectSpins = 64;
     spin_pause();
     word = inlet.ring.peek();
   }
-  const auto [header, payload] = inlet.ring.open(word);
+  const nemesis::RingReader::Record record = inlet.ring.open(word);
+  const auto& [header, payload, note] = record;
   if (header.kind != kEager || header.target != context.mailbox_id() || header.source != source ||
-      !tag_matches(tag, header.tag) || payload.size() > room) [[unlikely]] {
+      !tag_matches(tag, header.tag) || payload.size() > room || !inlet.plausible(record))
+      [[unlikely]] {
     return false;
   }
   nemesis::copy_bytes(to, payload.data(), payload.size());
   outcome = {source, header.tag, payload.size()};
-  inlet.consume(payload.size());
+  inlet.consume(record);
   return true;
 }
 

@@ -75,6 +75,7 @@ void send(Context& context, const Buffer& buffer, int destination, int tag, Send
 Request& start_send(Context& context, const Buffer& buffer, int destination, int tag,
                     SendMode mode) {
   if (mode == SendMode::standard && send_directly(context, buffer, destination, tag)) [[likely]] {
+    context.known_peer(destination)->outlet.prefetch();
     return engine().requests.completed_send();
   }
   return start_with_request(context, buffer, destination, tag, mode, true);

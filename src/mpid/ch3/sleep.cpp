@@ -66,6 +66,7 @@ bool sleep_unless(Condition wanted, Nanoseconds deadline) {
   all.doorbell.announce_sleep();
   all.inlets.sweep();
   const bool work = progress() || wanted() || block(deadline);
+  all.crowd.note_cpu();
   all.doorbell.announce_awake();
   all.inlets.sweep();
   return work;

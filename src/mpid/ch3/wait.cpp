@@ -21,6 +21,12 @@ constexpr Nanoseconds kSpinBeforeYield = 30 * kMicrosecond;
 
 bool thread_polling = false;
 
+void step_aside() noexcept {
+  Engine& all = engine();
+  all.crowd.step_aside(all.network.links.trade_cpus(all.crowd.note_cpu()));
+  all.network.links.trade_cpus(all.crowd.note_cpu());
+}
+
 // What a waiter does between passes that found nothing.
 class Idleness {
  public:
@@ -53,7 +59,7 @@ class Idleness {
     if (idle >= patience) {
       if (sleep_unless([&] { return wake_satisfied_followers() || condition(); }, deadline)) end();
     } else if (yielding_ || idle >= kSpinBeforeYield) {
-      yielding_ = true;
+      if (!std::exchange(yielding_, true)) step_aside();
       if (poll_sockets_if_stale(time)) return end(), true;
       const Unlocked unlocked(Unlocked::Quietly{});
       sched_yield();

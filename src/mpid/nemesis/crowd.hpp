@@ -1,6 +1,8 @@
 // Whether the ranks on this host outnumber the CPUs that they may use.
 #pragma once
 
+#include <sched.h>
+
 #include "mpid/nemesis/segment.hpp"
 
 namespace tern::nemesis {
@@ -16,8 +18,18 @@ class Crowd {
   // Yielding is no help against a cgroup's quota: only sleeping saves it.
   [[nodiscard]] bool over_quota() const noexcept { return awake() > quota_; }
 
+  // Tells the other ranks which CPU this one is on, and returns it.
+  int note_cpu() noexcept;
+  // The kernel likes to wake a process on its waker's CPU, and is slow to part two that keep
+  // yielding to each other. If an awake rank shares this one's CPU, moves to a free one.
+  // `others` has the CPUs of awake processes of other jobs.
+  void step_aside(cpu_set_t others) noexcept;
+
   // This rank will use no more CPU time on the job's communication.
-  void leave() noexcept { ++host_.resting; }
+  void leave() noexcept {
+    ++host_.resting;
+    segment_.state(segment_.own_rank()).cpu_plus_one = 0;
+  }
   void rejoin() noexcept { --host_.resting; }
 
  private:
@@ -29,6 +41,7 @@ class Crowd {
     return std::min(quota_, host_.cpu_count.load(std::memory_order_relaxed));
   }
 
+  const Segment& segment_;
   HostState& host_;
   int rank_count_;
   int quota_;

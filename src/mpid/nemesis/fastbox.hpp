@@ -7,8 +7,11 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 
 #include "mpid/nemesis/record.hpp"
+#include "mpid/nemesis/shuttle.hpp"
+#include "util/cpu.hpp"
 
 namespace tern::nemesis {
 
@@ -24,18 +27,23 @@ constexpr std::size_t ring_footprint(std::size_t capacity) {
 // What both ends know. Positions count bytes from the first record and never wrap.
 class RingEnd {
  public:
+  static constexpr std::size_t kOneLinePayload = kLine - sizeof(Header);
+
   RingEnd() = default;
   RingEnd(std::byte* memory, std::size_t capacity) noexcept
       : memory_(memory), capacity_(capacity) {}
 
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] bool attached() const noexcept { return memory_ != nullptr; }
   [[nodiscard]] std::size_t longest_payload() const noexcept {
     return capacity_ / kFragmentsPerLap;
   }
 
  protected:
+  static constexpr std::size_t kLinesAhead = 4;
   static constexpr int kKindShift = 24;
-  static constexpr std::uint32_t kLengthMask = (1U << kKindShift) - 1;
+  static constexpr std::uint32_t kInShuttle = 1U << 23;
+  static constexpr std::uint32_t kLengthMask = kInShuttle - 1;
   static constexpr std::uint32_t kEvenLap = 1U << 30;
   static constexpr std::uint32_t kOddLap = 1U << 31;
 
@@ -67,8 +75,6 @@ class RingEnd {
 
 class RingWriter : public RingEnd {
  public:
-  static constexpr std::size_t kOneLinePayload = kLine - sizeof(Header);
-
   using RingEnd::RingEnd;
 
   // Where to write a payload of up to longest_payload(). Null if the ring is full or absent.
@@ -76,19 +82,37 @@ class RingWriter : public RingEnd {
     const std::uint64_t end = position_ + record_size(length);
     if (end >= limit_) [[unlikely]] {
       if (!attached()) return nullptr;
-      // Pairs with the release in RingReader::consume: its reads end before we overwrite.
-      limit_ = control().consumed.load(std::memory_order_acquire) + capacity_;
+      refresh();
       if (end >= limit_) return nullptr;
     }
     return at(position_) + payload_offset(length);
   }
 
+  // Reads the receiver's position, and says whether it had moved.
+  bool refresh() noexcept {
+    // Pairs with the release in RingReader::consume: its reads end before we overwrite.
+    const std::uint64_t limit = control().consumed.load(std::memory_order_acquire) + capacity_;
+    return std::exchange(limit_, limit) != limit;
+  }
+
+  // In a burst of short records, takes a line from the receiver before it is needed.
+  void prefetch() const noexcept { prefetch_for_write(at(position_ + kLinesAhead * kLine)); }
+
   void commit(const Header& header, std::size_t length) noexcept {
+    publish(header, length, length);
+  }
+  // For a record whose reserved payload is a ShuttleNote.
+  void commit_note(const Header& header, std::size_t length) noexcept {
+    publish(header, sizeof(ShuttleNote), kInShuttle | length);
+  }
+
+ private:
+  void publish(const Header& header, std::size_t length, std::uint32_t stated) noexcept {
     const std::uint64_t start = position_;
     const std::uint64_t end = start + record_size(length);
     std::byte* const record = at(start);
     const auto word = first_word(start);
-    const std::uint32_t stamped = stamp() | header.kind << kKindShift | length;
+    const std::uint32_t stamped = stamp() | header.kind << kKindShift | stated;
     position_ = end;
     if (end < payload_until_) first_word(end).store(0, std::memory_order_relaxed);
     if (length > kOneLinePayload) payload_until_ = end + capacity_;
@@ -100,7 +124,6 @@ class RingWriter : public RingEnd {
     word.store(stamped, std::memory_order_release);
   }
 
- private:
   std::uint64_t limit_ = 0;          // a record must end before this, leaving a line to clear
   std::uint64_t payload_until_ = 0;  // lines before this may hold the last lap's payload
 };
@@ -110,6 +133,7 @@ class RingReader : public RingEnd {
   struct Record {
     Header header;
     Bytes payload;
+    const ShuttleNote* note;  // null if the payload is in the ring
   };
 
   using RingEnd::RingEnd;
@@ -126,14 +150,26 @@ class RingReader : public RingEnd {
     const std::byte* const record = at(position_);
     const auto* const fields = reinterpret_cast<const Header*>(record);
     const std::size_t length = word & kLengthMask;
-    return {{word >> kKindShift & kKindLimit, fields->target, fields->source, fields->tag},
-            {record + payload_offset(length), length}};
+    const Header header{word >> kKindShift & kKindLimit, fields->target, fields->source,
+                        fields->tag};
+    if ((word & kInShuttle) == 0)
+      return {header, {record + payload_offset(length), length}, nullptr};
+    const auto* const note = reinterpret_cast<const ShuttleNote*>(fields + 1);
+    return {header, {note->shuttle() + note->offset, length}, note};
   }
 
-  // Passes a record. True if the sender was told of the space, which happens often enough that it
-  // never waits on a drained ring.
+  // In a burst, fetches a line before it is needed.
+  void prefetch() const noexcept { __builtin_prefetch(at(position_ + kLinesAhead * kLine)); }
+
+  // Passes a record with a payload of that length in the ring. True if the sender was told of the
+  // space, which happens often enough that it never waits on a drained ring.
   bool consume(std::size_t length) noexcept {
-    position_ += record_size(length);
+    // The branch lets the processor run ahead without waiting for the length.
+    if (length <= kOneLinePayload) [[likely]] {
+      position_ += kLine;
+    } else {
+      position_ += record_size(length);
+    }
     if (position_ - published_ < longest_payload()) [[likely]] {
       return false;
     }

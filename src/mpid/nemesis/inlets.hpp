@@ -10,14 +10,25 @@
 namespace tern::nemesis {
 
 struct Inlet {
-  void consume(std::size_t length) noexcept {
+  // Whether a record can be believed. Only a rank of the segment may point outside its ring.
+  [[nodiscard]] bool plausible(const RingReader::Record& record) const noexcept {
+    return record.payload.size() <= ring.longest_payload() &&
+           (record.note == nullptr || shuttles != nullptr);
+  }
+
+  void consume(const RingReader::Record& record) noexcept {
     spoke = true;
-    if (ring.consume(length)) sender.notify();
+    if (record.note != nullptr && record.note->hands_over != 0)
+      shuttles->add(record.note->shuttle());
+    if (ring.consume(record.note != nullptr ? sizeof(ShuttleNote) : record.payload.size())) {
+      sender.notify();
+    }
   }
 
   RingReader ring;
   Waker sender;
-  bool spoke = true;  // since the last cool()
+  Shuttles* shuttles = nullptr;  // of the outlet towards the same rank
+  bool spoke = true;             // since the last cool()
 };
 
 // Source is the device's record of a sender, with an Inlet named `inlet`.

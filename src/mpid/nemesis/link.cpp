@@ -31,8 +31,9 @@ struct Hello {
 
 // The first page of a link's memory has one for each Direction; the ring follows.
 struct alignas(kApart) LinkEnd {
-  std::atomic<WakeState> wake;  // by that end, and by the other when waking it
-  std::atomic<bool> goodbye;    // by that end
+  std::atomic<WakeState> wake;    // by that end, and by the other when waking it
+  std::atomic<int> cpu_plus_one;  // by that end
+  std::atomic<bool> goodbye;      // by that end
 };
 
 constexpr std::size_t link_size(std::size_t capacity) { return kPage + ring_footprint(capacity); }
@@ -242,6 +243,17 @@ bool Links::poll() noexcept {
     }
   }
   return happened;
+}
+
+cpu_set_t Links::trade_cpus(int own) noexcept {
+  cpu_set_t theirs{};
+  for (const auto& link : links_) {
+    if (!link->proven()) continue;
+    link->own_end().cpu_plus_one = own + 1;
+    const LinkEnd& other = link->other_end();
+    if (!other.goodbye && other.wake != WakeState::asleep) CPU_SET(other.cpu_plus_one - 1, &theirs);
+  }
+  return theirs;
 }
 
 int Links::awake_count() const noexcept {

@@ -6,6 +6,8 @@
 // and to report its death: an end that closes in good order says goodbye in the memory first.
 #pragma once
 
+#include <sched.h>
+
 #include <tern/netmod.hpp>
 
 #include <list>
@@ -53,6 +55,8 @@ class Links {
 
   // How many linked processes are awake, and so want a CPU.
   [[nodiscard]] int awake_count() const noexcept;
+  // Tells them this process's CPU, and gives theirs.
+  cpu_set_t trade_cpus(int own) noexcept;
 
  private:
   struct Link;

@@ -1,15 +1,53 @@
 #include "mpid/nemesis/outlet.hpp"
 
+#include "util/settings.hpp"
+
 namespace tern::nemesis {
+namespace {
+
+Distance initial_distance() {
+  const std::string& choice = settings().streaming_stores;
+  if (choice == "auto" && has_split_caches()) return Distance(Distance::Policy::measure);
+  return Distance(choice == "on" ? Distance::Policy::far : Distance::Policy::near);
+}
+
+}  // namespace
+
+Outlet::Outlet(const RingWriter& ring, const Waker& waker) noexcept
+    : ring_(ring), waker_(waker), distance_(initial_distance()) {}
 
 Outlet::Outlet(const Segment& segment, const Doorbell& doorbell, int receiver) noexcept
     : waker_(segment, doorbell, receiver),
+      distance_(initial_distance()),
       queue_(segment.queue(receiver)),
       segment_(&segment),
       receiver_(receiver) {
   // Where rings are scarce, a pair must show more traffic to earn one.
   const bool scarce = static_cast<int>(segment.rings_per_rank()) < segment.rank_count() - 1;
   records_before_ring_ = scarce ? 64 : 8;
+}
+
+bool Outlet::put_lines_in_ring(const Header& header, const std::byte* payload,
+                               std::size_t length) noexcept {
+  return has_ring() && put(header, length, true, [&](std::byte* to, Stores stores) {
+           constexpr std::size_t kFirst = RingEnd::kOneLinePayload;
+           if (stores == Stores::streaming) return copy_streaming(to, payload, length);
+           if (length >= kShortestInShuttle) return copy_bytes(to, payload, length);
+           // The receiver polls the first line, so that is written last, in one go with its header.
+           copy_bytes(to + kFirst, payload + kFirst, length - kFirst);
+           std::atomic_signal_fence(
+               std::memory_order_seq_cst);  // pairs with nothing: only for speed
+           std::memcpy(to, payload, kFirst);
+         });
+}
+
+bool Outlet::receiver_is_far(std::size_t length) noexcept {
+  bytes_since_sample_ += length;
+  if (distance_.measuring() && bytes_since_sample_ >= ring_.capacity() / 2) {
+    bytes_since_sample_ = 0;
+    distance_.sample([&] { return ring_.refresh(); });
+  }
+  return distance_.far();
 }
 
 void Outlet::promote() noexcept {
@@ -30,6 +68,8 @@ void Outlet::promote() noexcept {
   const std::span<std::byte> memory = segment_->ring(receiver_, claimed_ring_);
   prefault(memory);
   ring_ = RingWriter(memory.data(), segment_->ring_capacity());
+  const std::span<std::byte> shuttle = segment_->shuttle(receiver_, claimed_ring_);
+  if (!shuttle.empty() && segment_->memory().commit(shuttle)) shuttles.add(shuttle.data());
 }
 
 }  // namespace tern::nemesis

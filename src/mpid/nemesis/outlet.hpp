@@ -3,6 +3,7 @@
 // fastbox, if the receiver has one left. Towards another job it is a link's fastbox.
 #pragma once
 
+#include "mpid/nemesis/distance.hpp"
 #include "mpid/nemesis/doorbell.hpp"
 #include "mpid/nemesis/fastbox.hpp"
 
@@ -16,7 +17,7 @@ class Outlet {
   // Leads nowhere: it is always full.
   Outlet() = default;
   Outlet(const Segment& segment, const Doorbell& doorbell, int receiver) noexcept;
-  Outlet(const RingWriter& ring, const Waker& waker) noexcept : ring_(ring), waker_(waker) {}
+  Outlet(const RingWriter& ring, const Waker& waker) noexcept;
 
   [[nodiscard]] bool open() const noexcept { return ring_.attached() || segment_ != nullptr; }
   [[nodiscard]] bool has_ring() const noexcept { return ring_.attached(); }
@@ -24,8 +25,10 @@ class Outlet {
     return has_ring() ? ring_.longest_payload() : queue_.longest_payload();
   }
 
-  // The latency path: one record of up to longest_payload() into the fastbox, if there is room.
+  // The latency path: a whole message of up to longest_payload() as one record of the fastbox,
+  // if there is room.
   bool put_in_ring(const Header& header, const std::byte* payload, std::size_t length) noexcept {
+    if (length > RingEnd::kOneLinePayload) return put_lines_in_ring(header, payload, length);
     std::byte* const to = ring_.reserve(length);
     if (to == nullptr) return false;
     copy_bytes(to, payload, length);
@@ -34,21 +37,35 @@ class Outlet {
     return true;
   }
 
-  // One record, whose payload `fill` writes. False if there is no room; the receiver then wakes
-  // this process when there is.
+  // For a sender that is likely to put more at once.
+  void prefetch() const noexcept { ring_.prefetch(); }
+
+  enum class Stores : std::uint8_t { cached, streaming };
+
+  // One record, whose payload fill(to, stores) writes. False if there is no room; the receiver
+  // then wakes this process when there is.
   template <class Fill>
-  bool put(const Header& header, std::size_t length, Fill fill) noexcept {
-    if (has_ring()) {
-      std::byte* const to = ring_.reserve(length);
-      if (to == nullptr) return false;
-      fill(to);
-      ring_.commit(header, length);
-    } else {
+  bool put(const Header& header, std::size_t length, bool ends_message, Fill fill) noexcept {
+    if (!has_ring()) {
       QueueRecord* const record = queue_.reserve(segment_->own_rank(), length);
       if (record == nullptr) return false;
-      fill(record->payload());
+      fill(record->payload(), Stores::cached);
       Queue::commit(*record, header);
       if (--records_before_ring_ <= 0) promote();
+    } else if (length >= kShortestInShuttle && shuttles.any()) {
+      auto* const place = reinterpret_cast<ShuttleNote*>(ring_.reserve(sizeof(ShuttleNote)));
+      if (place == nullptr) return false;
+      const ShuttleNote note = shuttles.take(length, ring_.capacity(), ends_message, place);
+      fill(note.shuttle_from(place) + note.offset, Stores::cached);
+      *place = note;
+      ring_.commit_note(header, length);
+    } else {
+      const bool streaming = length >= kShortestStreamed && receiver_is_far(length);
+      std::byte* const to = ring_.reserve(length);
+      if (to == nullptr) return false;
+      fill(to, streaming ? Stores::streaming : Stores::cached);
+      if (streaming) finish_streaming();
+      ring_.commit(header, length);
     }
     waker_.notify();
     return true;
@@ -56,11 +73,22 @@ class Outlet {
 
   void notify() const noexcept { waker_.notify(); }
 
+  Shuttles shuttles;
+
  private:
+  // Up to here the record's own lines arrive sooner than a note and then a shuttle's.
+  static constexpr std::size_t kShortestInShuttle = 241;
+  static constexpr std::size_t kShortestStreamed = 2048;
+
+  bool put_lines_in_ring(const Header& header, const std::byte* payload,
+                         std::size_t length) noexcept;
+  bool receiver_is_far(std::size_t length) noexcept;
   void promote() noexcept;
 
   RingWriter ring_;
   Waker waker_;
+  Distance distance_;
+  std::size_t bytes_since_sample_ = 0;
   Queue queue_;
   const Segment* segment_ = nullptr;
   int receiver_ = 0;

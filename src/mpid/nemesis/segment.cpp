@@ -10,6 +10,7 @@ namespace tern::nemesis {
 namespace {
 
 constexpr std::uint64_t kLayoutVersion = 1;
+constexpr std::size_t kShuttlesPerRank = 3;
 
 }  // namespace
 
@@ -29,7 +30,8 @@ Segment::Layout::Layout(int rank_count)
       queue_size(Queue::footprint(queue_capacity, rank_count)),
       queues_at(round_up(sizeof(HostState) + rank_count * sizeof(RankState), kPage)),
       rings_at(queues_at + rank_count * queue_size),
-      arenas_at(rings_at + ring_footprint(ring_capacity) * rings * rank_count),
+      shuttles_at(rings_at + ring_footprint(ring_capacity) * rings * rank_count),
+      arenas_at(shuttles_at + ring_capacity * kShuttlesPerRank * rank_count),
       size(arenas_at + rank_count * kArenaSize) {}
 
 Segment::Segment(Descriptor file, int rank_count, int own_rank)
@@ -64,6 +66,13 @@ Queue Segment::queue(int rank) const noexcept {
 std::span<std::byte> Segment::ring(int receiver, std::uint32_t index) const noexcept {
   const std::size_t size = ring_footprint(layout_.ring_capacity);
   return {memory_.base() + layout_.rings_at + size * layout_.rings * receiver + size * index, size};
+}
+
+std::span<std::byte> Segment::shuttle(int receiver, std::uint32_t index) const noexcept {
+  if (index >= kShuttlesPerRank) return {};
+  const std::size_t size = layout_.ring_capacity;
+  return {memory_.base() + layout_.shuttles_at + (kShuttlesPerRank * receiver + index) * size,
+          size};
 }
 
 std::span<std::byte> Segment::arena(int rank) const noexcept {

@@ -1,8 +1,8 @@
 // The segment that a job's ranks on one host share. Zeros are its initial state, so no rank sets
 // it up for another and a message can be sent to a rank that has not started.
 //
-// Layout: HostState, a RankState for each rank, then every rank's queue, rings and arena. Ranks
-// are numbered from 0 within the host. Its size grows linearly with their number.
+// Layout: HostState, a RankState for each rank, then every rank's queue, rings, shuttles and arena.
+// Ranks are numbered from 0 within the host. Its size grows linearly with their number.
 #pragma once
 
 #include <array>
@@ -26,6 +26,7 @@ struct RankState {
   alignas(kApart) std::atomic<WakeState> wake;               // by the rank, and by whoever wakes it
   alignas(kApart) std::atomic<std::uint32_t> rings_claimed;  // by senders
   std::atomic<bool> doorbell_unreachable;                    // by a sender that could not ring
+  std::atomic<int> cpu_plus_one;  // by the rank: where it last ran, or zero
   // By the rank, before its first send: for cross-memory attach.
   std::int32_t pid;
   std::uint64_t cookie;
@@ -52,6 +53,8 @@ class Segment {
   }
   [[nodiscard]] Queue queue(int rank) const noexcept;
   [[nodiscard]] std::span<std::byte> ring(int receiver, std::uint32_t index) const noexcept;
+  // Empty for all but a receiver's first few rings, which its busiest senders claim.
+  [[nodiscard]] std::span<std::byte> shuttle(int receiver, std::uint32_t index) const noexcept;
   [[nodiscard]] std::span<std::byte> arena(int rank) const noexcept;
 
  private:
@@ -63,6 +66,7 @@ class Segment {
     std::size_t queue_size;
     std::size_t queues_at;
     std::size_t rings_at;
+    std::size_t shuttles_at;
     std::size_t arenas_at;
     std::size_t size;
   };
