@@ -18,8 +18,8 @@ void* Steps::allocate(std::size_t length) {
   return std::align(kAlignment, length, memory, padded);
 }
 
-Buffer Steps::scratch(Count count, const Datatype& type) {
-  if (count == 0) return {allocate(0), 0, type};
+Spares Steps::spares(int buffers, Count count, const Datatype& type) {
+  if (count == 0) return {{allocate(0), 0, type}, 0};
   // A user's operation may assign whole structures, so the padding must exist as well as the data.
   const Aint upper_bound = type.lower_bound + type.extent;
   const Aint reach = (count - 1) * type.extent;
@@ -32,7 +32,8 @@ Buffer Steps::scratch(Count count, const Datatype& type) {
   }
   low = (low + std::min<Aint>(reach, 0)) & -Aint{kAlignment};
   high += std::max<Aint>(reach, 0);
-  return {displaced(allocate(high - low), -low), count, type};
+  const Aint apart = (high - low + Aint{kAlignment} - 1) & -Aint{kAlignment};
+  return {{displaced(allocate(buffers * apart), -low), count, type}, apart};
 }
 
 }  // namespace tern::coll

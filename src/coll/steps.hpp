@@ -38,6 +38,17 @@ struct Step {
   void* right = nullptr;
 };
 
+// Scratch buffers of one count and type. They are not slices of a longer one, in which they could
+// overlap: a type's extent may be less than the span of its data.
+struct Spares {
+  [[nodiscard]] Buffer at(int index) const noexcept {
+    return {displaced(first.base, index * apart), first.count, *first.type};
+  }
+
+  Buffer first;
+  Aint apart;
+};
+
 class Steps {
  public:
   virtual void add(const Step& step) = 0;
@@ -46,7 +57,8 @@ class Steps {
 
   // Scratch memory, which lasts as long as the steps.
   Buffer scratch_bytes(std::size_t length) { return Buffer::of_bytes(allocate(length), length); }
-  Buffer scratch(Count count, const Datatype& type);
+  Buffer scratch(Count count, const Datatype& type) { return spares(1, count, type).first; }
+  Spares spares(int buffers, Count count, const Datatype& type);
   Count* scratch_numbers(int count) { return static_cast<Count*>(allocate(count * sizeof(Count))); }
 
  protected:

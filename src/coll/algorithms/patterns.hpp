@@ -132,6 +132,6 @@ ReduceScatter reduce_own_slice, reduce_by_halving, reduce_round_ring;
 
 // result = x0 op (x1 op (... op xp-1)), from `own` and the others' values at their places in
 // `values`, which it overwrites. The result may be `own`. Does not await.
-void fold(const Team& team, const Buffer& own, const Slices& values, const Buffer& result);
+void fold(const Team& team, const Buffer& own, const Spares& values, const Buffer& result);
 
 }  // namespace tern::coll

@@ -34,7 +34,7 @@ void reduce_direct(const Team& team, const Call& call) {
     team.send(call.send, call.root);
     return;
   }
-  const Slices values(team.steps.scratch(call.send.count * team.size, *call.send.type), team.size);
+  const Spares values = team.steps.spares(team.size, call.send.count, *call.send.type);
   for_distances(team, team.size, 1,
                 [&](int member, int /*opposite*/) { team.receive(values.at(member), member); });
   team.await();

@@ -12,7 +12,7 @@ void reduce_scatter_by(ReduceScatter& method, const Team& team, const Call& call
 
 }  // namespace
 
-void fold(const Team& team, const Buffer& own, const Slices& values, const Buffer& result) {
+void fold(const Team& team, const Buffer& own, const Spares& values, const Buffer& result) {
   const auto value = [&](int member) { return member == team.rank ? own : values.at(member); };
   const Buffer running = values.at(team.size - 1);
   Buffer right = value(team.size - 1);
@@ -28,7 +28,7 @@ void fold(const Team& team, const Buffer& own, const Slices& values, const Buffe
 }
 
 void reduce_own_slice(const Team& team, const Slices& input, const Buffer& result) {
-  const Slices values(team.steps.scratch(result.count * team.size, *result.type), team.size);
+  const Spares values = team.steps.spares(team.size, result.count, *result.type);
   for_distances(team, team.size, 1, [&](int to, int from) {
     team.receive(values.at(from), from);
     team.send(input.at(to), to);
@@ -76,11 +76,11 @@ void reduce_round_ring(const Team& team, const Slices& input, const Buffer& resu
   for (int member = 0; member < team.size; ++member) {
     longest = std::max(longest, input.at(member).count);
   }
-  const Buffer spares = team.steps.scratch(2 * longest, *result.type);
+  const Spares spares = team.steps.spares(2, longest, *result.type);
   Buffer partial = input.at(team.ahead(-1));
   for (int round = 2; round <= team.size; ++round) {
     const Buffer own = input.at(team.ahead(-round));
-    const Buffer incoming = part(spares, round % 2 * longest, own.count);
+    const Buffer incoming = part(spares.at(round % 2), 0, own.count);
     team.exchange(partial, team.ahead(1), incoming, team.ahead(-1));
     team.combine(own, incoming, incoming);
     partial = incoming;

@@ -176,6 +176,31 @@ MPI_CASE(reference, reduce_scatter) {
 MPI_CASE(single_algorithm, scan) { for_trials(Over::intra, kVolume, with_operations<scan>); }
 MPI_CASE(single_algorithm, exscan) { for_trials(Over::intra, kVolume, with_operations<exscan>); }
 
+// A column's extent is one element, so the columns of a matrix interleave, and more of them than
+// the matrix has would overlap.
+MPI_CASE(reference, reductions_of_interleaved_elements) {
+  for (const int side : {3, 100}) {
+    MPI_Datatype strided = MPI_DATATYPE_NULL;
+    MPI_Datatype column = MPI_DATATYPE_NULL;
+    OK(MPI_Type_vector(side, 1, side, MPI_INT, &strided));
+    OK(MPI_Type_create_resized(strided, 0, sizeof(int), &column));
+    OK(MPI_Type_commit(&column));
+    std::vector<int> values(side * side);
+    std::vector<int> expected(values.size());
+    for (int index = 0; index < side * side; ++index) {
+      values[index] = index * (test::rank + 1);
+      expected[index] = index * test::size * (test::size + 1) / 2;
+    }
+    std::vector<int> sums(values.size());
+    OK(MPI_Reduce(values.data(), sums.data(), side, column, MPI_SUM, 0, MPI_COMM_WORLD));
+    if (test::rank == 0) CHECK(sums == expected);
+    OK(MPI_Allreduce(MPI_IN_PLACE, values.data(), side, column, MPI_SUM, MPI_COMM_WORLD));
+    CHECK(values == expected);
+    OK(MPI_Type_free(&column));
+    OK(MPI_Type_free(&strided));
+  }
+}
+
 // A new communicator starts with messages and goes over to shared memory.
 MPI_CASE(reference, same_bits_on_every_rank_and_call_and_form) {
   for (const int count : {1, 100, 9001}) {
