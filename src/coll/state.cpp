@@ -23,11 +23,18 @@ std::vector<ch3::Node> nodes_of(const ch3::Roster& members) {
 
 }  // namespace
 
+void check_finished(const Comm& comm) {
+  if (comm.peer_count() > 0) return;
+  fail(MPI_ERR_COMM, "the communicator is still being made; complete its MPI_Comm_idup first");
+}
+
 State::State(const Comm& comm)
     : grouping_(nodes_of(*comm.members), comm.rank()),
       rank_(comm.rank()),
       size_(comm.size()),
-      calls_until_board_(board_demanded() ? 0 : kCallsBeforeBoard) {}
+      calls_until_board_(board_demanded() ? 0 : kCallsBeforeBoard) {
+  check_finished(comm);
+}
 
 Team State::team(Steps& steps) const noexcept {
   Team all{steps, rank_, size_};

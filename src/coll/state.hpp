@@ -8,6 +8,9 @@
 
 namespace tern::coll {
 
+// Throws for the result of an MPI_Comm_idup that has not completed.
+void check_finished(const Comm& comm);
+
 class State final : public CommPart {
  public:
   static State& of(Comm& comm) {

@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "coll/state.hpp"
+
 namespace tern::mpi {
 
 void detail::null_pointer(const char* argument) {
@@ -16,6 +18,7 @@ void detail::negative(Count value, const char* argument, int error_class) {
 
 void detail::bad_rank(int rank, const Comm& comm, const char* argument, const char* also_allowed,
                       int error_class) {
+  coll::check_finished(comm);
   fail(error_class, "{} is {}, but must be a rank of {}{} (0 to {}){}", argument, rank,
        comm.is_inter() ? "the remote group of " : "",
        comm.name.empty() ? "the communicator" : comm.name, comm.peer_count() - 1, also_allowed);

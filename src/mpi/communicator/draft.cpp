@@ -1,5 +1,7 @@
 #include "mpi/communicator/draft.hpp"
 
+#include "coll/state.hpp"
+
 namespace tern::mpi {
 namespace {
 
@@ -13,8 +15,8 @@ void bind(Comm& comm, const Side& destinations, ch3::MailboxId Mailboxes::*which
 }  // namespace
 
 const Comm& finished(const Comm& comm) {
-  if (comm.peer_count() > 0) return comm;
-  fail(MPI_ERR_COMM, "the communicator is still being made; complete its MPI_Comm_idup first");
+  coll::check_finished(comm);
+  return comm;
 }
 
 Draft::Draft(Kind kind, int size_hint) : comm_(make_ref<Comm>(size_hint)) {

@@ -155,6 +155,8 @@ MPI_CASE(intra, idup_waits_for_nobody) {
     // The next rank has not begun, so this one cannot have finished.
     MPI_Comm too_early = MPI_COMM_NULL;
     CHECK_CLASS(MPI_Comm_dup(copy, &too_early), MPI_ERR_COMM);
+    CHECK_CLASS(MPI_Barrier(copy), MPI_ERR_COMM);
+    CHECK_CLASS(MPI_Send(nullptr, 0, MPI_INT, 0, 0, copy), MPI_ERR_COMM);
     OK(MPI_Ssend(nullptr, 0, MPI_INT, rank + 1, 0, MPI_COMM_WORLD));
   }
   OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
