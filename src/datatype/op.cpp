@@ -30,6 +30,24 @@ void reduce_scattered(Kernel kernel, const Buffer& in, const Buffer& inout) {
   }
 }
 
+// Keeps a type's handle valid while it lasts. The user may free the type of a reduction that is
+// still in progress, and the user's function is given that handle.
+class LentHandle {
+ public:
+  explicit LentHandle(const Datatype& type) noexcept
+      : freed_(type.user_references == 0 ? Datatype::find(type.handle()) : nullptr) {
+    if (freed_ != nullptr) ++freed_->user_references;
+  }
+  LentHandle(const LentHandle&) = delete;
+  LentHandle& operator=(const LentHandle&) = delete;
+  ~LentHandle() {
+    if (freed_ != nullptr) --freed_->user_references;
+  }
+
+ private:
+  Datatype* freed_;
+};
+
 }  // namespace
 
 Op::Op(MPI_Op predefined_handle, const char* name)
@@ -82,6 +100,7 @@ void Op::apply(const void* in, void* inout, Count count, const Datatype& type) c
 }
 
 void Op::call_user(const void* in, void* inout, Count count, const Datatype& type) const {
+  const LentHandle lent(type);
   // The function gets copies of the count and the handle, since it may overwrite them.
   if (large_function_ != nullptr) {
     MPI_Datatype type_handle = type.handle();

@@ -40,8 +40,10 @@ void check_message(int error, const char* wanted) {
   CHECK(std::strstr(message, wanted));
 }
 
-void add_ints(void* in, void* inout, int* count, MPI_Datatype* /*type*/) {
-  for (int index = 0; index < 2 * *count; ++index) {
+void add_ints(void* in, void* inout, int* count, MPI_Datatype* type) {
+  int bytes = 0;
+  OK(MPI_Type_size(*type, &bytes));
+  for (int index = 0; index < bytes / int{sizeof(int)} * *count; ++index) {
     static_cast<int*>(inout)[index] += static_cast<int*>(in)[index];
   }
 }
