@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <array>
 #include <cstdio>
 
 #include "api/environment.hpp"
@@ -48,10 +47,8 @@ void remove_instance(bool job_is_done) {
 }
 
 void describe_start(int thread_level) {
-  constexpr std::array kLevels{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED",
-                               "MPI_THREAD_MULTIPLE"};
   environment_info().set("maxprocs", std::to_string(ch3::own_job_size()));
-  environment_info().set("thread_level", kLevels[thread_level]);
+  environment_info().set(kThreadLevelKey, kThreadLevels[thread_level]);
 }
 
 }  // namespace

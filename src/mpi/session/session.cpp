@@ -1,24 +1,16 @@
 // The start and end of a session.
 #include "comm/session.hpp"
 
-#include <array>
-
 #include "api/session.hpp"
 #include "mpi/communicator/hints.hpp"
 #include "mpi/environment/state.hpp"
+#include "mpi/info/environment.hpp"
 #include "mpi/pt2pt/buffered.hpp"
-
 #include "util/parse.hpp"
 
 namespace tern::mpi {
 
 namespace {
-
-constexpr std::string_view kThreadLevelKey = "thread_level";
-
-static_assert(MPI_THREAD_SINGLE == 0 && MPI_THREAD_MULTIPLE == 3);
-constexpr std::array<std::string_view, 4> kThreadLevels{
-    "MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"};
 
 int requested_thread_level(const Info* info) {
   const std::optional<std::string_view> request = hint(info, kThreadLevelKey);
