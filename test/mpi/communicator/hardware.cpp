@@ -79,3 +79,11 @@ MPI_CASE(nodes, shared_memory_ends_at_the_node) {
   OK(MPI_Comm_free(&unguided));
   OK(MPI_Comm_free(&node));
 }
+
+// Four ranks, with a virtual node for each package.
+MPI_CASE(sockets, unbound_ranks_are_dealt_out_in_blocks) {
+  cpu_set_t set;
+  CHECK_EQ(sched_getaffinity(0, sizeof set, &set), 0);
+  if (!CPU_ISSET(0, &set) || !CPU_ISSET(1, &set)) MPI_Abort(MPI_COMM_WORLD, 77);
+  check_and_free(split_by(MPI_COMM_TYPE_SHARED, MPI_INFO_NULL), {rank | 1, rank & ~1});
+}
