@@ -4,6 +4,7 @@
 
 #include <linux/tcp.h>
 #include <netinet/in.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -161,15 +162,19 @@ MPI_CASE(server, outlives_a_killed_client) {
   exchange_with_other_job(accept_client(port.c_str(), MPI_COMM_SELF), false);
 }
 
-// The data is strided, so that only the sender can move it.
+// The data is strided, so that only the sender can move it. Its second half cannot be read: a
+// sender that never has to wait for the server must die too, before it has finished.
 MPI_CASE(doomed_client, dies_mid_message) {
   const MPI_Comm server = connect_to_server();
-  const std::vector<int> values(std::size_t{128} * kMebibyteOfInts);
+  constexpr std::size_t kBytes = std::size_t{512} << 20;
+  void* values = mmap(nullptr, kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK_EQ(mprotect(values, kBytes / 2, PROT_READ), 0);
+  std::signal(SIGSEGV, [](int) { raise(SIGKILL); });
   MPI_Datatype strided = MPI_DATATYPE_NULL;
   OK(MPI_Type_vector(64 * kMebibyteOfInts / 16, 16, 32, MPI_INT, &strided));
   OK(MPI_Type_commit(&strided));
   MPI_Request request = MPI_REQUEST_NULL;
-  OK(MPI_Isend(values.data(), 1, strided, 0, 0, server, &request));
+  OK(MPI_Isend(values, 1, strided, 0, 0, server, &request));
   OK(MPI_Recv(nullptr, 0, MPI_INT, 0, 1, server, MPI_STATUS_IGNORE));
   raise(SIGKILL);
 }
