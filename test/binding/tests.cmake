@@ -6,3 +6,5 @@ foreach(name library maint mpich_abi wrappers)
   plain_test(binding.${name} TIMEOUT 240 ENV "SANITIZE=${SANITIZE}"
     COMMAND "${PYTHON}" -B "${SOURCE}/test/binding/test_${name}.py")
 endforeach()
+# It runs 'make install', which may relink what other tests are using.
+set_tests_properties(binding.wrappers PROPERTIES RUN_SERIAL TRUE)

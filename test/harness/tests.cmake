@@ -40,13 +40,14 @@ function(mpi_test program suite)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "TIMEOUT;LABEL" "RANKS;ONLY;ALSO;ENV;TAGS")
   if(NOT arg_ONLY)
     set(arg_ONLY shm tcp ${arg_ALSO})
-    # libfabric is slow to start, so it gets only the first count from 2 to 9.
+    # libfabric is slow to start, so it gets only the first count from 2 to 9. Sanitizer runs
+    # leave it to the tests of the netmods.
     set(counts ${arg_RANKS})
     list(FILTER counts INCLUDE REGEX "^[2-9]$")
     if(HAVE_OFI AND counts)
       list(GET counts 0 fewest)
       mpi_test(${program} ${suite} RANKS ${fewest} ONLY ofi LABEL ${arg_LABEL} TIMEOUT 300
-        ENV ${arg_ENV} TAGS ${arg_TAGS})
+        ENV ${arg_ENV} TAGS ${arg_TAGS} no-sanitizer)
     endif()
   endif()
   get_filename_component(chapter "${program}" DIRECTORY)

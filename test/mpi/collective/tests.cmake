@@ -6,8 +6,13 @@ mpi_test(${cases} single_algorithm RANKS 2 16 ALSO nodes TIMEOUT 180)
 
 # Between them these force every algorithm that the defaults might not reach.
 function(force label setting)
-  mpi_test(${cases} reference LABEL ${label} RANKS 16 ALSO nodes TIMEOUT 180 ${ARGN}
+  set(job ${cases} reference LABEL ${label} RANKS 16 TIMEOUT 180
     ENV "TERN_COLL_ALGORITHM=${setting}")
+  # Virtual nodes use both transports, which is enough for the slow sanitizer runs.
+  mpi_test(${job} ONLY nodes)
+  if(NOT label STREQUAL hierarchical)
+    mpi_test(${job} TAGS no-sanitizer)
+  endif()
 endfunction()
 force(direct "direct,reduce_scatter=slices")
 force(tree "tree")
@@ -15,7 +20,7 @@ force(halving "doubling,halving")
 force(ring "ring,reduce=slices")
 force(slices "allreduce=slices")
 force(doubling "Allreduce = Doubling, ")
-force(hierarchical "hierarchical" ONLY nodes)
+force(hierarchical "hierarchical")
 
 # With no timeout on sleep, a lost wake-up is a hang.
 mpi_test(${cases} behavior RANKS 2 4 ALSO nodes ENV TERN_SLEEP_TIMEOUT=never)
