@@ -17,6 +17,7 @@ MPIEXEC = str(BUILD / "bin/mpiexec")
 ACTOR = str(BUILD / "test/pm/actor")
 PYTHON = [sys.executable, "-S", "-c"]
 PATIENCE = 30
+many_processes = unittest.skipIf(os.environ.get("SANITIZE"), "too slow under a sanitizer")
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "harness"))
 

@@ -6,7 +6,7 @@ import time
 import unittest
 from pathlib import Path
 
-from launching import ACTOR, MPIEXEC, LaunchCase, column, eventually
+from launching import ACTOR, MPIEXEC, LaunchCase, column, eventually, many_processes
 
 # Has a child in a session of its own, which a signal to the process group would miss.
 PROLIFIC = ["sh", "-c", "setsid sleep 60 & echo ready; sleep 60; true"]
@@ -58,6 +58,7 @@ class Statuses(LaunchCase):
         for line in ("hello", "cmd=dance", "cmd=tern_get owner=x", "cmd=abort"):
             self.fails(1, "rank 0 .*not PMI-1", "bash", "-c", f"echo {line} >&$PMI_FD; sleep 60")
 
+    @many_processes
     def test_256_ranks(self):
         job = self.start("sh", "-c", f"ulimit -n 1024; {MPIEXEC} -n 256 {ACTOR} report")
         self.assertEqual(set(column(self.finish(job)[0], "sum").split()), {"32640"})

@@ -6,7 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from launching import ACTOR, MPIEXEC, LaunchCase, column, eventually
+from launching import ACTOR, MPIEXEC, LaunchCase, column, eventually, many_processes
 
 HERE = os.uname().nodename
 MET = f"parent on {HERE} met {HERE}\n"
@@ -62,6 +62,7 @@ class Spawn(LaunchCase):
         parent.kill()
         self.assertTrue(eventually(lambda: not self.processes()))
 
+    @many_processes
     def test_rounds_leave_nothing_in_the_launcher(self):
         def usage():
             self.read_until(job.stdout, "pause", seconds=150)
@@ -79,8 +80,7 @@ class Spawn(LaunchCase):
         (descriptors, pages), (later_descriptors, later_pages) = usage(), usage()
         self.assertEqual(self.finish(job), ("", ""))
         self.assertLessEqual(later_descriptors, descriptors + 4)
-        if not os.environ.get("SANITIZE"):  # a sanitizer holds freed memory back
-            self.assertLessEqual(later_pages, pages + 100)
+        self.assertLessEqual(later_pages, pages + 100)
 
 
 if __name__ == "__main__":
