@@ -92,6 +92,8 @@ void finalize() {
   }
   world_state = World::finalizing;
   destroy_world();
+  // A rank that has freed its receive makes progress only until the barrier ends.
+  if (instances == 1) detach_process_send_buffer();
   // Until every rank is here, one may still need this rank: to answer a cancel, say.
   coll::barrier(world());
   release_world();

@@ -71,6 +71,13 @@ MPI_CASE(bare_unfinished_sends, arrive_through_finalize) {
     OK(MPI_Recv(values.data(), count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
     CHECK_EQ(values.back(), 7);
   }
+  // Nothing but MPI_Finalize keeps rank 1 at this last message.
+  if (test::rank == 0) OK(MPI_Bsend(values.data(), count, MPI_INT, 1, 1, MPI_COMM_WORLD));
+  if (test::rank == 1) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    OK(MPI_Irecv(values.data(), count, MPI_INT, 0, 1, MPI_COMM_WORLD, &request));
+    OK(MPI_Request_free(&request));
+  }
   OK(MPI_Finalize());
 }
 
