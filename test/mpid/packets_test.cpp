@@ -1,0 +1,231 @@
+// The device under seeded random packets from a process of another job. Most make sense, so that
+// a conversation gets somewhere before one of them ends it.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <deque>
+#include <random>
+
+#include "datatype/construct.hpp"
+#include "mpid/ch3/device.hpp"
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/failure.hpp"
+#include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/transfer.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+using Stage = Request::Stage;
+
+constexpr std::size_t kLongest = 200;
+constexpr std::size_t kRingCapacity = 4096;
+constexpr std::byte kSent{0x5a};
+
+// A send or receive, in zeroed memory that is longer than its buffer.
+struct Transfer {
+  Request* request = nullptr;
+  bool receives = false;
+  std::size_t room = 0;
+  std::size_t stride = 1;
+  std::vector<std::byte> memory = std::vector<std::byte>(4 * kLongest);
+};
+
+struct Tally {
+  int received = 0;
+  int truncated = 0;
+  int sent = 0;
+  int cancelled = 0;
+  int placed = 0;
+  int rejected = 0;
+};
+
+class Conversation {
+ public:
+  Conversation(unsigned seed, Tally& tally) : random_(seed), tally_(tally) {
+    const Ref<Job> stranger = Job::named(~own_job().id());
+    context_->bind(make_ref<Roster>(*stranger, 0, 1, 1), 0);
+    peer_ = &context_->peer(0);
+    // Nobody reads the replies, so in a long conversation they back up.
+    peer_->outlet = {{ring_.data(), kRingCapacity}, {awake_, -1}};
+  }
+
+  void run() {
+    for (int step = 0; step < 150 && !peer_->failed(); ++step) {
+      if (one_in(3)) {
+        act_as_user();
+      } else {
+        deliver_packet();
+      }
+    }
+    tally_.rejected += peer_->failed() ? 1 : 0;
+    fail_peer(*peer_, "the conversation is over");
+    while (!probed_.empty()) receive_probed();
+    for (const Transfer& transfer : transfers_) check_and_release(transfer);
+  }
+
+ private:
+  std::uint32_t below(std::size_t limit) { return random_() % limit; }
+  bool one_in(std::size_t times) { return below(times) == 0; }
+  int any_tag() { return static_cast<int>(below(3)); }
+
+  // Leaves most fields alone, and makes the rest a little or very wrong.
+  template <class Field>
+  void spoil(Field& field) {
+    if (!one_in(300)) return;
+    field = static_cast<Field>(one_in(2) ? below(12) : random_() >> below(64));
+  }
+
+  Request* any_request(Stage stage) {
+    Request* found = nullptr;
+    for (const Transfer& each : transfers_) {
+      if (each.request->stage == stage && (found == nullptr || one_in(2))) found = each.request;
+    }
+    return found;
+  }
+
+  Buffer new_buffer(bool receives) {
+    Transfer& made = transfers_.emplace_back();
+    made.receives = receives;
+    made.room = below(kLongest);
+    if (!one_in(3)) return Buffer::of_bytes(made.memory.data(), made.room);
+    made.stride = 2;
+    type_ = make_vector(static_cast<Count>(made.room), 1, 2, Datatype::predefined(MPI_BYTE));
+    return {made.memory.data(), 1, *type_};
+  }
+
+  void receive_probed() {
+    begin_probed_receive(*probed_.front(), new_buffer(true));
+    transfers_.back().request = probed_.front();
+    probed_.pop_front();
+  }
+
+  void act_as_user() {
+    const int source = one_in(3) ? MPI_ANY_SOURCE : 0;
+    const int tag = one_in(3) ? MPI_ANY_TAG : any_tag();
+    const std::uint32_t choice = below(8);
+    if (choice < 3) {
+      Request& receive = start_receive(*context_, new_buffer(true), source, tag);
+      transfers_.back().request = &receive;
+    } else if (choice < 5) {
+      Request& send = start_send(*context_, new_buffer(false), 0, 0, SendMode::synchronous);
+      transfers_.back().request = &send;
+    } else if (choice == 5) {
+      if (!transfers_.empty()) cancel(*transfers_[below(transfers_.size())].request);
+    } else if (choice == 6) {
+      const std::optional<Outcome> found = probe(*context_, source, tag);
+      if (found) probed_.push_back(&take_probed(*context_, *found));
+    } else if (!probed_.empty()) {
+      receive_probed();
+    }
+  }
+
+  // Fills in a packet that the peer might rightly send now, and gives its length.
+  std::size_t invent(Header& header, Terms& terms) {
+    header = {below(kCancelled + 1), context_->mailbox_id(), 0, any_tag()};
+    terms = {1 + below(kLongest), random_(), below(8), below(2)};
+    if (peer_->arriving_bytes != 0) {
+      header.kind = kEagerMore;
+      return 1 + below(std::min(peer_->arriving_bytes, kLongest));
+    }
+    if (header.kind == kEagerStart || header.kind == kAnnounce || header.kind == kCancel) {
+      return sizeof terms;
+    }
+    const Request* const partner =
+        any_request(header.kind == kData ? Stage::arriving : Stage::announced);
+    if (header.kind == kEager || header.kind == kEagerMore || partner == nullptr) {
+      header.kind = kEager;
+      return below(kLongest);
+    }
+    header.source = static_cast<int>(header.target);
+    header.target = partner->index;
+    terms.bytes = partner->payload.remaining();
+    if (header.kind != kData) return sizeof terms;
+    return one_in(2) ? terms.bytes : below(terms.bytes);
+  }
+
+  void deliver_packet() {
+    Header header{};
+    Terms terms;
+    std::size_t length = invent(header, terms);
+    spoil(header.kind);
+    spoil(header.target);
+    spoil(header.source);
+    spoil(header.tag);
+    spoil(terms.bytes);
+    spoil(length);
+    length %= 2 * kLongest;
+    // A message in a well-known mailbox would outlast the conversation.
+    if (header.kind == kEager || header.kind == kEagerStart || header.kind == kAnnounce) {
+      header.target = std::max(header.target, static_cast<MailboxId>(WellKnown::self) + 1);
+    }
+    // An eager message is given its room at once, so only short and impossible ones are cheap.
+    if (header.kind == kEagerStart && terms.bytes <= netmod::kMaxPayload) terms.bytes %= 65536;
+    std::vector<std::byte> payload(length, kSent);
+    if (header.kind != kEager && header.kind != kEagerMore && header.kind != kData) {
+      std::copy_n(reinterpret_cast<const std::byte*>(&terms), std::min(length, sizeof terms),
+                  payload.begin());
+    }
+    std::byte* const place = one_in(2) ? place_packet(*peer_, header, length) : nullptr;
+    if (place == nullptr) return handle_packet(*peer_, header, payload);
+    ++tally_.placed;
+    if (one_in(2)) act_as_user();
+    if (one_in(100)) fail_peer(*peer_, "it died while a netmod held a place");
+    std::copy(payload.begin(), payload.end(), place);
+    finish_placed_packet(*peer_, header, length);
+  }
+
+  void check_and_release(const Transfer& transfer) {
+    ASSERT_TRUE(transfer.request->done);
+    const Outcome outcome = transfer.request->outcome;
+    transfer.request->release();
+    const bool succeeded = outcome.error == MPI_SUCCESS && !outcome.cancelled;
+    const bool received = succeeded && transfer.receives;
+    ASSERT_LE(outcome.bytes, transfer.room);
+    std::vector<std::byte> expected(transfer.memory.size());
+    for (std::size_t i = 0; i < outcome.bytes; ++i) {
+      const std::size_t at = i * transfer.stride;
+      expected[at] = received ? kSent : transfer.memory[at];
+    }
+    ASSERT_TRUE(transfer.memory == expected);
+    tally_.received += received ? 1 : 0;
+    tally_.sent += succeeded && !received ? 1 : 0;
+    tally_.cancelled += outcome.cancelled ? 1 : 0;
+    tally_.truncated += !succeeded && outcome.bytes != 0 && outcome.bytes == transfer.room ? 1 : 0;
+  }
+
+  std::mt19937_64 random_;
+  Tally& tally_;
+  alignas(nemesis::kApart) std::array<std::byte, nemesis::ring_footprint(kRingCapacity)> ring_{};
+  std::atomic<nemesis::WakeState> awake_ = nemesis::WakeState::fenced;
+  Ref<Context> context_ = make_ref<Context>(1);
+  Ref<Peer> peer_;
+  Ref<Datatype> type_;
+  std::deque<Transfer> transfers_;
+  std::deque<Request*> probed_;
+};
+
+void expect_nothing_left() {
+  progress();
+  engine().requests.for_each([](const Request& left) { FAIL() << "request " << left.index; });
+  ASSERT_EQ(engine().peers.size(), 0U);
+  ASSERT_EQ(engine().netmod_waits.count, 0);
+}
+
+TEST(Packets, RandomOnesStayWithinTheirBuffersAndLeaveNothingBehind) {
+  define_datatypes();
+  start_device();
+  Tally tally;
+  for (unsigned seed = 0; seed < 2000 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Conversation(seed, tally).run();
+    expect_nothing_left();
+  }
+  EXPECT_GT(std::min({tally.received, tally.truncated, tally.sent, tally.cancelled, tally.placed,
+                      tally.rejected}),
+            500);
+}
+
+}  // namespace
+}  // namespace tern::ch3
