@@ -2,11 +2,13 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
@@ -95,6 +97,31 @@ MPI_CASE(silent, small_messages_make_no_system_call) {
   turns.give(1 - rank);
   // A rank asleep in the next barrier would have to be woken when its ring drains.
   if (rank == 0) Turns::await();
+}
+
+// Rank 1 stays outside MPI, where it counts as awake.
+MPI_CASE(bare_crowded, a_probe_that_finds_nothing_yields) {
+  cpu_set_t cpus;
+  CHECK_EQ(sched_getaffinity(0, sizeof cpus, &cpus), 0);
+  for (int cpu = CPU_SETSIZE - 1; CPU_COUNT(&cpus) > 1; --cpu) CPU_CLR(cpu, &cpus);
+  CHECK_EQ(sched_setaffinity(0, sizeof cpus, &cpus), 0);
+  OK(MPI_Init(nullptr, nullptr));
+  OK(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
+  OK(MPI_Comm_size(MPI_COMM_WORLD, &size));
+  const Turns turns;
+  if (rank == 1) turns.give(0);
+  Turns::await();
+  if (rank == 0) {
+    static std::atomic<int> yields;
+    CHECK(std::signal(SIGSYS, [](int /*signal*/) { ++yields; }) != SIG_ERR);
+    filter_calls({SYS_sched_yield}, SECCOMP_RET_TRAP, SECCOMP_RET_ALLOW);
+    for (int i = 0, found = 0; i < 100; ++i) {
+      OK(MPI_Iprobe(1, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE));
+    }
+    CHECK(yields > 50);
+    turns.give(1);
+  }
+  OK(MPI_Finalize());
 }
 
 // Rank 2 stays outside MPI until rank 1 has its messages, which a signal tells it.

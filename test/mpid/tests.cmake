@@ -13,6 +13,7 @@ mpi_test(mpid/cases sleeping RANKS 2 ALSO queue ENV TERN_SLEEP_TIMEOUT=never)
 
 mpi_test(mpid/cases forbidden RANKS 2 ONLY shm ENV TERN_CMA=on)
 mpi_test(mpid/cases silent RANKS 2 ONLY shm ENV TERN_BUSY_POLL_INTERVAL=never TAGS no-sanitizer)
+mpi_test(mpid/cases bare_crowded RANKS 2 ONLY shm TAGS no-sanitizer)
 mpi_test(mpid/cases absent RANKS 3 ALSO queue)
 mpi_test(mpid/cases many_senders RANKS 9 ONLY shm ENV TERN_BUSY_POLL_INTERVAL=1ms TERN_SLEEP_TIMEOUT=never)
 plain_test(mpid.environments TAGS no-sanitizer
