@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+  src/mpid/nemesis/baton.hpp \
   src/mpid/nemesis/cross_memory.cpp \
   src/mpid/nemesis/cross_memory.hpp \
   src/mpid/nemesis/crowd.cpp \

@@ -67,6 +67,8 @@ Acquaintance read_card(std::string_view card) {
   contact->addresses = reader.get_text();
   Peer& peer = met.job->peer(met.rank);
   peer.path = !domain.empty() && domain == link_domain() ? Path::link : Path::network;
+  // Since the last introduction it may have forgotten this job, and stopped watching the baton.
+  if (peer.contact) peer.baton.stop_sending();
   peer.contact = std::move(contact);
   return met;
 }

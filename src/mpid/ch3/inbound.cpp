@@ -163,18 +163,18 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
 void drain_inlet(Peer& sender) noexcept {
   nemesis::Inlet& inlet = sender.inlet;
   for (int records = 0; records < kRecordsPerPass; ++records) {
-    const std::uint32_t word = inlet.ring.peek();
-    if (word == 0) return;
-    const nemesis::RingReader::Record record = inlet.ring.open(word);
+    const nemesis::Inlet::Next next = inlet.peek();
+    if (!next) return;
+    const nemesis::RingReader::Record record = inlet.open(next);
     if (!inlet.plausible(record)) [[unlikely]] {
       reject(sender);
-      return inlet.consume({});
+      return inlet.consume(next, {});
     }
     if (records != 0 && record.payload.size() <= nemesis::RingEnd::kOneLinePayload) {
       inlet.ring.prefetch();
     }
     const bool sated = handle(sender, record.header, record.payload);
-    inlet.consume(record);
+    inlet.consume(next, record);
     // The next line may be in the sender's cache, and the caller can return without it.
     if (sated) return;
   }
@@ -186,7 +186,11 @@ void adopt_ring(Peer& sender, std::uint32_t index) noexcept {
   nemesis::prefault(memory);
   sender.inlet = {{memory.data(), all.segment.ring_capacity()},
                   {all.segment, all.doorbell, sender.host_rank},
+                  &sender.baton,
                   &sender.outlet.shuttles};
+  if (sender.host_rank < all.segment.own_rank()) {
+    sender.baton = nemesis::Baton(sender.inlet.ring.baton_line(), false);
+  }
   all.inlets.add(sender);
 }
 
@@ -217,7 +221,7 @@ bool poll_shared_memory() noexcept {
 
 void drain_inlet_fully(Peer& peer) noexcept {
   const HandlingPackets handling;
-  while (peer.inlet.ring.attached() && !peer.failed() && peer.inlet.ring.peek() != 0) {
+  while (peer.inlet.ring.attached() && !peer.failed() && peer.inlet.peek()) {
     drain_inlet(peer);
   }
 }

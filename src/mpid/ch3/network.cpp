@@ -74,6 +74,9 @@ bool Network::connect(Peer& peer) noexcept {
     }
     if (peer.path == Path::link) {
       peer.outlet = links.connect(peer.name, peer.contact->secret);
+      if (peer.outlet.open() && name() < peer.name) {
+        peer.baton = nemesis::Baton(peer.outlet.baton_line(), true);
+      }
     } else {
       connect_netmod(peer);
     }
@@ -105,6 +108,15 @@ void Network::connect_netmod(Peer& peer) {
              "common netmod in TERN_NETMOD");
 }
 
+// For a link that is ending. The baton lies in the link from the lower process.
+void Network::retire_baton(Peer& peer, nemesis::Direction ending) const noexcept {
+  if ((ending == nemesis::Direction::outward) == (name() < peer.name)) {
+    peer.baton = {};
+  } else {
+    peer.baton.stop_sending();
+  }
+}
+
 bool Network::hang_up(Peer& peer) noexcept {
   if (engine().handling_packets()) return false;
   if (peer.endpoint != nullptr) {
@@ -113,6 +125,7 @@ bool Network::hang_up(Peer& peer) noexcept {
   }
   if (peer.path == Path::link) {
     peer.outlet = {};
+    retire_baton(peer, nemesis::Direction::outward);
     links.close_outward(peer.name);
   }
   return true;
@@ -188,6 +201,8 @@ void Network::link_arrived(netmod::ProcessName sender, const nemesis::Inlet& inl
   peer->retain();  // until the link ends
   peer->path = Path::link;
   peer->inlet = inlet;
+  peer->inlet.baton = &peer->baton;
+  if (sender < name()) peer->baton = nemesis::Baton(inlet.ring.baton_line(), false);
   engine().inlets.add(*peer);
 }
 
@@ -198,6 +213,7 @@ void Network::link_ended(netmod::ProcessName other, nemesis::Direction direction
   const Ref<Peer> peer = Peer::named(other);
   if (direction == nemesis::Direction::outward) peer->outlet = {};
   drain_inlet_fully(*peer);
+  retire_baton(*peer, direction);
   if (direction == nemesis::Direction::inward) {
     engine().inlets.remove(*peer);
     peer->inlet = {};

@@ -35,6 +35,7 @@ class Network final : netmod::Host, nemesis::LinkHost {
 
  private:
   void connect_netmod(Peer& peer);
+  void retire_baton(Peer& peer, nemesis::Direction ending) const noexcept;
 
   [[nodiscard]] netmod::ProcessName name() const noexcept override;
   [[nodiscard]] const netmod::Secret& secret() const noexcept override { return job_.secret; }

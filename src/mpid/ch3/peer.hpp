@@ -43,6 +43,7 @@ class Peer : public Counted, public netmod::Peer, public Link<> {
 
   nemesis::Outlet outlet;
   nemesis::Inlet inlet;
+  nemesis::Baton baton;
   List<Request> backlog;  // envelopes and replies, which go strictly in order
   List<Request> streams;  // rendezvous data, which the backlog may overtake
 

@@ -18,7 +18,7 @@ Peer::Peer(netmod::ProcessName name) : name(name) {
   if (all.placement.node_of(rank) != all.placement.node_of(all.job.rank)) return;
   path = rank == all.job.rank ? Path::self : Path::segment;
   host_rank = all.placement.host_rank_of(rank);
-  if (path == Path::segment) outlet = nemesis::Outlet(all.segment, all.doorbell, host_rank);
+  if (path == Path::segment) outlet = nemesis::Outlet(all.segment, all.doorbell, host_rank, baton);
 }
 
 Peer::~Peer() { engine().peers.erase(name); }

@@ -25,13 +25,13 @@ constexpr int kDirectSpins = 64;
   nemesis::Inlet& inlet = peer->inlet;
   const std::size_t room = buffer.bytes();
   std::byte* const to = buffer.first_byte();
-  std::uint32_t word = inlet.ring.peek();
-  for (int spins = engine().may_spin ? kDirectSpins : 0; word == 0; --spins) {
+  nemesis::Inlet::Next next = inlet.peek();
+  for (int spins = engine().may_spin ? kDirectSpins : 0; !next; --spins) {
     if (spins == 0) return false;
     spin_pause();
-    word = inlet.ring.peek();
+    next = inlet.peek();
   }
-  const nemesis::RingReader::Record record = inlet.ring.open(word);
+  const nemesis::RingReader::Record record = inlet.open(next);
   const auto& [header, payload, note] = record;
   if (header.kind != kEager || header.target != context.mailbox_id() || header.source != source ||
       !tag_matches(tag, header.tag) || payload.size() > room || !inlet.plausible(record))
@@ -40,7 +40,7 @@ constexpr int kDirectSpins = 64;
   }
   nemesis::copy_bytes(to, payload.data(), payload.size());
   outcome = {source, header.tag, payload.size()};
-  inlet.consume(record);
+  inlet.consume(next, record);
   return true;
 }
 

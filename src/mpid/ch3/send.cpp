@@ -56,7 +56,7 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   return peer != nullptr && buffer.contiguous() && bytes <= engine().tuning.direct_limit &&
          peer->backlog.empty() &&
          peer->outlet.put_in_ring({kEager, context.mailbox_id_at(destination), context.rank(), tag},
-                                  buffer.first_byte(), bytes);
+                                  buffer.first_byte(), bytes, peer->baton);
 }
 
 }  // namespace

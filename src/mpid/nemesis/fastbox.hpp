@@ -9,6 +9,7 @@
 #include <atomic>
 #include <utility>
 
+#include "mpid/nemesis/baton.hpp"
 #include "mpid/nemesis/record.hpp"
 #include "mpid/nemesis/shuttle.hpp"
 #include "util/cpu.hpp"
@@ -17,6 +18,7 @@ namespace tern::nemesis {
 
 struct alignas(kApart) RingControl {
   std::atomic<std::uint64_t> consumed;  // by the receiver
+  BatonLine baton;
 };
 
 // Zeroed memory of this size is an empty ring. The capacity is a power of two.
@@ -34,6 +36,8 @@ class RingEnd {
       : memory_(memory), capacity_(capacity) {}
 
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  [[nodiscard]] std::uint64_t position() const noexcept { return position_; }
+  [[nodiscard]] BatonLine& baton_line() const noexcept { return control().baton; }
   [[nodiscard]] bool attached() const noexcept { return memory_ != nullptr; }
   [[nodiscard]] std::size_t longest_payload() const noexcept {
     return capacity_ / kFragmentsPerLap;

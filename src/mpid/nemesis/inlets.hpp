@@ -10,14 +10,34 @@
 namespace tern::nemesis {
 
 struct Inlet {
+  // The first word of the next message, in the ring or the baton.
+  struct Next {
+    explicit operator bool() const noexcept { return word != 0; }
+    std::uint32_t word;
+    bool in_baton;
+  };
+
+  [[nodiscard]] Next peek() const noexcept {
+    // The ring first: a record seen there makes an earlier message in the baton visible too.
+    const std::uint32_t in_ring = ring.peek();
+    const std::uint32_t in_baton = baton->peek(ring.position());
+    return in_baton != 0 ? Next{in_baton, true} : Next{in_ring, false};
+  }
+
+  [[nodiscard]] RingReader::Record open(Next next) const noexcept {
+    if (next.in_baton) return {baton->header(next.word), baton->payload(next.word), nullptr};
+    return ring.open(next.word);
+  }
+
   // Whether a record can be believed. Only a rank of the segment may point outside its ring.
   [[nodiscard]] bool plausible(const RingReader::Record& record) const noexcept {
     return record.payload.size() <= ring.longest_payload() &&
            (record.note == nullptr || shuttles != nullptr);
   }
 
-  void consume(const RingReader::Record& record) noexcept {
+  void consume(Next next, const RingReader::Record& record) noexcept {
     spoke = true;
+    if (next.in_baton) return baton->consume();
     if (record.note != nullptr && record.note->hands_over != 0)
       shuttles->add(record.note->shuttle());
     if (ring.consume(record.note != nullptr ? sizeof(ShuttleNote) : record.payload.size())) {
@@ -27,6 +47,7 @@ struct Inlet {
 
   RingReader ring;
   Waker sender;
+  Baton* baton = nullptr;        // the pair's
   Shuttles* shuttles = nullptr;  // of the outlet towards the same rank
   bool spoke = true;             // since the last cool()
 };
@@ -51,7 +72,7 @@ class Inlets {
     }
     bool found = false;
     for (Source* source : hot_) {
-      if (source->inlet.ring.peek() == 0) continue;
+      if (!source->inlet.peek()) continue;
       drain(*source);
       found = true;
     }
@@ -77,7 +98,7 @@ class Inlets {
   static constexpr std::size_t kAlwaysHot = 4;
 
   void warm_if_speaking(std::size_t index) noexcept {
-    if (cold_[index]->inlet.ring.peek() == 0) return;
+    if (!cold_[index]->inlet.peek()) return;
     hot_.push_back(cold_[index]);
     cold_[index] = cold_.back();
     cold_.pop_back();

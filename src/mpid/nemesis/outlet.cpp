@@ -16,11 +16,13 @@ Distance initial_distance() {
 Outlet::Outlet(const RingWriter& ring, const Waker& waker) noexcept
     : ring_(ring), waker_(waker), distance_(initial_distance()) {}
 
-Outlet::Outlet(const Segment& segment, const Doorbell& doorbell, int receiver) noexcept
+Outlet::Outlet(const Segment& segment, const Doorbell& doorbell, int receiver,
+               Baton& baton) noexcept
     : waker_(segment, doorbell, receiver),
       distance_(initial_distance()),
       queue_(segment.queue(receiver)),
       segment_(&segment),
+      baton_(&baton),
       receiver_(receiver) {
   // Where rings are scarce, a pair must show more traffic to earn one.
   const bool scarce = static_cast<int>(segment.rings_per_rank()) < segment.rank_count() - 1;
@@ -68,6 +70,7 @@ void Outlet::promote() noexcept {
   const std::span<std::byte> memory = segment_->ring(receiver_, claimed_ring_);
   prefault(memory);
   ring_ = RingWriter(memory.data(), segment_->ring_capacity());
+  if (segment_->own_rank() < receiver_) *baton_ = Baton(baton_line(), true);
   const std::span<std::byte> shuttle = segment_->shuttle(receiver_, claimed_ring_);
   if (!shuttle.empty() && segment_->memory().commit(shuttle)) shuttles.add(shuttle.data());
 }

@@ -16,7 +16,7 @@ class Outlet {
  public:
   // Leads nowhere: it is always full.
   Outlet() = default;
-  Outlet(const Segment& segment, const Doorbell& doorbell, int receiver) noexcept;
+  Outlet(const Segment& segment, const Doorbell& doorbell, int receiver, Baton& baton) noexcept;
   Outlet(const RingWriter& ring, const Waker& waker) noexcept;
 
   [[nodiscard]] bool open() const noexcept { return ring_.attached() || segment_ != nullptr; }
@@ -27,15 +27,22 @@ class Outlet {
 
   // The latency path: a whole message of up to longest_payload() as one record of the fastbox,
   // if there is room.
-  bool put_in_ring(const Header& header, const std::byte* payload, std::size_t length) noexcept {
+  bool put_in_ring(const Header& header, const std::byte* payload, std::size_t length,
+                   Baton& baton) noexcept {
     if (length > RingEnd::kOneLinePayload) return put_lines_in_ring(header, payload, length);
-    std::byte* const to = ring_.reserve(length);
-    if (to == nullptr) return false;
-    copy_bytes(to, payload, length);
-    ring_.commit(header, length);
+    if (baton.may_send() && has_ring()) {
+      baton.send(header, payload, length, ring_.position());
+    } else {
+      std::byte* const to = ring_.reserve(length);
+      if (to == nullptr) return false;
+      copy_bytes(to, payload, length);
+      ring_.commit(header, length);
+    }
     waker_.notify();
     return true;
   }
+
+  [[nodiscard]] BatonLine& baton_line() const noexcept { return ring_.baton_line(); }
 
   // For a sender that is likely to put more at once.
   void prefetch() const noexcept { ring_.prefetch(); }
@@ -91,6 +98,7 @@ class Outlet {
   std::size_t bytes_since_sample_ = 0;
   Queue queue_;
   const Segment* segment_ = nullptr;
+  Baton* baton_ = nullptr;  // for promote() to set
   int receiver_ = 0;
   int claimed_ring_ = -1;
   std::int64_t records_before_ring_ = 0;

@@ -1,6 +1,7 @@
 // Every send mode at every size, around a ring of ranks. With one rank that is a send to self.
 
 #include <numeric>
+#include <random>
 
 #include "mpi/pt2pt/messages.hpp"
 
@@ -51,6 +52,22 @@ MPI_CASE(transfers, a_stream_of_mixed_sizes_laps_the_ring) {
     const int length = static_cast<int>(i % 7 == 0 ? i * 37 % 9000 : i % 90);
     if (rank == 0) OK(MPI_Send(message(length, i).data(), length, MPI_BYTE, 1, 2, MPI_COMM_WORLD));
     if (rank == 1) expect_message(length, i, 0, 2);
+  }
+}
+
+// Whoever spoke last has given up the shared line and buffers, so runs of either side mix them
+// with the rings in every way.
+MPI_CASE(transfers, a_conversation_of_uneven_turns_keeps_its_order) {
+  if (size < 2 || rank > 1) return;
+  std::minstd_rand random(1);
+  for (unsigned i = 0; i < 8000; ++i) {
+    const int speaker = static_cast<int>(random() / 16 % 2);
+    const int length = static_cast<int>(random() % (random() % 8 == 0 ? 12000 : 60));
+    if (rank == speaker) {
+      OK(MPI_Send(message(length, i).data(), length, MPI_BYTE, 1 - rank, 2, MPI_COMM_WORLD));
+    } else {
+      expect_message(length, i, i % 3 == 0 ? MPI_ANY_SOURCE : speaker, 2);
+    }
   }
 }
 

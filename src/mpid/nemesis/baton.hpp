@@ -1,0 +1,98 @@
+// A baton: one cache line that a pair of processes share for short messages in both directions.
+//
+// Whoever received the last message in it holds it, and may send the next one in it. Answering in
+// the line just read takes about 0.7 of the time of a ring's fresh line. A message in the baton
+// states its place among the records of its sender's ring, so the pair still has one order.
+// The line lies beside the ring from the pair's lower process, which holds it first.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+
+#include "mpid/nemesis/record.hpp"
+
+namespace tern::nemesis {
+
+// By the holder.
+struct alignas(kApart) BatonLine {
+  std::uint32_t word;  // whose turn it is, then the place, the kind and the length
+  std::uint32_t target;
+  std::int32_t source;
+  std::int32_t tag;
+  std::byte payload[kLine - sizeof(Header)];
+};
+
+class Baton {
+ public:
+  // Of a pair that has none.
+  Baton() = default;
+  Baton(BatonLine& line, bool lower) noexcept
+      : line_(&line),
+        own_turn_(lower ? kLowersTurn : kHighersTurn),
+        may_send_(lower),
+        may_arrive_(!lower) {}
+
+  [[nodiscard]] bool may_send() const noexcept { return may_send_; }
+  // Messages may still arrive in it, but none will be sent.
+  void stop_sending() noexcept {
+    may_send_ = false;
+    stopped_ = true;
+  }
+
+  // `position` is that of the sender's ring.
+  void send(const Header& header, const std::byte* payload, std::size_t length,
+            std::uint64_t position) noexcept {
+    BatonLine& line = *line_;
+    const std::uint32_t word =
+        (own_turn_ ^ kTurnMask) | place(position) | header.kind << kKindShift | length;
+    may_send_ = false;
+    may_arrive_ = true;
+    copy_bytes(line.payload, payload, length);
+    line.target = header.target;
+    line.source = header.source;
+    line.tag = header.tag;
+    // Pairs with the acquire in peek. It also ends our reads of the last message.
+    std::atomic_ref(line.word).store(word, std::memory_order_release);
+  }
+
+  // The first word of a message that comes before the ring's record at `position`, or zero.
+  [[nodiscard]] std::uint32_t peek(std::uint64_t position) const noexcept {
+    if (!may_arrive_) return 0;
+    // Pairs with the release in send.
+    const std::uint32_t word = std::atomic_ref(line_->word).load(std::memory_order_acquire);
+    return word >> kPlaceShift == (own_turn_ | place(position)) >> kPlaceShift ? word : 0;
+  }
+
+  [[nodiscard]] Header header(std::uint32_t word) const noexcept {
+    return {word >> kKindShift & kKindLimit, line_->target, line_->source, line_->tag};
+  }
+  [[nodiscard]] Bytes payload(std::uint32_t word) const noexcept {
+    return {line_->payload, std::min<std::size_t>(word & kLengthMask, sizeof line_->payload)};
+  }
+
+  void consume() noexcept {
+    may_arrive_ = false;
+    may_send_ = !stopped_;
+  }
+
+ private:
+  static constexpr int kKindShift = 6;
+  static constexpr std::uint32_t kLengthMask = (1U << kKindShift) - 1;
+  static constexpr int kPlaceShift = 12;
+  static constexpr std::uint32_t kPlaces = 1U << 18;  // more than the lines of the longest ring
+  static constexpr std::uint32_t kLowersTurn = 1U << 30;
+  static constexpr std::uint32_t kHighersTurn = 1U << 31;
+  static constexpr std::uint32_t kTurnMask = kLowersTurn | kHighersTurn;
+
+  static std::uint32_t place(std::uint64_t position) noexcept {
+    return position / kLine % kPlaces << kPlaceShift;
+  }
+
+  BatonLine* line_ = nullptr;
+  std::uint32_t own_turn_ = 0;
+  bool may_send_ = false;
+  bool may_arrive_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace tern::nemesis
