@@ -19,11 +19,11 @@ const Comm& finished(const Comm& comm) {
   return comm;
 }
 
-Draft::Draft(Kind kind, int size_hint) : comm_(make_ref<Comm>(size_hint)) {
-  if (kind == Kind::inter) comm_->local = make_ref<Comm>(size_hint);
+Draft::Draft(Kind kind) : comm_(make_ref<Comm>()) {
+  if (kind == Kind::inter) comm_->local = make_ref<Comm>();
 }
 
-Draft::Draft(Kind kind, const Comm& parent) : Draft(kind, parent.peer_count()) {
+Draft::Draft(Kind kind, const Comm& parent) : Draft(kind) {
   comm_->error_handler = parent.error_handler;
   comm_->session = parent.session;
   comm_->is_low_group = kind == Kind::intra || parent.is_low_group;

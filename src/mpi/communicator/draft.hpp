@@ -28,7 +28,7 @@ class Draft {
  public:
   enum class Kind { intra, inter };
 
-  Draft(Kind kind, int size_hint);
+  explicit Draft(Kind kind);
   // Inherits the parent's error handler and session.
   Draft(Kind kind, const Comm& parent);
   // Of the parent's kind, too.

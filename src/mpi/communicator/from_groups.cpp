@@ -47,7 +47,7 @@ Ref<Comm> from_group(const Group& group, std::string_view call, std::string_view
   }
   if (handler != nullptr) handler->require_subject(ErrorHandler::Subject::communicator);
   if (group.rank() == MPI_UNDEFINED) return nullptr;
-  Draft draft(Draft::Kind::intra, group.size());
+  Draft draft(Draft::Kind::intra);
   draft.comm().error_handler = handler;
   draft.comm().session = group.session;
   return Meeting(group.members, occasion_of(call, stringtag)).found(draft);

@@ -11,7 +11,7 @@
 namespace tern::mpi {
 
 PartitionedOperation::PartitionedOperation(Comm& comm, Partitioning own)
-    : comm_(comm), own_(std::move(own)), channel_(make_ref<Comm>(1)) {
+    : comm_(comm), own_(std::move(own)), channel_(make_ref<Comm>()) {
   Count bytes = 0;
   if (__builtin_mul_overflow(own_.count, own_.type->size, &bytes) ||
       __builtin_mul_overflow(bytes, own_.partitions, &bytes)) {

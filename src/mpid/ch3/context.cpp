@@ -29,9 +29,7 @@ Mailbox::Mailbox() : id(engine().mailboxes.add(*this)) {}
 
 Mailbox::~Mailbox() { engine().mailboxes.remove(id); }
 
-Context::Context(int /*size_hint*/) : mailbox_(new Mailbox), mailbox_id_(mailbox_->id) {
-  mailbox_->retain();
-}
+Context::Context() : mailbox_(new Mailbox), mailbox_id_(mailbox_->id) { mailbox_->retain(); }
 
 Context::Context(WellKnown mailbox)
     : mailbox_(engine().mailboxes.find(static_cast<MailboxId>(mailbox))),

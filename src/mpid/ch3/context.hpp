@@ -22,8 +22,8 @@ enum class WellKnown : MailboxId { bootstrap, world, self };
 
 class Context : public Counted {
  public:
-  // With a new mailbox. The hint, an estimate of the number of senders, only sizes its lists.
-  explicit Context(int size_hint);
+  // With a new mailbox.
+  Context();
   // With a shared mailbox, which has the same id in every process.
   explicit Context(WellKnown mailbox);
 
