@@ -199,7 +199,7 @@ class Conversation {
   Tally& tally_;
   alignas(nemesis::kApart) std::array<std::byte, nemesis::ring_footprint(kRingCapacity)> ring_{};
   std::atomic<nemesis::WakeState> awake_ = nemesis::WakeState::fenced;
-  Ref<Context> context_ = make_ref<Context>(1);
+  Ref<Context> context_ = make_ref<Context>();
   Ref<Peer> peer_;
   Ref<Datatype> type_;
   std::deque<Transfer> transfers_;

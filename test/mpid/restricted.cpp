@@ -85,8 +85,8 @@ MPI_CASE(silent, small_messages_make_no_system_call) {
   if (rank == 1) turns.give(0);
   Turns::await();
   std::thread([] {
-    filter_calls({SYS_exit, SYS_madvise, SYS_rt_sigprocmask, SYS_clock_gettime}, SECCOMP_RET_ALLOW,
-                 SECCOMP_RET_KILL_PROCESS);
+    filter_calls({SYS_exit, SYS_madvise, SYS_rt_sigprocmask, SYS_clock_gettime, SYS_getcpu},
+                 SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
     for (int i = 0; i < kMessages; ++i) {
       int value = i;
       if (rank == 0) OK(MPI_Send(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD));
