@@ -166,7 +166,7 @@ MPI_CASE(server, outlives_a_killed_client) {
 // sender that never has to wait for the server must die too, before it has finished.
 MPI_CASE(doomed_client, dies_mid_message) {
   const MPI_Comm server = connect_to_server();
-  constexpr std::size_t kBytes = std::size_t{512} << 20;
+  constexpr std::size_t kBytes = sizeof(int) * 128 * kMebibyteOfInts;
   void* values = mmap(nullptr, kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   CHECK_EQ(mprotect(values, kBytes / 2, PROT_READ), 0);
   std::signal(SIGSEGV, [](int) { raise(SIGKILL); });

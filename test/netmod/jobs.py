@@ -49,8 +49,9 @@ class Jobs(JobTest):
         port = server.stdout.readline().strip()
         doomed = self.start(CASES, "doomed_client", PORT=port, **variables)
         self.assertEqual(doomed.wait(40), -signal.SIGKILL)
-        self.succeeds(self.start("timeout", 40, CASES, "client", PORT=port, **variables))
+        client = self.start("timeout", 40, CASES, "client", PORT=port, **variables)
         self.assertRegex(self.succeeds(server), "rank 0 of a connected job is lost.*" + phrase)
+        self.succeeds(client)
 
     def test_a_server_outlives_a_client_over_shared_memory(self):
         self.outlive_a_client("shared memory")
