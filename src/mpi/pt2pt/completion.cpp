@@ -65,7 +65,7 @@ class Statuses {
   explicit Statuses(MPI_Status* statuses) noexcept : statuses_(statuses) {}
 
   template <class Handle>
-  void add(Request& request, Handle& handle, int position) {
+  [[gnu::always_inline]] void add(Request& request, Handle& handle, int position) {
     Failure failure = conclude(request, handle, at(count_));
     if (failure.code != MPI_SUCCESS || first_.code != MPI_SUCCESS) [[unlikely]] {
       note(std::move(failure), position);
@@ -107,7 +107,9 @@ class Statuses {
 // Checks every handle, and says whether any is active.
 bool any_active(int count, const MPI_Request* handles) {
   bool found = false;
-  for (int i = 0; i < count; ++i) found |= active_request(handles[i], i) != nullptr;
+  for (int i = 0; i < count; ++i) {
+    found |= handles[i] == Request::kCompletedSend || active_request(handles[i], i) != nullptr;
+  }
   return found;
 }
 
@@ -140,6 +142,9 @@ template <class Handle>
 void wait_for_all(int count, Handle* handles, MPI_Status* statuses) {
   Statuses results(statuses);
   for (int i = 0; i < count; ++i) {
+    if constexpr (!std::is_const_v<Handle>) {
+      if (handles[i] == Request::kCompletedSend) handles[i] = MPI_REQUEST_NULL;
+    }
     Request* const request = active_request(handles[i], i);
     if (request == nullptr) {
       results.add_empty();

@@ -48,9 +48,11 @@ Step emit_to_shared_memory(nemesis::Outlet& outlet, Request& request) noexcept {
   if (!carries_data(request)) return put_terms(request.packet) ? Step::finished : Step::blocked;
 
   Payload& payload = request.payload;
+  // A nonblocking sender with no shuttle spoke last: its messages overlap each other already.
+  const bool in_stream = request.may_defer && !outlet.shuttles.any();
+  const std::size_t share = request.terms.bytes / (in_stream ? 1 : kFragmentsPerMessage);
   const std::size_t fragment =
-      std::max(kShortestFragment,
-               nemesis::round_up(request.terms.bytes / kFragmentsPerMessage, nemesis::kLine));
+      std::max(kShortestFragment, nemesis::round_up(share, nemesis::kLine));
   const auto next_length = [&] {
     return std::min({payload.remaining(), fragment, outlet.longest_payload()});
   };

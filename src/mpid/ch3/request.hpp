@@ -75,6 +75,8 @@ struct Request : Link<>, Link<Request> {
   void release() noexcept;
 
   static constexpr std::uint32_t kHandleBits = 0x80000000U | MPI_REQUEST_NULL;
+  // The handle that every send shares if it was complete as soon as it started.
+  static constexpr auto kCompletedSend = static_cast<MPI_Request>(kHandleBits);
   static constexpr std::uint32_t kIndexLimit = 1U << 26;
 
   bool done = false;

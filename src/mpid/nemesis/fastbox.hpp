@@ -44,7 +44,9 @@ class RingEnd {
   }
 
  protected:
-  static constexpr std::size_t kLinesAhead = 4;
+  // Lines that each end prefetches ahead. They differ, or the two would fight over one line.
+  static constexpr std::size_t kWriterLead = 8;
+  static constexpr std::size_t kReaderLead = 2;
   static constexpr int kKindShift = 24;
   static constexpr std::uint32_t kInShuttle = 1U << 23;
   static constexpr std::uint32_t kLengthMask = kInShuttle - 1;
@@ -100,7 +102,7 @@ class RingWriter : public RingEnd {
   }
 
   // In a burst of short records, takes a line from the receiver before it is needed.
-  void prefetch() const noexcept { prefetch_for_write(at(position_ + kLinesAhead * kLine)); }
+  void prefetch() const noexcept { prefetch_for_write(at(position_ + kWriterLead * kLine)); }
 
   void commit(const Header& header, std::size_t length) noexcept {
     publish(header, length, length);
@@ -163,7 +165,7 @@ class RingReader : public RingEnd {
   }
 
   // In a burst, fetches a line before it is needed.
-  void prefetch() const noexcept { __builtin_prefetch(at(position_ + kLinesAhead * kLine)); }
+  void prefetch() const noexcept { __builtin_prefetch(at(position_ + kReaderLead * kLine)); }
 
   // Passes a record with a payload of that length in the ring. True if the sender was told of the
   // space, which happens often enough that it never waits on a drained ring.

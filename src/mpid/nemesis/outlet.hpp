@@ -27,8 +27,8 @@ class Outlet {
 
   // The latency path: a whole message of up to longest_payload() as one record of the fastbox,
   // if there is room.
-  bool put_in_ring(const Header& header, const std::byte* payload, std::size_t length,
-                   Baton& baton) noexcept {
+  [[gnu::always_inline]] bool put_in_ring(const Header& header, const std::byte* payload,
+                                          std::size_t length, Baton& baton) noexcept {
     if (length > RingEnd::kOneLinePayload) return put_lines_in_ring(header, payload, length);
     if (baton.may_send() && has_ring()) {
       baton.send(header, payload, length, ring_.position());

@@ -39,7 +39,8 @@ constexpr std::size_t size_with_spill(std::size_t capacity) {
 }
 
 // memcpy, without a call for the lengths where a call would cost more than the copy.
-inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t length) noexcept {
+[[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from,
+                                              std::size_t length) noexcept {
   const auto both_ends = [&]<std::size_t kWidth>() {
     std::memcpy(to, from, kWidth);
     std::memcpy(to + length - kWidth, from + length - kWidth, kWidth);
