@@ -39,6 +39,8 @@ Input and output
   -stdin RANK|none      who reads standard input (default: 0)
 
 Other
+  -stats                print the job's traffic by transport and protocol at the end
+  -memory-alloc-kinds L ask for these kinds of memory, as in system,mpi:alloc_mem
   -timeout TIME         end the job after 90, 1.5s, 10min or 2h
   -configfile FILE      read flags and programs from a file, a program on each line
   -h, --help; -V, --version
