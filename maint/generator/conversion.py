@@ -81,9 +81,11 @@ def _flag(p: Parameter, _: Function) -> Conversion:
 
 def _object(p: Parameter, _: Function) -> Conversion:
     cpp_type = p.kind.object_type
+    null = p.kind.from_int.format(f"{cpp_type}::kNullHandle")
     if p.direction == "out":
-        result = _output(p, f"Ref<{cpp_type}>", f"give_handle({local(p)}.get())")
-        result.before.append(f"*{p.name} = {cpp_type}::kNullHandle;")
+        given = p.kind.from_int.format(f"give_handle({local(p)}.get())")
+        result = _output(p, f"Ref<{cpp_type}>", given)
+        result.before.append(f"*{p.name} = {null};")
         return result
     if p.optional:
         passed = f"{'const ' if cpp_type == 'Info' else ''}{cpp_type}*"
@@ -92,11 +94,11 @@ def _object(p: Parameter, _: Function) -> Conversion:
         passed = f"{cpp_type}&"
         finder = "committed_type" if p.kind.name == "committed" else f"object<{cpp_type}>"
     handle, checks = (p.name, []) if p.direction == "in" else (f"*{p.name}", _not_null(p))
-    checks.append(f'{passed} {local(p)} = {finder}({handle}, "{p.name}");')
+    checks.append(f'{passed} {local(p)} = {finder}({p.kind.to_int.format(handle)}, "{p.name}");')
     result = Conversion(f"{passed} {p.name}", local(p), checks)
     if p.direction == "free":
         result.checks.append(f'check_freeable({local(p)}, "{p.name}");')
-        result.after += [f"take_handle({local(p)});", f"{handle} = {cpp_type}::kNullHandle;"]
+        result.after += [f"take_handle({local(p)});", f"{handle} = {null};"]
     return result
 
 

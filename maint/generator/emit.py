@@ -55,9 +55,11 @@ def _declaration(function: Function) -> str:
 
 
 def header(chapter: Chapter) -> str:
+    headers = {p.kind.header for f in chapter.functions for p in f.parameters if not p.raw} - {""}
     return _file(
         "#pragma once",
         '#include "mpi/arguments/checks.hpp"',
+        *(f'#include "{name}"' for name in sorted(headers)),
         "namespace tern::mpi {",
         *dict.fromkeys(map(_declaration, chapter.functions)),
         "}",
@@ -65,15 +67,18 @@ def header(chapter: Chapter) -> str:
 
 
 def _error_target(function: Function) -> str:
-    """The first communicator or session chooses the handler, or else a handler argument."""
-    for kinds in (("comm", "session"), ("errhandler",)):
+    """The first object that has a handler chooses it, or else a handler argument."""
+    if "fileless" in function.marks:
+        return "Via::file, 0"
+    for kinds in (("comm", "session", "win", "file"), ("errhandler",)):
         for p in function.parameters:
             if p.kind.name not in kinds or p.raw or p.direction == "out":
                 continue
+            number = p.kind.to_int.format(p.name if p.direction == "in" else f"*{p.name}")
             if p.direction == "in":
-                return f"Via::{p.kind.name}, {p.name}"
+                return f"Via::{p.kind.name}, {number}"
             if p.kind.name != "errhandler":
-                return f"Via::{p.kind.name}, {p.name} == nullptr ? 0 : *{p.name}"
+                return f"Via::{p.kind.name}, {p.name} == nullptr ? 0 : {number}"
     return "Via::comm, MPI_COMM_NULL"
 
 

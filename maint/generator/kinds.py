@@ -31,6 +31,9 @@ class Kind:
     object_type: str = ""
     negative: str = ""  # the error class of a negative input
     check: str = ""  # for an input: {0} is the argument, and {1} the communicator
+    header: str = ""  # defines object_type, if the entry points' own header does not
+    to_int: str = "{}"  # from a C handle to the library's integer one
+    from_int: str = "{}"
 
 
 def _number(name: str, c_type: str = "int", large: str = "", negative: str = "") -> Kind:
@@ -76,7 +79,15 @@ _KINDS = [
     Kind("request", Family.OPAQUE, "MPI_Request"),
     Kind("message", Family.OPAQUE, "MPI_Message"),
     Kind("win", Family.OPAQUE, "MPI_Win"),
-    Kind("file", Family.OPAQUE, "MPI_File"),
+    Kind(
+        "file",
+        Family.OBJECT,
+        "MPI_File",
+        object_type="File",
+        header="mpi/io/file.hpp",
+        to_int="file_number({})",
+        from_int="file_pointer({})",
+    ),
     Kind("words", Family.OPAQUE, "char**"),
     Kind("range", Family.OPAQUE, "int"),
     Kind("flag", Family.FLAG, "int"),

@@ -13,7 +13,7 @@ _PARAMETER = re.compile(
     r"(?P<raw>raw )?(?:(?P<direction>out|inout|free) )?(?P<kind>\w+)(?P<optional>\?)?"
     r"(?: (?P<name>\w+(?:/\w+/\w+)?))?(?:\[(?P<length>[\w+]+)\])?"
 )
-_MARKS = {"anytime", "as", "forms", "large", "returns", "told", "unbuilt"}
+_MARKS = {"anytime", "as", "fileless", "forms", "large", "returns", "told", "unbuilt"}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 #include "binding/entry.hpp"
 
 #include "mpi/errors/raise.hpp"
+#include "mpi/io/handle.hpp"
 
 namespace tern::binding {
 namespace {
@@ -8,9 +9,10 @@ namespace {
 mpi::ErrorTarget target_of(Via via, int handle) {
   using mpi::detail::held;
   if (via == Via::comm) return mpi::error_target(held<Comm>(handle));
+  if (via == Via::file) return mpi::file_error_target(handle);
   if (via == Via::session) {
     if (auto* session = held<Session>(handle)) return mpi::error_target(*session);
-  } else {
+  } else if (via == Via::errhandler) {
     define_error_handlers();
     // The object that the handler was meant for has not been made.
     if (auto* handler = held<ErrorHandler>(handle)) return {handler, handler->null_subject(), {}};

@@ -51,7 +51,7 @@ inline int int_or_undefined(Count value) noexcept {
 int int_or_fail(Count value, const char* argument);
 
 // The kind of argument that chooses a call's error handler.
-enum class Via : std::uint8_t { comm, session, errhandler };
+enum class Via : std::uint8_t { comm, session, win, file, errhandler };
 
 // Gives the error to its handler, and returns the call's error code. The handle may be invalid.
 [[gnu::cold]] int report(const char* call, const std::exception& error, Via via, int handle);

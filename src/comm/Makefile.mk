@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+  src/comm/comm_owner.hpp \
   src/comm/error_handler.cpp \
   src/comm/error_handler.hpp \
   src/comm/info.cpp \

@@ -14,6 +14,8 @@
 
 namespace tern {
 
+class CommOwner;
+
 // The info hints in force. The assertions are accepted and reported, and change nothing yet.
 struct CommHints {
   bool no_any_tag = false;
@@ -45,6 +47,7 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
   std::string name;
   Attributes attributes;
   Ref<ErrorHandler> error_handler;
+  CommOwner* owner = nullptr;  // the window or file whose private communicator this is
 
   std::unique_ptr<CommPart> collectives;  // src/coll's, made at first use
   std::unique_ptr<CommPart> send_buffer;  // src/mpi/pt2pt's, while one is attached

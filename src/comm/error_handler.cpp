@@ -4,6 +4,16 @@
 
 namespace tern {
 
+ErrorHandler::Callback::Callback(MPI_Comm_errhandler_function* function) noexcept
+    : Callback(function, [](Function* erased, int handle, int code) {
+        reinterpret_cast<MPI_Comm_errhandler_function*>(erased)(&handle, &code);
+      }) {}
+
+int ErrorHandler::null_subject() const noexcept {
+  constexpr std::array kNulls{MPI_COMM_NULL, MPI_COMM_NULL, MPI_SESSION_NULL, MPI_WIN_NULL, 0};
+  return kNulls[static_cast<std::size_t>(subject_)];
+}
+
 ErrorHandler& ErrorHandler::predefined(MPI_Errhandler handle) {
   define_error_handlers();
   return *find(handle);
@@ -20,7 +30,7 @@ void ErrorHandler::require_subject(Subject subject) const {
 void define_error_handlers() {
   for (const MPI_Errhandler handle : {MPI_ERRORS_ARE_FATAL, MPI_ERRORS_RETURN, MPI_ERRORS_ABORT}) {
     if (ErrorHandler::find(handle) != nullptr) continue;
-    auto* handler = new ErrorHandler(ErrorHandler::Subject::any, nullptr);
+    auto* handler = new ErrorHandler(ErrorHandler::Subject::any, {});
     handler->retain();
     handler->predefine(handle);
   }

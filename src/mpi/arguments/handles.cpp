@@ -40,6 +40,10 @@ const HandleKind* kind_of(int handle) {
 }  // namespace
 
 void detail::bad_handle(int handle, int null_handle, const char* argument) {
+  if (null_handle == 0) {  // files alone have no kind in their bits
+    if (handle == 0) fail(MPI_ERR_FILE, "{} is MPI_FILE_NULL, but must be an open file", argument);
+    fail(MPI_ERR_FILE, "{} is not an open file; it has been closed, or is uninitialised", argument);
+  }
   const HandleKind& wanted = *kind_of(null_handle);
   const HandleKind* given = kind_of(handle);
   if (given != nullptr && handle == given->null_handle) {

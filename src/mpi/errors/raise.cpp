@@ -54,11 +54,16 @@ ErrorTarget error_target(Comm* comm) {
     comm = Comm::find(self_has_own_handler ? MPI_COMM_SELF : MPI_COMM_WORLD);
   }
   if (comm == nullptr) return {};
+  if (comm->owner != nullptr) return error_target(*comm->owner);
   return {comm->error_handler, comm->handle(), comm};
 }
 
 ErrorTarget error_target(Session& session) {
   return {session.error_handler, session.handle(), &session};
+}
+
+ErrorTarget error_target(CommOwner& owner) {
+  return {owner.error_handler, owner.owner_handle(), &owner};
 }
 
 void fail_on(Comm* comm, int code, std::string message) {
@@ -67,11 +72,10 @@ void fail_on(Comm* comm, int code, std::string message) {
 
 void invoke(const ErrorTarget& target, int code, std::string_view reason) {
   const ErrorHandler& handler = target.handler ? *target.handler : ErrorHandler::initial();
-  if (ErrorHandler::Callback* callback = handler.callback()) {
-    int handle = target.handle;
+  if (const ErrorHandler::Callback callback = handler.callback()) {
     const ch3::Unlocked unlocked;
     try {
-      callback(&handle, &code);
+      callback(target.handle, code);
     } catch (const std::exception&) {
       thrown_by_handler = std::current_exception();
       throw;

@@ -1,13 +1,14 @@
 // Which error handler hears of an error, and what the handlers do.
 //
 // An entry point catches what its implementation throws, and gives it to the handler of the call's
-// communicator or session. A call with neither uses MPI_COMM_SELF's, or else the initial handler.
+// communicator, session, window or file. A call with none uses MPI_COMM_SELF's, or else the initial
+// handler.
 #pragma once
 
 #include <string>
 #include <string_view>
 
-#include "comm/comm.hpp"
+#include "comm/comm_owner.hpp"
 #include "comm/error_handler.hpp"
 #include "comm/session.hpp"
 #include "util/error.hpp"
@@ -24,6 +25,7 @@ struct ErrorTarget {
 // For null, the target of errors that belong to no object.
 ErrorTarget error_target(Comm* comm);
 ErrorTarget error_target(Session& session);
+ErrorTarget error_target(CommOwner& owner);
 
 // Throws an error that goes to that communicator's handler, whatever the call's arguments are.
 // `code` is a class or a recorded code, whose own message serves if none is given.

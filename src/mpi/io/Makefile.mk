@@ -1,0 +1,4 @@
+libcore_la_SOURCES += \
+  src/mpi/io/file.hpp \
+  src/mpi/io/handle.cpp \
+  src/mpi/io/handle.hpp
