@@ -1,4 +1,5 @@
-/* The types and constants of MPI 4.1. Programs include <mpi.h>, which adds the functions.
+/* The types and constants of MPI 4.1, and the few that MPI 5.0 adds. Programs include <mpi.h>,
+ * which adds the functions.
  *
  * Every value and layout here is fixed by MPICH's ABI, and none may change. Structure tags are
  * MPICH's too, since they enter the names of users' C++ functions. This file is C89. */
@@ -91,12 +92,18 @@ typedef struct ADIOI_FileD* MPI_File;
 #define MPI_CXX_LONG_DOUBLE_COMPLEX ((MPI_Datatype)0x4c002036)
 #define MPI_BYTE ((MPI_Datatype)0x4c00010d)
 #define MPI_PACKED ((MPI_Datatype)0x4c00010f)
+#define MPIX_C_FLOAT16 ((MPI_Datatype)0x4c000246)
 #define MPI_LONG_LONG MPI_LONG_LONG_INT
 #define MPI_C_COMPLEX MPI_C_FLOAT_COMPLEX
 
 /* Datatypes of Fortran */
 #define MPI_CHARACTER ((MPI_Datatype)0x4c00011a)
 #define MPI_LOGICAL ((MPI_Datatype)0x4c00041d)
+#define MPI_LOGICAL1 ((MPI_Datatype)0x4c000147)
+#define MPI_LOGICAL2 ((MPI_Datatype)0x4c000248)
+#define MPI_LOGICAL4 ((MPI_Datatype)0x4c000449)
+#define MPI_LOGICAL8 ((MPI_Datatype)0x4c00084a)
+#define MPI_LOGICAL16 ((MPI_Datatype)0x4c00104b)
 #define MPI_INTEGER ((MPI_Datatype)0x4c00041b)
 #define MPI_INTEGER1 ((MPI_Datatype)0x4c00012d)
 #define MPI_INTEGER2 ((MPI_Datatype)0x4c00022f)
@@ -364,6 +371,7 @@ TERN_PUBLIC extern MPI_F08_status* MPI_F08_STATUSES_IGNORE;
 #define MPI_ERR_PROC_ABORTED 76
 #define MPI_ERR_VALUE_TOO_LARGE 77
 #define MPI_ERR_ERRHANDLER 80
+#define MPI_ERR_ABI 81
 #define MPI_T_ERR_MEMORY 59
 #define MPI_T_ERR_NOT_INITIALIZED 60
 #define MPI_T_ERR_CANNOT_INIT 61
@@ -420,6 +428,7 @@ typedef MPI_Comm_delete_attr_function MPI_Delete_function;
 typedef MPI_Comm_errhandler_function MPI_Handler_function;
 typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;
 typedef MPI_File_errhandler_function MPI_File_errhandler_fn;
+typedef MPI_Session_errhandler_function MPI_Session_errhandler_fn;
 typedef MPI_Win_errhandler_function MPI_Win_errhandler_fn;
 
 /* Predefined callbacks. One function copies an attribute of any kind of object. */
