@@ -65,6 +65,7 @@ libcore_la_SOURCES += \
   src/mpid/ch3/send.cpp \
   src/mpid/ch3/shared_arena.cpp \
   src/mpid/ch3/shared_arena.hpp \
+  src/mpid/ch3/shared_heap.hpp \
   src/mpid/ch3/sleep.cpp \
   src/mpid/ch3/sleep.hpp \
   src/mpid/ch3/socket_polls.hpp \

@@ -2,9 +2,9 @@
 #include "comm/session.hpp"
 
 #include "api/session.hpp"
-#include "mpi/communicator/hints.hpp"
 #include "mpi/environment/state.hpp"
 #include "mpi/info/environment.hpp"
+#include "mpi/memory/kinds.hpp"
 #include "mpi/pt2pt/buffered.hpp"
 #include "util/parse.hpp"
 
@@ -30,7 +30,8 @@ void session_init(const Info* info, ErrorHandler* errhandler, Ref<Session>& sess
   session = make_ref<Session>();
   session->error_handler = errhandler;
   session->thread_level = requested_thread_level(info);
-  session->memory_kinds = granted_memory_kinds(hint(info, kMemoryKindsKey).value_or(""));
+  session->memory_kinds = granted_memory_kinds(info);
+  take_asserted_memory_kinds(info, session->asserted_memory_kinds);
   begin_instance();
 }
 
@@ -42,7 +43,7 @@ void session_finalize(Session& session) {
 void session_get_info(Session& session, Ref<Info>& info_used) {
   info_used = make_ref<Info>();
   info_used->set(kThreadLevelKey, kThreadLevels[session.thread_level]);
-  info_used->set(kMemoryKindsKey, session.memory_kinds);
+  report_memory_kinds(*info_used, &session, "");
 }
 
 }  // namespace tern::mpi

@@ -1,0 +1,66 @@
+#include "mpi/memory/kinds.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "comm/info.hpp"
+#include "comm/session.hpp"
+#include "util/parse.hpp"
+#include "util/settings.hpp"
+
+namespace tern::mpi {
+namespace {
+
+constexpr std::string_view kAssertedKindsKey = "mpi_assert_memory_alloc_kinds";
+
+std::vector<std::string_view> fields_of(std::string_view list, char separator) {
+  std::vector<std::string_view> fields;
+  for (std::size_t start = 0; start <= list.size();) {
+    const std::size_t end = std::min(list.find(separator, start), list.size());
+    fields.push_back(trimmed(list.substr(start, end - start)));
+    start = end + 1;
+  }
+  return fields;
+}
+
+// Of the form kind[:restrictor...].
+bool is_supported_kind(std::string_view spelling) {
+  const std::string kind = lower_case(spelling);
+  const std::vector<std::string_view> parts = fields_of(kind, ':');
+  const auto is_restrictor = [](std::string_view part) {
+    return part == "alloc_mem" || part == "win_allocate" || part == "win_allocate_shared";
+  };
+  return kind == "system" ||
+         (parts[0] == "mpi" && std::all_of(parts.begin() + 1, parts.end(), is_restrictor));
+}
+
+}  // namespace
+
+std::string granted_memory_kinds(const Info* info) {
+  const std::string_view request =
+      hint(info, kMemoryKindsKey).value_or(settings().memory_alloc_kinds);
+  std::string granted = "mpi,system";
+  for (const std::string_view kind : fields_of(request, ',')) {
+    const bool listed =
+        lower_case("," + granted + ",").find("," + lower_case(kind) + ",") != std::string::npos;
+    const bool fits = granted.size() + 1 + kind.size() <= MPI_MAX_INFO_VAL;
+    if (is_supported_kind(kind) && !listed && fits) granted.append(",").append(kind);
+  }
+  return granted;
+}
+
+void take_asserted_memory_kinds(const Info* info, std::string& asserted) {
+  if (const auto list = hint(info, kAssertedKindsKey)) {
+    const std::vector<std::string_view> kinds = fields_of(*list, ',');
+    asserted = std::all_of(kinds.begin(), kinds.end(), is_supported_kind) ? *list : "";
+  }
+}
+
+void report_memory_kinds(Info& info_used, const Session* session, std::string_view asserted) {
+  info_used.set(kMemoryKindsKey,
+                session != nullptr ? session->memory_kinds : granted_memory_kinds(nullptr));
+  if (asserted.empty() && session != nullptr) asserted = session->asserted_memory_kinds;
+  if (!asserted.empty()) info_used.set(kAssertedKindsKey, asserted);
+}
+
+}  // namespace tern::mpi
