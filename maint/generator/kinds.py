@@ -78,7 +78,7 @@ _KINDS = [
     _object("errhandler", "MPI_Errhandler", "ErrorHandler"),
     Kind("request", Family.OPAQUE, "MPI_Request"),
     Kind("message", Family.OPAQUE, "MPI_Message"),
-    Kind("win", Family.OPAQUE, "MPI_Win"),
+    Kind("win", Family.OBJECT, "MPI_Win", object_type="Window", header="mpi/rma/window.hpp"),
     Kind(
         "file",
         Family.OBJECT,

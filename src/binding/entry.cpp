@@ -2,6 +2,7 @@
 
 #include "mpi/errors/raise.hpp"
 #include "mpi/io/handle.hpp"
+#include "mpi/rma/window.hpp"
 
 namespace tern::binding {
 namespace {
@@ -12,7 +13,9 @@ mpi::ErrorTarget target_of(Via via, int handle) {
   if (via == Via::file) return mpi::file_error_target(handle);
   if (via == Via::session) {
     if (auto* session = held<Session>(handle)) return mpi::error_target(*session);
-  } else if (via == Via::errhandler) {
+  } else if (via == Via::win) {
+    if (auto* window = held<Window>(handle)) return mpi::error_target(*window);
+  } else {
     define_error_handlers();
     // The object that the handler was meant for has not been made.
     if (auto* handler = held<ErrorHandler>(handle)) return {handler, handler->null_subject(), {}};

@@ -13,3 +13,4 @@ include src/mpi/session/Makefile.mk
 include src/mpi/topology/Makefile.mk
 include src/mpi/dynamic/Makefile.mk
 include src/mpi/partitioned/Makefile.mk
+include src/mpi/rma/Makefile.mk

@@ -1,0 +1,2 @@
+libcore_la_SOURCES += \
+  src/mpi/rma/window.hpp
