@@ -30,12 +30,15 @@ libcore_la_SOURCES += \
   src/mpid/ch3/device.cpp \
   src/mpid/ch3/device.hpp \
   src/mpid/ch3/engine.hpp \
+  src/mpid/ch3/explanation.hpp \
   src/mpid/ch3/failure.cpp \
   src/mpid/ch3/failure.hpp \
   src/mpid/ch3/followers.cpp \
   src/mpid/ch3/followers.hpp \
   src/mpid/ch3/inbound.cpp \
   src/mpid/ch3/inbound.hpp \
+  src/mpid/ch3/inquiry.cpp \
+  src/mpid/ch3/inquiry.hpp \
   src/mpid/ch3/lock.cpp \
   src/mpid/ch3/lock.hpp \
   src/mpid/ch3/mailbox.hpp \

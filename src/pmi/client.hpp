@@ -14,6 +14,8 @@
 
 namespace tern::pmi {
 
+class Message;
+
 struct JobFacts {
   std::uint64_t id = 0;  // random, and no secret
   Secret secret{};
@@ -65,6 +67,13 @@ class Client {
   // Becomes readable only when the launcher has gone: the one that started this process, or the
   // one that it started in order to spawn.
   [[nodiscard]] virtual int lifeline() const = 0;
+
+  // Tern's mpiexec may ask what the rank is doing (report.hpp). This becomes readable when it may
+  // have; it is -1 if nobody will ask.
+  [[nodiscard]] virtual int questions() const noexcept { return -1; }
+  // The number of the latest question that has not been taken, or 0. It does not wait.
+  virtual int take_question() noexcept { return 0; }
+  virtual void answer(const Message& /*answer*/) {}
 
   // Says whether this rank may now exit without that being a failure. It can be said repeatedly,
   // since a session may begin after the last has ended.

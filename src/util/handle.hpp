@@ -28,6 +28,9 @@ class Handled {
     return object != nullptr && object->handle_ == handle ? object : nullptr;
   }
 
+  // Every object that has a handle, with nulls between.
+  static const std::vector<T*>& slots() { return table().slots; }
+
   [[nodiscard]] int handle() const {
     if (handle_ == kNull) assign_handle();
     return handle_;

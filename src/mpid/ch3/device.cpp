@@ -13,6 +13,7 @@ namespace {
 enum class State { unborn, broken, running, drained };
 State state = State::unborn;
 pid_t draining_process = 0;
+bool threaded_for_good = false;
 
 Tuning::CrossMemory cross_memory_setting() {
   if (settings().cma == "auto") return Tuning::CrossMemory::automatic;
@@ -93,7 +94,13 @@ void start_device() {
   state = State::running;
 }
 
+void stay_threaded() noexcept {
+  threaded_for_good = true;
+  set_threaded(true);
+}
+
 void set_threaded(bool threaded) noexcept {
+  threaded |= threaded_for_good;
   // Other threads read it before they take the lock, so an unchanged value must not be written.
   if (detail::locking != threaded) detail::locking = threaded;
 }

@@ -14,6 +14,9 @@ void start_device();
 // Whether several threads may call at once.
 void set_threaded(bool threaded) noexcept;
 
+// From now on they may, whatever set_threaded says.
+void stay_threaded() noexcept;
+
 // For the end of the last session: returns once nothing that was sent can be lost by exiting.
 // `job_is_done` says that no rank of this job will receive any more.
 void drain_device(bool job_is_done);

@@ -65,6 +65,10 @@ bool wake_satisfied_followers() noexcept {
   return any;
 }
 
+void wake_all_followers() noexcept {
+  for (Follower& follower : followers) call(follower);
+}
+
 void wake_first_follower() noexcept {
   if (!followers.empty()) call(followers.front());
 }

@@ -12,6 +12,8 @@ void follow(const Condition& condition, Nanoseconds deadline) noexcept;
 // Says whether there were any.
 bool wake_satisfied_followers() noexcept;
 
+void wake_all_followers() noexcept;
+
 // For a thread that stops polling: another takes over.
 void wake_first_follower() noexcept;
 

@@ -75,6 +75,7 @@ void detail::unlock() noexcept {
     --depth;
     return;
   }
+  if (at_end_of_call != nullptr) at_end_of_call();
   tell_waiting_threads();
   give_up();
 }

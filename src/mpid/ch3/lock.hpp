@@ -11,6 +11,10 @@ void lock() noexcept;
 void unlock() noexcept;
 }  // namespace detail
 
+// While the lock is in use and this is not null, it runs as each outermost holder lets go: the end
+// of an MPI call, where user code may do anything.
+inline void (*at_end_of_call)() noexcept = nullptr;
+
 class Locked {
  public:
   Locked() noexcept : held_(detail::locking) {

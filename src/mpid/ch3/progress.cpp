@@ -7,6 +7,7 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/inquiry.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/socket_polls.hpp"
@@ -44,6 +45,7 @@ bool move_traffic() noexcept {
                                                          : nemesis::PollList::kLongestCountdown);
   all.doorbell.consider_going_fast();
   all.crowd.note_cpu();
+  attend_to_launcher_in_passing(time);
   if (attentive || time - all.last_socket_poll >= all.tuning.busy_poll_interval) {
     all.inlets.cool();
     happened |= poll_sockets(time);
@@ -100,9 +102,14 @@ void count_pass() noexcept {
   }
 }
 
-void found_nothing() noexcept {
+void found_nothing() noexcept { found_nothing(kNoExplanation); }
+
+void found_nothing(Explainer explain) noexcept {
+  const Nanoseconds time = now();
+  Waiter tester{explain, true};
+  attend_to_launcher(tester, time);
   const Nanoseconds polled = engine().last_socket_poll;
-  if (poll_sockets_if_stale(now()) || poll_awaited_sockets()) {
+  if (poll_sockets_if_stale(time) || poll_awaited_sockets()) {
     move_traffic();
   } else if (crowded() || (detail::locking && engine().last_socket_poll != polled)) {
     const Unlocked unlocked;

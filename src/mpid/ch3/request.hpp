@@ -14,6 +14,7 @@
 
 namespace tern::ch3 {
 
+class Explanation;
 struct Request;
 
 struct Outcome {
@@ -40,6 +41,8 @@ class Operation {
   virtual void conclude(Request& /*request*/) {}
   // Called when the user gives the handle up, through completion or MPI_Request_free.
   virtual void abandon(Request& /*request*/) {}
+  // Says what the incomplete request waits for (explanation.hpp), unless it is itself a transfer.
+  virtual void explain(Explanation& /*why*/) const {}
 };
 
 struct Request : Link<>, Link<Request> {

@@ -1,6 +1,7 @@
 #include "mpid/ch3/sleep.hpp"
 
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/inquiry.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/socket_polls.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 constinit List<WakingDescriptor> waking_descriptors;
 bool thread_asleep = false;
 
-enum : std::size_t { kDoorbell, kLifeline };
+enum : std::size_t { kDoorbell, kLifeline, kQuestions };
 
 // Output that waits for a connection to be made gets no wake-up.
 bool must_retry_soon() noexcept {
@@ -28,6 +29,7 @@ bool block(Nanoseconds deadline) {
   if (must_retry_soon()) timeout = std::min(timeout, kMillisecond);
   std::vector<pollfd> watched{{all.doorbell.descriptor(), POLLIN, 0},
                               {all.launcher.lifeline(), POLLIN, 0},
+                              {all.launcher.questions(), POLLIN, 0},
                               {all.network.links.descriptor(), POLLIN, 0}};
   for (auto& entry : all.netmods.entries()) {
     const netmod::Netmod::Sleep terms = entry.netmod->arm();
@@ -48,6 +50,7 @@ bool block(Nanoseconds deadline) {
     warn("rank {} ends because its launcher has gone", all.job.rank);
     _exit(1);
   }
+  if (watched[kQuestions].revents != 0) expect_question();
   const bool rung = watched[kDoorbell].revents != 0;
   if (rung) all.doorbell.drain();
   const bool only_rung = rung && ready == 1;

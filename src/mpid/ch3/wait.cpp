@@ -4,6 +4,7 @@
 
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/followers.hpp"
+#include "mpid/ch3/inquiry.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/sleep.hpp"
 #include "mpid/ch3/socket_polls.hpp"
@@ -30,6 +31,8 @@ void step_aside() noexcept {
 // What a waiter does between passes that found nothing.
 class Idleness {
  public:
+  explicit Idleness(Waiter& waiter) noexcept : waiter_(waiter) {}
+
   void end() noexcept {
     passes_ = 0;
     since_ = 0;
@@ -51,6 +54,7 @@ class Idleness {
     const Engine& all = engine();
     const Nanoseconds time = now();
     if (time >= deadline) return false;
+    attend_to_launcher(waiter_, time);
     if (since_ == 0) since_ = time;
     const Nanoseconds idle = time - since_;
     const Nanoseconds patience = all.crowd.over_quota()
@@ -67,6 +71,7 @@ class Idleness {
     return true;
   }
 
+  Waiter& waiter_;
   long passes_ = 0;
   Nanoseconds since_ = 0;
   bool yielding_ = false;
@@ -74,8 +79,8 @@ class Idleness {
 
 // `source`, if not null, is a peer that only a socket brings news from.
 template <class Predicate>
-bool poll_until(const Predicate& holds, Nanoseconds deadline, Peer* source) {
-  for (Idleness idleness;;) {
+bool poll_until(const Predicate& holds, Nanoseconds deadline, Peer* source, Waiter& waiter) {
+  for (Idleness idleness(waiter);;) {
     bool happened = progress();
     if (holds()) return true;
     if (source != nullptr) {
@@ -98,42 +103,53 @@ bool poll_until(const Predicate& holds, Nanoseconds deadline, Peer* source) {
 }
 
 [[gnu::noinline]] bool wait_among_threads(const Condition& holds, Nanoseconds deadline,
-                                          Peer* source) {
+                                          Peer* source, Waiter& waiter) {
   bool held = false;
+  ++waiting_threads;
   while (thread_polling && !held && (deadline == kNever || now() < deadline)) {
+    attend_to_launcher(waiter, coarse_now());
     follow(holds, deadline);
     held = holds();
   }
-  if (thread_polling) return held;
-  if (!held) {
+  if (!thread_polling && !held) {
     thread_polling = true;
-    held = poll_until(holds, deadline, source);
+    held = poll_until(holds, deadline, source, waiter);
     thread_polling = false;
   }
-  wake_first_follower();
+  if (!thread_polling) wake_first_follower();
+  --waiting_threads;
   return held;
 }
 
 template <class Predicate>
-bool wait_for(const Predicate& holds, Nanoseconds deadline, Peer* source) {
+bool wait_for(const Predicate& holds, Nanoseconds deadline, Peer* source, Explainer explain) {
   if (holds()) {
     count_pass();
     return true;
   }
-  if (detail::locking) return wait_among_threads(holds, deadline, source);
-  return poll_until(holds, deadline, source);
+  Waiter waiter{explain};
+  if (detail::locking) return wait_among_threads(holds, deadline, source, waiter);
+  return poll_until(holds, deadline, source, waiter);
 }
 
 }  // namespace
 
+bool wait_until(Condition condition, Explainer explain, Nanoseconds deadline) {
+  return wait_for(condition, deadline, nullptr, explain);
+}
+
 bool wait_until(Condition condition, Nanoseconds deadline) {
-  return wait_for(condition, deadline, nullptr);
+  return wait_until(condition, kNoExplanation, deadline);
+}
+
+void wait(Request& request, Explainer explain) {
+  const bool by_socket = request.peer && request.peer->path == Path::network;
+  const Ref<Peer> source = by_socket ? request.peer : nullptr;
+  wait_for([&] { return request.done; }, kNever, source.get(), explain);
 }
 
 void wait(Request& request) {
-  const bool by_socket = request.peer && request.peer->path == Path::network;
-  const Ref<Peer> source = by_socket ? request.peer : nullptr;
-  wait_for([&] { return request.done; }, kNever, source.get());
+  wait(request, [&](Explanation& why) { why.awaits(request); });
 }
 
 bool wait_for_descriptor(int descriptor, short events, Nanoseconds deadline) {
