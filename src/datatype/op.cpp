@@ -102,17 +102,16 @@ void Op::apply(const void* in, void* inout, Count count, const Datatype& type) c
 void Op::call_user(const void* in, void* inout, Count count, const Datatype& type) const {
   const LentHandle lent(type);
   // The function gets copies of the count and the handle, since it may overwrite them.
-  if (large_function_ != nullptr) {
+  const auto call = [&](auto function, auto piece, Aint offset) {
+    void* const from = byte_at(reinterpret_cast<Aint>(in) + offset);
+    void* const to = byte_at(reinterpret_cast<Aint>(inout) + offset);
     MPI_Datatype type_handle = type.handle();
-    large_function_(const_cast<void*>(in), inout, &count, &type_handle);
-    return;
-  }
+    if (adapter == nullptr) return function(from, to, &piece, &type_handle);
+    adapter(reinterpret_cast<void (*)()>(function), from, to, &piece, type_handle);
+  };
+  if (large_function_ != nullptr) return call(large_function_, count, 0);
   for (Count done = 0; done < count; done += INT_MAX) {
-    MPI_Datatype type_handle = type.handle();
-    int piece = static_cast<int>(std::min<Count>(INT_MAX, count - done));
-    const Aint offset = done * type.extent;
-    function_(byte_at(reinterpret_cast<Aint>(in) + offset),
-              byte_at(reinterpret_cast<Aint>(inout) + offset), &piece, &type_handle);
+    call(function_, static_cast<int>(std::min<Count>(INT_MAX, count - done)), done * type.extent);
   }
 }
 

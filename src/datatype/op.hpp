@@ -16,6 +16,10 @@ class Op : public Counted, public Handled<Op, MPI_OP_NULL> {
  public:
   using Function = void (*)(void* in, void* inout, int* count, MPI_Datatype* type);
   using LargeFunction = void (*)(void* in, void* inout, Count* count, MPI_Datatype* type);
+  // Calls the user's function for a binding whose handles are not the library's. `count` points to
+  // what that function takes: an int or a Count.
+  using Adapter = void (*)(void (*function)(), void* in, void* inout, void* count,
+                           MPI_Datatype type);
 
   static Op& predefined(MPI_Op handle) noexcept { return *find(handle); }
 
@@ -38,6 +42,7 @@ class Op : public Counted, public Handled<Op, MPI_OP_NULL> {
   [[nodiscard]] Kernel kernel(const Datatype& type) const noexcept;
 
   const bool commutative;
+  Adapter adapter = nullptr;
 
  private:
   [[nodiscard]] Kernel packed_kernel(const Datatype& type) const noexcept;
