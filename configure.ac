@@ -4,10 +4,11 @@ AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
-: "${CFLAGS=-O2}" "${CXXFLAGS=-O2}"
+: "${CFLAGS=-O2}" "${CXXFLAGS=-O2}" "${FCFLAGS=-O2}"
 AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_CC
 AC_PROG_CXX
+TERN_FORTRAN
 AM_PROG_AR
 LT_INIT([disable-static])
 AC_LANG([C++])
