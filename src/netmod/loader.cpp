@@ -9,6 +9,7 @@
 
 #include "netmod/interfaces.hpp"
 #include "netmod/tcp/tcp.hpp"
+#include "util/bytes.hpp"
 #include "util/error.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
@@ -121,7 +122,7 @@ Loaded load_named(const std::string& name, Host& host, const Options& options) {
     if (file.name != name) continue;
     try {
       const SignalKeeper keeper;
-      return {name, open_plugin(file).create(host, options)};
+      return {name, open_plugin(file).create(host, options), options.automatic};
     } catch (const std::exception& error) {
       fail(MPI_ERR_OTHER, "the {} netmod cannot start: {}", name, error.what());
     }
@@ -206,6 +207,12 @@ std::vector<Loaded> load_netmods(Host& host, bool several_hosts) {
   }
   loaded.push_back({"tcp", kTcp.create(host, options)});
   return loaded;
+}
+
+std::uint64_t fabric_dialect(std::string_view name, Netmod& netmod) {
+  if (name != "ofi") return 0;
+  const std::string address = netmod.address(Reach::anywhere);  // which begins with it
+  return ByteReader(address).get<std::uint64_t>();
 }
 
 std::string describe_netmods() {

@@ -48,6 +48,9 @@ class Client {
   // for nobody, and fetch waits until its value has been published.
   virtual void exchange() = 0;
   virtual std::string fetch(int rank, std::string_view key) = 0;
+  // An exchange that also says whether every rank cast the same vote, other than 0. Under Tern's
+  // launcher a rank that votes 0, or may not wait, waits for nobody and learns only its own vote.
+  virtual bool exchange_and_vote(std::uint64_t vote, bool may_wait) = 0;
 
   // One empty memfd, the same for all the job's ranks on this host. Every rank calls it once.
   virtual Descriptor host_memory() = 0;

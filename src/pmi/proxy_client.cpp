@@ -78,6 +78,17 @@ class ProxyClient final : public Client {
     return reply.text("value");
   }
 
+  // Each rank of a binary tree speaks for those below it, so none reads more than three votes.
+  bool exchange_and_vote(std::uint64_t vote, bool may_wait) override {
+    const std::string own = std::to_string(vote);
+    bool agreed = vote != 0;
+    for (const int child : {2 * facts_.rank + 1, 2 * facts_.rank + 2}) {
+      if (agreed && may_wait && child < facts_.size) agreed = fetch(child, "vote") == own;
+    }
+    publish("vote", agreed ? own : "0");
+    return agreed && (!may_wait || fetch(0, "vote") == own);
+  }
+
   Descriptor host_memory() override { return std::move(memory_); }
 
   void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) override {

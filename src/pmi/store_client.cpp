@@ -53,6 +53,7 @@ class LoneClient final : public SelfSpawningClient {
     values_.emplace(key, value);
   }
   void exchange() override {}
+  bool exchange_and_vote(std::uint64_t vote, bool /*may_wait*/) override { return vote != 0; }
   std::string fetch(int /*rank*/, std::string_view key) override {
     const auto found = values_.find(key);
     if (found == values_.end()) fail(MPI_ERR_OTHER, "this process has not given its {}", key);
@@ -110,6 +111,20 @@ class StoreClient final : public SelfSpawningClient {
   std::string fetch(int rank, std::string_view key) override {
     const std::lock_guard lock(mutex_);
     return store_->get(rank, key);
+  }
+  // A tree would need a fence for each level, so rank 0 counts, unless its own vote settles it.
+  bool exchange_and_vote(std::uint64_t vote, bool /*may_wait*/) override {
+    const std::string own = std::to_string(vote);
+    publish("vote", own);
+    exchange();
+    if (fetch(0, "vote") == "0") return false;
+    if (facts.rank == 0) {
+      int rank = 1;
+      while (rank < facts.size && fetch(rank, "vote") == own) ++rank;
+      publish("result", rank == facts.size ? "agreed" : "split");
+    }
+    exchange();
+    return fetch(0, "result") == "agreed";
   }
 
   void set_finalized(bool finalized) override {

@@ -29,7 +29,7 @@ void add_instance() {
   define_datatypes();
   if (instances == 0) {
     coll::check_settings();
-    ch3::start_device();
+    ch3::start_device(/*all_ranks_call=*/!sessions_used);
     pmi::client().set_finalized(false);
   }
   ++instances;

@@ -20,7 +20,7 @@ Tuning::CrossMemory cross_memory_setting() {
   return settings().cma == "on" ? Tuning::CrossMemory::on : Tuning::CrossMemory::off;
 }
 
-void join_job() {
+void join_job(bool all_ranks_call) {
   pmi::Client& launcher = pmi::client();
   if (launcher.job().rank == 0) warn_of_unknown_settings();
   Engine& all = *new (detail::engine_storage) Engine(launcher);
@@ -32,7 +32,7 @@ void join_job() {
     nemesis::offer_own_memory(all.segment, all.job.ptracer);
   }
   all.network.start(all.placement.may_span_nodes());
-  if (all.placement.may_span_nodes()) launcher.exchange();
+  if (all.placement.may_span_nodes()) all.network.exchange(all_ranks_call);
   all.placement.settle(launcher);
 }
 
@@ -82,12 +82,12 @@ Engine::Engine(pmi::Client& launcher)
       last_socket_poll(now()),
       next_watch(last_socket_poll + tuning.peer_timeout / 3) {}
 
-void start_device() {
+void start_device(bool all_ranks_call) {
   if (state == State::broken) fail(MPI_ERR_OTHER, "an earlier attempt to initialise MPI failed");
   if (state == State::unborn) {
     settings();  // a bad one is reported before the launcher hears of this process
     state = State::broken;
-    join_job();
+    join_job(all_ranks_call);
   } else if (state == State::drained) {
     engine().crowd.rejoin();
   }

@@ -8,8 +8,9 @@
 
 namespace tern::ch3 {
 
-// Joins the job, at the first call. Waits for no other rank under Tern's launcher.
-void start_device();
+// Joins the job, at the first call. Under Tern's launcher it waits for other ranks only if all are
+// bound to call it, and then only to agree on a hardware fabric.
+void start_device(bool all_ranks_call = false);
 
 // Whether several threads may call at once.
 void set_threaded(bool threaded) noexcept;

@@ -37,7 +37,8 @@ Network::Network(const pmi::JobFacts& job, nemesis::Doorbell& doorbell) noexcept
 void Network::start(bool publish) {
   const bool several_hosts = job_.host_count > 1;
   for (netmod::Loaded& loaded : netmod::load_netmods(*this, several_hosts)) {
-    engine().netmods.add(std::move(loaded.name), std::move(loaded.netmod));
+    const auto& entry = engine().netmods.add(std::move(loaded.name), std::move(loaded.netmod));
+    if (loaded.automatic) unnamed_fabric_ = &entry;
   }
   if (publish && engine().netmods.entries().empty()) {
     tern::fail(MPI_ERR_OTHER,
@@ -47,6 +48,13 @@ void Network::start(bool publish) {
   const std::string own_addresses =
       addresses(several_hosts ? netmod::Reach::anywhere : netmod::Reach::this_host, publish);
   if (publish) engine().launcher.publish(kAddressKey, own_addresses);
+}
+
+void Network::exchange(bool may_wait) {
+  if (job_.host_count == 1) return engine().launcher.exchange();
+  const auto& first = engine().netmods.entries().front();
+  all_have_fabric_ = engine().launcher.exchange_and_vote(
+      netmod::fabric_dialect(first.name, *first.netmod), may_wait && unnamed_fabric_ != nullptr);
 }
 
 std::string Network::addresses(netmod::Reach reach, bool required) {
@@ -95,6 +103,7 @@ void Network::connect_netmod(Peer& peer) {
       own_job ? engine().launcher.fetch(static_cast<int>(peer.name.rank), kAddressKey)
               : peer.contact->addresses;
   for (auto& entry : engine().netmods.entries()) {
+    if (own_job && &entry == unnamed_fabric_ && !all_have_fabric_) continue;
     const std::optional<std::string_view> address = address_for(entry.name, addresses);
     if (!address) continue;
     peer.endpoint =

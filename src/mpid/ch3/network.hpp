@@ -14,6 +14,8 @@ class Network final : netmod::Host, nemesis::LinkHost {
 
   // Loads the netmods and starts them listening. Publishes their addresses if ranks need them.
   void start(bool publish);
+  // The launcher's exchange, in which the ranks agree whether to use a fabric that nobody named.
+  void exchange(bool may_wait);
   // Each netmod's name and address. Unless `required`, those that cannot listen are left out.
   std::string addresses(netmod::Reach reach, bool required);
 
@@ -54,6 +56,8 @@ class Network final : netmod::Host, nemesis::LinkHost {
                   bool died) noexcept override;
 
   const pmi::JobFacts& job_;
+  const nemesis::PollList::Entry* unnamed_fabric_ = nullptr;
+  bool all_have_fabric_ = true;
 };
 
 }  // namespace tern::ch3
