@@ -1,11 +1,11 @@
-// The device under seeded random packets from a process of another job. Most make sense, so that
-// a conversation gets somewhere before one of them ends it.
-
-#include <gtest/gtest.h>
+// The device under arbitrary packets from a process of another job. Most make sense, so that
+// a conversation gets somewhere before one of them ends it. A broken rule throws.
+#pragma once
 
 #include <algorithm>
 #include <deque>
-#include <random>
+#include <functional>
+#include <stdexcept>
 
 #include "datatype/construct.hpp"
 #include "mpid/ch3/device.hpp"
@@ -14,14 +14,17 @@
 #include "mpid/ch3/inbound.hpp"
 #include "mpid/ch3/transfer.hpp"
 
-namespace tern::ch3 {
-namespace {
+namespace tern::ch3::test {
 
 using Stage = Request::Stage;
 
 constexpr std::size_t kLongest = 200;
 constexpr std::size_t kRingCapacity = 4096;
 constexpr std::byte kSent{0x5a};
+
+inline void require(bool rule_holds, const char* otherwise) {
+  if (!rule_holds) throw std::logic_error(otherwise);
+}
 
 // A send or receive, in zeroed memory that is longer than its buffer.
 struct Transfer {
@@ -43,7 +46,10 @@ struct Tally {
 
 class Conversation {
  public:
-  Conversation(unsigned seed, Tally& tally) : random_(seed), tally_(tally) {
+  // A number below the limit; 0 is no limit.
+  using Choices = std::function<std::uint64_t(std::uint64_t limit)>;
+
+  Conversation(Choices choices, Tally& tally) : choose_(std::move(choices)), tally_(tally) {
     const Ref<Job> stranger = Job::named(~own_job().id());
     context_->bind(make_ref<Roster>(*stranger, 0, 1, 1), 0);
     peer_ = &context_->peer(0);
@@ -66,15 +72,15 @@ class Conversation {
   }
 
  private:
-  std::uint32_t below(std::size_t limit) { return random_() % limit; }
-  bool one_in(std::size_t times) { return below(times) == 0; }
+  std::uint32_t below(std::size_t limit) { return choose_(limit); }
+  bool one_in(std::size_t times) { return below(times) == times - 1; }
   int any_tag() { return static_cast<int>(below(3)); }
 
   // Leaves most fields alone, and makes the rest a little or very wrong.
   template <class Field>
   void spoil(Field& field) {
     if (!one_in(300)) return;
-    field = static_cast<Field>(one_in(2) ? below(12) : random_() >> below(64));
+    field = static_cast<Field>(one_in(2) ? below(12) : choose_(0) >> below(64));
   }
 
   Request* any_request(Stage stage) {
@@ -124,7 +130,7 @@ class Conversation {
   // Fills in a packet that the peer might rightly send now, and gives its length.
   std::size_t invent(Header& header, Terms& terms) {
     header = {below(kCancelled + 1), context_->mailbox_id(), 0, any_tag()};
-    terms = {1 + below(kLongest), random_(), below(8), below(2)};
+    terms = {1 + below(kLongest), choose_(0), below(8), below(2)};
     if (peer_->arriving_bytes != 0) {
       header.kind = kEagerMore;
       return 1 + below(std::min(peer_->arriving_bytes, kLongest));
@@ -177,25 +183,25 @@ class Conversation {
   }
 
   void check_and_release(const Transfer& transfer) {
-    ASSERT_TRUE(transfer.request->done);
+    require(transfer.request->done, "a request never completed");
     const Outcome outcome = transfer.request->outcome;
     transfer.request->release();
     const bool succeeded = outcome.error == MPI_SUCCESS && !outcome.cancelled;
     const bool received = succeeded && transfer.receives;
-    ASSERT_LE(outcome.bytes, transfer.room);
+    require(outcome.bytes <= transfer.room, "a status counts more than its buffer holds");
     std::vector<std::byte> expected(transfer.memory.size());
     for (std::size_t i = 0; i < outcome.bytes; ++i) {
       const std::size_t at = i * transfer.stride;
       expected[at] = received ? kSent : transfer.memory[at];
     }
-    ASSERT_TRUE(transfer.memory == expected);
+    require(transfer.memory == expected, "a buffer or its surroundings hold the wrong bytes");
     tally_.received += received ? 1 : 0;
     tally_.sent += succeeded && !received ? 1 : 0;
     tally_.cancelled += outcome.cancelled ? 1 : 0;
     tally_.truncated += !succeeded && outcome.bytes != 0 && outcome.bytes == transfer.room ? 1 : 0;
   }
 
-  std::mt19937_64 random_;
+  Choices choose_;
   Tally& tally_;
   alignas(nemesis::kApart) std::array<std::byte, nemesis::ring_footprint(kRingCapacity)> ring_{};
   std::atomic<nemesis::WakeState> awake_ = nemesis::WakeState::fenced;
@@ -206,26 +212,13 @@ class Conversation {
   std::deque<Request*> probed_;
 };
 
-void expect_nothing_left() {
+// After start_device().
+inline void converse(Conversation::Choices choices, Tally& tally) {
+  Conversation(std::move(choices), tally).run();
   progress();
-  engine().requests.for_each([](const Request& left) { FAIL() << "request " << left.index; });
-  ASSERT_EQ(engine().peers.size(), 0U);
-  ASSERT_EQ(engine().netmod_waits.count, 0);
+  bool left = !engine().peers.empty() || engine().netmod_waits.count != 0;
+  engine().requests.for_each([&](const Request& /*request*/) { left = true; });
+  require(!left, "a request or a peer was left behind");
 }
 
-TEST(Packets, RandomOnesStayWithinTheirBuffersAndLeaveNothingBehind) {
-  define_datatypes();
-  start_device();
-  Tally tally;
-  for (unsigned seed = 0; seed < 2000 && !HasFailure(); ++seed) {
-    SCOPED_TRACE(seed);
-    Conversation(seed, tally).run();
-    expect_nothing_left();
-  }
-  EXPECT_GT(std::min({tally.received, tally.truncated, tally.sent, tally.cancelled, tally.placed,
-                      tally.rejected}),
-            500);
-}
-
-}  // namespace
-}  // namespace tern::ch3
+}  // namespace tern::ch3::test
