@@ -36,6 +36,10 @@ AC_ARG_ENABLE([lto],
 AS_IF([test "$enable_lto" != no], [LTO_FLAGS=-flto=auto])
 AC_SUBST([LTO_FLAGS])
 
+AC_ARG_ENABLE([tracking],
+  [AS_HELP_STRING([--disable-tracking], [leave out the queue figures and the traffic statistics])])
+AS_IF([test "$enable_tracking" = no], [CPPFLAGS="$CPPFLAGS -DTERN_WITHOUT_TRACKING"])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNING_FLAGS='-Wall -Wextra'
 AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])

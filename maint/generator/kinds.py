@@ -104,7 +104,7 @@ _BY_NAME = {kind.name: kind for kind in _KINDS}
 
 def kind_named(name: str) -> Kind:
     """Any of MPI's own type names is a kind too."""
-    if name.startswith("MPI_"):
+    if name.startswith(("MPI_", "MPIX_")):
         return Kind(name, Family.CALLBACK if "_function" in name else Family.OPAQUE, name)
     if name not in _BY_NAME:
         raise ValueError(f"'{name}' is not a kind of parameter")

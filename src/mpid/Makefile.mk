@@ -23,8 +23,13 @@ libcore_la_SOURCES += \
   src/mpid/nemesis/shared_memory.hpp \
   src/mpid/nemesis/shuttle.hpp \
   src/mpid/nemesis/unix_name.hpp \
+  src/mpid/ch3/arrival.cpp \
   src/mpid/ch3/arrival.hpp \
+  src/mpid/ch3/budget.cpp \
+  src/mpid/ch3/budget.hpp \
   src/mpid/ch3/card.cpp \
+  src/mpid/ch3/census.cpp \
+  src/mpid/ch3/census.hpp \
   src/mpid/ch3/context.cpp \
   src/mpid/ch3/context.hpp \
   src/mpid/ch3/device.cpp \
@@ -35,6 +40,7 @@ libcore_la_SOURCES += \
   src/mpid/ch3/failure.hpp \
   src/mpid/ch3/followers.cpp \
   src/mpid/ch3/followers.hpp \
+  src/mpid/ch3/gauges.hpp \
   src/mpid/ch3/inbound.cpp \
   src/mpid/ch3/inbound.hpp \
   src/mpid/ch3/inquiry.cpp \
@@ -44,6 +50,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/mailbox.hpp \
   src/mpid/ch3/matching.cpp \
   src/mpid/ch3/matching.hpp \
+  src/mpid/ch3/memory_kind.cpp \
+  src/mpid/ch3/memory_kind.hpp \
   src/mpid/ch3/network.cpp \
   src/mpid/ch3/network.hpp \
   src/mpid/ch3/outbound.cpp \
@@ -58,6 +66,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/progress.cpp \
   src/mpid/ch3/progress.hpp \
   src/mpid/ch3/receive.cpp \
+  src/mpid/ch3/records.cpp \
+  src/mpid/ch3/records.hpp \
   src/mpid/ch3/rendezvous.cpp \
   src/mpid/ch3/rendezvous.hpp \
   src/mpid/ch3/request.cpp \
@@ -72,5 +82,7 @@ libcore_la_SOURCES += \
   src/mpid/ch3/sleep.cpp \
   src/mpid/ch3/sleep.hpp \
   src/mpid/ch3/socket_polls.hpp \
+  src/mpid/ch3/tracking.cpp \
+  src/mpid/ch3/tracking.hpp \
   src/mpid/ch3/transfer.hpp \
   src/mpid/ch3/wait.cpp

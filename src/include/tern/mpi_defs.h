@@ -522,6 +522,25 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
                                              int source_index, MPI_T_cb_safety safety,
                                              void* user_data);
 
+/* What MPIX_Queue_status gives */
+typedef struct MPIX_Queue_level {
+  MPI_Count now;
+  MPI_Count peak;
+} MPIX_Queue_level;
+
+typedef struct MPIX_Queue_figures {
+  MPIX_Queue_level posted;
+  MPIX_Queue_level unexpected;
+  MPIX_Queue_level unexpected_bytes;
+  MPIX_Queue_level rendezvous;
+  MPIX_Queue_level rendezvous_bytes;
+  MPIX_Queue_level held_sends;
+  MPI_Count unseen_messages;
+  MPI_Count unseen_bytes;
+  MPI_Count netmod_due;
+  MPI_Count reserved[5];
+} MPIX_Queue_figures;
+
 /* The kinds that MPIX_GPU_query_support takes */
 #define MPIX_GPU_SUPPORT_CUDA 0
 #define MPIX_GPU_SUPPORT_ZE 1

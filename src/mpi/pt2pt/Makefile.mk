@@ -6,6 +6,7 @@ libcore_la_SOURCES += \
   src/mpi/pt2pt/generalized.cpp \
   src/mpi/pt2pt/persistent.cpp \
   src/mpi/pt2pt/probe.cpp \
+  src/mpi/pt2pt/queue_status.cpp \
   src/mpi/pt2pt/requests.cpp \
   src/mpi/pt2pt/requests.hpp \
   src/mpi/pt2pt/send_buffer.cpp \

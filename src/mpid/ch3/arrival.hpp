@@ -10,33 +10,24 @@ struct BySource;
 struct ByTag;
 
 struct Arrival : Link<>, Link<BySourceAndTag>, Link<BySource>, Link<ByTag> {
-  // With room for the data, unless the header announces a rendezvous.
-  static Arrival& make(Peer& sender, const Header& header, const Terms& terms) {
-    void* const memory = operator new(sizeof(Arrival) +
-                                      (header.kind == kAnnounce ? 0 : terms.bytes));
-    auto* const arrival = new (memory) Arrival;
-    arrival->header = header;
-    arrival->terms = terms;
-    arrival->sender = &sender;
-    return *arrival;
-  }
-  void destroy() noexcept {
-    this->~Arrival();
-    operator delete(this);
-  }
+  // With room for the data, unless the header announces a rendezvous. The data and its envelope
+  // are charged to the budget until destroy().
+  static Arrival& make(Peer& sender, const Header& header, const Terms& terms);
+  void destroy() noexcept;
   // For one that no receive will take. Data still on its way needs the room until it is here.
   void discard() noexcept {
     unwanted = true;
     if (sender->arriving_unexpected != this) destroy();
   }
 
-  [[nodiscard]] bool is_offer() const noexcept { return header.kind == kAnnounce; }
+  [[nodiscard]] bool is_offer() const noexcept { return packet_of(header) == kAnnounce; }
   std::byte* data() noexcept { return reinterpret_cast<std::byte*>(this + 1); }
 
   Header header{};
   Terms terms;
   Ref<Peer> sender;
   Request* claimant = nullptr;  // the receive that matched it before all its data was here
+  Transport transport = Transport::self;
   bool unwanted = false;
   bool cut_short = false;  // its sender died before all its data was here
 };

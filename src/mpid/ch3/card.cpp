@@ -5,13 +5,14 @@
 #include <fstream>
 
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/outbound.hpp"
 #include "util/bytes.hpp"
 #include "util/settings.hpp"
 
 namespace tern::ch3 {
 namespace {
 
-constexpr std::uint32_t kCardVersion = 1;
+constexpr std::uint32_t kCardVersion = 2;
 // Bounds the table that a card can make this process allocate.
 constexpr int kMostRanks = 1 << 26;
 
@@ -70,6 +71,7 @@ Acquaintance read_card(std::string_view card) {
   // Since the last introduction it may have forgotten this job, and stopped watching the baton.
   if (peer.contact) peer.baton.stop_sending();
   peer.contact = std::move(contact);
+  push_soon(peer);
   return met;
 }
 

@@ -49,6 +49,10 @@ void Context::bind(Ref<Roster> destinations, int own_rank, std::vector<MailboxId
   ids_ = all_alike ? std::vector<MailboxId>() : std::move(ids);
 }
 
+const Gauges& Context::gauges() const noexcept { return mailbox_->gauges; }
+
+void Context::on_message(Task* task) noexcept { mailbox_->listener = task; }
+
 bool Context::has_transfers() const noexcept {
   bool found = false;
   engine().requests.for_each([&](const Request& request) {

@@ -14,6 +14,8 @@
 namespace tern::ch3 {
 
 class Mailbox;
+class Task;
+struct Gauges;
 using MailboxId = std::uint32_t;
 
 // Mailboxes that every process has from the start. The bootstrap one carries the creation of
@@ -47,6 +49,12 @@ class Context : public Counted {
   Peer& peer(int rank) {
     return peers_[rank] != nullptr ? *peers_[rank] : destinations_->peer(rank);
   }
+
+  [[nodiscard]] const Gauges& gauges() const noexcept;
+
+  // Has that task started, unless it is running, whenever a message finds no receive here. It may
+  // not all have arrived yet. Null ends that.
+  void on_message(Task* task) noexcept;
 
   // Sends and receives that have been started and are not complete, even if freed.
   [[nodiscard]] bool has_transfers() const noexcept;

@@ -60,6 +60,7 @@ Tuning::Tuning()
            nemesis::ring_capacity_for(INT_MAX) / nemesis::kFragmentsPerLap})),
       eager_limit(settings().eager_limit),
       net_eager_limit(settings().net_eager_limit),
+      unexpected_limit(settings().unexpected_limit),
       cross_memory(cross_memory_setting()),
       test_poll_interval(settings().test_poll_interval),
       busy_poll_interval(settings().busy_poll_interval),

@@ -21,6 +21,7 @@ struct Tuning {
   std::size_t direct_limit;  // the longest message that goes into a ring as one record
   std::size_t eager_limit;
   std::size_t net_eager_limit;
+  std::int64_t unexpected_limit;
   CrossMemory cross_memory;
   Nanoseconds test_poll_interval;
   Nanoseconds busy_poll_interval;
@@ -33,12 +34,11 @@ struct Tuning {
 // that finds nothing else to do polls on every pass.
 struct NetmodWaits {
   void begin(Request& request) noexcept {
-    request.awaits_netmod = true;
-    ++count;
+    if ((request.duties & Request::kAwaitsNetmod) == 0) ++count;
+    request.duties |= Request::kAwaitsNetmod;
     latest = &request;
   }
-  void end(Request& request) noexcept {
-    request.awaits_netmod = false;
+  void end(const Request& request) noexcept {
     --count;
     if (latest == &request) latest = nullptr;
   }
@@ -77,6 +77,9 @@ struct Engine {
   List<Peer> busy_peers;  // counted
   List<Task, Task> tasks;
   NetmodWaits netmod_waits;
+  std::int64_t unexpected_charge = 0;  // against the budget
+  std::int64_t asking_peers = 0;       // those that have outgrown their first allowance
+  Census queue_census;
   int handler_depth = 0;
   bool inside_task = false;
   Nanoseconds last_countdown = 0;

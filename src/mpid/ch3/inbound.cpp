@@ -2,6 +2,8 @@
 
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
+#include "mpid/ch3/outbound.hpp"
+#include "mpid/ch3/records.hpp"
 #include "mpid/ch3/rendezvous.hpp"
 
 namespace tern::ch3 {
@@ -11,6 +13,7 @@ using Stage = Request::Stage;
 
 // One busy sender must not keep a pass from the others.
 constexpr int kRecordsPerPass = 64;
+constexpr std::uint64_t kLongestMessage = std::uint64_t{1} << 48;
 
 [[gnu::cold]] void reject(Peer& sender) noexcept {
   fail_peer(sender, "it sent a malformed packet");
@@ -25,7 +28,7 @@ constexpr int kRecordsPerPass = 64;
                   bytes, room));
 }
 
-void record_match(Request& receive, const Header& message, std::size_t bytes) noexcept {
+void set_outcome(Request& receive, const Header& message, std::size_t bytes) noexcept {
   const std::size_t room = receive.payload.remaining();
   receive.outcome.source = message.source;
   receive.outcome.tag = message.tag;
@@ -33,6 +36,20 @@ void record_match(Request& receive, const Header& message, std::size_t bytes) no
   if (bytes > room) [[unlikely]] {
     receive.outcome.error = truncation(message, bytes, room);
   }
+}
+
+// For a message whose first packet is being handled.
+void match(Request& receive, const Peer& sender, const Header& message,
+           std::size_t bytes) noexcept {
+  set_outcome(receive, message, bytes);
+  if (receive.tracked()) [[unlikely]] {
+    record_match(receive, sender, message, inward_transport(sender, message));
+  }
+}
+
+void add_unexpected(Mailbox& mailbox, Arrival& message) noexcept {
+  mailbox.unexpected.add(message);
+  if (mailbox.listener != nullptr && !mailbox.listener->linked()) mailbox.listener->start_task();
 }
 
 void await_eager_data(Request& receive, Peer& sender) noexcept {
@@ -46,7 +63,7 @@ void begin_eager(Peer& sender, const Header& header, std::size_t bytes) noexcept
   Mailbox* const mailbox = engine().mailboxes.find(header.target);
   sender.arriving_bytes = bytes;
   if (Request* const receive = mailbox != nullptr ? mailbox->posted.take(header) : nullptr) {
-    record_match(*receive, header, bytes);
+    match(*receive, sender, header, bytes);
     await_eager_data(*receive, sender);
     sender.arriving_receive = receive;
     return;
@@ -54,7 +71,7 @@ void begin_eager(Peer& sender, const Header& header, std::size_t bytes) noexcept
   Arrival& message = Arrival::make(sender, header, {.bytes = bytes});
   sender.arriving_unexpected = &message;
   message.unwanted = mailbox == nullptr;
-  if (mailbox != nullptr) mailbox->unexpected.add(message);
+  if (mailbox != nullptr) add_unexpected(*mailbox, message);
 }
 
 void end_eager(Peer& sender) noexcept {
@@ -84,10 +101,10 @@ void handle_offer(Peer& sender, const Header& header, const Terms& terms) noexce
   Mailbox* const mailbox = engine().mailboxes.find(header.target);
   if (mailbox == nullptr) return;
   if (Request* const receive = mailbox->posted.take(header)) {
-    record_match(*receive, header, terms.bytes);
+    match(*receive, sender, header, terms.bytes);
     return accept_offer(*receive, sender, terms);
   }
-  mailbox->unexpected.add(Arrival::make(sender, header, terms));
+  add_unexpected(*mailbox, Arrival::make(sender, header, terms));
 }
 
 bool mid_message(const Peer& sender) noexcept { return sender.arriving_bytes != 0; }
@@ -95,7 +112,7 @@ bool mid_message(const Peer& sender) noexcept { return sender.arriving_bytes != 
 // False if the packet makes no sense.
 bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
   if (mid_message(sender)) {
-    if (header.kind != kEagerMore || payload.size() > sender.arriving_bytes) return false;
+    if (packet_of(header) != kEagerMore || payload.size() > sender.arriving_bytes) return false;
     continue_eager(sender, payload);
     return true;
   }
@@ -109,12 +126,13 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
   if (payload.size() != sizeof(Terms)) return false;
   Terms terms;
   std::memcpy(&terms, payload.data(), sizeof terms);
-  switch (header.kind) {
+  switch (packet_of(header)) {
     case kEagerStart:
       if (terms.bytes == 0 || terms.bytes > netmod::kMaxPayload) return false;
       begin_eager(sender, header, terms.bytes);
       return true;
     case kAnnounce:
+      if (terms.bytes > kLongestMessage) return false;
       handle_offer(sender, header, terms);
       return true;
     case kClear:
@@ -122,6 +140,13 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
     case kCancel:
     case kCancelled:
       return handle_reply(sender, header, terms);
+    case kAsk:
+      sender.awaits_grant = true;
+      push_soon(sender);
+      return true;
+    case kGrant:
+      handle_grant(sender, terms.bytes);
+      return true;
     default:
       return false;
   }
@@ -131,7 +156,7 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
                                        Bytes payload) noexcept {
   Arrival& message = Arrival::make(sender, header, {.bytes = payload.size()});
   nemesis::copy_bytes(message.data(), payload.data(), payload.size());
-  mailbox.unexpected.add(message);
+  add_unexpected(mailbox, message);
 }
 
 // Says whether the packet ended a long message, or the last receive of its mailbox.
@@ -140,9 +165,9 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
   if (sender.failed()) [[unlikely]] {
     return false;
   }
-  if (header.kind != kEager || mid_message(sender)) {
+  if (packet_of(header) != kEager || mid_message(sender)) {
     if (!handle_other_packet(sender, header, payload)) reject(sender);
-    return header.kind == kEagerMore && !mid_message(sender);
+    return packet_of(header) == kEagerMore && !mid_message(sender);
   }
   Mailbox* const mailbox = engine().mailboxes.find(header.target);
   if (mailbox == nullptr) [[unlikely]] {
@@ -154,7 +179,7 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
     return false;
   }
   const bool sated = mailbox->posted.empty();
-  record_match(*receive, header, payload.size());
+  match(*receive, sender, header, payload.size());
   receive->payload.write(payload);
   receive->complete();
   return sated;
@@ -240,7 +265,7 @@ std::byte* place_packet(Peer& sender, const Header& header, std::size_t length) 
   if (header.kind == kData) {
     const Request* const receive = receive_for_data(sender, header, length);
     if (fits(receive)) place = receive->payload.next_byte();
-  } else if (header.kind == kEager && length <= netmod::kMaxBufferedPayload) {
+  } else if (packet_of(header) == kEager && length <= netmod::kMaxBufferedPayload) {
     Mailbox* const mailbox = engine().mailboxes.find(header.target);
     const Request* const receive = mailbox != nullptr ? mailbox->posted.find(header) : nullptr;
     if (receive != nullptr && !fits(receive)) return nullptr;
@@ -254,7 +279,7 @@ std::byte* place_packet(Peer& sender, const Header& header, std::size_t length) 
 void finish_placed_packet(Peer& sender, const Header& header, std::size_t length) noexcept {
   sender.placed = false;
   if (sender.failed()) return fail_peer(sender, {});
-  if (header.kind == kEager) {
+  if (packet_of(header) == kEager) {
     sender.arriving_bytes = 0;
     return end_eager(sender);
   }
@@ -269,7 +294,8 @@ void receive_arrival(Request& receive, Arrival& message) noexcept {
     message.claimant = &receive;
     return await_eager_data(receive, *sender);
   }
-  record_match(receive, message.header, message.terms.bytes);
+  set_outcome(receive, message.header, message.terms.bytes);
+  if (receive.tracked()) record_match(receive, *sender, message.header, message.transport);
   if (message.cut_short) {
     complete_as_failed(receive, *sender);
   } else if (message.is_offer()) {

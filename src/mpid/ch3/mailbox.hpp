@@ -13,8 +13,10 @@ class Mailbox : public Counted {
   [[nodiscard]] bool idle() const noexcept { return posted.empty() && unexpected.empty(); }
 
   const MailboxId id;
-  PostedQueue posted;
-  UnexpectedQueue unexpected;
+  Gauges gauges;
+  PostedQueue posted{gauges};
+  UnexpectedQueue unexpected{gauges};
+  Task* listener = nullptr;
 
  private:
   ~Mailbox() override;

@@ -16,6 +16,15 @@ auto* first_of(Elements& elements, Predicate wanted) noexcept {
   return static_cast<decltype(&elements.front())>(nullptr);
 }
 
+template <auto kMove>
+void move_gauges(Gauges& gauges, const Arrival& message) noexcept {
+  const auto bytes = static_cast<std::int64_t>(message.terms.bytes);
+  kMove(gauges, &Gauges::unexpected, 1);
+  if (!message.is_offer()) return kMove(gauges, &Gauges::unexpected_bytes, bytes);
+  kMove(gauges, &Gauges::rendezvous, 1);
+  kMove(gauges, &Gauges::rendezvous_bytes, bytes);
+}
+
 }  // namespace
 
 void PostedQueue::build_index() {
@@ -54,7 +63,10 @@ Request* PostedQueue::search(const Header& message) noexcept {
 }
 
 UnexpectedQueue::~UnexpectedQueue() {
-  while (!in_order_.empty()) in_order_.pop_front().discard();
+  for (Arrival& message : in_order_) {
+    remove(message);
+    message.discard();
+  }
 }
 
 void UnexpectedQueue::Index::add(Arrival& message) noexcept {
@@ -72,6 +84,7 @@ void UnexpectedQueue::build_index() {
 void UnexpectedQueue::add(Arrival& message) {
   in_order_.push_back(message);
   ++length_;
+  move_gauges<raise_gauge>(gauges_, message);
   if (!index_) return;
   if (length_ > index_capacity_) return build_index();
   index_->add(message);
@@ -80,6 +93,7 @@ void UnexpectedQueue::add(Arrival& message) {
 void UnexpectedQueue::remove(Arrival& message) noexcept {
   message.Link<>::unlink();
   --length_;
+  move_gauges<lower_gauge>(gauges_, message);
   if (!index_) return;
   message.Link<BySourceAndTag>::unlink();
   message.Link<BySource>::unlink();

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "mpid/ch3/arrival.hpp"
+#include "mpid/ch3/gauges.hpp"
 
 namespace tern::ch3 {
 
@@ -39,6 +40,8 @@ class Buckets {
 
 class PostedQueue {
  public:
+  explicit PostedQueue(Gauges& gauges) noexcept : gauges_(gauges) {}
+
   [[nodiscard]] bool empty() const noexcept { return length_ == 0; }
 
   // The request's packet holds the source and tag that it wants.
@@ -46,6 +49,7 @@ class PostedQueue {
     receive.posting = ++postings_;
     in_order_.push_back(receive);
     ++length_;
+    raise_gauge(gauges_, &Gauges::posted);
     if (index_) [[unlikely]] {
       add_to_index(receive);
     }
@@ -54,6 +58,7 @@ class PostedQueue {
   void remove(Request& receive) noexcept {
     receive.Link<>::unlink();
     --length_;
+    lower_gauge(gauges_, &Gauges::posted);
     if (index_) [[unlikely]] {
       receive.Link<Request>::unlink();
       if (empty()) index_.reset();
@@ -78,6 +83,7 @@ class PostedQueue {
   void add_to_index(Request& receive);
   void build_index();
 
+  Gauges& gauges_;
   std::size_t length_ = 0;
   List<Request> in_order_;
   std::uint64_t postings_ = 0;
@@ -87,7 +93,7 @@ class PostedQueue {
 
 class UnexpectedQueue {
  public:
-  UnexpectedQueue() = default;
+  explicit UnexpectedQueue(Gauges& gauges) noexcept : gauges_(gauges) {}
   ~UnexpectedQueue();
 
   [[nodiscard]] bool empty() const noexcept { return length_ == 0; }
@@ -116,6 +122,7 @@ class UnexpectedQueue {
   Arrival* search(int source, int tag) noexcept;
   void build_index();
 
+  Gauges& gauges_;
   std::size_t length_ = 0;
   List<Arrival> in_order_;
   std::size_t index_capacity_ = 0;

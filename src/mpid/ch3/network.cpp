@@ -184,11 +184,13 @@ void Network::detach(netmod::Peer& peer) noexcept { own(peer).release(); }
 
 std::byte* Network::place(netmod::Peer& peer, const netmod::Header& header,
                           std::size_t length) noexcept {
+  own(peer).heard_through = engine().netmods.being_polled();
   return place_packet(own(peer), std::bit_cast<Header>(header), length);
 }
 
 void Network::deliver(netmod::Peer& peer, const netmod::Header& header,
                       std::span<const std::byte> payload) noexcept {
+  own(peer).heard_through = engine().netmods.being_polled();
   if (own(peer).placed)
     return finish_placed_packet(own(peer), std::bit_cast<Header>(header), payload.size());
   handle_packet(own(peer), std::bit_cast<Header>(header), payload);

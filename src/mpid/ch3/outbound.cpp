@@ -21,17 +21,13 @@ constexpr int kMostPiecesInNetmod = 2;
 
 enum class Step { blocked, moved, finished };
 
-bool carries_data(const Request& request) noexcept {
-  return request.packet.kind == kEager || request.packet.kind == kEagerMore ||
-         request.packet.kind == kData;
-}
-
 Bytes bytes_of(const Terms& terms) noexcept { return std::as_bytes(std::span(&terms, 1)); }
 
 // What follows once the last packet of this step has left.
 void after_sending(Request& request) noexcept {
-  if (request.packet.kind == kAnnounce) {
+  if (packet_of(request.packet) == kAnnounce) {
     request.stage = Stage::announced;
+    if ((request.duties & Request::kRefused) == 0) stop_holding(request);
   } else if (request.packet.kind == kClear) {
     request.stage = Stage::arriving;
   } else {
@@ -39,14 +35,21 @@ void after_sending(Request& request) noexcept {
   }
 }
 
-Step emit_to_shared_memory(nemesis::Outlet& outlet, Request& request) noexcept {
-  const auto put_terms = [&](const Header& header) {
-    return outlet.put(header, sizeof(Terms), false, [&](std::byte* to, Stores /*stores*/) {
-      std::memcpy(to, &request.terms, sizeof(Terms));
+// Sends a packet of Terms, unless there is no room.
+bool emit_terms(Peer& peer, const Header& header, const Terms& terms, bool may_defer) noexcept {
+  if (peer.endpoint == nullptr) {
+    return peer.outlet.put(header, sizeof terms, false, [&](std::byte* to, Stores /*stores*/) {
+      std::memcpy(to, &terms, sizeof terms);
     });
-  };
-  if (!carries_data(request)) return put_terms(request.packet) ? Step::finished : Step::blocked;
+  }
+  const netmod::Sent sent = peer.netmod->netmod->send(
+      *peer.endpoint, std::bit_cast<netmod::Header>(header), bytes_of(terms), nullptr, may_defer);
+  engine().netmods.refresh(*peer.netmod);
+  return sent != netmod::Sent::retry;
+}
 
+Step emit_to_shared_memory(Peer& peer, Request& request) noexcept {
+  nemesis::Outlet& outlet = peer.outlet;
   Payload& payload = request.payload;
   // A nonblocking sender with no shuttle spoke last: its messages overlap each other already.
   const bool in_stream = request.may_defer && !outlet.shuttles.any();
@@ -57,12 +60,20 @@ Step emit_to_shared_memory(nemesis::Outlet& outlet, Request& request) noexcept {
     return std::min({payload.remaining(), fragment, outlet.longest_payload()});
   };
   Step step = Step::blocked;
-  if (request.packet.kind == kEager && next_length() < payload.remaining()) {
-    Header start = request.packet;
-    start.kind = kEagerStart;
-    if (!put_terms(start)) return step;
-    request.packet.kind = kEagerMore;
-    step = Step::moved;
+  if (packet_of(request.packet) == kEager) {
+    const bool whole = next_length() == payload.remaining();
+    if (request.tracked()) {
+      request.transfer.transport = !whole              ? Transport::pipelined
+                                   : outlet.has_ring() ? Transport::fastbox
+                                                       : Transport::queue;
+    }
+    if (!whole) {
+      Header start = request.packet;
+      set_packet(start, kEagerStart);
+      if (!emit_terms(peer, start, request.terms, false)) return step;
+      request.packet.kind = kEagerMore;
+      step = Step::moved;
+    }
   }
   do {
     const std::size_t length = next_length();
@@ -79,31 +90,76 @@ Step emit_to_netmod(Peer& peer, Request& request) noexcept {
   const bool is_data = request.packet.kind == kData;
   if (is_data && peer.data_in_netmod >= kMostPiecesInNetmod) return Step::blocked;
   Payload& payload = request.payload;
-  Bytes bytes = bytes_of(request.terms);
-  if (carries_data(request)) {
-    const bool in_place = payload.contiguous() && request.terms.contiguous != 0;
-    const std::size_t piece = !is_data ? SIZE_MAX : in_place ? kContiguousPiece : kPackedPiece;
-    bytes = payload.view(std::min(payload.remaining(), piece));
-  }
-  const netmod::Sent sent = peer.netmod->netmod->send(
-      *peer.endpoint, std::bit_cast<netmod::Header>(request.packet), bytes,
-      carries_data(request) ? &request : nullptr, request.may_defer);
+  const bool in_place = payload.contiguous() && request.terms.contiguous != 0;
+  const std::size_t piece = !is_data ? SIZE_MAX : in_place ? kContiguousPiece : kPackedPiece;
+  const Bytes bytes = payload.view(std::min(payload.remaining(), piece));
+  const netmod::Sent sent =
+      peer.netmod->netmod->send(*peer.endpoint, std::bit_cast<netmod::Header>(request.packet),
+                                bytes, &request, request.may_defer);
   engine().netmods.refresh(*peer.netmod);
   if (sent == netmod::Sent::retry) return Step::blocked;
-  if (!carries_data(request)) return Step::finished;
   payload.skip(bytes.size());
   if (sent == netmod::Sent::pending) {
     request.Link<>::unlink();
     request.stage = Stage::in_netmod;
+    stop_holding(request);
     peer.data_in_netmod += is_data ? 1 : 0;
     return Step::moved;
   }
   return payload.remaining() == 0 ? Step::finished : Step::moved;
 }
 
+Step emit(Peer& peer, Request& request) noexcept {
+  if (!carries_data(request.packet)) {
+    return emit_terms(peer, request.packet, request.terms, request.may_defer) ? Step::finished
+                                                                              : Step::blocked;
+  }
+  const bool charged = packet_of(request.packet) == kEager;
+  if (charged && !may_send_eagerly(peer)) return Step::blocked;
+  const Step step = peer.endpoint != nullptr ? emit_to_netmod(peer, request)
+                                             : emit_to_shared_memory(peer, request);
+  if (charged && step != Step::blocked) peer.allowance.left -= charge_for(request.terms.bytes);
+  return step;
+}
+
+bool has_notices(const Peer& peer) noexcept {
+  // One from a process that has not been introduced yet waits for its card.
+  return (peer.awaits_grant || peer.allowance.asking == Allowance::Asking::due) && !peer.failed() &&
+         (peer.contact || peer.name.job == engine().job.id);
+}
+
+// Asks and grants pass the backlog, or two peers that wait for each other's would never get them.
+bool emit_notices(Peer& peer) noexcept {
+  if (!has_notices(peer)) return false;
+  if (!peer.backlog.empty() && peer.backlog.front().packet.kind == kEagerMore) return false;
+  bool moved = false;
+  if (peer.awaits_grant) {
+    const Terms grant{.bytes = static_cast<std::uint64_t>(grant_for(peer))};
+    moved = emit_terms(peer, {kGrant, 0, 0, 0}, grant, false);
+    peer.awaits_grant = !moved;
+  }
+  if (peer.allowance.asking == Allowance::Asking::due &&
+      emit_terms(peer, {kAsk, 0, 0, 0}, {}, false)) {
+    peer.allowance.asking = Allowance::Asking::sent;
+    moved = true;
+  }
+  return moved;
+}
+
+void hold(Request& send) noexcept {
+  if (send.context == nullptr || (send.duties & Request::kHeldBack) != 0) return;
+  send.duties |= Request::kHeldBack;
+  raise_gauge(send.context->mailbox().gauges, &Gauges::held_sends);
+}
+
 void emit_to_self(Peer& self, Request& request) noexcept {
+  const Engine& all = engine();
+  if (packet_of(request.packet) == kEager && all.unexpected_charge > all.tuning.unexpected_limit &&
+      self.unexpected_eager != 0) {
+    turn_into_offer(request);
+  }
   const Header header = request.packet;
-  if (carries_data(request)) {
+  if (carries_data(request.packet)) {
     handle_packet(self, header, request.payload.view(request.payload.remaining()));
     return request.complete();
   }
@@ -116,11 +172,11 @@ void emit_to_self(Peer& self, Request& request) noexcept {
 // Says whether anything moved. The caller keeps the peer alive.
 bool push(Peer& peer) noexcept {
   if (!peer.connected() && !engine().network.connect(peer)) return peer.failed();
-  bool moved = false;
+  bool moved = emit_notices(peer);
   while (!peer.backlog.empty() || !peer.streams.empty()) {
     Request& request = (peer.backlog.empty() ? peer.streams : peer.backlog).front();
-    const Step step = peer.endpoint != nullptr ? emit_to_netmod(peer, request)
-                                               : emit_to_shared_memory(peer.outlet, request);
+    const Step step = emit(peer, request);
+    moved |= emit_notices(peer);
     if (step == Step::blocked) break;
     moved = true;
     if (step == Step::finished) {
@@ -132,7 +188,7 @@ bool push(Peer& peer) noexcept {
 }
 
 bool has_output(const Peer& peer) noexcept {
-  return !peer.backlog.empty() || !peer.streams.empty();
+  return !peer.backlog.empty() || !peer.streams.empty() || has_notices(peer);
 }
 
 void mark_busy(Peer& peer) noexcept {
@@ -151,7 +207,33 @@ void enqueue(Request& request) noexcept {
   request.stage = Stage::queued;
   (request.packet.kind == kData ? peer->streams : peer->backlog).push_back(request);
   if (first_in_line) push(*peer);
-  if (has_output(*peer)) mark_busy(*peer);
+  if (!has_output(*peer)) return;
+  mark_busy(*peer);
+  const Packet packet = packet_of(request.packet);
+  if (request.stage == Stage::queued && (packet == kEager || packet == kAnnounce)) {
+    hold(request);
+    if (peer->path == Path::network) engine().netmod_waits.begin(request);
+  }
+}
+
+void push_soon(Peer& peer) noexcept {
+  if (has_output(peer)) mark_busy(peer);
+}
+
+void turn_into_offer(Request& send) noexcept {
+  set_packet(send.packet, kAnnounce);
+  hold(send);
+  send.duties |= Request::kRefused;
+  if (send.tracked() && send.peer->path != Path::self && send.peer->path != Path::network) {
+    send.transfer.transport = Transport::pipelined;
+  }
+  if (send.peer->path > Path::segment) engine().netmod_waits.begin(send);
+}
+
+void stop_holding(Request& send) noexcept {
+  if ((send.duties & Request::kHeldBack) == 0) return;
+  send.duties &= ~Request::kHeldBack;
+  lower_gauge(send.context->mailbox().gauges, &Gauges::held_sends);
 }
 
 void send_control(Peer& peer, const Header& header, const Terms& terms) noexcept {

@@ -12,6 +12,15 @@ void enqueue(Request& request) noexcept;
 // Sends a control packet that belongs to no request.
 void send_control(Peer& peer, const Header& header, const Terms& terms) noexcept;
 
+// Has progress send what that peer is owed, if anything.
+void push_soon(Peer& peer) noexcept;
+
+// Makes a rendezvous of an eager send that has not left.
+void turn_into_offer(Request& send) noexcept;
+
+// Takes a send out of the gauge of held sends, if it is in it.
+void stop_holding(Request& send) noexcept;
+
 // Says whether anything moved.
 bool push_busy_peers() noexcept;
 

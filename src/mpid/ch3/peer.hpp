@@ -6,6 +6,8 @@
 #include <memory>
 #include <string>
 
+#include "mpid/ch3/budget.hpp"
+#include "mpid/ch3/census.hpp"
 #include "mpid/nemesis/cross_memory.hpp"
 #include "mpid/nemesis/inlets.hpp"
 #include "mpid/nemesis/outlet.hpp"
@@ -44,6 +46,7 @@ class Peer : public Counted, public netmod::Peer, public Link<> {
   nemesis::Outlet outlet;
   nemesis::Inlet inlet;
   nemesis::Baton baton;
+  Allowance allowance;
   List<Request> backlog;  // envelopes and replies, which go strictly in order
   List<Request> streams;  // rendezvous data, which the backlog may overtake
 
@@ -53,11 +56,17 @@ class Peer : public Counted, public netmod::Peer, public Link<> {
   std::size_t arriving_bytes = 0;  // still to come
   bool placed = false;             // a netmod is filling the place that it was given
 
+  std::int64_t unexpected_eager = 0;  // its messages whose data this process holds
+  bool awaits_grant = false;
+  bool ever_asked = false;
+  Census census;
+
   Path path = Path::network;
   bool hang_up_wanted = false;  // its job has been forgotten
   int host_rank = -1;           // in the segment
   nemesis::CrossMemory memory;
   nemesis::PollList::Entry* netmod = nullptr;
+  const nemesis::PollList::Entry* heard_through = nullptr;
   netmod::Endpoint* endpoint = nullptr;
   int data_in_netmod = 0;  // kData packets that the netmod holds
 

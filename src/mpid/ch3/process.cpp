@@ -11,7 +11,8 @@ Ref<Peer> Peer::named(netmod::ProcessName name) {
   return known;
 }
 
-Peer::Peer(netmod::ProcessName name) : name(name) {
+Peer::Peer(netmod::ProcessName name)
+    : allowance(first_allowance(name.job == engine().job.id)), name(name) {
   const Engine& all = engine();
   if (name.job != all.job.id) return;
   const auto rank = static_cast<int>(name.rank);
@@ -21,7 +22,10 @@ Peer::Peer(netmod::ProcessName name) : name(name) {
   if (path == Path::segment) outlet = nemesis::Outlet(all.segment, all.doorbell, host_rank, baton);
 }
 
-Peer::~Peer() { engine().peers.erase(name); }
+Peer::~Peer() {
+  engine().peers.erase(name);
+  if (ever_asked) --engine().asking_peers;
+}
 
 Ref<Job> Job::named(std::uint64_t id) {
   Job*& known = engine().jobs[id];

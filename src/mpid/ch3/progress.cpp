@@ -23,6 +23,7 @@ bool advance_tasks() noexcept {
   Engine& all = engine();
   if (all.inside_task) return false;  // a user's reduction has called MPI
   all.inside_task = true;
+  const ActivityScope unlabelled(Activity::unlabelled);
   bool advanced = false;
   for (Task& task : all.tasks) advanced |= task.advance();
   all.inside_task = false;

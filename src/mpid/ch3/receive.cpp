@@ -3,6 +3,7 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/records.hpp"
 #include "mpid/ch3/transfer.hpp"
 #include "util/cpu.hpp"
 
@@ -14,9 +15,10 @@ constexpr int kDirectSpins = 64;
 
 // The latency path. With nothing else in the mailbox, a blocking receive watches its source's
 // ring and copies out of it, with no request and no matching.
+template <class OnMatch>
 [[gnu::always_inline]] inline bool receive_directly(Context& context, const Buffer& buffer,
-                                                    int source, int tag,
-                                                    Outcome& outcome) noexcept {
+                                                    int source, int tag, Outcome& outcome,
+                                                    OnMatch on_match) noexcept {
   Peer* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
   if (peer == nullptr || !peer->inlet.ring.attached() || !buffer.contiguous() ||
       !context.mailbox().idle()) {
@@ -33,11 +35,12 @@ constexpr int kDirectSpins = 64;
   }
   const nemesis::RingReader::Record record = inlet.open(next);
   const auto& [header, payload, note] = record;
-  if (header.kind != kEager || header.target != context.mailbox_id() || header.source != source ||
-      !tag_matches(tag, header.tag) || payload.size() > room || !inlet.plausible(record))
-      [[unlikely]] {
+  if (packet_of(header) != kEager || header.target != context.mailbox_id() ||
+      header.source != source || !tag_matches(tag, header.tag) || payload.size() > room ||
+      !inlet.plausible(record)) [[unlikely]] {
     return false;
   }
+  on_match(*peer, header);
   nemesis::copy_bytes(to, payload.data(), payload.size());
   outcome = {source, header.tag, payload.size()};
   inlet.consume(next, record);
@@ -53,6 +56,33 @@ constexpr int kDirectSpins = 64;
   return outcome;
 }
 
+// The record is prepared while the message is still on its way.
+[[gnu::noinline]] Outcome receive_and_report(Context& context, Buffer buffer, int source, int tag) {
+  Transfer transfer{.context = &context,
+                    .rank = source,
+                    .transport = Transport::fastbox,
+                    .activity = activity_for(tag),
+                    .destination_memory = memory_kind_of(buffer.first_byte()),
+                    .weight = next_sample_weight()};
+  const bool timed = transfer.weight != 0;
+  if (timed) transfer.posted = now();
+  const auto on_match = [&](const Peer& sender, const Header& header) {
+    if (timed) transfer.started = now();
+    name_peer(transfer, sender);
+    transfer.tag = header.tag;
+    transfer.source_memory = memory_of(header);
+  };
+  Outcome outcome;
+  if (!receive_directly(context, buffer, source, tag, outcome, on_match)) {
+    return receive_with_request(context, buffer, source, tag);
+  }
+  if (timed) transfer.ended = now();
+  transfer.bytes = outcome.bytes;
+  report_transfer(transfer);
+  count_pass();
+  return outcome;
+}
+
 bool may_come_by_socket(const Context& context, const Peer* source) noexcept {
   if (source != nullptr) return source->path > Path::segment && !source->inlet.ring.attached();
   return engine().placement.may_span_nodes() || !context.destinations().within_own_job();
@@ -61,8 +91,11 @@ bool may_come_by_socket(const Context& context, const Peer* source) noexcept {
 }  // namespace
 
 Outcome receive(Context& context, const Buffer& buffer, int source, int tag) {
+  if (tracking()) [[unlikely]] {
+    return receive_and_report(context, buffer, source, tag);
+  }
   Outcome outcome;
-  if (!receive_directly(context, buffer, source, tag, outcome)) [[unlikely]] {
+  if (!receive_directly(context, buffer, source, tag, outcome, [](auto&&...) {})) [[unlikely]] {
     return receive_with_request(context, buffer, source, tag);
   }
   count_pass();
@@ -74,6 +107,9 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag) 
   Mailbox& mailbox = context.mailbox();
   Peer* const peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
   request.payload.open(buffer);
+  if (tracking()) [[unlikely]] {
+    begin_receive_record(request, buffer, tag);
+  }
   if (may_come_by_socket(context, peer)) [[unlikely]] {
     engine().netmod_waits.begin(request);
   }
@@ -139,6 +175,7 @@ Request& take_probed(Context& context, const Outcome& probed) {
 
 void begin_probed_receive(Request& request, const Buffer& buffer) {
   request.payload.open(buffer);
+  if (tracking()) begin_receive_record(request, buffer, request.message->header.tag);
   if (may_come_by_socket(*request.context, request.message->sender.get())) {
     engine().netmod_waits.begin(request);
   }

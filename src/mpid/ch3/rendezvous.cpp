@@ -44,6 +44,21 @@ bool copy_across_processes(Peer& sender, const Terms& offer, const Payload& to) 
                             {to.next_byte(), to.remaining()});
 }
 
+void note_single_copy(Transfer& transfer, const Terms& reply) noexcept {
+  if (reply.copied == 0) return;
+  transfer.transport = reply.in_heap != 0 ? Transport::shared_heap : Transport::cross_memory;
+}
+
+void note_reply(Request& send, const Terms& reply) noexcept {
+  stop_holding(send);
+  if (!send.tracked()) return;
+  send.transfer.protocol = Protocol::rendezvous;
+  if (reply.memory <= static_cast<std::uint8_t>(MemoryKind::win_allocate_shared)) {
+    send.transfer.destination_memory = static_cast<MemoryKind>(reply.memory);
+  }
+  note_single_copy(send.transfer, reply);
+}
+
 void handle_cancel(Peer& sender, MailboxId mailbox_id, std::uint32_t send) noexcept {
   if (Mailbox* const mailbox = engine().mailboxes.find(mailbox_id)) {
     Arrival* const offer = mailbox->unexpected.find_offer(sender, send);
@@ -59,17 +74,24 @@ void handle_cancel(Peer& sender, MailboxId mailbox_id, std::uint32_t send) noexc
 void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept {
   Payload& payload = receive.payload;
   payload.limit(offer.bytes);
+  Terms reply{.bytes = payload.remaining(),
+              .request = receive.index,
+              .contiguous = static_cast<std::uint8_t>(payload.contiguous()),
+              .memory = static_cast<std::uint8_t>(memory_kind_of(payload.next_byte()))};
   if (sender.path == Path::self) {
     Request& send = *engine().requests.at(offer.request);
+    note_reply(send, reply);
     copy_within_process(send.payload, payload);
     send.complete();
     return receive.complete();
   }
-  const bool taken = payload.remaining() == 0 || copy_across_processes(sender, offer, payload);
+  if (reply.bytes != 0) reply.copied = copy_across_processes(sender, offer, payload) ? 1 : 0;
+  if (receive.tracked()) note_single_copy(receive.transfer, reply);
+  const bool taken = reply.bytes == 0 || reply.copied != 0;
   receive.peer = &sender;
   receive.may_defer = false;
   receive.packet = {taken ? kTaken : kClear, offer.request, 0, 0};
-  receive.terms = {payload.remaining(), 0, receive.index, payload.contiguous() ? 1U : 0U};
+  receive.terms = reply;
   enqueue(receive);
 }
 
@@ -88,6 +110,7 @@ bool handle_reply(Peer& sender, const Header& header, const Terms& terms) noexce
     return true;
   }
   if (send == nullptr) return false;
+  note_reply(*send, terms);
   if (header.kind == kTaken) {
     send->complete();
     return true;

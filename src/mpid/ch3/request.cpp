@@ -1,8 +1,20 @@
 #include "mpid/ch3/request.hpp"
 
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/outbound.hpp"
+#include "mpid/ch3/records.hpp"
 
 namespace tern::ch3 {
+namespace {
+
+[[gnu::noinline]] void discharge_duties(Request& request) noexcept {
+  if ((request.duties & Request::kAwaitsNetmod) != 0) engine().netmod_waits.end(request);
+  stop_holding(request);
+  if (request.tracked()) end_record(request);
+  request.duties = 0;
+}
+
+}  // namespace
 
 RequestPool::RequestPool() {
   Request& shared = take(nullptr);
@@ -54,8 +66,8 @@ void Request::complete() noexcept {
   done = true;
   stage = Stage::idle;
   payload.close();
-  if (awaits_netmod) [[unlikely]] {
-    engine().netmod_waits.end(*this);
+  if (duties != 0) [[unlikely]] {
+    discharge_duties(*this);
   }
   peer = nullptr;
   if (released) engine().requests.give_back(*this);

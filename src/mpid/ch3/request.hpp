@@ -10,6 +10,7 @@
 #include "mpid/ch3/packet.hpp"
 #include "mpid/ch3/payload.hpp"
 #include "mpid/ch3/peer.hpp"
+#include "mpid/ch3/tracking.hpp"
 #include "util/list.hpp"
 
 namespace tern::ch3 {
@@ -23,6 +24,7 @@ struct Outcome {
   std::size_t bytes = 0;
   int error = MPI_SUCCESS;  // a code from record_error
   bool cancelled = false;
+  bool recorded = false;  // the request's `transfer` describes it
 };
 
 // What a request does that is not a plain send or receive. The request owns it. The wait, test,
@@ -92,14 +94,23 @@ struct Request : Link<>, Link<Request> {
   std::unique_ptr<Operation> operation;
 
   // The rest belongs to the device.
+  enum Duty : std::uint8_t {  // what completion has to undo or report
+    kAwaitsNetmod = 1,        // counted in Engine::netmod_waits
+    kHeldBack = 2,            // counted in the gauge of held sends
+    kRefused = 4,             // an eager send that the receiver's budget made a rendezvous
+    kTracked = 8,
+  };
+  [[nodiscard]] bool tracked() const noexcept { return kTrackingBuilt && (duties & kTracked) != 0; }
+
   Header packet{};  // the next one to send, or the source and tag that a receive wants
   Payload payload;
-  Ref<Peer> peer;              // null for a receive from any source, until it is matched
-  bool awaits_netmod = false;  // counted in Engine::netmod_waits
+  Ref<Peer> peer;  // null for a receive from any source, until it is matched
+  std::uint8_t duties = 0;
   bool may_defer = false;      // the caller will be back, so a netmod may gather it with others
   std::uint64_t posting = 0;   // the order of posted receives
   Terms terms;                 // the payload of a control packet
   Arrival* message = nullptr;  // what a matched probe took
+  Transfer transfer;           // for higher layers to read once outcome.recorded says so
 };
 
 }  // namespace tern::ch3

@@ -1,11 +1,25 @@
 // Starting and cancelling sends.
 
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/inbound.hpp"
 #include "mpid/ch3/outbound.hpp"
+#include "mpid/ch3/records.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::ch3 {
 namespace {
+
+// A program that only starts sends must still hear its receiver's answer.
+void look_for_grant(Peer& peer) noexcept {
+  if (peer.allowance.asking != Allowance::Asking::sent || engine().handling_packets()) return;
+  if (peer.path > Path::segment) engine().network.poll_for(&peer);
+  engine().inlets.sweep();
+  poll_shared_memory();
+}
+
+MemoryKind stated_memory(const Buffer& buffer) noexcept {
+  return kTrackingBuilt ? memory_kind_of(buffer.first_byte()) : MemoryKind::system;
+}
 
 void begin(Request& request, const Buffer& buffer, int destination, int tag, SendMode mode) {
   Context& context = *request.context;
@@ -17,11 +31,14 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
       mode == SendMode::standard &&
       bytes <= (peer.path == Path::network ? tuning.net_eager_limit : tuning.eager_limit);
   const bool attachable = !eager && peer.path == Path::segment && request.payload.contiguous();
+  if (eager && !peer.allowance.any() && peer.backlog.empty()) look_for_grant(peer);
   request.peer = &peer;
-  request.packet = {eager ? kEager : kAnnounce, context.mailbox_id_at(destination), context.rank(),
-                    tag};
-  request.terms = {bytes, attachable ? reinterpret_cast<std::uint64_t>(buffer.first_byte()) : 0,
-                   request.index, 0};
+  request.packet = {kind_for(eager ? kEager : kAnnounce, stated_memory(buffer)),
+                    context.mailbox_id_at(destination), context.rank(), tag};
+  request.terms = {.bytes = bytes,
+                   .address = attachable ? reinterpret_cast<std::uint64_t>(buffer.first_byte()) : 0,
+                   .request = request.index};
+  if (tracking()) begin_send_record(request, buffer, destination);
   if (!eager && peer.path > Path::segment) engine().netmod_waits.begin(request);
   enqueue(request);
 }
@@ -49,14 +66,60 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   if (error != MPI_SUCCESS) fail_recorded(error);
 }
 
+// The peer, if the message may go straight into its ring.
+[[gnu::always_inline]] inline Peer* direct_peer(Context& context, const Buffer& buffer,
+                                                int destination) noexcept {
+  Peer* const peer = context.known_peer(destination);
+  return peer != nullptr && buffer.contiguous() && buffer.bytes() <= engine().tuning.direct_limit &&
+                 peer->backlog.empty() && peer->allowance.any()
+             ? peer
+             : nullptr;
+}
+
+[[gnu::always_inline]] inline bool put(Peer& peer, Context& context, const Buffer& buffer,
+                                       int destination, int tag, MemoryKind memory) noexcept {
+  const std::size_t bytes = buffer.bytes();
+  const Header header{kind_for(kEager, memory), context.mailbox_id_at(destination), context.rank(),
+                      tag};
+  if (!peer.outlet.put_in_ring(header, buffer.first_byte(), bytes, peer.baton)) return false;
+  peer.allowance.left -= charge_for(bytes);
+  return true;
+}
+
+// For a transfer that is tracked, or whose memory may be of a special kind.
+[[gnu::noinline]] bool put_and_report(Peer& peer, Context& context, Buffer buffer, int destination,
+                                      int tag) noexcept {
+  const MemoryKind memory = stated_memory(buffer);
+  const std::uint8_t weight = tracking() ? next_sample_weight() : 0;
+  const Nanoseconds start = weight != 0 ? now() : 0;
+  if (!put(peer, context, buffer, destination, tag, memory)) return false;
+  if (!tracking()) return true;
+  Transfer transfer{.context = &context,
+                    .rank = destination,
+                    .tag = tag,
+                    .sent = true,
+                    .transport = Transport::fastbox,
+                    .activity = activity_for(tag),
+                    .source_memory = memory,
+                    .weight = weight,
+                    .bytes = buffer.bytes(),
+                    .posted = start,
+                    .started = start,
+                    .ended = weight != 0 ? now() : 0};
+  name_peer(transfer, peer);
+  report_transfer(transfer);
+  return true;
+}
+
 [[gnu::always_inline]] inline bool send_directly(Context& context, const Buffer& buffer,
                                                  int destination, int tag) noexcept {
-  Peer* const peer = context.known_peer(destination);
-  const std::size_t bytes = buffer.bytes();
-  return peer != nullptr && buffer.contiguous() && bytes <= engine().tuning.direct_limit &&
-         peer->backlog.empty() &&
-         peer->outlet.put_in_ring({kEager, context.mailbox_id_at(destination), context.rank(), tag},
-                                  buffer.first_byte(), bytes, peer->baton);
+  Peer* const peer = direct_peer(context, buffer, destination);
+  if (peer == nullptr) return false;
+  if (kTrackingBuilt && (tracking() || !is_surely_system_memory(buffer.first_byte())))
+      [[unlikely]] {
+    return put_and_report(*peer, context, buffer, destination, tag);
+  }
+  return put(*peer, context, buffer, destination, tag, MemoryKind::system);
 }
 
 }  // namespace
@@ -74,7 +137,9 @@ void send(Context& context, const Buffer& buffer, int destination, int tag, Send
 
 Request& start_send(Context& context, const Buffer& buffer, int destination, int tag,
                     SendMode mode) {
-  if (mode == SendMode::standard && send_directly(context, buffer, destination, tag)) [[likely]] {
+  // A tracked send needs a request of its own, to keep its record.
+  if (mode == SendMode::standard && !tracking() && send_directly(context, buffer, destination, tag))
+      [[likely]] {
     context.known_peer(destination)->outlet.prefetch();
     return engine().requests.completed_send();
   }
@@ -82,7 +147,8 @@ Request& start_send(Context& context, const Buffer& buffer, int destination, int
 }
 
 void begin_send(Request& request, const Buffer& buffer, int destination, int tag, SendMode mode) {
-  if (mode == SendMode::standard && try_send(*request.context, buffer, destination, tag)) {
+  if (mode == SendMode::standard && !tracking() &&
+      try_send(*request.context, buffer, destination, tag)) {
     return request.complete();
   }
   request.may_defer = true;
@@ -91,8 +157,8 @@ void begin_send(Request& request, const Buffer& buffer, int destination, int tag
 
 void cancel(Request& request) {
   using Stage = Request::Stage;
-  const bool unsent = request.stage == Stage::queued &&
-                      (request.packet.kind == kEager || request.packet.kind == kAnnounce);
+  const bool unsent = request.stage == Stage::queued && (packet_of(request.packet) == kEager ||
+                                                         packet_of(request.packet) == kAnnounce);
   if (request.stage == Stage::announced) {
     send_control(*request.peer, {kCancel, request.packet.target, 0, 0}, {.request = request.index});
   } else if (unsent || request.stage == Stage::posted) {

@@ -63,6 +63,14 @@ class Baton {
     return word >> kPlaceShift == (own_turn_ | place(position)) >> kPlaceShift ? word : 0;
   }
 
+  // The same, whatever its place among the ring's records.
+  [[nodiscard]] std::uint32_t peek_anywhere() const noexcept {
+    if (!may_arrive_) return 0;
+    // Pairs with the release in send.
+    const std::uint32_t word = std::atomic_ref(line_->word).load(std::memory_order_acquire);
+    return (word & kTurnMask) == own_turn_ ? word : 0;
+  }
+
   [[nodiscard]] Header header(std::uint32_t word) const noexcept {
     return {word >> kKindShift & kKindLimit, line_->target, line_->source, line_->tag};
   }

@@ -164,6 +164,22 @@ class RingReader : public RingEnd {
     return {header, {note->shuttle() + note->offset, length}, note};
   }
 
+  // Calls visit(header, payload) for each record from that position on, and returns the position
+  // after the last. Nothing is consumed.
+  template <class Visit>
+  [[nodiscard]] std::uint64_t look_ahead(std::uint64_t from, Visit visit) const noexcept {
+    RingReader ahead = *this;
+    for (ahead.position_ = from; ahead.position_ - position_ < capacity_;) {
+      const std::uint32_t word = ahead.peek();
+      const std::size_t length = word & kLengthMask;
+      if (word == 0 || length > longest_payload()) break;
+      const Record record = ahead.open(word);
+      visit(record.header, record.payload);
+      ahead.position_ += record_size(record.note != nullptr ? sizeof(ShuttleNote) : length);
+    }
+    return ahead.position_;
+  }
+
   // In a burst, fetches a line before it is needed.
   void prefetch() const noexcept { __builtin_prefetch(at(position_ + kReaderLead * kLine)); }
 

@@ -79,6 +79,12 @@ class Inlets {
     return found;
   }
 
+  template <class Visit>
+  void for_each(Visit visit) const noexcept {
+    for (Source* source : hot_) visit(*source);
+    for (Source* source : cold_) visit(*source);
+  }
+
   // Makes the next poll see every record that is waiting now.
   void sweep() noexcept {
     for (std::size_t index = cold_.size(); index-- > 0;) warm_if_speaking(index);

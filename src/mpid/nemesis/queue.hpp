@@ -74,6 +74,21 @@ class Queue {
     return std::atomic_ref(record->ready).load(std::memory_order_acquire) != 0 ? record : nullptr;
   }
 
+  [[nodiscard]] std::uint64_t position() const noexcept { return head_; }
+
+  // As RingReader::look_ahead.
+  template <class Visit>
+  [[nodiscard]] std::uint64_t look_ahead(std::uint64_t from, Visit visit) const noexcept {
+    Queue ahead = *this;
+    for (ahead.head_ = from; ahead.head_ - head_ < capacity_;) {
+      QueueRecord* const record = ahead.peek();
+      if (record == nullptr) break;
+      visit(record->header, Bytes(record->payload(), record->length));
+      ahead.head_ += QueueRecord::size_for(record->length);
+    }
+    return ahead.head_;
+  }
+
   template <class Wake>
   void consume(const QueueRecord& record, Wake wake_sender) noexcept {
     const std::uint64_t end = head_ + QueueRecord::size_for(record.length);

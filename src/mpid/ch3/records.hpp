@@ -1,0 +1,33 @@
+// How the device fills in the record of a transfer. Every function is for use while tracking.
+#pragma once
+
+#include "mpid/ch3/request.hpp"
+
+namespace tern::ch3 {
+
+inline Activity activity_for(int tag) noexcept {
+  if (detail::activity != Activity::unlabelled) return detail::activity;
+  return tag < MPI_ANY_TAG ? Activity::internal : Activity::point_to_point;
+}
+
+inline void name_peer(Transfer& transfer, const Peer& peer) noexcept {
+  transfer.peer_job = peer.name.job;
+  transfer.peer_rank = static_cast<int>(peer.name.rank);
+}
+
+// The transport of a packet that has just come from that peer.
+inline Transport inward_transport(const Peer& sender, const Header& header) noexcept {
+  if (sender.path == Path::self) return Transport::self;
+  if (sender.path == Path::network) return Transport::netmod;
+  if (packet_of(header) != kEager) return Transport::pipelined;
+  return sender.inlet.ring.attached() ? Transport::fastbox : Transport::queue;
+}
+
+void begin_send_record(Request& send, const Buffer& buffer, int destination) noexcept;
+void begin_receive_record(Request& receive, const Buffer& buffer, int tag) noexcept;
+// The receive has met its message.
+void record_match(Request& receive, const Peer& sender, const Header& message,
+                  Transport transport) noexcept;
+void end_record(Request& request) noexcept;
+
+}  // namespace tern::ch3
