@@ -4,6 +4,7 @@ libcore_la_LIBADD += libnetmod.la
 libnetmod_la_CPPFLAGS = $(AM_CPPFLAGS) -DTERN_PLUGIN_FOLDER='"$(pkglibdir)"'
 libnetmod_la_SOURCES = \
   src/netmod/burst.hpp \
+  src/netmod/fabric_netmod.hpp \
   src/netmod/frame.hpp \
   src/netmod/interfaces.cpp \
   src/netmod/interfaces.hpp \

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "netmod/fabric_netmod.hpp"
 #include "netmod/ofi/session.hpp"
 #include "netmod/tcp/sockets.hpp"
 #include "netmod/tcp/tcp.hpp"
@@ -24,10 +25,11 @@ struct Dialect {
 };
 
 // To the lifelines' netmod it is the host.
-class Ofi final : public Netmod, Host, Fabric::Listener {
+class Ofi final : public FabricNetmod, Host, Fabric::Listener {
  public:
   Ofi(Host& host, const Options& options, Choice choice)
-      : network_(choice.this_host_only ? network_identity() : 0),
+      : FabricNetmod(choice.info->fabric_attr->prov_name),
+        network_(choice.this_host_only ? network_identity() : 0),
         shared_(host, std::move(choice)),
         watch_period_(tcp::Pulse::period(options.peer_timeout)),
         watching_(options.peer_timeout != kNever),
