@@ -165,6 +165,12 @@ def _array(p: Parameter) -> Conversion:
     return _unchanged(p, checks)
 
 
+def _of_tool(p: Parameter) -> Conversion:
+    """MPI_T converts nothing, and only a pointer that must be there is checked."""
+    is_pointer = p.direction != "in" or p.kind.family is Family.STRING or p.kind.name == "buffer"
+    return _unchanged(p, _not_null(p) if is_pointer and not p.length else [])
+
+
 _CONVERTERS: dict[Family, Callable[[Parameter, Function], Conversion]] = {
     Family.NUMBER: _number,
     Family.FLAG: _flag,
@@ -182,6 +188,8 @@ _CONVERTERS: dict[Family, Callable[[Parameter, Function], Conversion]] = {
 
 def convert(parameter: Parameter, function: Function) -> Conversion:
     family = parameter.kind.family
+    if "tool" in function.marks:
+        return _of_tool(parameter)
     if parameter.length and family is not Family.STRING:
         return _array(parameter)
     if parameter.raw and family not in (Family.NUMBER, Family.DATA):

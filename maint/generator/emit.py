@@ -56,6 +56,8 @@ def _declaration(function: Function) -> str:
 
 def header(chapter: Chapter) -> str:
     headers = {p.kind.header for f in chapter.functions for p in f.parameters if not p.raw} - {""}
+    if any("tool" in function.marks for function in chapter.functions):
+        headers = {"mpi/tools/entry.hpp"}
     return _file(
         "#pragma once",
         '#include "mpi/arguments/checks.hpp"',
@@ -98,8 +100,11 @@ def _body(function: Function) -> list[str]:
         call = f"static_cast<void>({local(function.c_parameters[-2])}); {call}"
     conversions = [convert(p, function) for p in sorted(function.c_parameters, key=_check_order)]
     in_order = [convert(p, function) for p in function.c_parameters]
+    ready, report = "check_ready();", f'report("{function.name}", caught, {_error_target(function)})'
+    if "tool" in function.marks:
+        ready, report = "check_tools_ready();", "tool_error(caught)"
     steps = [
-        *([] if "anytime" in function.marks else ["check_ready();"]),
+        *([] if "anytime" in function.marks else [ready]),
         *(line for conversion in conversions for line in conversion.checks),
         *(line for conversion in in_order for line in conversion.before),
         call,
@@ -111,7 +116,7 @@ def _body(function: Function) -> list[str]:
         "try {",
         *(f"  {step}" for step in steps),
         "} catch (const std::exception& caught) {",
-        f'  return report("{function.name}", caught, {_error_target(function)});',
+        f"  return {report};",
         "}",
     ]
 

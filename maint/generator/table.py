@@ -13,7 +13,7 @@ _PARAMETER = re.compile(
     r"(?P<raw>raw )?(?:(?P<direction>out|inout|free) )?(?P<kind>\w+)(?P<optional>\?)?"
     r"(?: (?P<name>\w+(?:/\w+/\w+)?))?(?:\[(?P<length>[\w+]+)\])?"
 )
-_MARKS = {"anytime", "as", "fileless", "forms", "large", "returns", "told", "unbuilt"}
+_MARKS = {"anytime", "as", "fileless", "forms", "large", "returns", "told", "tool", "unbuilt"}
 
 
 @dataclass(frozen=True)
@@ -139,8 +139,8 @@ def read_chapter(path: Path) -> Chapter:
     functions: dict[str, Function] = {}
     marks: set[str] = set()
     for number, row in _rows(path):
-        if row in ("unbuilt", "declared"):
-            marks |= {row, "unbuilt"}
+        if row in ("unbuilt", "declared", "tool"):
+            marks |= {row, "unbuilt"} if row == "declared" else {row}
             continue
         try:
             for function in [_alias(row, functions)] if " = " in row else _expand(row, marks):

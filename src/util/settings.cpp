@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <optional>
 
 #include "util/error.hpp"
@@ -73,13 +74,20 @@ struct Row {
   std::string_view name;
   std::string_view default_value;
   std::string_view meaning;
+  std::string_view section;
+  std::string_view section_meaning;
+  std::size_t index;
 };
 
 // Calls visit(row, kind, member of Settings) for each setting.
 template <class Visit>
 void for_each_setting(const Visit& visit) {
+  std::string_view section;
+  std::string_view section_meaning;
+  std::size_t index = 0;
+#define SETTINGS_SECTION(name, meaning) section = #name, section_meaning = meaning;
 #define TERN_ROW(field, preset, kind, meaning) \
-  visit(Row{#field, preset, meaning}, kind, &Settings::field);
+  visit(Row{#field, preset, meaning, section, section_meaning, index++}, kind, &Settings::field);
 #define TERN_FLAG(field, preset, meaning) TERN_ROW(field, preset, Flag(), meaning)
 #define TERN_NUMBER(field, preset, least, most, meaning) \
   TERN_ROW(field, preset, number(least, most), meaning)
@@ -95,7 +103,25 @@ void for_each_setting(const Visit& visit) {
 
 std::string variable_of(std::string_view name) { return std::string(kPrefix) + upper_case(name); }
 
+// These two are never destroyed: the user's exit handlers may still call MPI.
+Settings* in_force = nullptr;
+std::map<std::string_view, std::string>& overrides() {
+  static auto* const texts = new std::map<std::string_view, std::string>;
+  return *texts;
+}
+
+template <class Kind>
+constexpr SettingDescription::Type type_of() {
+  using Type = SettingDescription::Type;
+  if (std::is_same_v<Kind, Duration>) return Type::duration;
+  return std::is_same_v<Kind, Flag> || std::is_same_v<Kind, Range> ? Type::number : Type::text;
+}
+
+SettingValue value_of(std::int64_t number) { return {number, {}}; }
+SettingValue value_of(const std::string& text) { return {0, text}; }
+
 std::string text_of(std::string_view name, std::string_view default_value) {
+  if (const auto found = overrides().find(name); found != overrides().end()) return found->second;
   const char* value = std::getenv(variable_of(name).c_str());
   const std::string_view text = trimmed(value == nullptr ? "" : value);
   return std::string(text.empty() ? default_value : text);
@@ -118,9 +144,32 @@ Settings read_settings() {
 }
 
 const Settings& settings() {
-  // Never destroyed: the user's exit handlers may still call MPI.
-  static const Settings* const values = new Settings(read_settings());
+  static const Settings* const values = in_force = new Settings(read_settings());
   return *values;
+}
+
+SettingValue setting_value(std::size_t index) {
+  // Asking must not fix the values: the program may yet change its environment before MPI_Init.
+  const Settings values = in_force != nullptr ? *in_force : read_settings();
+  SettingValue result;
+  for_each_setting([&](const Row& row, const auto& /*kind*/, auto member) {
+    if (row.index == index) result = value_of(values.*member);
+  });
+  return result;
+}
+
+bool change_setting(std::size_t index, std::string_view text) {
+  bool valid = false;
+  for_each_setting([&](const Row& row, const auto& kind, auto member) {
+    if (row.index != index) return;
+    const std::string_view given = trimmed(text).empty() ? row.default_value : trimmed(text);
+    const auto value = kind.parse(given);
+    if (!value) return;
+    valid = true;
+    overrides()[row.name] = given;
+    if (in_force != nullptr) in_force->*member = *value;
+  });
+  return valid;
 }
 
 std::string setting_text(std::string_view name_without_prefix) {
@@ -136,7 +185,8 @@ std::vector<SettingDescription> describe_settings() {
   std::vector<SettingDescription> result;
   for_each_setting([&result](const Row& row, const auto& kind, auto /*member*/) {
     result.push_back({variable_of(row.name), text_of(row.name, row.default_value),
-                      row.default_value, kind.accepts(), row.meaning});
+                      row.default_value, kind.accepts(), row.meaning,
+                      type_of<std::decay_t<decltype(kind)>>(), row.section, row.section_meaning});
   });
   return result;
 }

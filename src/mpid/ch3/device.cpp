@@ -15,6 +15,8 @@ State state = State::unborn;
 pid_t draining_process = 0;
 bool threaded_for_good = false;
 
+bool has_engine() noexcept { return state == State::running || state == State::drained; }
+
 Tuning::CrossMemory cross_memory_setting() {
   if (settings().cma == "auto") return Tuning::CrossMemory::automatic;
   return settings().cma == "on" ? Tuning::CrossMemory::on : Tuning::CrossMemory::off;
@@ -95,6 +97,14 @@ void start_device(bool all_ranks_call) {
   state = State::running;
 }
 
+bool device_started() noexcept { return state != State::unborn; }
+
+void retune() {
+  if (!has_engine()) return;
+  engine().tuning = Tuning();
+  engine().netmods.set_periods(settings().idle_period, settings().active_period);
+}
+
 void stay_threaded() noexcept {
   threaded_for_good = true;
   set_threaded(true);
@@ -116,7 +126,15 @@ void drain_device(bool job_is_done) {
   if (std::exchange(draining_process, getpid()) == 0) std::atexit(close_at_exit);
 }
 
+std::vector<std::string> netmod_names() {
+  std::vector<std::string> names;
+  if (!has_engine()) return names;
+  for (const auto& entry : engine().netmods.entries()) names.push_back(entry.name);
+  return names;
+}
+
 std::optional<NetmodStatus> netmod_status(std::string_view name) {
+  if (!has_engine()) return std::nullopt;
   for (const auto& entry : engine().netmods.entries()) {
     if (entry.name == name) {
       return NetmodStatus{entry.period, entry.polls, entry.activity != netmod::Activity::idle};

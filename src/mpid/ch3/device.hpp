@@ -4,13 +4,20 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace tern::ch3 {
 
 // Joins the job, at the first call. Under Tern's launcher it waits for other ranks only if all are
 // bound to call it, and then only to agree on a hardware fabric.
 void start_device(bool all_ranks_call = false);
+
+// Whether start_device has been called; most settings are fixed from then on.
+bool device_started() noexcept;
+// Takes up a change to the settings of polling and waiting.
+void retune();
 
 // Whether several threads may call at once.
 void set_threaded(bool threaded) noexcept;
@@ -29,5 +36,7 @@ struct NetmodStatus {
 };
 // Nothing if no netmod of that name is loaded.
 std::optional<NetmodStatus> netmod_status(std::string_view name);
+// Those that are loaded.
+std::vector<std::string> netmod_names();
 
 }  // namespace tern::ch3

@@ -61,7 +61,7 @@ struct Engine {
 
   pmi::Client& launcher;
   const pmi::JobFacts& job;
-  const Tuning tuning;
+  Tuning tuning;
   Placement placement;
 
   nemesis::Segment segment;

@@ -11,11 +11,14 @@ namespace tern::ch3 {
 struct Gauge {
   void rise(std::int64_t amount) noexcept {
     now += amount;
+    if (now <= recent_peak) return;
+    recent_peak = now;
     peak = std::max(peak, now);
   }
 
   std::int64_t now = 0;
-  std::int64_t peak = 0;  // since the start
+  std::int64_t peak = 0;         // since the start
+  std::int64_t recent_peak = 0;  // since MPI_T last lowered it to `now`
 };
 
 // The library's own messages count too. All stay zero if tracking is configured out.

@@ -108,6 +108,8 @@ class UnexpectedQueue {
   }
   // The offer that a send made, or null if it has been matched.
   Arrival* find_offer(const Peer& sender, std::uint32_t request) noexcept;
+  // For looking only.
+  List<Arrival>& in_order() noexcept { return in_order_; }
 
  private:
   struct Index {

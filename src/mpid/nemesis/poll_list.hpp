@@ -28,6 +28,11 @@ class PollList {
       : idle_period_(idle_period), active_period_(active_period) {}
 
   Entry& add(std::string name, std::unique_ptr<netmod::Netmod> netmod);
+  void set_periods(std::int64_t idle_period, std::int64_t active_period) noexcept {
+    idle_period_ = idle_period;
+    active_period_ = active_period;
+    for (Entry& entry : entries_) refresh(entry);
+  }
   void clear() noexcept { entries_.clear(); }
   std::list<Entry>& entries() noexcept { return entries_; }
 
