@@ -18,7 +18,7 @@ check_LTLIBRARIES =
 nobase_include_HEADERS =
 dist_man_MANS =
 
-# libbase is what the launcher shares with the library; libcore is the rest below the bindings.
+# libbase is what the launcher shares with the library; libcore is what both ABIs share.
 noinst_LTLIBRARIES = libbase.la libcore.la
 libbase_la_SOURCES =
 libbase_la_LIBADD = $(FMT_LIBS)
@@ -29,7 +29,9 @@ libcore_la_LIBADD = libbase.la
 lib_LTLIBRARIES = lib/libmpi.la
 lib_libmpi_la_SOURCES =
 lib_libmpi_la_LIBADD = libcore.la
-lib_libmpi_la_LDFLAGS = -version-info 12:0:0 -Wl,--no-undefined -Wl,--as-needed
+# MPI's state and exit handlers must outlast a dlclose.
+MPI_LIBRARY_FLAGS = -Wl,--no-undefined -Wl,--as-needed -Wl,-z,nodelete
+lib_libmpi_la_LDFLAGS = -version-info 12:0:0 $(MPI_LIBRARY_FLAGS)
 
 include src/include/Makefile.mk
 include src/util/Makefile.mk

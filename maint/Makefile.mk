@@ -3,7 +3,9 @@ EXTRA_DIST += \
   .clang-tidy \
   examples/latency.c \
   maint/check-layers \
+  maint/check-release \
   maint/common.sh \
+  maint/debian-package \
   maint/lint \
   maint/packages.txt \
   maint/precompiled.hpp \

@@ -4,6 +4,8 @@
 TIDY_FLAGS = $(DEFS) -I. $(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name))) \
   -fno-caret-diagnostics
 
+tidy/test/binding/standard/%: TIDY_FLAGS += -include src/include/tern/abi/mpi.h
+
 tidy/%.cpp: $(BUILT_SOURCES)
 	clang-tidy --quiet $(srcdir)/$*.cpp -- -std=c++20 $(TIDY_FLAGS)
 

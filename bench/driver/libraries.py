@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Optional
 
@@ -45,6 +45,7 @@ class Library:
     name: str
     prefix: Path
     program: Path = Path()
+    wrapper: str = "mpicc"
 
     def flags(self, setup: Setup) -> list[str]:
         """Options of mpiexec."""
@@ -152,6 +153,8 @@ class IntelMpi(Library):
 
 
 def recognise(name: str, prefix: Path) -> Library:
+    if prefix.name == "mpicc_abi":
+        return replace(recognise(name, prefix.parent.parent), wrapper=prefix.name)
     marks = {"tern-info": Tern, "mpichversion": Mpich, "ompi_info": OpenMpi, "impi_info": IntelMpi}
     for mark, kind in marks.items():
         if (prefix / "bin" / mark).exists():
@@ -179,14 +182,14 @@ def is_stale(program: Path) -> bool:
 
 
 def build(library: Library, everyone: list[Library], output: Path) -> None:
-    folder = output / "programs" / hashlib.sha256(bytes(library.prefix)).hexdigest()[:12]
+    compiler = str(library.prefix / "bin" / library.wrapper)
+    folder = output / "programs" / hashlib.sha256(compiler.encode()).hexdigest()[:12]
     library.program = folder / "mpi_bench"
     if not is_stale(library.program):
         return
     folder.mkdir(parents=True, exist_ok=True)
     sources = [source for source in SOURCES.glob("*.c") if source.name != "floors.c"]
     objects = [source.stem + ".o" for source in sources]
-    compiler = str(library.prefix / "bin/mpicc")
     link = [compiler, *objects]
     if isinstance(library, IntelMpi):
         lenders = [other for kind in (Mpich, Tern) for other in everyone if isinstance(other, kind)]

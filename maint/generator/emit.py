@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from c_syntax import signature
 from conversion import Conversion, convert, local
+from kinds import Family
 from table import Chapter, Function, Parameter
 
 _NOTICE = "/* Generated from maint/api. Do not edit. */"
 
 
-def _file(*lines: str) -> str:
+def generated_file(*lines: str) -> str:
     return "\n".join([_NOTICE, *lines, ""])
 
 
@@ -18,7 +21,7 @@ def _is_built(function: Function) -> bool:
 
 
 def prototypes(chapters: list[Chapter]) -> str:
-    return _file(
+    return generated_file(
         "#ifndef TERN_MPI_FUNCTIONS_H",
         "#define TERN_MPI_FUNCTIONS_H",
         "#include <tern/mpi_defs.h>",
@@ -34,8 +37,8 @@ def prototypes(chapters: list[Chapter]) -> str:
     )
 
 
-def built_names(chapters: list[Chapter]) -> str:
-    return "".join(f"{f.name}\n" for c in chapters for f in c.functions if _is_built(f))
+def built_functions(chapters: list[Chapter]) -> list[Function]:
+    return [f for chapter in chapters for f in chapter.functions if _is_built(f)]
 
 
 def _passed(function: Function) -> list[Conversion]:
@@ -58,7 +61,7 @@ def header(chapter: Chapter) -> str:
     headers = {p.kind.header for f in chapter.functions for p in f.parameters if not p.raw} - {""}
     if any("tool" in function.marks for function in chapter.functions):
         headers = {"mpi/tools/entry.hpp"}
-    return _file(
+    return generated_file(
         "#pragma once",
         '#include "mpi/arguments/checks.hpp"',
         *(f'#include "{name}"' for name in sorted(headers)),
@@ -121,26 +124,66 @@ def _body(function: Function) -> list[str]:
     ]
 
 
-def _entry_point(function: Function) -> str:
-    body = "".join(f"  {line}\n" for line in _body(function))
-    return (
-        f"{signature(function, 'P')} {{\n{body}}}\n"
-        f'[[gnu::weak, gnu::alias("P{function.name}")]] {signature(function)};\n'
+def _definition(head: str, body: list[str]) -> str:
+    return "\n".join([f"{head} {{", *(f"  {line}" for line in body), "}\n"])
+
+
+def native_name(function: Function) -> str:
+    """Of the hidden entry point, which the exported ones of both ABIs call."""
+    return f"native::{function.name.removeprefix('MPI_')}"
+
+
+def _native_signature(function: Function) -> str:
+    name = native_name(function).removeprefix("native::")
+    return signature(function).replace(function.name, name, 1).replace(", ...", "")
+
+
+def native_header(functions: list[Function]) -> str:
+    return generated_file(
+        "#pragma once",
+        "#include <tern/mpi_defs.h>",
+        "namespace tern::native {",
+        *(f"{_native_signature(f)};" for f in functions),
+        "}",
     )
+
+
+def exported(function: Function, body: list[str], head: Callable[[Function, str], str]) -> str:
+    """The PMPI_ function, and its weak alias."""
+    alias = f'[[gnu::weak, gnu::alias("P{function.name}")]] {head(function, "")};\n'
+    return _definition(head(function, "P"), body) + alias
+
+
+def _forwarding(function: Function) -> str:
+    passed = [p for p in function.c_parameters if p.kind.family is not Family.VARARGS]
+    arguments = ", ".join(name for p in passed for name in p.names)
+    return exported(function, [f"return tern::{native_name(function)}({arguments});"], signature)
+
+
+def native_exports(functions: list[Function]) -> str:
+    return generated_file(
+        "#include <mpi.h>",
+        '#include "api/native.hpp"',
+        'extern "C" {\n',
+        *map(_forwarding, functions),
+        "}",
+    )
+
+
+def _entry_point(function: Function) -> str:
+    return _definition(_native_signature(function), _body(function))
 
 
 def source(chapter: Chapter) -> str:
     built = list(filter(_is_built, chapter.functions))
     if not built:
-        return _file()
-    return _file(
-        "#include <mpi.h>",
+        return generated_file()
+    return generated_file(
         f'#include "api/{chapter.name}.hpp"',
         '#include "binding/entry.hpp"',
-        "using namespace tern;",
-        "using namespace tern::mpi;",
-        "using namespace tern::binding;",
-        'extern "C" {\n',
+        "namespace tern::native {",
+        "using namespace mpi;",
+        "using namespace binding;\n",
         *map(_entry_point, built),
         "}",
     )

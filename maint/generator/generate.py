@@ -7,7 +7,11 @@ import sys
 from pathlib import Path
 
 import emit
-from table import TableError, read_chapter
+import standard_constants
+import standard_entries
+from table import Chapter, TableError, read_chapter
+
+_DEFINITIONS = Path(__file__).parents[2] / "src/include/tern/mpi_defs.h"
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -17,6 +21,33 @@ def write_if_changed(path: Path, text: str) -> None:
         path.write_text(text)
 
 
+def native_files(chapters: list[Chapter]) -> dict[str, str]:
+    built = emit.built_functions(chapters)
+    files = {
+        "include/tern/mpi_functions.h": emit.prototypes(chapters),
+        "api/built.txt": "".join(f"{function.name}\n" for function in built),
+        "api/native.hpp": emit.native_header(built),
+        "api/native_exports.cpp": emit.native_exports(built),
+    }
+    for chapter in chapters:
+        if not chapter.declared_only:
+            files[f"api/{chapter.name}.hpp"] = emit.header(chapter)
+            files[f"api/{chapter.name}.cpp"] = emit.source(chapter)
+    return files
+
+
+def standard_files(chapters: list[Chapter], constants: Path) -> dict[str, str]:
+    families = standard_constants.read_families(constants)
+    functions = list(filter(standard_entries.belongs, emit.built_functions(chapters)))
+    header = standard_constants.public_header(families, functions, _DEFINITIONS.read_text())
+    return {
+        "include/tern/abi/mpi.h": header,
+        "api/standard_values.hpp": standard_constants.translation_header(families),
+        "api/standard_exports.cpp": standard_entries.Entries(families).source(functions),
+        "api/standard_exports.map": standard_entries.version_script(functions),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path, help="the folder of chapters")
@@ -24,16 +55,11 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         chapters = [read_chapter(path) for path in sorted(arguments.table.glob("*.txt"))]
+        files = native_files(chapters)
+        if (constants := arguments.table / "standard_abi.def").exists():
+            files |= standard_files(chapters, constants)
     except TableError as error:
         sys.exit(str(error))
-    files = {
-        "include/tern/mpi_functions.h": emit.prototypes(chapters),
-        "api/built.txt": emit.built_names(chapters),
-    }
-    for chapter in chapters:
-        if not chapter.declared_only:
-            files[f"api/{chapter.name}.hpp"] = emit.header(chapter)
-            files[f"api/{chapter.name}.cpp"] = emit.source(chapter)
     for name, text in files.items():
         write_if_changed(arguments.output / name, text)
 

@@ -79,7 +79,7 @@ _FORM_PARAMETERS = {
 }
 
 
-def _rows(path: Path) -> list[tuple[int, str]]:
+def rows_of(path: Path) -> list[tuple[int, str]]:
     """Each row with its line number. An indented line continues the row above."""
     rows: list[tuple[int, str]] = []
     for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
@@ -138,7 +138,7 @@ def _alias(row: str, earlier: dict[str, Function]) -> Function:
 def read_chapter(path: Path) -> Chapter:
     functions: dict[str, Function] = {}
     marks: set[str] = set()
-    for number, row in _rows(path):
+    for number, row in rows_of(path):
         if row in ("unbuilt", "declared", "tool"):
             marks |= {row, "unbuilt"} if row == "declared" else {row}
             continue

@@ -3,6 +3,8 @@
 
 #include <cstring>
 
+#include "mpi/io/handle.hpp"
+
 namespace {
 
 // Only their addresses matter.
@@ -51,6 +53,9 @@ namespace tern::mpi {
 // Fortran's handles are C's.
 int same_handle(int handle) { return handle; }
 
+int file_toint(MPI_File handle) { return file_number(handle); }
+MPI_File file_fromint(int handle) { return file_pointer(handle); }
+
 void status_c2f(const MPI_Status& c_status, MPI_Fint* f_status) {
   copy_status(&c_status, f_status);
 }
@@ -76,9 +81,6 @@ void status_f082f(const MPI_F08_status* f08_status, MPI_Fint* f_status) {
 
 // The standard gives this call no effect: it exists for profilers to intercept.
 int pcontrol(int /*level*/) { return MPI_SUCCESS; }
-
-// This is how a library says that it does not have the standard ABI.
-void abi_get_version(int& abi_major, int& abi_minor) { abi_major = abi_minor = -1; }
 
 // Buffers in GPU memory are not supported.
 int gpu_support() { return 0; }

@@ -1,6 +1,7 @@
 """What the tests of the bindings share."""
 
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -35,6 +36,21 @@ def run(*command, **options):
 
 def run_two_ranks(program, prefix=BUILD, **options):
     return run(prefix / "bin/mpiexec", "-n", 2, program, **options)
+
+
+def preprocessed_header(wrapper, *options):
+    return run(wrapper, "-E", "-P", *options, "-include", "mpi.h", "-x", "c", "/dev/null")
+
+
+def declared_functions(header):
+    statements = [text for text in header.split(";") if "typedef" not in text]
+    return {name for text in statements for name in re.findall(r"\b(P?MPIX?_\w+) *\(", text)}
+
+
+def exported_names(library):
+    """Each with its address."""
+    listing = run("nm", "--dynamic", "--defined-only", library)
+    return {line.split()[2]: line.split()[0] for line in listing.splitlines()}
 
 
 class ScratchTest(unittest.TestCase):

@@ -1,9 +1,13 @@
 """The header and the library as a linker, a compiler and a profiler see them."""
 
+import itertools
+import os
 import re
+import shlex
 import unittest
 
-from support import BUILD, RING, RING_OUTPUT, SANITIZE, ScratchTest, run, run_two_ranks
+from support import BUILD, RING, RING_OUTPUT, SANITIZE, SOURCE, ScratchTest, run, run_two_ranks
+from support import declared_functions, exported_names, preprocessed_header
 
 PROFILER = r"""
 #include <mpi.h>
@@ -26,29 +30,61 @@ int MPI_Finalize(void) {
 }
 """
 
+ABIS = {"mpicc": "libmpi.so.12", "mpicc_abi": "libmpi_abi.so.1"}
+
 
 class Library(ScratchTest):
-    def test_exactly_the_public_names_are_exported(self):
-        built = (BUILD / "src/api/built.txt").read_text().split()
-        definitions = (BUILD / "include/tern/mpi_defs.h").read_text()
-        symbols = re.findall(r"^TERN_PUBLIC .*\b(\w+);", definitions, re.MULTILINE)
-        listing = run("nm", "--dynamic", "--defined-only", BUILD / "lib/libmpi.so.12")
-        exported = {line.split()[2]: line.split()[0] for line in listing.splitlines()}
-        self.assertEqual(set(exported), {*built, *(f"P{name}" for name in built), *symbols})
-        for name in built:
-            self.assertEqual(exported[name], exported[f"P{name}"], name)
+    def test_each_library_exports_its_headers_functions_and_nothing_else(self):
+        for wrapper, library in ABIS.items():
+            with self.subTest(library):
+                text = preprocessed_header(BUILD / "bin" / wrapper)
+                functions = declared_functions(text)
+                data = re.findall(r"extern [^;(]*\b(MPI\w+);|(MPIR_Dup_fn);", text)
+                exported = exported_names(BUILD / "lib" / library)
+                self.assertGreater(len(functions), 1100)
+                self.assertEqual(set(exported), functions | {"".join(pair) for pair in data})
+                for name in functions:
+                    self.assertEqual(exported[name], exported["P" + name.removeprefix("P")], name)
 
-    def test_the_header_suits_old_and_new_languages(self):
+    def test_the_library_binds_none_of_its_own_functions(self):
+        # So whichever a profiler replaces, it is called only by the program.
+        for library in ABIS.values():
+            relocations = run("readelf", "--relocs", "--wide", BUILD / "lib" / library)
+            self.assertIn("RELATIVE", relocations)
+            self.assertEqual(re.findall(r"\bP?MPIX?_(?:T_)?[A-Z]?[a-z]\w*", relocations), [])
+
+    def test_the_headers_suit_old_and_new_languages(self):
         strict = ["-fsyntax-only", "-pedantic-errors", "-Wall", "-Wextra", "-Werror"]
-        for standard in ["c89", "c17", "c++98", "c++20"]:
-            with self.subTest(standard):
-                wrapper = BUILD / "bin" / ("mpicxx" if "++" in standard else "mpicc")
+        for standard, abi in itertools.product(["c89", "c17", "c++98", "c++20"], ["", "_abi"]):
+            with self.subTest(standard + abi):
+                wrapper = BUILD / "bin" / (("mpicxx" if "++" in standard else "mpicc") + abi)
                 self.assertEqual(run(wrapper, f"-std={standard}", *strict, RING), "")
 
     def test_a_profiler_sees_the_programs_calls_and_none_of_the_librarys(self):
-        program = self.scratch / "profiled"
-        run(BUILD / "bin/mpicc", *SANITIZE, RING, self.write("tool.c", PROFILER), "-o", program)
-        self.assertEqual(run_two_ranks(program), RING_OUTPUT + "saw 1 1 0\n")
+        program, tool = self.scratch / "ring", self.scratch / "tool.so"
+        source = self.write("tool.c", PROFILER)
+        for wrapper in ABIS:
+            with self.subTest(wrapper):
+                compiler = BUILD / "bin" / wrapper
+                run(compiler, "-shared", "-fPIC", source, "-o", tool)
+                for linked in (source, tool):
+                    run(compiler, RING, linked, "-o", program)
+                    self.assertEqual(run_two_ranks(program), RING_OUTPUT + "saw 1 1 0\n")
+
+    def test_it_works_when_loaded_locally_and_leaves_signals_alone(self):
+        host = self.scratch / "host"
+        netmods = [{}, {"TERN_NOLOCAL": 1, "TERN_NETMOD": "tcp"}]
+        if os.environ["HAVE_OFI"] == "yes" and not SANITIZE:
+            netmods.append({"TERN_NOLOCAL": 1, "TERN_NETMOD": "ofi"})
+        aliases = {"libmpi.so.12": "libmpich.so.12", "libmpi_abi.so.1": "libmpi_abi.so.0"}
+        for wrapper, library in ABIS.items():
+            flags = shlex.split(run(BUILD / "bin" / wrapper, "-showme:compile"))
+            run("cc", *SANITIZE, *flags, SOURCE / "test/binding/host.c", "-o", host)
+            names = [BUILD / "lib" / name for name in (library, aliases[library])]
+            for netmod in netmods:
+                with self.subTest(library, **netmod):
+                    output = run(BUILD / "bin/mpiexec", "-n", 2, host, *names, **netmod)
+                    self.assertEqual(output, "sum 2\n" * 2)
 
 
 if __name__ == "__main__":

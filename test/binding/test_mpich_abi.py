@@ -6,6 +6,7 @@ import sys
 import unittest
 
 from support import BUILD, RING, RING_OUTPUT, SANITIZE, ScratchTest, run, run_two_ranks
+from support import declared_functions, exported_names, preprocessed_header
 
 MPICH = "mpicc.mpich"
 # Debian 12's MPICH has MPI 4.0, and was built without some Fortran types.
@@ -15,6 +16,8 @@ MAY_DIFFER = {
     *"MPI_T_BIND_MPI_SESSION MPI_INTEGER16 MPI_REAL2 MPI_COMPLEX4".split(),
     *"MPI_ERR_ABI MPI_LOGICAL1 MPI_LOGICAL2 MPI_LOGICAL4 MPI_LOGICAL8 MPI_LOGICAL16".split(),
 }
+# Names in MPICH's header that are not the standard's.
+ITS_OWN = re.compile(r"MPI_(T_\w+_INVALID|FILE_DEFINED|PROTO_H_INCLUDED)")
 
 
 class MpichAbi(ScratchTest):
@@ -39,6 +42,19 @@ class MpichAbi(ScratchTest):
         self.maxDiff = None
         ours = self.evaluate(BUILD / "bin/mpicc", expressions)
         self.assertEqual(ours, self.evaluate(MPICH, expressions))
+
+    def test_none_of_its_constants_is_missing(self):
+        def constants(wrapper):
+            text = preprocessed_header(wrapper, "-dD")
+            return set(re.findall(r"\bMPI_[A-Z0-9_]+\b", text))
+
+        missing = constants(MPICH) - constants(BUILD / "bin/mpicc")
+        self.assertEqual({name for name in missing if not ITS_OWN.fullmatch(name)}, set())
+
+    def test_none_of_its_standard_functions_is_missing(self):
+        theirs = {n for n in declared_functions(preprocessed_header(MPICH)) if "MPIX_" not in n}
+        self.assertGreater(len(theirs), 1000)
+        self.assertEqual(theirs - set(exported_names(BUILD / "lib/libmpi.so.12")), set())
 
     def test_prototypes_agree(self):
         # MPICH 4.0 lacks a const in the first four, and has macros for the handle conversions.

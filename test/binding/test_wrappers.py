@@ -1,9 +1,9 @@
-"""mpicc and its kin, in the build tree and in an installation that has been moved."""
+"""mpicc and its kin, and the questions that build tools ask them."""
 
 import shlex
 import unittest
 
-from support import BUILD, RING, RING_OUTPUT, SANITIZE, ScratchTest, attempt, run, run_two_ranks
+from support import BUILD, ScratchTest, attempt, run
 
 MPICC = BUILD / "bin/mpicc"
 COMPILE = [f"-I{BUILD.resolve()}/include"]
@@ -29,6 +29,11 @@ class Queries(ScratchTest):
         }.items():
             for query in queries.split():
                 self.assertEqual(words(query), answer, query)
+
+    def test_the_standard_abi_has_its_own_header_and_library(self):
+        expected = ["cc", f"{COMPILE[0]}/tern/abi", "a.c", *LINK[:-1], "-lmpi_abi"]
+        self.assertEqual(words("-show", "a.c", wrapper=BUILD / "bin/mpicc_abi"), expected)
+        self.assertEqual(words("-show", "a.c", "-mpi-abi"), expected)
 
     def test_versions(self):
         self.assertRegex(run(MPICC, "--showme:version"), r"Tern MPI \d+\.\d+\.\d+")
@@ -62,48 +67,6 @@ class Queries(ScratchTest):
         ]:
             self.assertNotEqual(result.returncode, 0)
             self.assertIn(reason, result.stderr)
-
-
-class Installation(ScratchTest):
-    def make(self, target):
-        place = [f"DESTDIR={self.scratch}/stage", "prefix=/tern"]
-        run("make", "-C", BUILD, target, *place, MAKEFLAGS="")
-
-    def test_a_moved_tree_serves_the_wrappers_pkg_config_and_cmake(self):
-        self.make("install")
-        prefix = (self.scratch / "stage/tern").rename(self.scratch / "new place")
-        program = self.scratch / "ring"
-
-        def check(route):
-            self.assertEqual(run_two_ranks(program, prefix), RING_OUTPUT, route)
-            self.assertIn(f"{prefix}/lib/", run("ldd", program), route)
-            program.unlink()
-
-        (self.scratch / "link").symlink_to(prefix / "bin/mpicc")
-        for wrapper in [prefix / "bin/mpicxx", self.scratch / "link"]:
-            run(wrapper, *SANITIZE, RING, "-o", program)
-            check(wrapper)
-
-        packages = prefix / "lib/pkgconfig"
-        flags = run("pkg-config", "--cflags", "--libs", "tern", PKG_CONFIG_PATH=packages)
-        run("cc", *SANITIZE, RING, "-o", program, *shlex.split(flags))
-        check("pkg-config")
-
-        self.write(
-            "project/CMakeLists.txt",
-            "cmake_minimum_required(VERSION 3.10)\nproject(ring C)\n"
-            "find_package(MPI 4.1 REQUIRED)\n"
-            f'add_executable(ring "{RING}")\ntarget_link_libraries(ring MPI::MPI_C)\n',
-        )
-        options = [f"-DMPI_HOME={prefix}", f"-DCMAKE_C_FLAGS={' '.join(SANITIZE)}"]
-        run("cmake", "-Sproject", "-B.", *options, cwd=self.scratch)
-        run("cmake", "--build", self.scratch, MAKEFLAGS="")
-        check("cmake")
-
-        self.assertTrue((prefix / "lib/libmpich.so.12").samefile(prefix / "lib/libmpi.so.12"))
-        prefix.rename(self.scratch / "stage/tern")
-        self.make("uninstall")
-        self.assertEqual([p for p in (self.scratch / "stage").rglob("*") if not p.is_dir()], [])
 
 
 if __name__ == "__main__":

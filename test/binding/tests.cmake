@@ -1,10 +1,15 @@
 mpi_test(binding/cases arguments RANKS 2)
 mpi_test(binding/cases interop RANKS 1)
 plain_test(binding.bare_interop COMMAND "${BUILD}/test/binding/cases" bare_interop)
+mpi_test(binding/standard/cases abi RANKS 1 4 ONLY shm)
+mpi_test(binding/standard/cases abi RANKS 2)
+mpi_test(binding/standard/cases abi_callbacks RANKS 2 ONLY shm)
 
 foreach(name library maint mpich_abi wrappers)
-  plain_test(binding.${name} TIMEOUT 240 ENV "SANITIZE=${SANITIZE}"
+  plain_test(binding.${name} TIMEOUT 240 ENV "SANITIZE=${SANITIZE}" "HAVE_OFI=${HAVE_OFI}"
     COMMAND "${PYTHON}" -B "${SOURCE}/test/binding/test_${name}.py")
 endforeach()
 # It runs 'make install', which may relink what other tests are using.
-set_tests_properties(binding.wrappers PROPERTIES RUN_SERIAL TRUE)
+plain_test(binding.builds TIMEOUT 300 ENV "HAVE_FORTRAN=${HAVE_FORTRAN}" TAGS no-sanitizer
+  COMMAND "${PYTHON}" -B "${SOURCE}/test/binding/test_builds.py")
+set_tests_properties(binding.builds PROPERTIES RUN_SERIAL TRUE)

@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+  src/mpi/arguments/abi_traits.hpp \
   src/mpi/arguments/checks.cpp \
   src/mpi/arguments/checks.hpp \
   src/mpi/arguments/handles.cpp \

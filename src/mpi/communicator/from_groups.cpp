@@ -3,6 +3,7 @@
 
 #include "api/communicator.hpp"
 #include "comm/group.hpp"
+#include "mpi/arguments/abi_traits.hpp"
 #include "mpi/communicator/construct.hpp"
 #include "mpi/communicator/hints.hpp"
 #include "mpi/communicator/intercomm.hpp"
@@ -41,9 +42,9 @@ void check_leader(int leader, int size, const char* argument) {
 // Null if this process is no member.
 Ref<Comm> from_group(const Group& group, std::string_view call, std::string_view stringtag,
                      ErrorHandler* handler) {
-  if (stringtag.size() > MPI_MAX_STRINGTAG_LEN) {
+  if (stringtag.size() > abi_traits.longest_stringtag) {
     fail(MPI_ERR_ARG, "stringtag has {} characters; the most is MPI_MAX_STRINGTAG_LEN ({})",
-         stringtag.size(), MPI_MAX_STRINGTAG_LEN);
+         stringtag.size(), abi_traits.longest_stringtag);
   }
   if (handler != nullptr) handler->require_subject(ErrorHandler::Subject::communicator);
   if (group.rank() == MPI_UNDEFINED) return nullptr;

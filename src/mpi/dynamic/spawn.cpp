@@ -8,6 +8,7 @@
 #include "api/dynamic.hpp"
 #include "coll/coll.hpp"
 #include "comm/info.hpp"
+#include "mpi/arguments/abi_traits.hpp"
 #include "mpi/communicator/world.hpp"
 #include "mpi/dynamic/dial.hpp"
 #include "mpi/dynamic/introduce.hpp"
@@ -108,7 +109,8 @@ Ref<Comm> spawn(const RootArguments& arguments, int root, Comm& comm, int* errco
     if (error.code() != MPI_ERR_SPAWN) throw;
     coll::broadcast(comm, Buffer::of_bytes(&processes, sizeof processes), root);
     if (errcodes != MPI_ERRCODES_IGNORE) {
-      std::fill_n(errcodes, processes, record_error(MPI_ERR_SPAWN, error.what()));
+      const int code = record_error(MPI_ERR_SPAWN, error.what());
+      std::fill_n(errcodes, processes, abi_traits.code_for_user(code));
     }
     throw;
   }
