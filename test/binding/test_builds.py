@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import BUILD, RING, RING_OUTPUT, SOURCE, ScratchTest, attempt, run, run_two_ranks
 
-FORTRAN = os.environ["HAVE_FORTRAN"] == "yes"
+FORTRAN = (BUILD / "bin/mpifort").exists()
 FORTRAN_PROGRAM = """
 program total
   use mpi_f08
