@@ -8,7 +8,10 @@ libcore_la_SOURCES += \
   src/mpid/nemesis/doorbell.cpp \
   src/mpid/nemesis/doorbell.hpp \
   src/mpid/nemesis/fastbox.hpp \
+  src/mpid/nemesis/heap_state.hpp \
   src/mpid/nemesis/inlets.hpp \
+  src/mpid/nemesis/layout.cpp \
+  src/mpid/nemesis/layout.hpp \
   src/mpid/nemesis/link.cpp \
   src/mpid/nemesis/link.hpp \
   src/mpid/nemesis/outlet.cpp \

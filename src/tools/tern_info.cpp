@@ -1,4 +1,5 @@
-// tern-info: how this Tern was built, and every setting with its value and meaning.
+// tern-info: how this Tern was built, the limits on memory, and every setting with its value and
+// meaning.
 
 #include <config.h>
 #include <fmt/core.h>
@@ -9,6 +10,7 @@
 #include <string_view>
 
 #include "netmod/loader.hpp"
+#include "util/memory_limits.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
 
@@ -17,7 +19,8 @@ namespace {
 
 constexpr std::string_view kUsage =
     "Usage: tern-info [--help | --version]\n"
-    "Shows how Tern was built, its netmods, and every TERN_* setting with its value and meaning.\n"
+    "Shows how Tern was built, every TERN_* setting with its value and meaning, the limits on\n"
+    "shared memory, and the netmods.\n"
     "Exits with status 1 if a setting in the environment is invalid.\n";
 
 void print_build() {
@@ -41,6 +44,15 @@ void print_settings() {
   }
 }
 
+void print_limits() {
+  const std::vector<MemoryLimit> limits = shared_memory_limits();  // throws for an invalid setting
+  fmt::print("\nRoom for shared memory\n");
+  for (const MemoryLimit& limit : limits) {
+    fmt::print("  {:>10}  by {}{}\n", size_text(limit.room), limit.source,
+               limit.source == tightest(limits).source ? ", the tightest" : "");
+  }
+}
+
 int run(int argc, char** argv) {
   if (argc > 1) {
     const std::string_view option = argv[1];
@@ -59,7 +71,8 @@ int run(int argc, char** argv) {
   print_settings();
   std::fflush(stdout);  // Complaints come after the list, where they are seen.
   warn_of_unknown_settings();
-  fmt::print("\nNetmods\n{}", netmod::describe_netmods());  // throws for an invalid setting
+  print_limits();
+  fmt::print("\nNetmods\n{}", netmod::describe_netmods());
   return 0;
 }
 

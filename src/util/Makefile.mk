@@ -1,6 +1,8 @@
 libbase_la_SOURCES += \
   src/util/attribute.hpp \
   src/util/bytes.hpp \
+  src/util/cgroup.cpp \
+  src/util/cgroup.hpp \
   src/util/clock.hpp \
   src/util/counted.hpp \
   src/util/cpu.hpp \
@@ -12,6 +14,8 @@ libbase_la_SOURCES += \
   src/util/handle.hpp \
   src/util/integers.hpp \
   src/util/list.hpp \
+  src/util/memory_limits.cpp \
+  src/util/memory_limits.hpp \
   src/util/parse.cpp \
   src/util/parse.hpp \
   src/util/secret.cpp \

@@ -73,7 +73,7 @@ class Refusals(unittest.TestCase):
             "TERN_RING_SIZE")
 
     def test_a_file_size_limit_below_the_segment(self):
-        self.assert_refused(run(MPIEXEC, "-n", "2", "prlimit", "--fsize=100000", *TRANSFERS),
+        self.assert_refused(run(MPIEXEC, "-n", "2", "prlimit", "--fsize=30000", *TRANSFERS),
                             "ulimit -f")
 
 

@@ -7,6 +7,8 @@
 #include <fstream>
 
 #include "api/info.hpp"
+#include "mpi/memory/kinds.hpp"
+#include "util/settings.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -36,6 +38,11 @@ Ref<Info> describe_start(const std::vector<std::string>& words) {
   }
   if (std::array<char, MPI_MAX_INFO_VAL> path{}; getcwd(path.data(), path.size()) != nullptr) {
     set("wdir", path.data());
+  }
+  // Like the other keys, this says what was asked for; sessions and communicators say what is
+  // given.
+  if (const std::string kinds = setting_text("memory_alloc_kinds"); !kinds.empty()) {
+    set(kMemoryKindsKey, kinds);
   }
   return info;
 }

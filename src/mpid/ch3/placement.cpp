@@ -1,10 +1,10 @@
 #include "mpid/ch3/placement.hpp"
 
-#include <charconv>
 #include <climits>
 #include <map>
 
 #include "util/bytes.hpp"
+#include "util/parse.hpp"
 #include "util/settings.hpp"
 #include "util/topology.hpp"
 
@@ -14,14 +14,13 @@ namespace {
 constexpr std::string_view kDomainKey = "domain";
 
 int count_in(const std::string& text) {
-  int count = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (problem != std::errc() || end != text.data() + text.size() || count < 1) {
+  const std::int64_t count = parse_integer(text).value_or(0);
+  if (count < 1 || count > INT_MAX) {
     fail(MPI_ERR_OTHER,
          "TERN_VIRTUAL_NODES is '{}', but accepts a count of 1 or more, or numa, socket or l3",
          text);
   }
-  return count;
+  return static_cast<int>(count);
 }
 
 }  // namespace

@@ -19,6 +19,4 @@ bool read_memory(Peer& owner, std::uint64_t address, std::span<std::byte> to) no
          owner.memory.read(engine().segment.state(owner.host_rank), address, to);
 }
 
-bool oversubscribed() noexcept { return engine().crowd.oversubscribed(); }
-
 }  // namespace tern::ch3

@@ -23,8 +23,4 @@ void notify(Peer& peer) noexcept;
 // forbid it; `to` may then be partly written.
 bool read_memory(Peer& owner, std::uint64_t address, std::span<std::byte> to) noexcept;
 
-// Whether the job has more ranks on this host than CPUs for them; equal on all of them once each
-// has started.
-bool oversubscribed() noexcept;
-
 }  // namespace tern::ch3

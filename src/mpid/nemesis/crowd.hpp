@@ -12,8 +12,7 @@ class Crowd {
   // Adds this rank's CPUs to the host's.
   explicit Crowd(const Segment& segment);
 
-  [[nodiscard]] bool oversubscribed() const noexcept { return rank_count_ > usable_cpus(); }
-  // Counting only ranks that are awake, and that many awake processes of other jobs.
+  // Counts only ranks that are awake, and that many awake processes of other jobs.
   [[nodiscard]] bool crowded(int others) const noexcept { return awake() + others > usable_cpus(); }
   // Yielding is no help against a cgroup's quota: only sleeping saves it.
   [[nodiscard]] bool over_quota() const noexcept { return awake() > quota_; }

@@ -1,13 +1,15 @@
 // The segment that a job's ranks on one host share. Zeros are its initial state, so no rank sets
 // it up for another and a message can be sent to a rank that has not started.
 //
-// Layout: HostState, a RankState for each rank, then every rank's queue, rings, shuttles and arena.
-// Ranks are numbered from 0 within the host. Its size grows linearly with their number.
+// Layout: HostState, a RankState for each rank, every rank's queue, rings, shuttles and arena, and
+// a HeapState. Ranks are numbered from 0 within the host. Its size grows linearly with their
+// number.
 #pragma once
 
 #include <array>
 #include <atomic>
 
+#include "mpid/nemesis/layout.hpp"
 #include "mpid/nemesis/queue.hpp"
 #include "mpid/nemesis/shared_memory.hpp"
 
@@ -17,6 +19,7 @@ enum class WakeState : std::uint32_t;
 
 struct HostState {
   std::atomic<std::uint64_t> layout;                   // by the first rank; the others compare
+  std::atomic<std::uint64_t> plan;                     // a Layout::Plan, by the first rank
   std::array<std::atomic<std::uint64_t>, 64> cpu_set;  // each rank adds the CPUs it may use
   alignas(kApart) std::atomic<int> cpu_count;          // the size of that set
   std::atomic<int> resting;  // ranks asleep or finalized: by them, and by whoever wakes them
@@ -35,14 +38,13 @@ struct RankState {
 
 class Segment {
  public:
-  static constexpr std::size_t kArenaSize = std::size_t{8} << 20;
-
   Segment(Descriptor file, int rank_count, int own_rank);
 
   [[nodiscard]] int rank_count() const noexcept { return rank_count_; }
   [[nodiscard]] int own_rank() const noexcept { return own_rank_; }
   [[nodiscard]] std::uint32_t rings_per_rank() const noexcept { return layout_.rings; }
   [[nodiscard]] std::size_t ring_capacity() const noexcept { return layout_.ring_capacity; }
+  [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
   [[nodiscard]] const SharedMemory& memory() const noexcept { return memory_; }
 
   [[nodiscard]] HostState& host() const noexcept {
@@ -58,26 +60,10 @@ class Segment {
   [[nodiscard]] std::span<std::byte> arena(int rank) const noexcept;
 
  private:
-  struct Layout {
-    explicit Layout(int rank_count);
-    std::uint32_t rings;
-    std::size_t ring_capacity;
-    std::size_t queue_capacity;
-    std::size_t queue_size;
-    std::size_t queues_at;
-    std::size_t rings_at;
-    std::size_t shuttles_at;
-    std::size_t arenas_at;
-    std::size_t size;
-  };
-
   int rank_count_;
   int own_rank_;
   Layout layout_;
   SharedMemory memory_;
 };
-
-// The capacity of the rings among that many ranks.
-std::size_t ring_capacity_for(int rank_count);
 
 }  // namespace tern::nemesis

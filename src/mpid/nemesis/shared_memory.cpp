@@ -2,56 +2,87 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <cerrno>
 
+#include "mpid/nemesis/record.hpp"
 #include "util/error.hpp"
+#include "util/memory_limits.hpp"
 
 namespace tern::nemesis {
 namespace {
 
-void grow(int file, std::size_t size) {
+std::uint64_t size_of(int file) {
   struct stat facts {};
   if (fstat(file, &facts) != 0) fail_system("examine shared memory");
-  if (static_cast<std::size_t>(facts.st_size) >= size) return;
-  // Growing past this limit would raise SIGXFSZ.
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
-    fail(MPI_ERR_NO_MEM,
-         "shared memory needs a file size of {} bytes, but the limit is {}; raise it with "
-         "'ulimit -f'",
-         size, limit.rlim_cur);
+  return facts.st_size;
+}
+
+std::byte* map_or_fail(void* at, std::size_t size, int protection, int flags, int file,
+                       std::uint64_t offset) {
+  void* const base = mmap(at, size, protection, flags, file, static_cast<off_t>(offset));
+  if (base == MAP_FAILED) {
+    fail_system(fmt::format("map {} of shared memory (see 'ulimit -v' and vm.max_map_count)",
+                            size_text(size)),
+                MPI_ERR_NO_MEM);
   }
-  if (ftruncate(file, static_cast<off_t>(size)) != 0) {
-    fail_system("size shared memory", MPI_ERR_NO_MEM);
-  }
+  return static_cast<std::byte*>(base);
+}
+
+std::span<std::byte> reserve_addresses(std::size_t size, std::size_t alignment) {
+  std::byte* const wide =
+      map_or_fail(nullptr, size + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(wide) % alignment;
+  if (lead != 0) munmap(wide, lead);
+  munmap(wide + lead + size, alignment - lead);
+  return {wide + lead, size};
 }
 
 }  // namespace
 
-SharedMemory::SharedMemory(Descriptor file, std::size_t size)
-    : file_(std::move(file)), size_(size) {
-  grow(file_.get(), size);
-  void* const base = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
-  if (base == MAP_FAILED) {
-    fail_system(fmt::format("map {} bytes of shared memory (see 'ulimit -v')", size),
-                MPI_ERR_NO_MEM);
+void grow(int file, std::uint64_t size) {
+  if (size_of(file) >= size) return;
+  // Growing past this limit would raise SIGXFSZ.
+  if (file_size_limit() < size) {
+    fail(MPI_ERR_NO_MEM,
+         "shared memory needs a file size of {}, but the limit is {}; raise it with 'ulimit -f'",
+         size_text(size), size_text(file_size_limit()));
   }
-  base_ = static_cast<std::byte*>(base);
-  // Dumping the core would give memory to every page that has none.
-  madvise(base, size, MADV_DONTDUMP);
+  // A file that several grow is sealed against shrinking, so this fails if another got further.
+  if (ftruncate(file, static_cast<off_t>(size)) != 0 && size_of(file) < size) {
+    fail_system("size shared memory", MPI_ERR_NO_MEM);
+  }
 }
 
-SharedMemory::~SharedMemory() { munmap(base_, size_); }
+// Delegates, so that the destructor frees the reserved addresses if mapping over them fails.
+Mapping::Mapping(int file, std::uint64_t offset, std::size_t size, std::size_t alignment,
+                 Access access)
+    : Mapping() {
+  size = round_up(size, kPage);
+  if (alignment > kPage) range_ = reserve_addresses(size, alignment);
+  const int protection = access == Access::full ? PROT_READ | PROT_WRITE : PROT_NONE;
+  const int flags = range_.empty() ? MAP_SHARED : MAP_SHARED | MAP_FIXED;
+  range_ = {map_or_fail(base(), size, protection, flags, file, offset), size};
+  // Dumping the core would give memory to every page that has none.
+  madvise(base(), size, MADV_DONTDUMP);
+}
+
+Mapping::~Mapping() {
+  if (!range_.empty()) munmap(base(), range_.size());
+}
+
+SharedMemory::SharedMemory(Descriptor file, std::size_t size) : file_(std::move(file)) {
+  grow(file_.get(), size);
+  mapping_ = Mapping(file_.get(), 0, size);
+}
 
 bool SharedMemory::commit(std::span<std::byte> part) const noexcept {
-  return TEMP_FAILURE_RETRY(fallocate(file_.get(), 0, part.data() - base_, part.size())) == 0;
+  return TEMP_FAILURE_RETRY(fallocate(file_.get(), 0, part.data() - base(), part.size())) == 0;
 }
 
-void prefault(std::span<std::byte> pages) noexcept {
-  madvise(pages.data(), pages.size(), MADV_POPULATE_WRITE);  // an old kernel faults them later
+bool prefault(std::span<std::byte> pages) noexcept {
+  return madvise(pages.data(), pages.size(), MADV_POPULATE_WRITE) == 0;
 }
 
 }  // namespace tern::nemesis
