@@ -44,6 +44,10 @@ libcore_la_SOURCES += \
   src/mpid/ch3/followers.cpp \
   src/mpid/ch3/followers.hpp \
   src/mpid/ch3/gauges.hpp \
+  src/mpid/ch3/heap_pool.cpp \
+  src/mpid/ch3/heap_pool.hpp \
+  src/mpid/ch3/heap_space.cpp \
+  src/mpid/ch3/heap_space.hpp \
   src/mpid/ch3/inbound.cpp \
   src/mpid/ch3/inbound.hpp \
   src/mpid/ch3/inquiry.cpp \

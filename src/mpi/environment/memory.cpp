@@ -1,40 +1,35 @@
 // MPI_Alloc_mem and MPI_Free_mem.
 
 #include <algorithm>
-#include <bit>
-#include <charconv>
 #include <cstdlib>
 
 #include "api/environment.hpp"
-#include "comm/info.hpp"
+#include "mpi/memory/slab.hpp"
+#include "mpi/memory/user_heap.hpp"
+#include "mpid/ch3/heap_space.hpp"
 
 namespace tern::mpi {
-namespace {
-
-// Whole cache lines copy fastest.
-constexpr std::size_t kLeastAlignment = 64;
-
-std::size_t alignment_for(const Info* info) {
-  const auto asked = info != nullptr ? info->get("mpi_minimum_memory_alignment") : std::nullopt;
-  if (!asked) return kLeastAlignment;
-  std::size_t alignment = 0;
-  std::from_chars(asked->data(), asked->data() + asked->size(), alignment);
-  if (!std::has_single_bit(alignment)) {
-    fail(MPI_ERR_INFO_VALUE, "mpi_minimum_memory_alignment is '{}'; it must be a power of two",
-         *asked);
-  }
-  return std::max(alignment, kLeastAlignment);
-}
-
-}  // namespace
 
 void alloc_mem(MPI_Aint size, const Info* info, void*& baseptr) {
   if (size < 0) fail(MPI_ERR_ARG, "argument size is {}; it must not be negative", size);
-  if (posix_memalign(&baseptr, alignment_for(info), std::max<MPI_Aint>(size, 1)) != 0) {
+  const std::size_t length = std::max<MPI_Aint>(size, 1);
+  const std::size_t alignment = alignment_for(info);
+  baseptr = allocate_shared(length, alignment);
+  if (baseptr != nullptr) return;
+  if (posix_memalign(&baseptr, alignment, length) != 0) {
     fail(MPI_ERR_NO_MEM, "{} bytes of memory are not to be had; ask for less", size);
   }
+  ch3::label_memory({static_cast<std::byte*>(baseptr), length}, ch3::MemoryKind::alloc_mem);
 }
 
-void free_mem(void* base) { std::free(base); }
+void free_mem(void* base) {
+  if (free_shared(base)) return;
+  const bool is_private_block =
+      ch3::memory_kind_of(base) == ch3::MemoryKind::alloc_mem && ch3::unlabel_memory(base);
+  if (!is_private_block && ch3::memory_kind_of(base) != ch3::MemoryKind::system) {
+    fail(MPI_ERR_BASE, "{} is not an address that MPI_Alloc_mem gave, or it has been freed", base);
+  }
+  std::free(base);
+}
 
 }  // namespace tern::mpi

@@ -1,4 +1,11 @@
 libcore_la_SOURCES += \
   src/mpi/memory/kinds.cpp \
   src/mpi/memory/kinds.hpp \
-  src/mpi/memory/slab.hpp
+  src/mpi/memory/room.cpp \
+  src/mpi/memory/room.hpp \
+  src/mpi/memory/slab.cpp \
+  src/mpi/memory/slab.hpp \
+  src/mpi/memory/slab_store.cpp \
+  src/mpi/memory/slab_store.hpp \
+  src/mpi/memory/user_heap.cpp \
+  src/mpi/memory/user_heap.hpp

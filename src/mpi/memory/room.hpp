@@ -1,0 +1,27 @@
+// The check that comes before shared memory is committed. Past a cgroup's limit or the host's
+// memory the kernel kills a process instead of refusing it, so asking first is the only way to an
+// error.
+#pragma once
+
+#include <cstdint>
+
+namespace tern::mpi {
+
+// Throws MPI_ERR_NO_MEM, naming the limit, unless there is memory for that many more bytes.
+void require_room(std::uint64_t bytes);
+
+// Memory that is about to be committed. While this lives, other allocations of the job on this host
+// count it as gone.
+class Promise {
+ public:
+  // Throws as require_room does.
+  explicit Promise(std::uint64_t bytes);
+  Promise(const Promise&) = delete;
+  Promise& operator=(const Promise&) = delete;
+  ~Promise();
+
+ private:
+  std::uint64_t bytes_;
+};
+
+}  // namespace tern::mpi

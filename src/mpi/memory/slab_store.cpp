@@ -1,0 +1,154 @@
+#include "mpi/memory/slab_store.hpp"
+
+#include <algorithm>
+
+#include "mpid/ch3/heap_pool.hpp"
+#include "mpid/nemesis/heap_state.hpp"
+#include "util/error.hpp"
+#include "util/memory_limits.hpp"
+#include "util/settings.hpp"
+
+namespace tern::mpi {
+namespace {
+
+using ch3::Extent;
+using ch3::MemoryKind;
+
+constexpr std::size_t kMostCached = 8;
+constexpr std::uint64_t kCachedBytesPerRank = std::uint64_t{8} << 20;
+constexpr std::uint64_t kFreedBytesKept = std::uint64_t{1} << 20;
+// A slab above this share of the heap has its own mapping, and leaves the heap to small ones.
+constexpr std::uint64_t kSlabsPerHeap = 16;
+
+struct Cached {
+  SlabShape shape;
+  Extent place;
+};
+
+struct Store {
+  ch3::HeapPool& pool_of(MemoryKind kind) noexcept {
+    return kind == MemoryKind::win_allocate ? allocated : shared;
+  }
+
+  ch3::HeapPool allocated{MemoryKind::win_allocate, ch3::cache_allowance(kFreedBytesKept)};
+  ch3::HeapPool shared{MemoryKind::win_allocate_shared, ch3::cache_allowance(kFreedBytesKept)};
+  std::vector<Cached> cache;  // oldest first
+};
+
+// Never destroyed: exit handlers may free windows.
+Store& store() {
+  static Store& one = *new Store;
+  return one;
+}
+
+void give_back(const SlabShape& shape, Extent place) {
+  if (place.offset < ch3::heap_size()) {
+    store().pool_of(shape.kind).release(place);
+  } else {
+    ch3::discard_pages(place);
+    ch3::release_units(place);
+  }
+  ch3::refund(shape.size);
+}
+
+// False if the cache was empty.
+bool evict_oldest() {
+  std::vector<Cached>& cache = store().cache;
+  if (cache.empty()) return false;
+  ch3::heap_state().cached -= cache.front().place.size;
+  give_back(cache.front().shape, cache.front().place);
+  cache.erase(cache.begin());
+  return true;
+}
+
+// The bound on bytes is the host's, since any rank may be the first of some window.
+bool make_room_in_cache(std::uint64_t size) {
+  const std::uint64_t bound = ch3::cache_allowance(kCachedBytesPerRank) * ch3::ranks_on_host();
+  if (size > bound) return false;
+  if (store().cache.size() == kMostCached) evict_oldest();
+  std::atomic<std::uint64_t>& cached = ch3::heap_state().cached;
+  while ((cached += size) > bound) {
+    cached -= size;
+    if (!evict_oldest()) return false;
+  }
+  return true;
+}
+
+std::optional<Extent> place_in_heap(const SlabShape& shape) {
+  if (!shape.may_use_heap || shape.alignment > ch3::kHeapAlignment) return std::nullopt;
+  const auto place = store().pool_of(shape.kind).allocate(shape.size, shape.alignment);
+  // Pages left from earlier slabs may lie on the wrong NUMA node.
+  if (place && shape.paged) ch3::discard_pages(*place);
+  return place;
+}
+
+Extent find_place(const SlabShape& shape) {
+  if (shape.size <= ch3::heap_size() / kSlabsPerHeap) {
+    if (const auto place = place_in_heap(shape)) return *place;
+  }
+  try {
+    return ch3::claim_beyond_heap(nemesis::round_up(shape.size, nemesis::kPage));
+  } catch (const Error&) {
+    if (const auto place = place_in_heap(shape)) return *place;
+    throw;
+  }
+}
+
+}  // namespace
+
+SlabLease::SlabLease(SlabShape shape) : shape_(std::move(shape)) {
+  if (take_from_cache()) return;
+  try {
+    take_new();
+  } catch (const Error&) {
+    promise_.reset();
+    while (evict_oldest()) {
+    }
+    store().allocated.trim();
+    store().shared.trim();
+    take_new();
+  }
+}
+
+SlabLease::~SlabLease() {
+  if (committed_ && shape_.paged && place_.offset < ch3::heap_size() &&
+      make_room_in_cache(place_.size)) {
+    store().cache.push_back({std::move(shape_), place_});
+  } else {
+    give_back(shape_, place_);
+  }
+}
+
+void SlabLease::set_committed() noexcept {
+  committed_ = true;
+  promise_.reset();
+}
+
+bool SlabLease::take_from_cache() {
+  std::vector<Cached>& cache = store().cache;
+  const auto found = std::ranges::find(cache, shape_, &Cached::shape);
+  if (found == cache.end()) return false;
+  place_ = found->place;
+  committed_ = true;
+  ch3::heap_state().cached -= place_.size;
+  cache.erase(found);
+  return true;
+}
+
+void SlabLease::take_new() {
+  promise_.emplace(shape_.size);
+  if (!ch3::charge(shape_.size)) {
+    fail(MPI_ERR_NO_MEM,
+         "the job would pass its cap of {}; ask for less, free other windows, or raise "
+         "TERN_SHM_LIMIT",
+         size_text(settings().shm_limit));
+  }
+  try {
+    place_ = find_place(shape_);
+  } catch (...) {
+    ch3::refund(shape_.size);
+    throw;
+  }
+}
+
+}  // namespace tern::mpi
