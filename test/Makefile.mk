@@ -32,6 +32,7 @@ include test/tools/Makefile.mk
 include test/mpi/environment/Makefile.mk
 include test/mpi/errors/Makefile.mk
 include test/mpi/info/Makefile.mk
+include test/mpi/memory/Makefile.mk
 include test/mpi/pt2pt/Makefile.mk
 include test/mpi/datatype/Makefile.mk
 include test/mpi/collective/Makefile.mk

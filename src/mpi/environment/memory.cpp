@@ -24,9 +24,9 @@ void alloc_mem(MPI_Aint size, const Info* info, void*& baseptr) {
 
 void free_mem(void* base) {
   if (free_shared(base)) return;
-  const bool is_private_block =
-      ch3::memory_kind_of(base) == ch3::MemoryKind::alloc_mem && ch3::unlabel_memory(base);
-  if (!is_private_block && ch3::memory_kind_of(base) != ch3::MemoryKind::system) {
+  const ch3::MemoryKind kind = ch3::memory_kind_of(base);
+  const bool is_private_block = kind == ch3::MemoryKind::alloc_mem && ch3::unlabel_memory(base);
+  if (!is_private_block && kind != ch3::MemoryKind::system) {
     fail(MPI_ERR_BASE, "{} is not an address that MPI_Alloc_mem gave, or it has been freed", base);
   }
   std::free(base);

@@ -54,12 +54,20 @@ bool is_accessible(std::uint64_t offset, std::size_t length) noexcept {
   return offset < heap.accessible && length <= heap.accessible - offset;
 }
 
+void note_given(const std::byte* memory, std::size_t size) noexcept {
+  const auto start = reinterpret_cast<std::uintptr_t>(memory);
+  const std::uintptr_t end = std::max(start + size, detail::given_start + detail::given_length);
+  if (detail::given_length == 0 || start < detail::given_start) detail::given_start = start;
+  detail::given_length = end - detail::given_start;
+}
+
 // Catches up with what the host's ranks have claimed.
 void widen_access() noexcept {
   const std::uint64_t extent = heap.state->extent;
   if (extent > heap.accessible && mprotect(heap.base + heap.accessible, extent - heap.accessible,
                                            PROT_READ | PROT_WRITE) == 0) {
     heap.accessible = extent;
+    note_given(heap.base, extent);
   }
 }
 
@@ -197,6 +205,7 @@ void refund(std::uint64_t bytes) noexcept {
 void label_memory(std::span<const std::byte> memory, MemoryKind kind) {
   if (heap.labels == nullptr) heap.labels = new std::map<std::uintptr_t, Label>;
   (*heap.labels)[reinterpret_cast<std::uintptr_t>(memory.data())] = {memory.size(), kind};
+  note_given(memory.data(), memory.size());
 }
 
 bool unlabel_memory(const void* start) noexcept {
@@ -224,7 +233,7 @@ std::byte* heap_address(std::uint64_t offset, std::size_t length) noexcept {
   return heap.base + offset;
 }
 
-MemoryKind memory_kind_of(const void* address) noexcept {
+MemoryKind detail::look_up_memory_kind(const void* address) noexcept {
   if (const std::uint64_t offset = distance_from_base(address); offset < heap.accessible) {
     return static_cast<MemoryKind>(heap.state->heap.tag_of(offset >> heap.unit_shift));
   }
@@ -234,13 +243,6 @@ MemoryKind memory_kind_of(const void* address) noexcept {
   if (after == heap.labels->begin()) return MemoryKind::system;
   const auto& [start, label] = *std::prev(after);
   return place - start < label.size ? label.kind : MemoryKind::system;
-}
-
-std::string_view name_of(MemoryKind kind) {
-  constexpr std::array<std::string_view, 5> kNames{"unknown", "system", "mpi:alloc_mem",
-                                                   "mpi:win_allocate", "mpi:win_allocate_shared"};
-  const auto index = static_cast<std::size_t>(kind);
-  return kNames[index < kNames.size() ? index : 0];  // it may have come in a packet
 }
 
 }  // namespace tern::ch3

@@ -10,8 +10,4 @@ std::string_view name_of(MemoryKind kind) noexcept {
   return kNames[static_cast<std::size_t>(kind)];
 }
 
-MemoryKind detail::look_up_memory_kind(const void* /*address*/) noexcept {
-  return MemoryKind::system;
-}
-
 }  // namespace tern::ch3

@@ -1,0 +1,158 @@
+// MPI_Alloc_mem, and the info keys for kinds of memory.
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <random>
+#include <span>
+#include <vector>
+
+#include "mpi/memory/measures.hpp"
+
+using namespace test;
+
+namespace {
+
+std::span<char> allocate(long bytes, MPI_Info info = MPI_INFO_NULL) {
+  char* memory = nullptr;
+  OK(MPI_Alloc_mem(bytes, info, static_cast<void*>(&memory)));
+  return {memory, static_cast<std::size_t>(bytes)};
+}
+
+bool holds(std::span<const char> block, char value) {
+  return std::ranges::count(block, value) == std::ssize(block);
+}
+
+// The child writes after the parent has written, and checks what it sees where `sees_snapshot`.
+void fork_and_write(std::span<char> block, bool sees_snapshot) {
+  std::ranges::fill(block, 'a');
+  std::array<int, 2> ends{};
+  CHECK(pipe(ends.data()) == 0);
+  const pid_t child = fork();
+  if (child == 0) {
+    char go = 0;
+    bool good = read(ends[0], &go, 1) == 1 && block.back() == 'a';
+    good &= !sees_snapshot || block.front() == 'a';
+    std::ranges::fill(block, 'c');
+    _exit(good && holds(block, 'c') ? 0 : 1);
+  }
+  block.front() = 'p';
+  CHECK(write(ends[1], "", 1) == 1);
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  CHECK(block.front() == 'p' && holds(block.subspan(1), 'a'));
+  for (const int end : ends) close(end);
+}
+
+std::string value_of(MPI_Info info, const char* key) {
+  std::array<char, MPI_MAX_INFO_VAL + 1> value{};
+  int length = value.size();
+  int found = 0;
+  OK(MPI_Info_get_string(info, key, &length, value.data(), &found));
+  if (info != MPI_INFO_ENV) OK(MPI_Info_free(&info));
+  return found != 0 ? value.data() : "(none)";
+}
+
+std::string comm_value(MPI_Comm comm, const char* key) {
+  MPI_Info info = MPI_INFO_NULL;
+  OK(MPI_Comm_get_info(comm, &info));
+  return value_of(info, key);
+}
+
+std::string session_value(MPI_Info given, const char* key) {
+  MPI_Session session = MPI_SESSION_NULL;
+  OK(MPI_Session_init(given, MPI_ERRORS_RETURN, &session));
+  MPI_Info info = MPI_INFO_NULL;
+  OK(MPI_Session_get_info(session, &info));
+  std::string value = value_of(info, key);
+
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Comm comm = MPI_COMM_NULL;
+  OK(MPI_Group_from_session_pset(session, "mpi://SELF", &group));
+  OK(MPI_Comm_create_from_group(group, "kinds", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm));
+  CHECK(comm_value(comm, key) == value);
+  OK(MPI_Comm_free(&comm));
+  OK(MPI_Group_free(&group));
+  OK(MPI_Session_finalize(&session));
+  return value;
+}
+
+constexpr const char* kKinds = "mpi_memory_alloc_kinds";
+constexpr const char* kAsserted = "mpi_assert_memory_alloc_kinds";
+
+}  // namespace
+
+MPI_CASE(heap, blocks_are_aligned_and_never_overlap) {
+  std::mt19937 random(rank);
+  std::vector<std::span<char>> blocks(60);
+  const auto mark = [](std::size_t slot) { return static_cast<char>(1 + slot + 61L * rank); };
+  for (int round = 0; round < 2000; ++round) {
+    const std::size_t slot = random() % blocks.size();
+    CHECK(holds(blocks[slot], mark(slot)));
+    OK(MPI_Free_mem(blocks[slot].data()));
+    const unsigned long alignment = 1UL << (round % 4 == 0 ? random() % 24 : 0);
+    const unsigned long most = 1UL << random() % 20;
+    blocks[slot] = allocate(static_cast<long>(random() % most),
+                            Hint("mpi_minimum_memory_alignment", std::to_string(alignment)));
+    CHECK_EQ(reinterpret_cast<std::uintptr_t>(blocks[slot].data()) % std::max(alignment, 64UL), 0);
+    std::ranges::fill(blocks[slot], mark(slot));
+  }
+  for (const std::span<char> block : blocks) OK(MPI_Free_mem(block.data()));
+}
+
+MPI_CASE(heap, a_wrong_address_is_refused) {
+  const std::span<char> block = allocate(1000);
+  CHECK_CLASS(MPI_Free_mem(&block[64]), MPI_ERR_BASE);
+  OK(MPI_Free_mem(block.data()));
+}
+
+MPI_CASE(heap, a_forked_child_has_its_own) {
+  const std::span<char> block = allocate(100000);
+  fork_and_write(block, true);
+  OK(MPI_Free_mem(block.data()));
+}
+
+MPI_CASE(heap_use, a_child_never_writes_its_parents_large_block) {
+  const std::span<char> block = allocate(65 * kMebi);
+  if (rank == 0) fork_and_write(block, false);
+  OK(MPI_Free_mem(block.data()));
+}
+
+MPI_CASE(heap_use, memory_is_taken_when_touched_and_goes_back_when_freed) {
+  const long before = shared_bytes();
+  const std::span<char> block = allocate(32 * kMebi);
+  CHECK(shared_bytes() - before < kMebi);
+  std::ranges::fill(block, 1);
+  CHECK(shared_bytes() - before > 31 * kMebi * size);
+  OK(MPI_Free_mem(block.data()));
+  CHECK(shared_bytes() - before < kMebi);
+}
+
+MPI_CASE(heap_use, many_blocks_add_no_mappings_and_go_back_in_any_order) {
+  std::vector<std::span<char>> blocks(100000);
+  const long before = shared_bytes();
+  const long mapped = mappings();
+  for (std::span<char>& block : blocks) std::ranges::fill(block = allocate(400), 1);
+  CHECK(mappings() <= mapped + 3);
+  CHECK(shared_bytes() - before > 30 * kMebi * size);
+  std::ranges::shuffle(blocks, std::mt19937(rank));
+  for (const std::span<char> block : blocks) OK(MPI_Free_mem(block.data()));
+  CHECK(shared_bytes() - before < 12 * kMebi * size);
+  CHECK_CLASS(MPI_Free_mem(blocks[0].data()), MPI_ERR_BASE);
+}
+
+// Run with TERN_MEMORY_ALLOC_KINDS=cuda:device,mpi:alloc_mem.
+MPI_CASE(kinds, the_launchers_request_is_the_default_and_devices_are_not_granted) {
+  CHECK(value_of(MPI_INFO_ENV, kKinds) == "cuda:device,mpi:alloc_mem");
+  CHECK(comm_value(MPI_COMM_WORLD, kKinds) == "mpi,system,mpi:alloc_mem");
+  CHECK(session_value(MPI_INFO_NULL, kKinds) == "mpi,system,mpi:alloc_mem");
+  CHECK(session_value(Hint(kKinds, "rocm, mpi:win_allocate"), kKinds) ==
+        "mpi,system,mpi:win_allocate");
+}
+
+MPI_CASE(kinds, a_sessions_assertion_is_kept_if_supported) {
+  CHECK(session_value(MPI_INFO_NULL, kAsserted) == "(none)");
+  CHECK(session_value(Hint(kAsserted, "system"), kAsserted) == "system");
+  CHECK(session_value(Hint(kAsserted, "system,cuda"), kAsserted) == "(none)");
+}

@@ -1,0 +1,87 @@
+// What the kernel says of this process's use of memory.
+#pragma once
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "harness/cases.hpp"
+
+namespace test {
+
+constexpr long kMebi = 1L << 20;
+
+inline long mappings() {
+  std::FILE* const maps = std::fopen("/proc/self/maps", "r");
+  long lines = 0;
+  for (int letter = 0; letter != EOF; letter = std::getc(maps)) lines += letter == '\n' ? 1 : 0;
+  std::fclose(maps);
+  return lines;
+}
+
+template <class Visit>
+void for_each_descriptor(const Visit& visit) {
+  DIR* const folder = opendir("/proc/self/fd");
+  while (const dirent* entry = readdir(folder))
+    visit(std::string("/proc/self/fd/") + entry->d_name);
+  closedir(folder);
+}
+
+inline long descriptors() {
+  long count = 0;
+  for_each_descriptor([&](const std::string& /*path*/) { ++count; });
+  return count;
+}
+
+// The memory behind the job's memfd on this host, while all ranks stand still. Collective.
+inline long shared_bytes() {
+  OK(MPI_Barrier(MPI_COMM_WORLD));
+  long bytes = -1;
+  for_each_descriptor([&](const std::string& path) {
+    std::array<char, 64> target{};
+    struct stat facts {};
+    if (readlink(path.c_str(), target.data(), target.size() - 1) > 0 &&
+        std::string_view(target.data()) == "/memfd:tern (deleted)" &&
+        stat(path.c_str(), &facts) == 0) {
+      bytes = facts.st_blocks * 512;
+    }
+  });
+  CHECK(bytes >= 0);
+  OK(MPI_Barrier(MPI_COMM_WORLD));
+  return bytes;
+}
+
+// The shared memory that this process has touched.
+inline long touched_bytes() {
+  std::FILE* const status = std::fopen("/proc/self/status", "r");
+  std::array<char, 256> line{};
+  long kibibytes = 0;
+  while (std::fgets(line.data(), line.size(), status) != nullptr) {
+    std::sscanf(line.data(), "RssShmem: %ld", &kibibytes);
+  }
+  std::fclose(status);
+  return kibibytes << 10;
+}
+
+// An info object with one hint.
+class Hint {
+ public:
+  Hint(const char* key, const std::string& value) {
+    OK(MPI_Info_create(&info_));
+    OK(MPI_Info_set(info_, key, value.c_str()));
+  }
+  Hint(const Hint&) = delete;
+  Hint& operator=(const Hint&) = delete;
+  ~Hint() { MPI_Info_free(&info_); }
+  operator MPI_Info() const { return info_; }
+
+ private:
+  MPI_Info info_ = MPI_INFO_NULL;
+};
+
+}  // namespace test
