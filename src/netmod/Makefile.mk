@@ -38,6 +38,8 @@ pkglib_LTLIBRARIES = lib/tern/tern-netmod-ofi.la
 lib_tern_tern_netmod_ofi_la_SOURCES = \
   src/netmod/ofi/fabric.cpp \
   src/netmod/ofi/fabric.hpp \
+  src/netmod/ofi/fabrics.cpp \
+  src/netmod/ofi/fabrics.hpp \
   src/netmod/ofi/ofi.cpp \
   src/netmod/ofi/providers.cpp \
   src/netmod/ofi/providers.hpp \

@@ -14,6 +14,15 @@ test_netmod_conformance_SOURCES = \
 test_netmod_conformance_LDADD = libnetmod.la libbase.la $(GTEST_LIBS)
 test_netmod_conformance_LDFLAGS = -no-install
 
+if WITH_OFI
+# libfabric loads any *-fi.so in FI_PROVIDER_PATH. Without -rpath, libtool would make an archive.
+check_LTLIBRARIES += test/netmod/libstrict-fi.la
+test_netmod_libstrict_fi_la_SOURCES = test/netmod/strict_provider.cpp
+test_netmod_libstrict_fi_la_CPPFLAGS = $(AM_CPPFLAGS) $(FABRIC_CFLAGS)
+test_netmod_libstrict_fi_la_LIBADD = $(FABRIC_LIBS)
+test_netmod_libstrict_fi_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
+endif
+
 EXTRA_DIST += test/fuzz
 clean-local: clean-fuzz
 clean-fuzz:

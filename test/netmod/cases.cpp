@@ -103,6 +103,22 @@ MPI_CASE(traffic, of_every_kind) {
   for (const int count : {0, 2, 300, 5000, 40000, 100000}) exchange(MPI_COMM_WORLD, count);
 }
 
+MPI_CASE(ring, connects_only_neighbours) {
+  int got = -1;
+  OK(MPI_Sendrecv(&test::rank, 1, MPI_INT, (test::rank + 1) % test::size, 0, &got, 1, MPI_INT,
+                  (test::rank + test::size - 1) % test::size, 0, MPI_COMM_WORLD,
+                  MPI_STATUS_IGNORE));
+  int connections = 0;
+  for (int socket = 0; socket < 256; ++socket) {
+    sockaddr_in end{};
+    socklen_t length = sizeof end;
+    connections += getpeername(socket, reinterpret_cast<sockaddr*>(&end), &length) == 0 &&
+                   end.sin_family == AF_INET;
+  }
+  // The ranks that are already in the closing barrier may call too: a few, by the logarithm.
+  CHECK(connections >= 1 && connections <= 12);
+}
+
 // Until the file $STOP exists.
 MPI_CASE(endless, traffic) {
   abort_on_errors();
@@ -204,4 +220,15 @@ MPI_CASE(bare_loading, leaves_signals_alone_and_maps_libfabric_only_on_demand) {
   maps << std::ifstream("/proc/self/maps").rdbuf();
   announce(maps.str().find("libfabric") == std::string::npos ? "no libfabric" : "libfabric");
   OK(MPI_Finalize());
+}
+
+// The other ranks start only once rank 0 has finished.
+MPI_CASE(bare_session, of_one_rank_first) {
+  const char* const done = std::getenv("STOP");
+  const bool first = std::string(std::getenv("PMI_RANK")) == "0";
+  while (!first && access(done, F_OK) != 0) usleep(10000);
+  MPI_Session session = MPI_SESSION_NULL;
+  OK(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session));
+  OK(MPI_Session_finalize(&session));
+  CHECK(std::ofstream(done).good());
 }

@@ -63,6 +63,14 @@ TEST_F(Conformance, ListeningAloneIsIdle) {
   release_and_settle();
 }
 
+// A descriptor that stayed readable would have every waiting rank spin, and never yield.
+TEST_F(Conformance, AQuietConnectionLetsItsProcessSleep) {
+  introduce(one, two);
+  const int before = one.polls();
+  run_for(both, 100 * kMillisecond);
+  EXPECT_LT(one.polls() - before, 300);
+}
+
 TEST_F(Conformance, CarriesEverySizeInOrderBothWays) {
   for (std::size_t power = 1; power <= 4 * kMebibyte; power *= 2) {
     for (const std::size_t length : {power - 1, power, power + 1}) {

@@ -1,6 +1,7 @@
 """The netmod that TERN_NETMOD names, between hosts whose network is awkward or failing."""
 
 import os
+import shutil
 import sys
 import time
 import unittest
@@ -14,6 +15,17 @@ NETMOD = os.environ["TERN_NETMOD"]
 only_ofi = unittest.skipUnless(NETMOD == "ofi", "is about libfabric")
 # What a loaded machine may add to a stated time, and the second that mpiexec waits for a cause.
 SLACK = 6 + 1
+STRANGERS = """
+import contextlib, random, resource, socket, sys, time
+resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+random.seed(1)
+calls = [socket.create_connection((sys.argv[1], port)) for port in sys.argv[2:] for _ in range(1000)]
+for call in calls[::2]:
+    with contextlib.suppress(ConnectionError):
+        call.send(random.randbytes(random.randrange(1, 300)))
+print("called", flush=True)
+time.sleep(60)
+"""
 
 
 class OnHosts(JobTest):
@@ -50,11 +62,7 @@ class Routes(OnHosts):
     def test_dead_ends(self):
         self.make()
         order = self.add_dead_ends()
-        if NETMOD == "tcp":
-            self.succeeds(self.job("traffic", "node1:2,node2:2", TERN_INTERFACES=order))
-        else:
-            self.fails(self.job("traffic", TERN_INTERFACES="vpn,eth0", TERN_PEER_TIMEOUT="2s"),
-                       "host node.*netmod ofi")
+        self.succeeds(self.job("traffic", "node1:2,node2:2", TERN_INTERFACES=order))
         self.succeeds(self.job("traffic", TERN_INTERFACES="^docker*, 10.8.0.0/16"))
 
     def test_listens_only_where_told(self):
@@ -75,6 +83,13 @@ class Routes(OnHosts):
                        r"no usable interface on host node., which has .*eth0 \(10.77.0")
 
     @only_ofi
+    def test_a_fabric_that_carries_nothing(self):
+        self.make()
+        self.add_dead_ends()
+        self.fails(self.job("traffic", FI_TCP_IFACE="vpn", FI_NET_IFACE="vpn",
+                            TERN_PEER_TIMEOUT="2s"), "host node.*netmod ofi")
+
+    @only_ofi
     def test_shared_memory_libfabric_and_tcp_at_once(self):
         self.make()
         server = self.job("hosting", "node1:2,node2", TERN_PORT_RANGE="7000-7009")
@@ -87,6 +102,47 @@ class Routes(OnHosts):
             mebibytes["tcp" if min(near, far) < 7010 else "ofi"] += count
         # Rank 0 checked 16 MiB from each of three peers, so the rest came through shared memory.
         self.assertEqual(mebibytes, {"tcp": 16, "ofi": 16})
+
+
+class Choice(OnHosts):
+    """With no setting, on hosts of which some have a fabric device and a provider for it."""
+
+    # In a mount namespace of its own, a rank on one of the hosts in $0 finds a device.
+    EQUIP = """host=$(uname -n)
+        case $0 in *$host*)
+          mount -t tmpfs none /sys/class && mkdir -p /sys/class/infiniband/strict0 || exit
+          export STRICT_ADDRESS=10.77.0.${host#node};;
+        esac
+        exec "$@" """
+
+    def senders(self, equipped, suite="traffic", launcher=None):
+        """How many of seven ranks send anything through the provider."""
+        self.network = self.enterContext(namespaces.Network(3))
+        launcher = launcher or (MPIEXEC, "-timeout", 100)
+        job = self.start(*self.network.hosts[0].command(
+            *launcher, "-launcher-exec", self.network.rsh, "-host", "node1:3,node2:3,node3", "-n", 7,
+            "unshare", "--mount", "sh", "-c", self.EQUIP, equipped, CASES, suite),
+            STOP=str(self.network.folder / "stop"), TERN_NETMOD="auto",
+            FI_PROVIDER_PATH=str(CASES.parent / ".libs"))
+        return self.succeeds(job).count("strict provider: first message")
+
+    def test_all_have_it(self):
+        self.assertEqual(self.senders("node1 node2 node3"), 7)
+
+    def test_the_last_rank_lacks_it(self):
+        self.assertEqual(self.senders("node1 node2"), 0)
+
+    def test_the_first_ranks_lack_it(self):
+        self.assertEqual(self.senders("node2 node3"), 0)
+
+    def test_a_session_still_waits_for_nobody(self):
+        self.assertEqual(self.senders("node1 node2 node3", "bare_session"), 0)
+
+    @unittest.skipUnless(shutil.which("mpiexec.hydra"), "needs Hydra")
+    def test_under_another_launcher(self):
+        hydra = ("timeout", 100, "mpiexec.hydra", "-launcher", "ssh", "-localhost", "10.77.0.1")
+        self.assertEqual(self.senders("node1 node2 node3", launcher=hydra), 7)
+        self.assertEqual(self.senders("node1 node2", launcher=hydra), 0)
 
 
 class Faults(OnHosts):
@@ -109,6 +165,15 @@ class Faults(OnHosts):
     def test_absence_is_no_error(self):
         self.succeeds(self.job("absent", "node1,node2,node1", TERN_NOLOCAL="1",
                                TERN_PEER_TIMEOUT="2s", ABSENCE="6"))
+
+    def test_a_thousand_strangers_at_each_listener(self):
+        job = self.running()
+        ports = {line.split()[3].split(":")[-1] for line in self.two.run("ss", "-Hltn").splitlines()}
+        strangers = self.start(*self.one.command(sys.executable, "-c", STRANGERS,
+                                                 self.two.address, *ports))
+        self.assertEqual(strangers.stdout.readline(), "called\n")
+        self.stop.touch()
+        self.succeeds(job)
 
     def check_lost(self, job, host):
         start = time.monotonic()

@@ -19,6 +19,9 @@ class Jobs(JobTest):
     def test_a_local_job_never_maps_libfabric(self):
         self.assertEqual(self.succeeds(self.job("bare_loading")), "no libfabric\n" * 2)
 
+    def test_connections_grow_with_the_peers_spoken_to(self):
+        self.succeeds(self.start(MPIEXEC, "-timeout", 60, "-n", 32, CASES, "ring", TERN_NOLOCAL="1"))
+
     @needs_ofi
     def test_libfabric_leaves_signal_handlers_alone(self):
         for provider in ("", "SHM"):

@@ -80,6 +80,7 @@ Sent Member::send(std::uint64_t rank, std::size_t length, Manner manner) {
 }
 
 bool Member::poll(Endpoint* expected) {
+  ++polls_;
   polling_ = true;
   const bool happened = netmod_->poll(expected);
   polling_ = false;

@@ -59,6 +59,7 @@ class Member final : public Host {
   [[nodiscard]] std::size_t pending() const { return borrowed_.size(); }
   [[nodiscard]] int undelivered() const { return undelivered_; }
   [[nodiscard]] int failures() const { return failures_; }
+  [[nodiscard]] int polls() const { return polls_; }
   [[nodiscard]] int attachments() const;
 
   std::function<void(Other&)> on_packet;
@@ -82,6 +83,7 @@ class Member final : public Host {
   std::string address_;
   int undelivered_ = 0;
   int failures_ = 0;
+  int polls_ = 0;
   bool polling_ = false;
   std::unique_ptr<Netmod> netmod_;
 };

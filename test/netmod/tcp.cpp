@@ -160,6 +160,15 @@ TEST_F(Tcp, SendsALonePacketAtOnceAndGathersABurst) {
   EXPECT_TRUE(run_until({&two}, [&] { return two.other(one).received == 1002; }));
 }
 
+TEST_F(Tcp, ASenderThatNeverBlocksIsStillMadeToPoll) {
+  introduce(one, two);
+  int packets = 0;
+  while (one.send(two, 16384) == Sent::done && ++packets < 1000) two.poll();
+  EXPECT_LE(packets, 64);
+  one.poll();
+  EXPECT_EQ(one.pending(), 0U);
+}
+
 TEST_F(Tcp, ABusySocketStillEndsASleep) {
   for (int i = 0; i < 200; ++i) introduce(one, two);
   pollfd descriptor{two.netmod().arm().descriptor, POLLIN, 0};

@@ -18,9 +18,8 @@ constexpr std::size_t kMaxNameBytes = 512;
 constexpr std::size_t kReceives = 32;
 // Where unregistered memory can be sent, a message may be this long and is copied only on arrival.
 constexpr std::size_t kLongMessageBytes = kMaxBufferedPayload + 128;
-// A provider that only imitates RMA over a socket pays a round trip for each read. Up to here,
-// copying on arrival was measured to cost less.
-constexpr std::size_t kLongestUnreadOverSockets = std::size_t{1} << 20;
+// Where each message is one system call, whatever its length.
+constexpr std::size_t kGatherBytesOverStream = 65536;
 
 void check(ssize_t result, const char* call) {
   if (result < 0) {
@@ -43,7 +42,8 @@ void* descriptor_of(const Owned<fid_mr>& region) noexcept {
 
 }  // namespace
 
-Fabric::Fabric(Choice choice) : info_(std::move(choice.info)), key_source_(make_random<Secret>()) {
+Fabric::Fabric(Choice& choice)
+    : info_(std::move(choice.info)), over_sockets_(choice.ip), key_source_(make_random<Secret>()) {
   fi_info* const wanted = info_.get();
   check(open_into(fabric_, [&](auto out) { return fi_fabric(wanted->fabric_attr, out, nullptr); }),
         "fi_fabric");
@@ -68,14 +68,7 @@ Fabric::Fabric(Choice choice) : info_(std::move(choice.info)), key_source_(make_
   check(fi_getname(&endpoint_->fid, name_.data(), &length), "fi_getname");
   name_.resize(length);
 
-  if (provider() == "sockets") {
-    // It waits for a whole header before it reads any of it, so it sticks if its TCP window shuts.
-    most_unconfirmed_ = 4;
-  } else if (!demands(FI_MR_LOCAL) && wanted->tx_attr->iov_limit >= 2) {
-    message_limit_ = std::min(kLongMessageBytes, wanted->ep_attr->max_msg_size);
-  }
-  longest_unread_ =
-      choice.over_sockets && can_borrow() ? kLongestUnreadOverSockets : message_limit_;
+  suit_provider();
   for (std::size_t i = 0; i < std::min(kReceives, wanted->rx_attr->size); ++i) {
     Operation& receive = operations_.emplace_back();
     receive.kind = Operation::Kind::receive;
@@ -83,6 +76,33 @@ Fabric::Fabric(Choice choice) : info_(std::move(choice.info)), key_source_(make_
     unposted_receives_.push_back(&receive);
   }
   post_receives();
+}
+
+// A region that is bound to the endpoint must close before it. Any other closes after.
+Fabric::~Fabric() {
+  if (!demands(FI_MR_ENDPOINT)) return;
+  for (Operation& operation : operations_) {
+    if (operation.kind == Operation::Kind::receive || (operation.posted && !operation.finished)) {
+      fi_cancel(&endpoint_->fid, static_cast<fi_context2*>(&operation));
+    }
+    operation.region.reset();
+    operation.buffer_region.reset();
+  }
+}
+
+void Fabric::suit_provider() {
+  if (provider() == "sockets") {
+    // It waits for a whole header before it reads any of it, so it sticks if its TCP window shuts.
+    most_unconfirmed_ = 4;
+  } else if (!demands(FI_MR_LOCAL) && info_->tx_attr->iov_limit >= 2) {
+    message_limit_ = std::min(kLongMessageBytes, info_->ep_attr->max_msg_size);
+    if (provider() == "tcp" || provider() == "net") gather_limit_ = kGatherBytesOverStream;
+  }
+  // In libfabric 2.6 an endpoint of the same process crashes on a long message from a peer whose
+  // request for a connection it has not yet seen.
+  both_speak_first_ = provider() == "shm";
+  // Its fi_trywait does nothing.
+  wait_descriptor_sticks_ = provider().starts_with("net");
 }
 
 void Fabric::open_queue() {
@@ -144,7 +164,7 @@ void Fabric::give_buffer(Operation& operation, std::size_t bytes, std::uint64_t 
 
 Operation& Fabric::new_operation(Operation::Kind kind) {
   if (spare_.empty()) {
-    give_buffer(operations_.emplace_back(), kSendBytes, FI_SEND);
+    give_buffer(operations_.emplace_back(), gather_limit_, FI_SEND);
     spare_.push_back(&operations_.back());
   }
   Operation& operation = *spare_.back();
@@ -160,12 +180,24 @@ void Fabric::recycle(Operation& operation) noexcept {
   spare_.push_back(&operation);
 }
 
+// The kernel copies a reply into a fresh page, just behind the provider's header, with `rep movsb`.
+// Some processors run that three times slower if its two sides lie a few bytes apart in their
+// pages, as they would for a buffer that starts a page. So a read starts in the middle of one.
+std::size_t Fabric::lead_before_read(const std::byte* first) const noexcept {
+  constexpr std::uintptr_t kPage = 4096;
+  return over_sockets_ ? (kPage / 2 - reinterpret_cast<std::uintptr_t>(first)) % kPage : 0;
+}
+
 std::optional<Window> Fabric::expose(Operation& operation,
                                      std::span<const std::byte> bytes) noexcept {
   const std::size_t length = std::min(bytes.size(), info_->ep_attr->max_msg_size);
   if (enroll(bytes.data(), length, FI_REMOTE_READ, operation.region) != 0) return std::nullopt;
   return Window{demands(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0,
                 fi_mr_key(operation.region.get()), length};
+}
+
+ssize_t Fabric::inject(fi_addr_t to, std::span<const std::byte> message) noexcept {
+  return fi_inject(endpoint_.get(), message.data(), message.size(), to);
 }
 
 ssize_t Fabric::send(fi_addr_t to, Operation& operation) noexcept {
@@ -219,7 +251,9 @@ bool Fabric::progress(Listener& listener) noexcept {
 void Fabric::complete(Listener& listener, void* context, std::size_t length, int error) noexcept {
   if (context == nullptr) return;  // an inject failed; its session's watchdog will notice
   auto& operation = static_cast<Operation&>(*static_cast<fi_context2*>(context));
-  if (operation.kind != Operation::Kind::receive) return listener.finished(operation, error);
+  if (operation.kind != Operation::Kind::receive) {
+    return operation.session != nullptr ? listener.finished(operation, error) : recycle(operation);
+  }
   if (error == 0) listener.arrived({operation.buffer.get(), std::min(length, message_limit_)});
   unposted_receives_.push_back(&operation);
 }
@@ -228,8 +262,8 @@ bool Fabric::may_sleep() noexcept {
   post_receives();
   fid* queue = &queue_->fid;
   if (wait_descriptor_ < 0) return true;
-  const int result = fi_trywait(fabric_.get(), &queue, 1);
-  return result != -FI_EAGAIN;
+  if (wait_descriptor_sticks_) return fi_cq_read(queue_.get(), nullptr, 0) == -FI_EAGAIN;
+  return fi_trywait(fabric_.get(), &queue, 1) != -FI_EAGAIN;
 }
 
 }  // namespace tern::netmod::ofi

@@ -55,33 +55,38 @@ struct Operation : fi_context2 {
 
 class Fabric {
  public:
-  // The bytes in a send's own buffer: what most providers send without a protocol of their own.
-  static constexpr std::size_t kSendBytes = 16384;
-
   class Listener {
    public:
     virtual void arrived(std::span<const std::byte> message) noexcept = 0;
-    // `error` is a positive libfabric error number, or 0.
+    // Only while it has a session. `error` is a positive libfabric error number, or 0.
     virtual void finished(Operation& operation, int error) noexcept = 0;
 
    protected:
     ~Listener() = default;
   };
 
-  explicit Fabric(Choice choice);
+  // Takes the choice's info.
+  explicit Fabric(Choice& choice);
+  Fabric(const Fabric&) = delete;
+  Fabric& operator=(const Fabric&) = delete;
+  ~Fabric();
 
   [[nodiscard]] std::string_view provider() const noexcept { return info_->fabric_attr->prov_name; }
   // Equal where two endpoints speak the same protocol.
   [[nodiscard]] std::uint64_t fingerprint() const;
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] std::size_t inject_limit() const noexcept { return info_->tx_attr->inject_size; }
+  // The bytes in a send's own buffer.
+  [[nodiscard]] std::size_t gather_limit() const noexcept { return gather_limit_; }
   [[nodiscard]] std::size_t message_limit() const noexcept { return message_limit_; }
   // How far a sender may run ahead, in messages. Providers would buffer any number.
   [[nodiscard]] std::uint32_t most_unconfirmed() const noexcept { return most_unconfirmed_; }
-  // A longer payload is better read by its receiver.
-  [[nodiscard]] std::size_t longest_unread() const noexcept { return longest_unread_; }
-  [[nodiscard]] bool can_borrow() const noexcept { return message_limit_ > kSendBytes; }
+  [[nodiscard]] bool can_borrow() const noexcept { return message_limit_ > gather_limit_; }
   [[nodiscard]] bool can_read() const noexcept { return (info_->caps & FI_RMA) != 0; }
+  // How many bytes from there on are better sent than read.
+  [[nodiscard]] std::size_t lead_before_read(const std::byte* first) const noexcept;
+  // Whether two endpoints should both send at first contact, rather than one of them.
+  [[nodiscard]] bool both_speak_first() const noexcept { return both_speak_first_; }
 
   std::optional<fi_addr_t> add_address(std::span<const std::byte> name) noexcept;
   void remove_address(fi_addr_t address) noexcept;
@@ -94,9 +99,7 @@ class Fabric {
   std::optional<Window> expose(Operation& operation, std::span<const std::byte> bytes) noexcept;
 
   // Each gives 0, -FI_EAGAIN or another negative error.
-  ssize_t inject(fi_addr_t to, std::span<const std::byte> message) noexcept {
-    return fi_inject(endpoint_.get(), message.data(), message.size(), to);
-  }
+  ssize_t inject(fi_addr_t to, std::span<const std::byte> message) noexcept;
   ssize_t send(fi_addr_t to, Operation& operation) noexcept;
   ssize_t read(fi_addr_t from, Operation& operation, const Window& window, void* place) noexcept;
 
@@ -105,13 +108,19 @@ class Fabric {
 
   // -1 if the provider has no wait object.
   [[nodiscard]] int wait_descriptor() const noexcept { return wait_descriptor_; }
+  // If so, it stays readable after its first event, and only its edges mean anything.
+  [[nodiscard]] bool wait_descriptor_sticks() const noexcept { return wait_descriptor_sticks_; }
   bool may_sleep() noexcept;
 
  private:
+  // What most providers send without a protocol of their own.
+  static constexpr std::size_t kShortMessageBytes = 16384;
+
   [[nodiscard]] bool demands(int mode) const noexcept {
     return (info_->domain_attr->mr_mode & mode) != 0;
   }
   void open_queue();
+  void suit_provider();
   int enroll(const void* bytes, std::size_t length, std::uint64_t access,
              Owned<fid_mr>& region) noexcept;
   void give_buffer(Operation& operation, std::size_t bytes, std::uint64_t access);
@@ -130,10 +139,13 @@ class Fabric {
   std::vector<Operation*> spare_;
   std::vector<Operation*> unposted_receives_;
   std::string name_;
-  std::size_t message_limit_ = kSendBytes;
-  std::size_t longest_unread_ = 0;
+  std::size_t gather_limit_ = kShortMessageBytes;
+  std::size_t message_limit_ = kShortMessageBytes;
   std::uint32_t most_unconfirmed_ = 512;
+  bool over_sockets_;
+  bool both_speak_first_ = false;
   int wait_descriptor_ = -1;
+  bool wait_descriptor_sticks_ = false;
   Secret key_source_;
   std::uint64_t keys_made_ = 0;
 };

@@ -3,7 +3,6 @@
 #include <sys/epoll.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "netmod/fabric_netmod.hpp"
 #include "netmod/ofi/session.hpp"
@@ -18,24 +17,25 @@ namespace {
 // Lifelines carry no packets, so a busy process looks at them only this often.
 constexpr Nanoseconds kLifelinePeriod = 50 * kMicrosecond;
 
-// Two processes can talk only if these are equal, so both come to the same answer.
+// Two processes can talk only if these are equal, so both come to the same answer. An address
+// begins with one, and fabric_dialect() counts on that.
 struct Dialect {
   std::uint64_t fingerprint;
   std::uint64_t network;  // 0 if the endpoint reaches other hosts
 };
 
 // To the lifelines' netmod it is the host.
-class Ofi final : public FabricNetmod, Host, Fabric::Listener {
+class Ofi final : public FabricNetmod, Host {
  public:
-  Ofi(Host& host, const Options& options, Choice choice)
-      : FabricNetmod(choice.info->fabric_attr->prov_name),
-        network_(choice.this_host_only ? network_identity() : 0),
-        shared_(host, std::move(choice)),
+  Ofi(Host& host, const Options& options, std::vector<Choice> choices)
+      : FabricNetmod(choices.front().info->fabric_attr->prov_name),
+        network_(choices.front().this_host_only ? network_identity() : 0),
+        shared_(host, std::move(choices)),
         watch_period_(tcp::Pulse::period(options.peer_timeout)),
         watching_(options.peer_timeout != kNever),
         epoll_(epoll_create1(EPOLL_CLOEXEC)) {
     ByteWriter writer;
-    writer.put(Dialect{shared_.fabric.fingerprint(), network_});
+    writer.put(Dialect{shared_.fabrics.first().fingerprint(), network_});
     dialect_ = writer.bytes();
     shared_.lifelines = tcp::create(*this, options);
     if (!control(EPOLL_CTL_ADD, shared_.lifelines->arm().descriptor)) {
@@ -63,10 +63,16 @@ class Ofi final : public FabricNetmod, Host, Fabric::Listener {
   void release(Endpoint& endpoint) noexcept override { static_cast<Session&>(endpoint).release(); }
 
   bool poll(Endpoint* /*expected*/) noexcept override {
-    if (std::exchange(armed_, false)) control(EPOLL_CTL_DEL, shared_.fabric.wait_descriptor());
+    while (!armed_.empty()) {
+      control(EPOLL_CTL_DEL, armed_.back());
+      armed_.pop_back();
+    }
     ++shared_.polls;
     advance_sessions();
-    bool happened = shared_.fabric.progress(*this);
+    // A peer says open before it uses the fabric, and is best heard in that order.
+    shared_.lifelines_due |= shared_.opening != 0;
+    bool happened = shared_.opening != 0 && poll_lifelines();
+    for (Fabric* fabric : shared_.fabrics.in_use()) happened |= fabric->progress(shared_);
     if (!happened || shared_.lifelines_due || shared_.polls % 64 == 1) happened |= poll_lifelines();
     advance_sessions();
     while (shared_.receipts.hand_back(shared_.host)) happened = true;
@@ -89,14 +95,16 @@ class Ofi final : public FabricNetmod, Host, Fabric::Listener {
     if (shared_.by_ticket.empty() && shared_.restless.empty()) {
       return {epoll_.get(), lifeline_timeout};
     }
-    if (!shared_.fabric.may_sleep()) return {epoll_.get(), 0};
-    // Only now, since a watcher would add to the cost of every message that arrives.
-    if (!armed_) armed_ = control(EPOLL_CTL_ADD, shared_.fabric.wait_descriptor());
+    for (Fabric* fabric : shared_.fabrics.in_use()) watch(*fabric);
+    for (Fabric* fabric : shared_.fabrics.in_use()) {
+      if (!fabric->may_sleep()) return {epoll_.get(), 0};
+    }
+    const bool all_watched = armed_.size() == shared_.fabrics.in_use().size();
     // Providers also have timers, and queues that fill, of which a wait object says nothing.
     const Nanoseconds time = now();
     if (std::exchange(worked_, false)) last_work_ = time;
     const Nanoseconds longest =
-        armed_ && shared_.restless.empty() ? watch_period_ / 12 : 2 * kMillisecond;
+        all_watched && shared_.restless.empty() ? watch_period_ / 12 : 2 * kMillisecond;
     const auto nap =
         static_cast<int>(std::clamp((time - last_work_) / 4, kMillisecond, longest) / kMillisecond);
     return {epoll_.get(), lifeline_timeout < 0 ? nap : std::min(nap, lifeline_timeout)};
@@ -137,26 +145,22 @@ class Ofi final : public FabricNetmod, Host, Fabric::Listener {
     static_cast<Session&>(peer).lose_lifeline(reason);
   }
 
-  void arrived(std::span<const std::byte> message) noexcept override {
-    Envelope envelope{};
-    if (message.size() < sizeof envelope) return;
-    std::memcpy(&envelope, message.data(), sizeof envelope);
-    const auto found = shared_.by_ticket.find(envelope.ticket);
-    if (found == shared_.by_ticket.end()) return;
-    found->second->arrived(envelope, message.subspan(sizeof envelope));
-  }
-
-  void finished(Operation& operation, int error) noexcept override {
-    if (operation.session == nullptr) return shared_.fabric.recycle(operation);
-    operation.session->finished(operation, error);
-  }
-
   Session& session_with(ProcessName name) {
     return sessions_.try_emplace(name, shared_, name).first->second;
   }
 
-  bool control(int operation, int descriptor) noexcept {
-    epoll_event event{EPOLLIN, {}};
+  // Only for a sleep, since a watcher adds to the cost of every message that arrives.
+  void watch(const Fabric& fabric) noexcept {
+    const int descriptor = fabric.wait_descriptor();
+    const bool sticks = fabric.wait_descriptor_sticks();
+    if (!control(EPOLL_CTL_ADD, descriptor, sticks ? EPOLLIN | EPOLLET : EPOLLIN)) return;
+    armed_.push_back(descriptor);
+    epoll_event stale[2];  // its first edge, and perhaps the lifelines, which stay ready
+    if (sticks) epoll_wait(epoll_.get(), stale, std::size(stale), 0);
+  }
+
+  bool control(int operation, int descriptor, std::uint32_t events = EPOLLIN) noexcept {
+    epoll_event event{events, {}};
     return descriptor >= 0 && epoll_ctl(epoll_.get(), operation, descriptor, &event) == 0;
   }
 
@@ -192,9 +196,9 @@ class Ofi final : public FabricNetmod, Host, Fabric::Listener {
   Nanoseconds next_watch_ = 0;
   Nanoseconds next_lifeline_poll_ = 0;
   Nanoseconds last_work_ = 0;
-  bool worked_ = false;  // since the last sleep
-  Descriptor epoll_;     // the lifelines, and during a sleep the fabric
-  bool armed_ = false;
+  bool worked_ = false;     // since the last sleep
+  Descriptor epoll_;        // the lifelines, and during a sleep those below
+  std::vector<int> armed_;  // the fabrics' wait descriptors
 };
 
 std::unique_ptr<Netmod> create(Host& host, const Options& options) {

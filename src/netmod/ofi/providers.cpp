@@ -37,7 +37,7 @@ struct Candidate {
 Info ask(std::uint64_t capabilities) {
   const Info hints(fi_allocinfo());
   hints->caps = capabilities;
-  hints->mode = FI_CONTEXT | FI_CONTEXT2;
+  hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_RX_CQ_DATA;
   hints->ep_attr->type = FI_EP_RDM;
   hints->domain_attr->threading = FI_THREAD_DOMAIN;
   hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
@@ -126,16 +126,28 @@ std::string title_of(const Candidate& candidate) {
                      ip ? " " + ip->text() : "");
 }
 
+std::vector<Choice> choices_from(std::span<Candidate> candidates) {
+  std::vector<Choice> choices;
+  const Candidate& best = candidates.front();
+  for (Candidate& candidate : candidates) {
+    const std::optional<IpAddress> ip = best.hardware ? std::nullopt : ip_of(*candidate.info);
+    if (choices.empty() || (candidate.passed_over.empty() && candidate.provider == best.provider &&
+                            ip && choices[0].ip && ip->length == choices[0].ip->length)) {
+      choices.push_back({std::move(candidate.info), candidate.this_host_only, ip});
+    }
+  }
+  return choices;
+}
+
 }  // namespace
 
-Choice choose_provider(const Options& options) {
+std::vector<Choice> choose_provider(const Options& options) {
   std::vector<Candidate> candidates = find_candidates(options);
   std::string names;
   std::string_view previous;
   for (Candidate& candidate : candidates) {
     if (candidate.passed_over.empty()) {
-      const bool over_sockets = !candidate.hardware && ip_of(*candidate.info);
-      return {std::move(candidate.info), candidate.this_host_only, over_sockets};
+      return choices_from({&candidate, candidates.data() + candidates.size()});
     }
     if (std::exchange(previous, candidate.provider) == candidate.provider) continue;
     names += (names.empty() ? "" : ", ") + candidate.provider;
@@ -155,7 +167,10 @@ std::string describe_providers(const Options& options) {
   for (const Candidate& candidate : find_candidates(options)) {
     std::string verdict = "passed over: " + candidate.passed_over;
     if (candidate.passed_over.empty()) {
-      verdict = std::exchange(chosen, true) ? "usable" : "the choice for a job on several hosts";
+      verdict = std::exchange(chosen, true) ? "usable"
+                : candidate.hardware || !settings().ofi_provider.empty()
+                    ? "the choice for a job on several hosts"
+                    : "the choice if TERN_NETMOD names ofi, but otherwise TCP is quicker";
     }
     text += fmt::format("provider {} ({}): {}\n", title_of(candidate),
                         candidate.hardware ? "hardware" : "software", verdict);

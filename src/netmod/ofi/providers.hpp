@@ -1,12 +1,14 @@
-// Chooses among what libfabric offers: a provider, and one of its interfaces.
+// Chooses among what libfabric offers: a provider, and its interfaces.
 #pragma once
 
 #include <rdma/fabric.h>
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "tern/netmod.hpp"
+#include "netmod/interfaces.hpp"
 
 namespace tern::netmod::ofi {
 
@@ -18,11 +20,12 @@ using Info = std::unique_ptr<fi_info, FreeInfo>;
 struct Choice {
   Info info;
   bool this_host_only = false;
-  bool over_sockets = false;
+  std::optional<IpAddress> ip;  // only if the provider is a layer over sockets
 };
 
-// Throws, listing the providers, if none will do.
-Choice choose_provider(const Options& options);
+// The best, and then the same provider on other interfaces if it is a layer over sockets. Throws,
+// listing the providers, if none will do.
+std::vector<Choice> choose_provider(const Options& options);
 
 std::string describe_providers(const Options& options);
 

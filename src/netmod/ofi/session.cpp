@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "netmod/tcp/tcp.hpp"
 #include "util/bytes.hpp"
 #include "util/secret.hpp"
 
@@ -74,6 +75,7 @@ void Session::say(Word word, std::uint32_t count, std::span<const std::byte> pay
 
 void Session::hear(const Header& header, std::span<const std::byte> payload) noexcept {
   Round& round = *round_;
+  if (!round.said_open) advance();
   if (round.over) return;
   const Word word{header.words[0]};
   if (round.open == (word == Word::open) || word > Word::abort) {
@@ -95,19 +97,41 @@ void Session::hear(const Header& header, std::span<const std::byte> payload) noe
   if (round.trouble.empty()) advance();
 }
 
+void Session::say_open() noexcept {
+  round_->said_open = true;
+  ++shared_.opening;
+  fabric_ = &shared_.fabrics.at(tcp::own_end(*line_));
+  ByteWriter writer;
+  writer.put(Opening{round_->ticket, HostLabel::own()});
+  const std::string payload = writer.bytes() + fabric_->name();
+  say(Word::open, 0, std::as_bytes(std::span(payload)));
+}
+
 void Session::open(std::span<const std::byte> payload) noexcept {
   Opening opening{};
   if (payload.size() <= sizeof opening) return complain("it sent a malformed packet");
   std::memcpy(&opening, payload.data(), sizeof opening);
   round_->peers_ticket = opening.ticket;
   round_->host_name = opening.host;
-  if (!shared_.addresses.contains(name_)) {
-    const auto address = shared_.fabric.add_address(payload.subspan(sizeof opening));
+  std::vector<std::byte> name(payload.begin() + sizeof opening, payload.end());
+  const auto known = shared_.contacts.find(name_);
+  if (known == shared_.contacts.end() || known->second.fabric != fabric_ ||
+      known->second.name != name) {
+    forget_contact();
+    const auto address = fabric_->add_address(name);
     if (!address) return complain("its fabric address is not usable from here");
-    shared_.addresses[name_] = *address;
+    shared_.contacts[name_] = {fabric_, std::move(name), *address};
   }
-  round_->address = shared_.addresses[name_];
+  round_->address = shared_.contacts[name_].address;
   round_->open = true;
+  round_->owes_receipt = fabric_->both_speak_first();  // as a greeting
+  --shared_.opening;
+}
+
+void Session::forget_contact() noexcept {
+  if (const auto entry = shared_.contacts.extract(name_)) {
+    entry.mapped().fabric->remove_address(entry.mapped().address);
+  }
 }
 
 void Session::advance() noexcept {
@@ -120,17 +144,12 @@ void Session::advance() noexcept {
     }
   }
   if (!round_ || round_->over) return;
-  if (!std::exchange(round_->said_open, true)) {
-    ByteWriter writer;
-    writer.put(Opening{round_->ticket, HostLabel::own()});
-    const std::string payload = writer.bytes() + shared_.fabric.name();
-    say(Word::open, 0, std::as_bytes(std::span(payload)));
-  }
+  if (!round_->said_open) say_open();
   if (!round_->trouble.empty()) {
     // A peer that closes its netmod says so on the lifeline before the fabric can complain.
     if (shared_.lifelines_due) return stir();
     say(Word::abort, 0);
-    return fail(fmt::format("libfabric's {} provider lost host {}: {}", shared_.fabric.provider(),
+    return fail(fmt::format("libfabric's {} provider lost host {}: {}", fabric_->provider(),
                             round_->host_name.text(), round_->trouble));
   }
   if (!round_->open) return;
@@ -213,20 +232,19 @@ void Session::abandon(Fate fate) noexcept {
   fate_ = fate;
   Round& round = *round_;
   round.over = true;
+  if (round.said_open && !round.open) --shared_.opening;
   shared_.by_ticket.erase(round.ticket);
   if (round.read != nullptr) round.sends.push_back(std::exchange(round.read, nullptr));
   for (Operation* operation : std::exchange(round.sends, {})) {
     shared_.receipts.take(operation->receipts, fate == Fate::departed);
     operation->session = nullptr;
     if (operation->kind == Operation::Kind::send) operation->region.reset();
-    if (operation->finished || !operation->posted) shared_.fabric.recycle(*operation);
+    if (operation->finished || !operation->posted) fabric_->recycle(*operation);
   }
   outbox_.abandon(fate == Fate::departed, shared_.receipts);
   note_backlog();
   // This is the only way to have a provider drop what it still has for a peer.
-  if (const auto entry = shared_.addresses.extract(name_)) {
-    shared_.fabric.remove_address(entry.mapped());
-  }
+  forget_contact();
   drop_lifeline();
   stir();
 }

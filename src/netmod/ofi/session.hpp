@@ -16,7 +16,7 @@
 #include "netmod/burst.hpp"
 #include "netmod/inbox.hpp"
 #include "netmod/interfaces.hpp"
-#include "netmod/ofi/fabric.hpp"
+#include "netmod/ofi/fabrics.hpp"
 #include "util/list.hpp"
 
 namespace tern::netmod::ofi {
@@ -35,17 +35,27 @@ struct Envelope {
 };
 
 // What the sessions of a netmod have in common.
-struct Shared {
-  Shared(Host& owner, Choice choice) : host(owner), fabric(std::move(choice)) {}
+struct Shared final : Fabric::Listener {
+  struct Contact {
+    Fabric* fabric;
+    std::vector<std::byte> name;  // of the peer's endpoint
+    fi_addr_t address;
+  };
+
+  Shared(Host& owner, std::vector<Choice> choices) : host(owner), fabrics(std::move(choices)) {}
+
+  void arrived(std::span<const std::byte> message) noexcept override;
+  void finished(Operation& operation, int error) noexcept override;
 
   Host& host;
-  Fabric fabric;
+  Fabrics fabrics;
   std::unique_ptr<Netmod> lifelines;
   Receipts receipts;
   std::unordered_map<std::uint64_t, Session*> by_ticket;
-  std::map<ProcessName, fi_addr_t> addresses;  // kept between rounds, as is the provider's link
-  List<Session> restless;                      // want advance() in the next poll
-  std::size_t backlogged = 0;                  // sessions that have output
+  std::map<ProcessName, Contact> contacts;  // kept between rounds, as is the provider's link
+  List<Session> restless;                   // want advance() in the next poll
+  std::size_t backlogged = 0;               // sessions that have output
+  std::size_t opening = 0;                  // rounds that have said open and not yet heard it
   std::uint64_t polls = 1;
   bool lifelines_due = false;  // should be polled at once
   bool closed = false;
@@ -53,7 +63,8 @@ struct Shared {
 
 class Session final : public Endpoint, public Peer, public Link<> {
  public:
-  Session(Shared& shared, ProcessName name) : shared_(shared), name_(name) {}
+  Session(Shared& shared, ProcessName name)
+      : shared_(shared), fabric_(&shared.fabrics.first()), name_(name) {}
 
   [[nodiscard]] ProcessName name() const noexcept { return name_; }
   [[nodiscard]] bool needed() const noexcept { return held_ || line_ != nullptr || round_; }
@@ -150,7 +161,9 @@ class Session final : public Endpoint, public Peer, public Link<> {
   void post_read() noexcept;
 
   void say(Word word, std::uint32_t count, std::span<const std::byte> payload = {}) noexcept;
+  void say_open() noexcept;
   void open(std::span<const std::byte> payload) noexcept;
+  void forget_contact() noexcept;
   void judge_progress(std::uint32_t peers_polls) noexcept;
   void wind_down() noexcept;
   void complain(std::string trouble) noexcept;
@@ -163,6 +176,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
   }
 
   Shared& shared_;
+  Fabric* fabric_;  // of the latest round
   ProcessName name_;
   std::optional<Round> round_;
   Outbox outbox_;

@@ -13,6 +13,8 @@ namespace {
 // So that a peer outside MPI cannot take all of the provider's queue.
 constexpr std::size_t kMaxSendsInFlight = 16;
 constexpr std::size_t kMaxInjectBytes = 512;
+// A copy of less costs no more than a second entry in a gathering send.
+constexpr std::size_t kShortestLent = 8192;
 static_assert(kMaxInjectBytes < Frame::kShortestPadded);
 
 void append(Operation& message, const void* bytes, std::size_t length) noexcept {
@@ -26,6 +28,18 @@ bool precedes(std::uint32_t one, std::uint32_t other) noexcept {
 
 }  // namespace
 
+void Shared::arrived(std::span<const std::byte> message) noexcept {
+  Envelope envelope{};
+  if (message.size() < sizeof envelope) return;
+  std::memcpy(&envelope, message.data(), sizeof envelope);
+  const auto found = by_ticket.find(envelope.ticket);
+  if (found != by_ticket.end()) found->second->arrived(envelope, message.subspan(sizeof envelope));
+}
+
+void Shared::finished(Operation& operation, int error) noexcept {
+  operation.session->finished(operation, error);
+}
+
 Sent Session::send(const Header& header, std::span<const std::byte> payload, void* token,
                    bool may_defer) noexcept {
   if (fate_ != Fate::living || shared_.closed) {
@@ -35,14 +49,14 @@ Sent Session::send(const Header& header, std::span<const std::byte> payload, voi
   }
   const Frame frame{static_cast<std::uint32_t>(payload.size()), header};
   const bool defer =
-      may_defer && payload.size() < Fabric::kSendBytes / 2 && burst_.continues(shared_.polls);
+      may_defer && payload.size() <= fabric_->gather_limit() / 2 && burst_.continues(shared_.polls);
   if (!defer && outbox_.empty() && can_post() && inject(frame, payload)) [[likely]] {
     if (may_defer) burst_.note_write();
     return Sent::done;
   }
   if (token == nullptr && outbox_.full()) return Sent::retry;
   outbox_.add(frame, payload, token, 0);
-  if (!defer || outbox_.size() >= Fabric::kSendBytes) {
+  if (!defer || outbox_.size() >= fabric_->gather_limit()) {
     pump();
     burst_.note_write();
   }
@@ -53,7 +67,7 @@ Sent Session::send(const Header& header, std::span<const std::byte> payload, voi
 
 bool Session::can_post() const noexcept {
   if (!flowing() || !round_->introduced || round_->said_bye ||
-      round_->sent - round_->confirmed >= shared_.fabric.most_unconfirmed())
+      round_->sent - round_->confirmed >= fabric_->most_unconfirmed())
     return false;
   const std::deque<Operation*>& sends = round_->sends;
   return sends.empty() || (sends.size() < kMaxSendsInFlight && sends.back()->posted);
@@ -62,12 +76,12 @@ bool Session::can_post() const noexcept {
 bool Session::inject(const Frame& frame, std::span<const std::byte> payload) noexcept {
   const Envelope cover = envelope(Envelope::Kind::bytes);
   const std::size_t size = sizeof cover + frame.size() + payload.size();
-  if (size > std::min(kMaxInjectBytes, shared_.fabric.inject_limit())) return false;
+  if (size > std::min(kMaxInjectBytes, fabric_->inject_limit())) return false;
   std::byte message[kMaxInjectBytes];
   std::memcpy(message, &cover, sizeof cover);
   std::memcpy(message + sizeof cover, &frame, Frame::kBareSize);
   std::copy(payload.begin(), payload.end(), message + sizeof cover + Frame::kBareSize);
-  if (shared_.fabric.inject(round_->address, {message, size}) != 0) return false;
+  if (fabric_->inject(round_->address, {message, size}) != 0) return false;
   ++round_->sent;
   return true;
 }
@@ -77,7 +91,7 @@ void Session::pump() noexcept {
   if (!round_->sends.empty() && !round_->sends.back()->posted) post(*round_->sends.back());
   // Providers can lose messages when two connect to each other at once, so the lower name speaks
   // first, even with nothing to say.
-  if (!round_->introduced && shared_.host.name() <= name_) {
+  if (!round_->introduced && shared_.host.name() <= name_ && !fabric_->both_speak_first()) {
     round_->introduced = true;
     send_next();
   }
@@ -93,7 +107,7 @@ void Session::send_next() noexcept {
 }
 
 Operation* Session::new_operation(Operation::Kind kind) noexcept try {
-  Operation& operation = shared_.fabric.new_operation(kind);
+  Operation& operation = fabric_->new_operation(kind);
   operation.session = this;
   return &operation;
 } catch (const Error& error) {
@@ -103,25 +117,29 @@ Operation* Session::new_operation(Operation::Kind kind) noexcept try {
 
 // Copies from the outbox until it meets a payload that is better lent or read.
 void Session::fill(Operation& message) noexcept {
-  Fabric& fabric = shared_.fabric;
+  Fabric& fabric = *fabric_;
   Envelope cover = envelope(Envelope::Kind::bytes);
   message.number = round_->sent++;
   message.length = sizeof cover;
-  while (!outbox_.empty() && message.length + sizeof(Window) < Fabric::kSendBytes) {
+  while (!outbox_.empty() && message.length + sizeof(Window) < fabric.gather_limit()) {
     iovec first{};
     outbox_.gather({&first, 1});
-    const std::span piece(static_cast<const std::byte*>(first.iov_base), first.iov_len);
-    const std::size_t room = Fabric::kSendBytes - message.length;
-    const bool large = outbox_.first_is_borrowed() && piece.size() > room;
-    if (large && fabric.can_read() && piece.size() > fabric.longest_unread()) {
-      if (const std::optional<Window> window = fabric.expose(message, piece)) {
+    std::span piece(static_cast<const std::byte*>(first.iov_base), first.iov_len);
+    const std::size_t room = fabric.gather_limit() - message.length;
+    const bool last = piece.size() == outbox_.size() && piece.size() >= kShortestLent;
+    bool lend = outbox_.first_is_borrowed() && (piece.size() > room || last);
+    if (lend && fabric.can_read() && piece.size() > fabric.message_limit()) {
+      if (const std::size_t lead = fabric.lead_before_read(piece.data())) {
+        piece = piece.first(lead);
+        lend = false;
+      } else if (const std::optional<Window> window = fabric.expose(message, piece)) {
         cover.kind = Envelope::Kind::bytes_and_window;
         append(message, &*window, sizeof *window);
         outbox_.advance(window->length, message.receipts);
         break;
       }
     }
-    if (large && fabric.can_borrow()) {
+    if (lend && fabric.can_borrow()) {
       message.borrowed =
           piece.first(std::min(piece.size(), fabric.message_limit() - message.length));
       outbox_.advance(message.borrowed.size(), message.receipts);
@@ -134,7 +152,7 @@ void Session::fill(Operation& message) noexcept {
 }
 
 bool Session::post(Operation& message) noexcept {
-  return message.posted = accepted(shared_.fabric.send(round_->address, message));
+  return message.posted = accepted(fabric_->send(round_->address, message));
 }
 
 bool Session::accepted(ssize_t result) noexcept {
@@ -152,7 +170,7 @@ void Session::finished(Operation& operation, int error) noexcept {
   if (error != 0) return complain(fi_strerror(error));
   if (&operation == round_->read) {
     round_->read = nullptr;
-    shared_.fabric.recycle(operation);
+    fabric_->recycle(operation);
     ++round_->consumed;
     round_->owes_receipt = true;
     send_receipt();
@@ -167,16 +185,15 @@ void Session::retire_sends() noexcept {
     Operation& message = *sends.front();
     if (message.region && !precedes(message.number, round_->confirmed)) break;
     shared_.receipts.take(message.receipts, true);
-    shared_.fabric.recycle(message);
+    fabric_->recycle(message);
   }
 }
 
 void Session::send_receipt() noexcept {
   const Envelope receipt = envelope(Envelope::Kind::receipt);
-  if (shared_.fabric.inject_limit() < sizeof receipt) {
+  if (fabric_->inject_limit() < sizeof receipt) {
     say(Word::tell, round_->consumed);
-  } else if (!accepted(
-                 shared_.fabric.inject(round_->address, std::as_bytes(std::span(&receipt, 1))))) {
+  } else if (!accepted(fabric_->inject(round_->address, std::as_bytes(std::span(&receipt, 1))))) {
     return;
   }
   round_->owes_receipt = false;
@@ -197,7 +214,7 @@ void Session::arrived(const Envelope& envelope, std::span<const std::byte> body)
     consume(envelope.kind, body);
     if (!round.early.empty()) consume_early();
     if (round.awaited) stir();
-  } else if (envelope.number - round.consumed < shared_.fabric.most_unconfirmed()) {
+  } else if (envelope.number - round.consumed < fabric_->most_unconfirmed()) {
     round.early[envelope.number] = {envelope.kind, {body.begin(), body.end()}};
     if (!round.open) shared_.lifelines_due = true;
   } else {
@@ -216,11 +233,11 @@ void Session::consume(Envelope::Kind kind, std::span<const std::byte> body) noex
   }
   if ((!has_window && kind != Envelope::Kind::bytes) || !round.inbox.take(body) ||
       (has_window && (round.window.length == 0 || round.window.length > round.inbox.gap().size() ||
-                      !shared_.fabric.can_read()))) {
+                      !fabric_->can_read()))) {
     return complain("it sent a malformed packet");
   }
   if (!has_window) {
-    round.owes_receipt |= round.consumed % (shared_.fabric.most_unconfirmed() / 2) == 0;
+    round.owes_receipt |= round.consumed % (fabric_->most_unconfirmed() / 2) == 0;
     if (round.owes_receipt) stir();
     return;
   }
@@ -239,8 +256,8 @@ void Session::consume_early() noexcept {
 void Session::post_read() noexcept {
   Operation* read = round_->read;
   if (read == nullptr || read->posted) return;
-  read->posted = accepted(
-      shared_.fabric.read(round_->address, *read, round_->window, round_->inbox.gap().data()));
+  read->posted =
+      accepted(fabric_->read(round_->address, *read, round_->window, round_->inbox.gap().data()));
 }
 
 }  // namespace tern::netmod::ofi

@@ -38,6 +38,7 @@ struct Exchange {
   std::size_t connected = 0;         // channels that have a connection or a dialer
   std::size_t backlogged = 0;        // channels that have output
   std::uint64_t polls = 1;
+  std::size_t sent_since_poll = 0;  // bytes that went at once
   bool closing = false;
   std::unique_ptr<std::byte[]> scratch = std::make_unique_for_overwrite<std::byte[]>(kScratchBytes);
 };
@@ -49,6 +50,7 @@ class Channel final : public Endpoint, public Link<Deferred>, public Link<Disuse
   [[nodiscard]] ProcessName name() const noexcept { return name_; }
   [[nodiscard]] bool active() const noexcept { return connection_ || dialer_; }
   [[nodiscard]] bool needed() const noexcept { return held_ || active(); }
+  [[nodiscard]] int socket() const noexcept { return connection_ ? connection_->socket.get() : -1; }
   // Whether receive() alone would do all that there is to do.
   [[nodiscard]] bool only_listening() const noexcept { return connection_ && writable_; }
 

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t kBatchBytes = std::size_t{64} * 1024;
 // So that one fast sender cannot hold up the rest.
 constexpr int kReadsPerPoll = 16;
+// A sender that never finds its socket full is made to poll after this much, and so to read.
+constexpr std::size_t kMostSentBetweenPolls = std::size_t{1} << 20;
 
 msghdr message_of(std::span<iovec> entries) noexcept {
   msghdr message{};
@@ -31,7 +33,12 @@ Sent Channel::send(const Header& header, std::span<const std::byte> payload, voi
   if (writable_ && outbox_.empty() && !defer) [[likely]] {
     written = write_packet(frame, payload);
     if (may_defer) burst_.note_write();
-    if (written == size) return Sent::done;
+    exchange_.sent_since_poll += written;
+    if (written == size) {
+      if (token == nullptr || exchange_.sent_since_poll < kMostSentBetweenPolls) return Sent::done;
+      exchange_.receipts.add(token, true);
+      return Sent::pending;
+    }
   } else if (fate_ != Fate::living || (connection_ && connection_->said == Goodbye::for_good)) {
     if (token == nullptr) return Sent::done;
     exchange_.receipts.add(token, fate_ != Fate::failed);

@@ -40,6 +40,13 @@ socklen_t fill(SocketAddress& address, const Route& route) noexcept {
   return sizeof address.v6;
 }
 
+SocketAddress name_of(int socket) noexcept {
+  SocketAddress address{};
+  socklen_t length = sizeof address;
+  getsockname(socket, &address.any, &length);
+  return address;
+}
+
 void set(int socket, int level, int option, std::int64_t value) noexcept {
   const int narrow = static_cast<int>(value);
   setsockopt(socket, level, option, &narrow, sizeof narrow);
@@ -134,10 +141,18 @@ void raise_descriptor_limit() noexcept {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+std::optional<IpAddress> ip_of(int socket) noexcept {
+  const SocketAddress address = name_of(socket);
+  if (address.any.sa_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&address.v6.sin6_addr)) {
+    return IpAddress::from(&address.any);
+  }
+  IpAddress ip;
+  std::memcpy(ip.bytes.data(), &address.v6.sin6_addr.s6_addr[12], ip.length);
+  return ip;
+}
+
 std::uint16_t port_of(int socket) noexcept {
-  SocketAddress address{};
-  socklen_t length = sizeof address;
-  getsockname(socket, &address.any, &length);
+  const SocketAddress address = name_of(socket);
   return ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
 }
 

@@ -24,6 +24,7 @@ std::vector<Descriptor> listen_widely(const std::vector<IpAddress>& ips, const O
 // The usual soft limit of 1024 is less than a large job needs.
 void raise_descriptor_limit() noexcept;
 
+std::optional<IpAddress> ip_of(int socket) noexcept;
 std::uint16_t port_of(int socket) noexcept;
 // Bytes that the other end's kernel has not acknowledged.
 int unacknowledged(int socket) noexcept;

@@ -60,6 +60,7 @@ class Tcp final : public Netmod, Listener::Owner {
     happened |= exchange_.receipts.hand_back(exchange_.host);
     flush_deferred();
     ++exchange_.polls;
+    exchange_.sent_since_poll = 0;
     if (!exchange_.disused.empty()) destroy_disused();
     return happened;
   }
@@ -171,6 +172,10 @@ class Tcp final : public Netmod, Listener::Owner {
 
 std::unique_ptr<Netmod> create(Host& host, const Options& options) {
   return std::make_unique<Tcp>(host, options);
+}
+
+std::optional<IpAddress> own_end(const Endpoint& endpoint) noexcept {
+  return ip_of(static_cast<const Channel&>(endpoint).socket());
 }
 
 std::string describe(const Options& options) {
