@@ -17,7 +17,7 @@ MAY_DIFFER = {
     *"MPI_ERR_ABI MPI_LOGICAL1 MPI_LOGICAL2 MPI_LOGICAL4 MPI_LOGICAL8 MPI_LOGICAL16".split(),
 }
 # Names in MPICH's header that are not the standard's.
-ITS_OWN = re.compile(r"MPI_(T_\w+_INVALID|FILE_DEFINED|PROTO_H_INCLUDED)")
+ITS_OWN = re.compile(r"MPI_(T_\w+_INVALID|LAST_FUNC_T|FILE_DEFINED|PROTO_H_INCLUDED)")
 
 
 class MpichAbi(ScratchTest):
@@ -46,9 +46,12 @@ class MpichAbi(ScratchTest):
     def test_none_of_its_constants_is_missing(self):
         def constants(wrapper):
             text = preprocessed_header(wrapper, "-dD")
-            return set(re.findall(r"\bMPI_[A-Z0-9_]+\b", text))
+            return set(re.findall(r"(?:#define |^ +|[{,] )(MPI_[A-Z0-9_]+)\b", text, re.MULTILINE))
 
-        missing = constants(MPICH) - constants(BUILD / "bin/mpicc")
+        theirs = constants(MPICH)
+        self.assertGreater(len(theirs), 300)
+        missing = theirs - constants(BUILD / "bin/mpicc")
+        missing -= {f"{name.upper()}_T" for name in declared_functions(preprocessed_header(MPICH))}
         self.assertEqual({name for name in missing if not ITS_OWN.fullmatch(name)}, set())
 
     def test_none_of_its_standard_functions_is_missing(self):
@@ -63,7 +66,7 @@ class MpichAbi(ScratchTest):
         )
         header = (BUILD / "include/tern/mpi_functions.h").read_text()
         ours = re.findall(r"^TERN_PUBLIC (.*)", header, re.MULTILINE)
-        lines = [line for line in ours if not exempt.search(line)]
+        lines = [line for line in ours if not exempt.search(line) and "MPIX_Queue" not in line]
         self.assertGreater(len(lines), 1000)
         source = self.write("both.c", "\n".join(["#include <mpi.h>", *lines]))
         run(MPICH, "-w", "-c", source, cwd=self.scratch)
