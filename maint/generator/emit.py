@@ -171,7 +171,8 @@ def native_exports(functions: list[Function]) -> str:
 
 
 def _entry_point(function: Function) -> str:
-    return _definition(_native_signature(function), _body(function))
+    hot = "[[gnu::flatten]] " if "hot" in function.marks and not function.large else ""
+    return _definition(hot + _native_signature(function), _body(function))
 
 
 def source(chapter: Chapter) -> str:

@@ -15,7 +15,7 @@
 
 namespace tern::binding {
 
-[[noreturn, gnu::cold]] void not_ready();
+[[noreturn, gnu::cold, gnu::noinline]] void not_ready();
 
 inline void check_ready() {
   if (!mpi::library_ready) not_ready();
@@ -54,6 +54,7 @@ int int_or_fail(Count value, const char* argument);
 enum class Via : std::uint8_t { comm, session, win, file, errhandler };
 
 // Gives the error to its handler, and returns the call's error code. The handle may be invalid.
-[[gnu::cold]] int report(const char* call, const std::exception& error, Via via, int handle);
+[[gnu::cold, gnu::noinline]] int report(const char* call, const std::exception& error, Via via,
+                                        int handle);
 
 }  // namespace tern::binding

@@ -24,8 +24,9 @@ class Error : public std::exception {
 };
 
 namespace detail {
-[[noreturn, gnu::cold]] void fail(int code, fmt::string_view format, fmt::format_args arguments);
-[[gnu::cold]] void warn(fmt::string_view format, fmt::format_args arguments);
+[[noreturn, gnu::cold, gnu::noinline]] void fail(int code, fmt::string_view format,
+                                                 fmt::format_args arguments);
+[[gnu::cold, gnu::noinline]] void warn(fmt::string_view format, fmt::format_args arguments);
 }  // namespace detail
 
 // The message names the cause and the remedy; the entry point adds the name of the call.
@@ -36,7 +37,8 @@ template <class... Arguments>
 }
 
 // Throws "cannot <action>: <errno's text>".
-[[noreturn, gnu::cold]] void fail_system(std::string_view action, int code = MPI_ERR_OTHER);
+[[noreturn, gnu::cold, gnu::noinline]] void fail_system(std::string_view action,
+                                                        int code = MPI_ERR_OTHER);
 
 // Writes one line to standard error.
 template <class... Arguments>
@@ -51,6 +53,6 @@ std::string recorded_message(int code);
 // The class of a recorded code; any other code is returned as it is.
 int recorded_class(int code) noexcept;
 // Throws the error that a request recorded.
-[[noreturn, gnu::cold]] void fail_recorded(int code);
+[[noreturn, gnu::cold, gnu::noinline]] void fail_recorded(int code);
 
 }  // namespace tern

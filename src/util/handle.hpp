@@ -2,6 +2,8 @@
 // bits 29-26 give the kind of object, and the rest is an index.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -22,14 +24,12 @@ class Handled {
 
   // The object with that handle, or null.
   [[gnu::always_inline]] static T* find(int handle) noexcept {
-    const std::uint32_t index = index_of(handle);
-    if (index >= slot_count_) return nullptr;
-    T* object = slots_[index];
-    return object != nullptr && object->handle_ == handle ? object : nullptr;
+    const Shortcut& shortcut = shortcut_for(handle);
+    if (shortcut.handle == handle) [[likely]] {
+      return shortcut.object;
+    }
+    return find_in_table(handle);
   }
-
-  // Every object that has a handle, with nulls between.
-  static const std::vector<T*>& slots() { return table().slots; }
 
   [[nodiscard]] int handle() const {
     if (handle_ == kNull) assign_handle();
@@ -50,7 +50,8 @@ class Handled {
  protected:
   ~Handled() {
     if (handle_ == kNull) return;
-    slots_[index_of(handle_)] = nullptr;
+    table().slots[index_of(handle_)] = nullptr;
+    if (shortcut_for(handle_).handle == handle_) shortcut_for(handle_).object = nullptr;
     if (!predefined_) table().vacant.push_back(index_of(handle_));
   }
 
@@ -77,6 +78,22 @@ class Handled {
     return handle < 0 ? (bits & kIndexMask) + kPredefinedSlots : bits % kPredefinedSlots;
   }
 
+  // The latest object with each low byte, predefined or not. It spares a call three dependent
+  // loads.
+  struct Shortcut {
+    int handle;
+    T* object;
+  };
+  static Shortcut& shortcut_for(int handle) noexcept {
+    return shortcuts_[std::rotl(static_cast<std::uint32_t>(handle), 1) % shortcuts_.size()];
+  }
+
+  [[gnu::noinline]] static T* find_in_table(int handle) noexcept {
+    const std::vector<T*>& slots = table().slots;
+    T* const object = index_of(handle) < slots.size() ? slots[index_of(handle)] : nullptr;
+    return object != nullptr && object->handle_ == handle ? object : nullptr;
+  }
+
   void assign_handle() const {
     Table& all = table();
     if (all.vacant.empty()) {
@@ -89,15 +106,13 @@ class Handled {
   }
 
   void occupy(int handle) const {
-    slots_ = table().slots.data();
-    slot_count_ = table().slots.size();
-    slots_[index_of(handle)] = const_cast<T*>(static_cast<const T*>(this));
+    T* const object = const_cast<T*>(static_cast<const T*>(this));
+    table().slots[index_of(handle)] = object;
+    shortcut_for(handle) = {handle, object};
     handle_ = handle;
   }
 
-  // A view of the table that needs no initialisation check.
-  static inline T** slots_ = nullptr;
-  static inline std::uint32_t slot_count_ = 0;
+  static inline std::array<Shortcut, 2 * kPredefinedSlots> shortcuts_{};
 
   mutable int handle_ = kNull;
   bool predefined_ = false;

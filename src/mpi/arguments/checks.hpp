@@ -37,15 +37,18 @@ struct BufferNames {
 };
 
 namespace detail {
-[[noreturn, gnu::cold]] void null_pointer(const char* argument);
-[[noreturn, gnu::cold]] void negative(Count value, const char* argument, int error_class);
-[[noreturn, gnu::cold]] void bad_rank(int rank, const Comm& comm, const char* argument,
-                                      const char* also_allowed, int error_class = MPI_ERR_RANK);
-[[noreturn, gnu::cold]] void bad_tag(int tag, const char* argument, bool may_be_any);
-[[noreturn, gnu::cold]] void not_committed(const char* argument);
-[[gnu::cold]] const Datatype& check_unusual_buffer(const void* base, Count count, MPI_Datatype type,
-                                                   const BufferNames& names);
-[[gnu::cold]] void check_unusual_root(int root, const Comm& comm);
+[[noreturn, gnu::cold, gnu::noinline]] void null_pointer(const char* argument);
+[[noreturn, gnu::cold, gnu::noinline]] void negative(Count value, const char* argument,
+                                                     int error_class);
+[[noreturn, gnu::cold, gnu::noinline]] void bad_rank(int rank, const Comm& comm,
+                                                     const char* argument, const char* also_allowed,
+                                                     int error_class = MPI_ERR_RANK);
+[[noreturn, gnu::cold, gnu::noinline]] void bad_tag(int tag, const char* argument, bool may_be_any);
+[[noreturn, gnu::cold, gnu::noinline]] void not_committed(const char* argument);
+[[gnu::cold, gnu::noinline]] const Datatype& check_unusual_buffer(const void* base, Count count,
+                                                                  MPI_Datatype type,
+                                                                  const BufferNames& names);
+[[gnu::cold, gnu::noinline]] void check_unusual_root(int root, const Comm& comm);
 
 inline bool is_peer(int rank, const Comm& comm) noexcept {
   return static_cast<unsigned>(rank) < static_cast<unsigned>(comm.peer_count());

@@ -11,10 +11,11 @@ namespace tern::mpi {
 
 namespace detail {
 // `null_handle` says which kind was wanted.
-[[noreturn, gnu::cold]] void bad_handle(int handle, int null_handle, const char* argument);
-[[noreturn, gnu::cold]] void not_freeable(int null_handle, const char* argument);
+[[noreturn, gnu::cold, gnu::noinline]] void bad_handle(int handle, int null_handle,
+                                                       const char* argument);
+[[noreturn, gnu::cold, gnu::noinline]] void not_freeable(int null_handle, const char* argument);
 // Makes the object if it is a predefined one that is made at first use.
-[[gnu::cold]] void define_on_demand(int handle);
+[[gnu::cold, gnu::noinline]] void define_on_demand(int handle);
 
 template <class T>
 [[gnu::always_inline]] inline T* held(int handle) noexcept {

@@ -29,7 +29,7 @@ ErrorTarget error_target(CommOwner& owner);
 
 // Throws an error that goes to that communicator's handler, whatever the call's arguments are.
 // `code` is a class or a recorded code, whose own message serves if none is given.
-[[noreturn, gnu::cold]] void fail_on(Comm* comm, int code, std::string message = {});
+[[noreturn, gnu::cold, gnu::noinline]] void fail_on(Comm* comm, int code, std::string message = {});
 
 // Says that the program has set MPI_COMM_SELF's handler, so MPI_COMM_WORLD's no longer stands in.
 void note_self_handler() noexcept;

@@ -29,7 +29,8 @@ void fill_empty_status(MPI_Status* status) noexcept {
 }
 
 // Reports a complete request. A const handle is kept; any other is used up.
-Failure conclude(Request& request, const MPI_Request& /*handle*/, MPI_Status* status) {
+[[gnu::noinline]] Failure conclude(Request& request, const MPI_Request& /*handle*/,
+                                   MPI_Status* status) {
   if (request.operation) request.operation->conclude(request);
   fill_status(status, request.outcome);
   return failure_of(request);
@@ -76,18 +77,21 @@ class Statuses {
   [[nodiscard]] int count() const noexcept { return count_; }
 
   void raise_any_failure() const {
-    if (first_.code == MPI_SUCCESS) return;
+    if (first_.code != MPI_SUCCESS) raise();
+  }
+
+ private:
+  [[gnu::noinline]] void raise() const {
     fail_on(first_.comm.get(), MPI_ERR_IN_STATUS,
             fmt::format("element {} of the requests failed: {}", first_position_,
                         recorded_message(first_.code)));
   }
 
- private:
   [[nodiscard]] MPI_Status* at(int index) const noexcept {
     return statuses_ == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses_ + index;
   }
 
-  void note(Failure failure, int position) noexcept {
+  [[gnu::noinline]] void note(Failure failure, int position) noexcept {
     const bool first = first_.code == MPI_SUCCESS;
     if (statuses_ != MPI_STATUSES_IGNORE) {
       for (int i = 0; first && i < count_; ++i) statuses_[i].MPI_ERROR = MPI_SUCCESS;
@@ -105,7 +109,7 @@ class Statuses {
 };
 
 // Checks every handle, and says whether any is active.
-bool any_active(int count, const MPI_Request* handles) {
+[[gnu::flatten]] bool any_active(int count, const MPI_Request* handles) {
   bool found = false;
   for (int i = 0; i < count; ++i) {
     found |= handles[i] == Request::kCompletedSend || active_request(handles[i], i) != nullptr;
@@ -139,7 +143,7 @@ void test_one(Handle& handle, bool& flag, MPI_Status* status) {
 }
 
 template <class Handle>
-void wait_for_all(int count, Handle* handles, MPI_Status* statuses) {
+[[gnu::flatten]] void wait_for_all(int count, Handle* handles, MPI_Status* statuses) {
   Statuses results(statuses);
   for (int i = 0; i < count; ++i) {
     if constexpr (!std::is_const_v<Handle>) {

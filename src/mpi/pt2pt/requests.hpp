@@ -5,7 +5,7 @@
 
 namespace tern::mpi {
 
-[[noreturn, gnu::cold]] void bad_request(MPI_Request handle, int position);
+[[noreturn, gnu::cold, gnu::noinline]] void bad_request(MPI_Request handle, int position);
 
 // `position` is its place in an array of requests, or -1 for a lone one.
 inline ch3::Request& request_of(MPI_Request handle, int position = -1) {

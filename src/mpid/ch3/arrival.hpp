@@ -21,6 +21,9 @@ struct Arrival : Link<>, Link<BySourceAndTag>, Link<BySource>, Link<ByTag> {
   }
 
   [[nodiscard]] bool is_offer() const noexcept { return packet_of(header) == kAnnounce; }
+  [[nodiscard]] bool is_whole() const noexcept {
+    return !is_offer() && !cut_short && sender->arriving_unexpected != this;
+  }
   std::byte* data() noexcept { return reinterpret_cast<std::byte*>(this + 1); }
 
   Header header{};

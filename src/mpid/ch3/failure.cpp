@@ -17,11 +17,10 @@ void let_launcher_speak_first(const Peer& peer) noexcept {
 }
 
 void fail_if_hopeless(Request& request, Peer& peer) noexcept {
-  const bool from_anyone = request.stage == Stage::posted && !request.peer;
-  if (from_anyone ? failed_source(*request.context, MPI_ANY_SOURCE) == nullptr
-                  : request.peer.get() != &peer) {
-    return;
-  }
+  const bool hopeless = request.stage == Stage::posted && !request.peer
+                            ? failed_source(*request.context, request.packet.source) != nullptr
+                            : request.peer.get() == &peer;
+  if (!hopeless) return;
   if (request.stage == Stage::in_netmod) return;                // the netmod gives it back
   if (request.stage == Stage::arriving && peer.placed) return;  // the netmod may still write to it
   if (request.stage == Stage::posted) request.context->mailbox().posted.remove(request);
@@ -79,6 +78,8 @@ void watch_awaited_peers() noexcept {
     if (request.stage < Stage::probing) return;
     if (request.peer) {
       if (!request.peer->connected()) awaited.push_back(request.peer);
+    } else if (request.stage == Stage::posted && request.packet.source != MPI_ANY_SOURCE) {
+      return;
     } else if (std::exchange(last_wildcard, request.context) != request.context) {
       // The launcher watches this job's ranks, and connecting to all of them would not scale.
       for (int rank = 0; rank < request.context->peer_count(); ++rank) {

@@ -1,7 +1,6 @@
 // How much is waiting in the device's queues, for the process and for each mailbox.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "mpid/ch3/tracking.hpp"
@@ -13,7 +12,9 @@ struct Gauge {
     now += amount;
     if (now <= recent_peak) return;
     recent_peak = now;
-    peak = std::max(peak, now);
+    if (now > peak) [[unlikely]] {
+      peak = now;
+    }
   }
 
   std::int64_t now = 0;

@@ -7,8 +7,8 @@ namespace tern::ch3 {
 namespace detail {
 // On until initialisation says otherwise, since some calls may come before it from any thread.
 inline bool locking = true;
-void lock() noexcept;
-void unlock() noexcept;
+[[gnu::noinline]] void lock() noexcept;
+[[gnu::noinline]] void unlock() noexcept;
 }  // namespace detail
 
 // While the lock is in use and this is not null, it runs as each outermost holder lets go: the end

@@ -30,11 +30,15 @@ void move_gauges(Gauges& gauges, const Arrival& message) noexcept {
 void PostedQueue::build_index() {
   index_capacity_ = kRoomToGrow * length_;
   index_ = std::make_unique<Buckets<Request, Request>>(index_capacity_);
-  for (Request& each : in_order_) index_->of(each.packet.source, each.packet.tag).push_back(each);
+  for (Request& each : in_order_) {
+    each.posting = ++postings_;
+    index_->of(each.packet.source, each.packet.tag).push_back(each);
+  }
 }
 
 void PostedQueue::add_to_index(Request& receive) {
   if (length_ > index_capacity_) return build_index();
+  receive.posting = ++postings_;
   index_->of(receive.packet.source, receive.packet.tag).push_back(receive);
 }
 

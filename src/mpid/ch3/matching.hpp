@@ -46,7 +46,6 @@ class PostedQueue {
 
   // The request's packet holds the source and tag that it wants.
   void add(Request& receive) {
-    receive.posting = ++postings_;
     in_order_.push_back(receive);
     ++length_;
     raise_gauge(gauges_, &Gauges::posted);
@@ -65,6 +64,11 @@ class PostedQueue {
     }
   }
 
+  // The first receive if taking it needs no index, or null.
+  [[nodiscard]] Request* plain_front() const noexcept {
+    return empty() || index_ ? nullptr : &in_order_.front();
+  }
+
   // The earliest receive that matches, or null.
   Request* find(const Header& message) noexcept {
     if (empty()) return nullptr;
@@ -80,7 +84,7 @@ class PostedQueue {
 
  private:
   Request* search(const Header& message) noexcept;
-  void add_to_index(Request& receive);
+  [[gnu::noinline]] void add_to_index(Request& receive);
   void build_index();
 
   Gauges& gauges_;
@@ -121,7 +125,7 @@ class UnexpectedQueue {
     Buckets<Arrival, ByTag> by_tag;
   };
 
-  Arrival* search(int source, int tag) noexcept;
+  [[gnu::noinline]] Arrival* search(int source, int tag) noexcept;
   void build_index();
 
   Gauges& gauges_;

@@ -13,6 +13,7 @@ using Stage = Request::Stage;
 using Stores = nemesis::Outlet::Stores;
 
 constexpr std::size_t kFragmentsPerMessage = 4;
+constexpr std::size_t kLongestFragment = 32768;
 
 // Rendezvous data goes to a netmod in pieces, few at a time, so that replies can pass it.
 constexpr std::size_t kContiguousPiece = std::size_t{4} << 20;
@@ -55,7 +56,7 @@ Step emit_to_shared_memory(Peer& peer, Request& request) noexcept {
   const bool in_stream = request.may_defer && !outlet.shuttles.any();
   const std::size_t share = request.terms.bytes / (in_stream ? 1 : kFragmentsPerMessage);
   const std::size_t fragment =
-      std::max(kShortestFragment, nemesis::round_up(share, nemesis::kLine));
+      std::clamp(nemesis::round_up(share, nemesis::kLine), kShortestFragment, kLongestFragment);
   const auto next_length = [&] {
     return std::min({payload.remaining(), fragment, outlet.longest_payload()});
   };

@@ -16,7 +16,7 @@ class Payload {
     next_ = buffer.first_byte();
     remaining_ = buffer.bytes();
     if (!buffer.contiguous() && remaining_ != 0) [[unlikely]] {
-      scattered_ = std::make_unique<Scattered>(buffer);
+      scatter(buffer);
     }
   }
   void close() noexcept { scattered_.reset(); }
@@ -90,6 +90,10 @@ class Payload {
     std::unique_ptr<std::byte[]> staging;
     std::size_t staged = 0;
   };
+
+  [[gnu::noinline]] void scatter(Buffer buffer) {
+    scattered_ = std::make_unique<Scattered>(buffer);
+  }
 
   std::byte* next_ = nullptr;
   std::size_t remaining_ = 0;

@@ -31,6 +31,9 @@ template <class OnMatch>
   for (int spins = engine().may_spin ? kDirectSpins : 0; !next; --spins) {
     if (spins == 0) return false;
     spin_pause();
+    if (room > nemesis::kOneLinePayload && room <= nemesis::Baton::kLongestPayload) {
+      peer->baton.prefetch(room);
+    }
     next = inlet.peek();
   }
   const nemesis::RingReader::Record record = inlet.open(next);
@@ -47,8 +50,26 @@ template <class OnMatch>
   return true;
 }
 
-[[gnu::noinline]] Outcome receive_with_request(Context& context, const Buffer& buffer, int source,
+// A whole eager message that came early needs no request either.
+bool receive_early_message(Context& context, const Buffer& buffer, int source, int tag,
+                           Outcome& outcome) noexcept {
+  if (tracking() || !buffer.contiguous()) return false;
+  UnexpectedQueue& unexpected = context.mailbox().unexpected;
+  Arrival* const message = unexpected.find(source, tag);
+  if (message == nullptr || !message->is_whole() || message->terms.bytes > buffer.bytes()) {
+    return false;
+  }
+  unexpected.remove(*message);
+  outcome = {message->header.source, message->header.tag, message->terms.bytes};
+  nemesis::copy_bytes(buffer.first_byte(), message->data(), outcome.bytes);
+  message->destroy();
+  count_pass();
+  return true;
+}
+
+[[gnu::noinline]] Outcome receive_with_request(Context& context, Buffer buffer, int source,
                                                int tag) {
+  if (Outcome outcome; receive_early_message(context, buffer, source, tag, outcome)) return outcome;
   Request& request = start_receive(context, buffer, source, tag);
   wait(request);
   const Outcome outcome = request.outcome;
@@ -88,6 +109,29 @@ bool may_come_by_socket(const Context& context, const Peer* source) noexcept {
   return engine().placement.may_span_nodes() || !context.destinations().within_own_job();
 }
 
+void post(Request& request, int source, int tag) {
+  request.stage = Request::Stage::posted;
+  request.packet.source = source;
+  request.packet.tag = tag;
+  request.context->mailbox().posted.add(request);
+}
+
+// Whether a receive has nothing to do but to be posted.
+bool is_plain_receive(const Context& context, const Buffer& buffer, int source) noexcept {
+  const Peer* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
+  return peer != nullptr && peer->path <= Path::segment && buffer.contiguous() &&
+         context.mailbox().unexpected.empty() && engine().failed_peers == 0 && !tracking();
+}
+
+[[gnu::noinline]] void begin_or_give_back(Request& request, Buffer buffer, int source, int tag) {
+  try {
+    begin_receive(request, buffer, source, tag);
+  } catch (...) {
+    engine().requests.give_back(request);
+    throw;
+  }
+}
+
 }  // namespace
 
 Outcome receive(Context& context, const Buffer& buffer, int source, int tag) {
@@ -121,20 +165,17 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag) 
     if (Peer* const dead = failed_source(context, source))
       return complete_as_failed(request, *dead);
   }
-  request.stage = Request::Stage::posted;
-  request.peer = peer;
-  request.packet.source = source;
-  request.packet.tag = tag;
-  mailbox.posted.add(request);
+  if (peer != nullptr && peer->path > Path::segment) request.peer = peer;
+  post(request, source, tag);
 }
 
 Request& start_receive(Context& context, const Buffer& buffer, int source, int tag) {
   Request& request = engine().requests.take(&context);
-  try {
-    begin_receive(request, buffer, source, tag);
-  } catch (...) {
-    engine().requests.give_back(request);
-    throw;
+  if (is_plain_receive(context, buffer, source)) [[likely]] {
+    request.payload.open(buffer);
+    post(request, source, tag);
+  } else {
+    begin_or_give_back(request, buffer, source, tag);
   }
   return request;
 }

@@ -22,12 +22,15 @@ RequestPool::RequestPool() {
 }
 
 void RequestPool::grow() {
-  if (size_ == Request::kIndexLimit) {
-    fail(MPI_ERR_NO_MEM, "{} requests are outstanding; complete or free some", size_);
+  const std::uint32_t size = size_;
+  if (size == Request::kIndexLimit) {
+    fail(MPI_ERR_NO_MEM, "{} requests are outstanding; complete or free some", size);
   }
+  by_index_.resize(size + kChunk);
   auto& chunk = *chunks_.emplace_back(std::make_unique<std::array<Request, kChunk>>());
   for (std::uint32_t place = kChunk; place-- > 0;) {
-    chunk[place].index = size_ + place;
+    by_index_[size + place] = &chunk[place];
+    chunk[place].index = size + place;
     chunk[place].Link<>::previous = vacant_;
     vacant_ = &chunk[place];
   }
@@ -58,13 +61,11 @@ Request* Request::find_even_if_released(MPI_Request handle) noexcept {
 }
 
 Request* Request::find(MPI_Request handle) noexcept {
-  Request* const request = find_even_if_released(handle);
-  return request != nullptr && !request->released ? request : nullptr;
+  return engine().requests.held_at(static_cast<std::uint32_t>(handle) ^ kHandleBits);
 }
 
 void Request::complete() noexcept {
-  done = true;
-  stage = Stage::idle;
+  finish_plainly();
   payload.close();
   if (duties != 0) [[unlikely]] {
     discharge_duties(*this);

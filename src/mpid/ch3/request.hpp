@@ -85,8 +85,8 @@ struct Request : Link<>, Link<Request> {
   static constexpr std::uint32_t kIndexLimit = 1U << 26;
 
   bool done = false;
-  bool active = true;  // false only for a persistent request between uses
-  bool released = false;
+  bool active = true;    // false only for a persistent request between uses
+  bool released = true;  // as is one in the pool
   Stage stage = Stage::vacant;
   std::uint32_t index = 0;
   Outcome outcome;
@@ -100,14 +100,22 @@ struct Request : Link<>, Link<Request> {
     kRefused = 4,             // an eager send that the receiver's budget made a rendezvous
     kTracked = 8,
   };
+  // Whether complete() would do no more than finish_plainly().
+  [[nodiscard]] bool is_plain() const noexcept {
+    return duties == 0 && !released && !peer && payload.contiguous();
+  }
+  void finish_plainly() noexcept {
+    done = true;
+    stage = Stage::idle;
+  }
   [[nodiscard]] bool tracked() const noexcept { return kTrackingBuilt && (duties & kTracked) != 0; }
 
   Header packet{};  // the next one to send, or the source and tag that a receive wants
   Payload payload;
-  Ref<Peer> peer;  // null for a receive from any source, until it is matched
+  Ref<Peer> peer;  // a posted receive has one only if its source is beyond the segment
   std::uint8_t duties = 0;
   bool may_defer = false;      // the caller will be back, so a netmod may gather it with others
-  std::uint64_t posting = 0;   // the order of posted receives
+  std::uint64_t posting = 0;   // the order of posted receives, while they have an index
   Terms terms;                 // the payload of a control packet
   Arrival* message = nullptr;  // what a matched probe took
   Transfer transfer;           // for higher layers to read once outcome.recorded says so

@@ -12,7 +12,7 @@ class RequestPool {
  public:
   RequestPool();
 
-  [[nodiscard]] Request& completed_send() const noexcept { return chunks_[0]->front(); }
+  [[nodiscard]] Request& completed_send() const noexcept { return *by_index_[0]; }
 
   // An incomplete, idle request.
   Request& take(Context* context) {
@@ -33,6 +33,7 @@ class RequestPool {
 
   void give_back(Request& request) noexcept {
     if (request.index == 0) return;
+    request.released = true;
     request.stage = Request::Stage::vacant;
     request.operation.reset();
     if (request.context != nullptr) request.context->release();
@@ -42,9 +43,12 @@ class RequestPool {
 
   // Null if there is no such request in use.
   [[nodiscard]] Request* at(std::uint32_t index) const noexcept {
-    if (index >= size_) return nullptr;
-    Request& request = (*chunks_[index / kChunk])[index % kChunk];
-    return request.stage == Request::Stage::vacant ? nullptr : &request;
+    return index < size_ && by_index_[index]->stage != Request::Stage::vacant ? by_index_[index]
+                                                                              : nullptr;
+  }
+  // Null also if it has been released.
+  [[nodiscard]] Request* held_at(std::uint32_t index) const noexcept {
+    return index < size_ && !by_index_[index]->released ? by_index_[index] : nullptr;
   }
 
   // Visits every request in use. The visitor may take and give back requests.
@@ -58,10 +62,11 @@ class RequestPool {
  private:
   static constexpr std::uint32_t kChunk = 256;
 
-  void grow();
+  [[gnu::noinline]] void grow();
 
   Request* vacant_ = nullptr;  // a stack through Link::previous, so that hot requests are reused
   std::uint32_t size_ = 0;
+  std::vector<Request*> by_index_;
   std::vector<std::unique_ptr<std::array<Request, kChunk>>> chunks_;
 };
 

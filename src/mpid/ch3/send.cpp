@@ -43,9 +43,8 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   enqueue(request);
 }
 
-[[gnu::noinline]] Request& start_with_request(Context& context, const Buffer& buffer,
-                                              int destination, int tag, SendMode mode,
-                                              bool may_defer) {
+[[gnu::noinline]] Request& start_with_request(Context& context, Buffer buffer, int destination,
+                                              int tag, SendMode mode, bool may_defer) {
   Request& request = engine().requests.take(&context);
   request.may_defer = may_defer;
   try {
@@ -57,8 +56,8 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   return request;
 }
 
-[[gnu::noinline]] void send_with_request(Context& context, const Buffer& buffer, int destination,
-                                         int tag, SendMode mode) {
+[[gnu::noinline]] void send_with_request(Context& context, Buffer buffer, int destination, int tag,
+                                         SendMode mode) {
   Request& request = start_with_request(context, buffer, destination, tag, mode, false);
   wait(request);
   const int error = request.outcome.error;
@@ -140,7 +139,7 @@ Request& start_send(Context& context, const Buffer& buffer, int destination, int
   // A tracked send needs a request of its own, to keep its record.
   if (mode == SendMode::standard && !tracking() && send_directly(context, buffer, destination, tag))
       [[likely]] {
-    context.known_peer(destination)->outlet.prefetch();
+    context.known_peer(destination)->outlet.prefetch(buffer.bytes());
     return engine().requests.completed_send();
   }
   return start_with_request(context, buffer, destination, tag, mode, true);

@@ -142,7 +142,7 @@ bool wait_until(Condition condition, Nanoseconds deadline) {
   return wait_until(condition, kNoExplanation, deadline);
 }
 
-void wait(Request& request, Explainer explain) {
+[[gnu::noinline]] void wait(Request& request, Explainer explain) {
   const bool by_socket = request.peer && request.peer->path == Path::network;
   const Ref<Peer> source = by_socket ? request.peer : nullptr;
   wait_for([&] { return request.done; }, kNever, source.get(), explain);

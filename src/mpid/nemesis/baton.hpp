@@ -1,9 +1,9 @@
-// A baton: one cache line that a pair of processes share for short messages in both directions.
+// A baton: four cache lines that a pair of processes share for short messages in both directions.
 //
 // Whoever received the last message in it holds it, and may send the next one in it. Answering in
 // the line just read takes about 0.7 of the time of a ring's fresh line. A message in the baton
 // states its place among the records of its sender's ring, so the pair still has one order.
-// The line lies beside the ring from the pair's lower process, which holds it first.
+// It lies beside the ring from the pair's lower process, which holds it first.
 #pragma once
 
 #include <algorithm>
@@ -19,11 +19,13 @@ struct alignas(kApart) BatonLine {
   std::uint32_t target;
   std::int32_t source;
   std::int32_t tag;
-  std::byte payload[kLine - sizeof(Header)];
+  std::byte payload[4 * kLine - sizeof(Header)];
 };
 
 class Baton {
  public:
+  static constexpr std::size_t kLongestPayload = sizeof BatonLine::payload;
+
   // Of a pair that has none.
   Baton() = default;
   Baton(BatonLine& line, bool lower) noexcept
@@ -47,7 +49,7 @@ class Baton {
         (own_turn_ ^ kTurnMask) | place(position) | header.kind << kKindShift | length;
     may_send_ = false;
     may_arrive_ = true;
-    copy_bytes(line.payload, payload, length);
+    copy_first_line_last(line.payload, payload, length);
     line.target = header.target;
     line.source = header.source;
     line.tag = header.tag;
@@ -63,7 +65,16 @@ class Baton {
     return word >> kPlaceShift == (own_turn_ | place(position)) >> kPlaceShift ? word : 0;
   }
 
-  // The same, whatever its place among the ring's records.
+  // For a receiver that awaits a message of that length: its later lines then travel with the
+  // first.
+  void prefetch(std::size_t length) const noexcept {
+    if (!may_arrive_) return;
+    for (std::size_t at = kOneLinePayload; at < length; at += kLine) {
+      __builtin_prefetch(line_->payload + at);
+    }
+  }
+
+  // As peek, whatever its place among the ring's records.
   [[nodiscard]] std::uint32_t peek_anywhere() const noexcept {
     if (!may_arrive_) return 0;
     // Pairs with the release in send.
@@ -84,10 +95,10 @@ class Baton {
   }
 
  private:
-  static constexpr int kKindShift = 6;
+  static constexpr int kKindShift = 8;
   static constexpr std::uint32_t kLengthMask = (1U << kKindShift) - 1;
-  static constexpr int kPlaceShift = 12;
-  static constexpr std::uint32_t kPlaces = 1U << 18;  // more than the lines of the longest ring
+  static constexpr int kPlaceShift = 14;
+  static constexpr std::uint32_t kPlaces = 1U << 16;  // the lines of the longest ring
   static constexpr std::uint32_t kLowersTurn = 1U << 30;
   static constexpr std::uint32_t kHighersTurn = 1U << 31;
   static constexpr std::uint32_t kTurnMask = kLowersTurn | kHighersTurn;

@@ -74,7 +74,7 @@ class Waker {
   static inline WakeState needs_no_fence = WakeState::never;
 
  private:
-  void fence_and_notify() const noexcept;
+  [[gnu::noinline]] void fence_and_notify() const noexcept;
 
   std::atomic<WakeState>* state_ = nullptr;
   const Doorbell* doorbell_ = nullptr;

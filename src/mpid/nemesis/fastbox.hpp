@@ -29,7 +29,8 @@ constexpr std::size_t ring_footprint(std::size_t capacity) {
 // What both ends know. Positions count bytes from the first record and never wrap.
 class RingEnd {
  public:
-  static constexpr std::size_t kOneLinePayload = kLine - sizeof(Header);
+  // A longer payload starts on a line of its own, which the receiver's polling does not disturb.
+  static constexpr std::size_t kShortPayload = Baton::kLongestPayload;
 
   RingEnd() = default;
   RingEnd(std::byte* memory, std::size_t capacity) noexcept
@@ -44,7 +45,7 @@ class RingEnd {
   }
 
  protected:
-  // Lines that each end prefetches ahead. They differ, or the two would fight over one line.
+  // Records that each end prefetches ahead. They differ, or the two would fight over one line.
   static constexpr std::size_t kWriterLead = 8;
   static constexpr std::size_t kReaderLead = 2;
   static constexpr int kKindShift = 24;
@@ -53,9 +54,8 @@ class RingEnd {
   static constexpr std::uint32_t kEvenLap = 1U << 30;
   static constexpr std::uint32_t kOddLap = 1U << 31;
 
-  // A long payload starts on a line of its own, which the receiver's polling does not disturb.
   static constexpr std::size_t payload_offset(std::size_t length) {
-    return length <= 4 * kLine - sizeof(Header) ? sizeof(Header) : kLine;
+    return length <= kShortPayload ? sizeof(Header) : kLine;
   }
   static constexpr std::size_t record_size(std::size_t length) {
     return round_up(payload_offset(length) + length, kLine);
@@ -66,6 +66,15 @@ class RingEnd {
   }
   [[nodiscard]] std::atomic_ref<std::uint32_t> first_word(std::uint64_t position) const noexcept {
     return std::atomic_ref(*reinterpret_cast<std::uint32_t*>(at(position)));
+  }
+  template <class Touch>
+  void for_lines_ahead(std::size_t records, std::size_t length, Touch touch) const noexcept {
+    if (length <= kOneLinePayload) return touch(at(position_ + records * kLine));
+    if (length > kShortPayload) return;
+    const std::size_t size = record_size(length);
+    for (std::size_t line = 0; line < size; line += kLine) {
+      touch(at(position_ + records * size + line));
+    }
   }
   [[nodiscard]] std::uint32_t stamp() const noexcept {
     return (position_ & capacity_) != 0 ? kOddLap : kEvenLap;
@@ -101,8 +110,11 @@ class RingWriter : public RingEnd {
     return std::exchange(limit_, limit) != limit;
   }
 
-  // In a burst of short records, takes a line from the receiver before it is needed.
-  void prefetch() const noexcept { prefetch_for_write(at(position_ + kWriterLead * kLine)); }
+  // In a burst of short records with payloads of that length, takes the lines of a later one from
+  // the receiver before they are needed.
+  void prefetch(std::size_t length) const noexcept {
+    for_lines_ahead(kWriterLead, length, prefetch_for_write);
+  }
 
   void commit(const Header& header, std::size_t length) noexcept {
     publish(header, length, length);
@@ -120,13 +132,17 @@ class RingWriter : public RingEnd {
     const auto word = first_word(start);
     const std::uint32_t stamped = stamp() | header.kind << kKindShift | stated;
     position_ = end;
-    if (end < payload_until_) first_word(end).store(0, std::memory_order_relaxed);
+    // Relaxed: the release below publishes it. A needless store would take the line from the
+    // reader.
+    if (end < payload_until_ && (first_word(end).load(std::memory_order_relaxed) & stamp()) != 0) {
+      first_word(end).store(0, std::memory_order_relaxed);
+    }
     if (length > kOneLinePayload) payload_until_ = end + capacity_;
     auto* const fields = reinterpret_cast<Header*>(record);
     fields->target = header.target;
     fields->source = header.source;
     fields->tag = header.tag;
-    // Pairs with the acquire in RingReader::peek; also publishes the cleared word above.
+    // Pairs with the acquire in RingReader::peek.
     word.store(stamped, std::memory_order_release);
   }
 
@@ -149,6 +165,17 @@ class RingReader : public RingEnd {
     // Pairs with the release in RingWriter::commit.
     const std::uint32_t word = first_word(position_).load(std::memory_order_acquire);
     return (word & stamp()) != 0 ? word : 0;
+  }
+
+  // Whether that is the first word of a short record, with its payload in the ring.
+  static bool is_short(std::uint32_t word) noexcept {
+    return (word & (kInShuttle | kLengthMask)) <= kShortPayload;
+  }
+  [[nodiscard]] Record open_short(std::uint32_t word) const noexcept {
+    const auto* const fields = reinterpret_cast<const Header*>(at(position_));
+    return {{word >> kKindShift & kKindLimit, fields->target, fields->source, fields->tag},
+            {reinterpret_cast<const std::byte*>(fields + 1), word & kLengthMask},
+            nullptr};
   }
 
   // The caller checks the payload's length against longest_payload() or its own buffer.
@@ -180,8 +207,10 @@ class RingReader : public RingEnd {
     return ahead.position_;
   }
 
-  // In a burst, fetches a line before it is needed.
-  void prefetch() const noexcept { __builtin_prefetch(at(position_ + kReaderLead * kLine)); }
+  // In a burst of short records with payloads of that length, fetches a later one.
+  void prefetch(std::size_t length) const noexcept {
+    for_lines_ahead(kReaderLead, length, [](const void* line) { __builtin_prefetch(line); });
+  }
 
   // Passes a record with a payload of that length in the ring. True if the sender was told of the
   // space, which happens often enough that it never waits on a drained ring.

@@ -29,17 +29,12 @@ Outlet::Outlet(const Segment& segment, const Doorbell& doorbell, int receiver,
   records_before_ring_ = scarce ? 64 : 8;
 }
 
-bool Outlet::put_lines_in_ring(const Header& header, const std::byte* payload,
-                               std::size_t length) noexcept {
+bool Outlet::put_lines_in_ring(Header header, const std::byte* payload, std::size_t length,
+                               Baton& baton) noexcept {
+  if (length <= RingEnd::kShortPayload) return put_short(header, payload, length, baton);
   return has_ring() && put(header, length, true, [&](std::byte* to, Stores stores) {
-           constexpr std::size_t kFirst = RingEnd::kOneLinePayload;
-           if (stores == Stores::streaming) return copy_streaming(to, payload, length);
-           if (length >= kShortestInShuttle) return copy_bytes(to, payload, length);
-           // The receiver polls the first line, so that is written last, in one go with its header.
-           copy_bytes(to + kFirst, payload + kFirst, length - kFirst);
-           std::atomic_signal_fence(
-               std::memory_order_seq_cst);  // pairs with nothing: only for speed
-           std::memcpy(to, payload, kFirst);
+           stores == Stores::streaming ? copy_streaming(to, payload, length)
+                                       : copy_bytes(to, payload, length);
          });
 }
 

@@ -29,23 +29,16 @@ class Outlet {
   // if there is room.
   [[gnu::always_inline]] bool put_in_ring(const Header& header, const std::byte* payload,
                                           std::size_t length, Baton& baton) noexcept {
-    if (length > RingEnd::kOneLinePayload) return put_lines_in_ring(header, payload, length);
-    if (baton.may_send() && has_ring()) {
-      baton.send(header, payload, length, ring_.position());
-    } else {
-      std::byte* const to = ring_.reserve(length);
-      if (to == nullptr) return false;
-      copy_bytes(to, payload, length);
-      ring_.commit(header, length);
+    if (length > kOneLinePayload) [[unlikely]] {
+      return put_lines_in_ring(header, payload, length, baton);
     }
-    waker_.notify();
-    return true;
+    return put_short(header, payload, length, baton);
   }
 
   [[nodiscard]] BatonLine& baton_line() const noexcept { return ring_.baton_line(); }
 
   // For a sender that is likely to put more at once.
-  void prefetch() const noexcept { ring_.prefetch(); }
+  void prefetch(std::size_t length) const noexcept { ring_.prefetch(length); }
 
   enum class Stores : std::uint8_t { cached, streaming };
 
@@ -84,11 +77,24 @@ class Outlet {
 
  private:
   // Up to here the record's own lines arrive sooner than a note and then a shuttle's.
-  static constexpr std::size_t kShortestInShuttle = 241;
+  static constexpr std::size_t kShortestInShuttle = RingEnd::kShortPayload + 1;
   static constexpr std::size_t kShortestStreamed = 2048;
 
-  bool put_lines_in_ring(const Header& header, const std::byte* payload,
-                         std::size_t length) noexcept;
+  [[gnu::always_inline]] bool put_short(const Header& header, const std::byte* payload,
+                                        std::size_t length, Baton& baton) noexcept {
+    if (baton.may_send() && has_ring()) {
+      baton.send(header, payload, length, ring_.position());
+    } else {
+      std::byte* const to = ring_.reserve(length);
+      if (to == nullptr) return false;
+      copy_first_line_last(to, payload, length);
+      ring_.commit(header, length);
+    }
+    waker_.notify();
+    return true;
+  }
+  [[gnu::noinline]] bool put_lines_in_ring(Header header, const std::byte* payload,
+                                           std::size_t length, Baton& baton) noexcept;
   bool receiver_is_far(std::size_t length) noexcept;
   void promote() noexcept;
 

@@ -1,6 +1,7 @@
 // What fastbox rings and queues carry: a header that nemesis does not interpret, and a payload.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -25,6 +26,9 @@ struct Header {
 static_assert(sizeof(Header) == 16);
 
 constexpr std::uint32_t kKindLimit = 63;
+
+// What shares a line with its header.
+constexpr std::size_t kOneLinePayload = kLine - sizeof(Header);
 
 using Bytes = std::span<const std::byte>;
 
@@ -62,6 +66,16 @@ constexpr std::size_t size_with_spill(std::size_t capacity) {
   } else {
     std::memcpy(to, from, length);
   }
+}
+
+// For a payload that follows its header. The receiver polls the first line, so that is written
+// last, in one go with the header.
+[[gnu::always_inline]] inline void copy_first_line_last(std::byte* to, const std::byte* from,
+                                                        std::size_t length) noexcept {
+  if (length <= kOneLinePayload) return copy_bytes(to, from, length);
+  copy_bytes(to + kOneLinePayload, from + kOneLinePayload, length - kOneLinePayload);
+  std::atomic_signal_fence(std::memory_order_seq_cst);  // pairs with nothing: only for speed
+  std::memcpy(to, from, kOneLinePayload);
 }
 
 }  // namespace tern::nemesis
