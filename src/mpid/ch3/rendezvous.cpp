@@ -2,6 +2,7 @@
 
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/outbound.hpp"
+#include "mpid/ch3/shared_heap.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -35,6 +36,13 @@ bool prefers_cross_memory(std::size_t bytes) noexcept {
       break;
   }
   return bytes > engine().tuning.eager_limit && crowded();
+}
+
+bool copy_from_heap(const Peer& sender, const Terms& offer, Payload& to) noexcept {
+  if (sender.path != Path::segment) return false;
+  const std::byte* const from = heap_address(offer.address, to.remaining());
+  if (from != nullptr) to.write({from, to.remaining()});
+  return from != nullptr;
 }
 
 bool copy_across_processes(Peer& sender, const Terms& offer, const Payload& to) noexcept {
@@ -85,7 +93,12 @@ void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept {
     send.complete();
     return receive.complete();
   }
-  if (reply.bytes != 0) reply.copied = copy_across_processes(sender, offer, payload) ? 1 : 0;
+  if (reply.bytes != 0) {
+    reply.in_heap = offer.in_heap;
+    reply.copied = static_cast<std::uint8_t>(offer.in_heap != 0
+                                                 ? copy_from_heap(sender, offer, payload)
+                                                 : copy_across_processes(sender, offer, payload));
+  }
   if (receive.tracked()) note_single_copy(receive.transfer, reply);
   const bool taken = reply.bytes == 0 || reply.copied != 0;
   receive.peer = &sender;

@@ -4,6 +4,7 @@
 #include "mpid/ch3/inbound.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/records.hpp"
+#include "mpid/ch3/shared_heap.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::ch3 {
@@ -21,6 +22,12 @@ MemoryKind stated_memory(const Buffer& buffer) noexcept {
   return kTrackingBuilt ? memory_kind_of(buffer.first_byte()) : MemoryKind::system;
 }
 
+void say_where_data_lies(Terms& terms, const std::byte* data) noexcept {
+  const std::optional<std::uint64_t> offset = heap_offset(data, terms.bytes);
+  terms.in_heap = offset ? 1 : 0;
+  terms.address = offset.value_or(reinterpret_cast<std::uint64_t>(data));
+}
+
 void begin(Request& request, const Buffer& buffer, int destination, int tag, SendMode mode) {
   Context& context = *request.context;
   Peer& peer = context.peer(destination);
@@ -35,9 +42,8 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   request.peer = &peer;
   request.packet = {kind_for(eager ? kEager : kAnnounce, stated_memory(buffer)),
                     context.mailbox_id_at(destination), context.rank(), tag};
-  request.terms = {.bytes = bytes,
-                   .address = attachable ? reinterpret_cast<std::uint64_t>(buffer.first_byte()) : 0,
-                   .request = request.index};
+  request.terms = {.bytes = bytes, .request = request.index};
+  if (attachable) say_where_data_lies(request.terms, buffer.first_byte());
   if (tracking()) begin_send_record(request, buffer, destination);
   if (!eager && peer.path > Path::segment) engine().netmod_waits.begin(request);
   enqueue(request);
