@@ -103,7 +103,8 @@ def _body(function: Function) -> list[str]:
         call = f"static_cast<void>({local(function.c_parameters[-2])}); {call}"
     conversions = [convert(p, function) for p in sorted(function.c_parameters, key=_check_order)]
     in_order = [convert(p, function) for p in function.c_parameters]
-    ready, report = "check_ready();", f'report("{function.name}", caught, {_error_target(function)})'
+    ready = "check_ready();"
+    report = f'report("{function.name}", caught, {_error_target(function)})'
     if "tool" in function.marks:
         ready, report = "check_tools_ready();", "tool_error(caught)"
     steps = [

@@ -1,4 +1,4 @@
-"""The standard ABI's constants: reads their table, and writes them for users and for the library."""
+"""Reads the standard ABI's constants, and writes them for users and for the library."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def read_families(path: Path) -> list[ConstantFamily]:
         members = [member.split() for member in tail.split(",")]
         if marks.keys() - _MARKS or any(len(member) != 2 for member in members):
             raise TableError(f"{path}:{number}: a row is 'family [marks]: NAME value, ...'")
-        families.append(ConstantFamily(name, marks, dict(map(tuple, members))))
+        families.append(ConstantFamily(name, marks, {key: value for key, value in members}))
     return families
 
 

@@ -55,7 +55,7 @@ def belongs(function: Function) -> bool:
 class Entries:
     def __init__(self, families: list[ConstantFamily]) -> None:
         self._by_type = {
-            f.marks[mark]: f.translator for f in families for mark in {"handle", "enum"} & {*f.marks}
+            f.marks.get("handle", f.marks.get("enum", "")): f.translator for f in families
         }
         self._by_name = {
             name: f.translator for f in families for name in f.marks.get("for", "").split("/")
@@ -82,7 +82,7 @@ class Entries:
             return "Attachments" if p.name in ("buffer", "buffer_addr") else ""
         if p.kind.family in (Family.ADDRESS, Family.DATA):
             return "" if p.name == "location" else "Buffers"
-        return _BY_KIND.get(p.kind.name) or self._by_type.get(p.kind.c_type, "")
+        return _BY_KIND.get(p.kind.name, self._by_type.get(p.kind.c_type, ""))
 
     def _length(self, p: Parameter) -> str:
         if p.name == "infos":
