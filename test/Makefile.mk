@@ -33,6 +33,7 @@ include test/mpi/environment/Makefile.mk
 include test/mpi/errors/Makefile.mk
 include test/mpi/info/Makefile.mk
 include test/mpi/memory/Makefile.mk
+include test/mpi/io/Makefile.mk
 include test/mpi/pt2pt/Makefile.mk
 include test/mpi/datatype/Makefile.mk
 include test/mpi/collective/Makefile.mk

@@ -37,6 +37,7 @@ API_ENTRY_POINTS = \
   src/api/group.cpp \
   src/api/info.cpp \
   src/api/interop.cpp \
+  src/api/io.cpp \
   src/api/partitioned.cpp \
   src/api/pt2pt.cpp \
   src/api/session.cpp \

@@ -17,4 +17,5 @@ libcore_la_SOURCES += \
   src/datatype/op.cpp \
   src/datatype/op.hpp \
   src/datatype/predefined.cpp \
-  src/datatype/scalar.hpp
+  src/datatype/scalar.hpp \
+  src/datatype/signature.hpp

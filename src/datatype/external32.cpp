@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "datatype/cursor.hpp"
+#include "datatype/signature.hpp"
 #include "util/cpu.hpp"
 
 namespace tern {
@@ -34,31 +35,11 @@ void visit_scalars(const Datatype& scalar, Count count, Visit& visit) {
   }
 }
 
-// Visits the buffer's signature in order. The stack is explicit, since types nest to any depth.
 template <class Visit>
 void visit_signature(const Buffer& buffer, Visit visit) {
-  if (buffer.bytes() == 0) return;
-  struct Level {
-    const Datatype* type;
-    Count copies_left;
-    std::size_t next_member = 0;
-  };
-  std::vector<Level> levels{{buffer.type, buffer.count}};
-  while (!levels.empty()) {
-    Level& level = levels.back();
-    const std::vector<Member>& members = level.type->members;
-    if (members.empty()) {
-      visit_scalars(*level.type, level.copies_left, visit);
-      levels.pop_back();
-    } else if (members.size() == 1) {
-      level = {members.front().type.get(), level.copies_left * members.front().count};
-    } else if (level.next_member < members.size()) {
-      const Member& member = members[level.next_member++];
-      levels.push_back({member.type.get(), member.count});
-    } else {
-      level.next_member = 0;
-      if (--level.copies_left == 0) levels.pop_back();
-    }
+  Signature signature(buffer);
+  for (auto scalars = signature.next(); scalars.count != 0; scalars = signature.next()) {
+    visit_scalars(*scalars.type, scalars.count, visit);
   }
 }
 

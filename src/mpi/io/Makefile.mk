@@ -1,4 +1,33 @@
 libcore_la_SOURCES += \
+  src/mpi/io/access.cpp \
+  src/mpi/io/access.hpp \
+  src/mpi/io/agreement.cpp \
+  src/mpi/io/agreement.hpp \
+  src/mpi/io/block.cpp \
+  src/mpi/io/block.hpp \
+  src/mpi/io/collective.cpp \
+  src/mpi/io/collective.hpp \
+  src/mpi/io/file.cpp \
   src/mpi/io/file.hpp \
+  src/mpi/io/fold.hpp \
   src/mpi/io/handle.cpp \
-  src/mpi/io/handle.hpp
+  src/mpi/io/handle.hpp \
+  src/mpi/io/hints.cpp \
+  src/mpi/io/hints.hpp \
+  src/mpi/io/pieces.cpp \
+  src/mpi/io/pieces.hpp \
+  src/mpi/io/plan.cpp \
+  src/mpi/io/plan.hpp \
+  src/mpi/io/positioning.cpp \
+  src/mpi/io/read_write.cpp \
+  src/mpi/io/representation.cpp \
+  src/mpi/io/representation.hpp \
+  src/mpi/io/scratch.hpp \
+  src/mpi/io/shared_pointer.cpp \
+  src/mpi/io/shared_pointer.hpp \
+  src/mpi/io/storage.cpp \
+  src/mpi/io/storage.hpp \
+  src/mpi/io/stream.cpp \
+  src/mpi/io/stream.hpp \
+  src/mpi/io/view.cpp \
+  src/mpi/io/view.hpp

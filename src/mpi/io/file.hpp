@@ -1,15 +1,54 @@
-// An open file.
+// An open file: data only. Its communicator is private, so every tag on it is this folder's.
 #pragma once
+
+#include <optional>
 
 #include "comm/comm_owner.hpp"
 #include "mpi/io/handle.hpp"
+#include "mpi/io/hints.hpp"
+#include "mpi/io/shared_pointer.hpp"
+#include "mpi/io/storage.hpp"
+#include "mpi/io/view.hpp"
+#include "mpid/ch3/request.hpp"
 
 namespace tern {
 
 class File : public CommOwner, public Handled<File, 0> {
  public:
-  using CommOwner::CommOwner;
+  // A split collective, which has done its work and awaits its end call.
+  struct Split {
+    std::string_view call;
+    ch3::Outcome outcome;
+  };
+
+  File(Ref<Comm> comm, int amode) noexcept : CommOwner(std::move(comm)), amode(amode) {}
+
   [[nodiscard]] int owner_handle() const override { return handle(); }
+  [[nodiscard]] bool has_mode(int mode) const noexcept { return (amode & mode) != 0; }
+
+  // Each throws unless the access mode allows it.
+  void require(io::Direction direction) const;
+  void require_random_access() const;
+
+  // Waits for the nonblocking collectives, as a call that changes their ground must.
+  void settle() const;
+
+  const int amode;
+  io::Storage storage;
+  Descriptor directory;  // where a relative name is, if it is to be deleted
+  bool one_host = false;
+
+  // Alike on every process.
+  io::Hints hints;
+  bool atomic = false;
+  bool any_holes = false;  // in any process's view
+  std::uint32_t collective_calls = 0;
+
+  Ref<const io::View> view;
+  io::Offset pointer = 0;  // in etypes
+  io::SharedPointer shared_pointer{storage};
+  std::optional<Split> split;
+  int pending_collectives = 0;
 };
 
 }  // namespace tern

@@ -1,7 +1,7 @@
 #include "mpi/io/handle.hpp"
 
-#include "mpi/arguments/handles.hpp"
-#include "mpi/io/file.hpp"
+#include "api/io.hpp"
+#include "mpi/errors/handlers.hpp"
 
 namespace tern::mpi {
 
@@ -15,5 +15,32 @@ ErrorTarget file_error_target(int number) {
   if (auto* file = detail::held<File>(number)) return error_target(*file);
   return {default_file_handler(), File::kNullHandle, {}};
 }
+
+void file_create_errhandler(MPI_File_errhandler_function* function, Ref<ErrorHandler>& errhandler) {
+  using Callback = ErrorHandler::Callback;
+  const Callback callback(function, [](Callback::Function* erased, int number, int code) {
+    MPI_File file = file_pointer(number);
+    reinterpret_cast<MPI_File_errhandler_function*>(erased)(&file, &code);
+  });
+  errhandler = make_ref<ErrorHandler>(ErrorHandler::Subject::file, callback);
+}
+
+void file_set_errhandler(File* fh, ErrorHandler& errhandler) {
+  set_handler(fh != nullptr ? fh->error_handler : default_file_handler(), errhandler,
+              ErrorHandler::Subject::file);
+}
+
+void file_get_errhandler(File* fh, Ref<ErrorHandler>& errhandler) {
+  errhandler = fh != nullptr ? fh->error_handler : default_file_handler();
+}
+
+void file_call_errhandler(File* fh, int errorcode) {
+  call_handler(file_error_target(fh != nullptr ? fh->handle() : File::kNullHandle), errorcode,
+               "MPI_File_call_errhandler");
+}
+
+MPI_Fint file_c2f(MPI_File fh) { return file_number(fh); }
+
+MPI_File file_f2c(MPI_Fint fh) { return file_pointer(fh); }
 
 }  // namespace tern::mpi

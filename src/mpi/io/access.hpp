@@ -1,0 +1,48 @@
+// One process's read or write, and the way to carry it out alone. Short runs that lie close
+// together share a system call, through a window of bounded size.
+#pragma once
+
+#include "mpi/io/pieces.hpp"
+#include "mpi/io/stream.hpp"
+#include "mpi/io/view.hpp"
+
+namespace tern::io {
+
+// The arguments of an access, checked. `position` and `bytes` count the file's bytes in the view.
+struct Transfer {
+  Direction direction;
+  Buffer buffer;
+  Count position = 0;
+  Count bytes = 0;
+};
+
+// Making and destroying one needs the library lock; the rest does not.
+class Access {
+ public:
+  Access(Storage& storage, const View& view, const Transfer& transfer);
+
+  [[nodiscard]] bool writes() const noexcept { return direction_ == Direction::write; }
+  [[nodiscard]] Footprint footprint() const noexcept;
+
+  // Does the whole of it, in one piece as others see it if the file is in atomic mode.
+  void run();
+  // Does the next part, of at most `most` bytes or one window.
+  void step(Count most);
+
+  Storage& storage;
+  Walk walk;
+  Stream stream;
+
+ private:
+  void move_run(Range range);
+  void move_window(Range range, Count bytes);
+
+  Ref<const View> view_;
+  Direction direction_;
+  Count position_;
+  Count bytes_;
+  std::vector<Piece> pieces_;
+  Scratch window_;
+};
+
+}  // namespace tern::io

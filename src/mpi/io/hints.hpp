@@ -1,0 +1,26 @@
+// The info hints that files heed. A value that cannot be used is ignored, as the standard allows.
+#pragma once
+
+#include <sys/types.h>
+
+#include "comm/info.hpp"
+#include "datatype/layout.hpp"
+
+namespace tern::io {
+
+// Those of collective access. Rank 0's hold for all.
+struct Hints {
+  void apply(const Info* info);
+  void report(Info& info, int ranks) const;
+  // How many of that many ranks may serve as aggregators.
+  [[nodiscard]] int aggregators(int ranks) const noexcept;
+
+  Count buffering = 1;      // collective_buffering
+  Count block = 512 << 10;  // cb_buffer_size
+  Count nodes = 64;         // cb_nodes
+};
+
+// For a file that is created: file_perm, or else what the umask leaves of read and write for all.
+mode_t permissions_of(const Info* info);
+
+}  // namespace tern::io

@@ -1,0 +1,127 @@
+#include "mpi/io/shared_pointer.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+
+#include "util/clock.hpp"
+#include "util/error.hpp"
+
+namespace tern::io {
+namespace {
+
+constexpr Offset kRegionLength = Offset{1} << 50;
+constexpr Offset kRegions = kDataLimit / kRegionLength - 1;
+// Places in a region. They lie apart, since the system merges a descriptor's adjacent locks.
+constexpr Offset kClaim = 1;
+constexpr Offset kGate = 3;
+constexpr Offset kMarks = 5;
+
+Range byte_at(Offset place) noexcept { return {place, place + 1}; }
+
+}  // namespace
+
+SharedPointer::Region SharedPointer::claim() const {
+  const Offset first = now() % kRegions;
+  for (Offset tried = 0; tried < kRegions; ++tried) {
+    const Offset begin = kDataLimit + (first + tried) % kRegions * kRegionLength;
+    const Range claim = byte_at(begin + kClaim);
+    if (!storage_.try_lock(claim) && errno != EAGAIN && errno != EACCES) return {0, errno};
+    const std::optional<Range> rival = storage_.other_lock(claim);
+    // A rival that has just left may have refused the first try.
+    if (!rival && storage_.try_lock(claim)) return {begin, 0};
+    storage_.unlock(claim);
+    if (rival && rival->length() > 1) break;  // another program has locked the whole file
+  }
+  return {0, EBUSY};
+}
+
+void SharedPointer::leave() noexcept {
+  if (region_.begin != 0) storage_.unlock({region_.begin, region_.begin + kRegionLength});
+}
+
+Range SharedPointer::mark_at(Offset value) const noexcept {
+  return byte_at(region_.begin + kMarks + value);
+}
+
+std::optional<Range> SharedPointer::other_lock(Range range) const {
+  const std::optional<Range> found = storage_.other_lock(range);
+  if (found && found->begin < region_.begin) {
+    fail(MPI_ERR_FILE_IN_USE, "another program has locked '{}', so its shared pointer is unusable",
+         storage_.name());
+  }
+  return found;
+}
+
+void SharedPointer::learn() {
+  if (region_.begin == 0) return;
+  while (known_ + kMarks + 1 < kRegionLength) {
+    const auto mark = other_lock({mark_at(known_).end, region_.begin + kRegionLength});
+    if (!mark) return;
+    known_ = mark->end - mark_at(0).end;
+  }
+}
+
+// A read-only file has only shared locks. Whoever then finds company steps back for a while.
+void SharedPointer::enter_gate() const {
+  const Range gate = byte_at(region_.begin + kGate);
+  for (Nanoseconds longest = 20 * kMicrosecond;;
+       longest = std::min(2 * longest, 5 * kMillisecond)) {
+    storage_.lock(gate);
+    if (!other_lock(gate)) return;
+    storage_.unlock(gate);
+    const timespec pause{0, now() % longest};
+    nanosleep(&pause, nullptr);
+  }
+}
+
+// The new mark comes first, so that a process in get() finds one of the two.
+void SharedPointer::move_mark(Offset value) {
+  if (value >= kRegionLength - kMarks) {
+    fail(MPI_ERR_ARG, "the shared pointer cannot pass 2^50 etypes; set a view further on");
+  }
+  storage_.lock(mark_at(value));
+  if (mark_.length() != 0) storage_.unlock(mark_);
+  mark_ = mark_at(value);
+}
+
+Offset SharedPointer::get() {
+  const std::lock_guard lock(mutex_);
+  learn();
+  return known_;
+}
+
+Offset SharedPointer::advance(Count etypes) {
+  if (etypes == 0) return get();
+  const std::lock_guard lock(mutex_);
+  if (region_.error != 0) {
+    errno = static_cast<int>(region_.error);
+    fail_on_file("keep a shared pointer, which needs fcntl locks, for", storage_.name());
+  }
+  if (region_.begin != 0) {
+    const Range gate = byte_at(region_.begin + kGate);
+    try {
+      enter_gate();
+      learn();
+      move_mark(known_ + etypes);
+    } catch (const Error&) {
+      storage_.unlock(gate);
+      throw;
+    }
+    storage_.unlock(gate);
+  }
+  return std::exchange(known_, known_ + etypes);
+}
+
+Offset SharedPointer::known() {
+  const std::lock_guard lock(mutex_);
+  return known_;
+}
+
+void SharedPointer::reset(Offset value) {
+  const std::lock_guard lock(mutex_);
+  if (mark_.length() != 0) storage_.unlock(std::exchange(mark_, {}));
+  known_ = value;
+}
+
+}  // namespace tern::io

@@ -1,0 +1,207 @@
+#include "mpi/io/storage.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "util/error.hpp"
+
+namespace tern::io {
+namespace {
+
+int class_of_errno(int number) noexcept {
+  switch (number) {
+    case ENOENT:
+      return MPI_ERR_NO_SUCH_FILE;
+    case EACCES:
+    case EPERM:
+      return MPI_ERR_ACCESS;
+    case EEXIST:
+      return MPI_ERR_FILE_EXISTS;
+    case ENOSPC:
+      return MPI_ERR_NO_SPACE;
+    case EDQUOT:
+      return MPI_ERR_QUOTA;
+    case EROFS:
+      return MPI_ERR_READ_ONLY;
+    case EISDIR:
+    case ELOOP:
+    case ENAMETOOLONG:
+    case ENOTDIR:
+      return MPI_ERR_BAD_FILE;
+    case EBUSY:
+    case ETXTBSY:
+      return MPI_ERR_FILE_IN_USE;
+    case ENOMEM:
+      return MPI_ERR_NO_MEM;
+    default:
+      return MPI_ERR_IO;
+  }
+}
+
+template <class Call>
+auto uninterrupted(const Call& call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+struct flock lock_of(Range range, short type) noexcept {
+  struct flock lock {};
+  lock.l_type = type;
+  lock.l_whence = SEEK_SET;
+  lock.l_start = range.begin;
+  lock.l_len = range.length();
+  return lock;
+}
+
+}  // namespace
+
+void fail_on_file(std::string_view action, std::string_view name) {
+  const int cause = errno;
+  // The reason must survive the cut to MPI_MAX_ERROR_STRING.
+  constexpr std::size_t kLongestName = 256;
+  const std::size_t cut = name.size() > kLongestName ? name.size() - kLongestName : 0;
+  const std::string what = fmt::format("{} '{}{}'", action, cut > 0 ? "..." : "", name.substr(cut));
+  errno = cause;
+  fail_system(what, class_of_errno(cause));
+}
+
+Storage::Exclusion::Exclusion(Storage& storage, Range range, Direction direction)
+    : storage_(storage), range_(range), threads_(storage.exclusion_) {
+  storage.await_lock(range, direction == Direction::write ? F_WRLCK : F_RDLCK);
+}
+
+void Storage::open(std::string_view name, int amode, bool creator, mode_t permissions) {
+  name_ = name;
+  int flags = O_CLOEXEC | O_NOCTTY;
+  if (creator && (amode & MPI_MODE_CREATE) != 0) {
+    flags |= O_CREAT | ((amode & MPI_MODE_EXCL) != 0 ? O_EXCL : 0);
+  }
+  const auto attempt = [&](int access) {
+    return uninterrupted([&] { return ::open(name_.c_str(), flags | access, permissions); });
+  };
+  writable_ = (amode & MPI_MODE_RDONLY) == 0;
+  // Even a writer reads if it may, in order to patch.
+  int number = attempt(writable_ ? O_RDWR : O_RDONLY);
+  readable_ = number >= 0;
+  if (number < 0 && errno == EACCES && (amode & MPI_MODE_WRONLY) != 0) number = attempt(O_WRONLY);
+  if (number < 0) fail_on_file("open", name_);
+  descriptor_ = Descriptor(number);
+  struct stat status {};
+  if (fstat(number, &status) == 0 && S_ISDIR(status.st_mode)) {
+    errno = EISDIR;
+    fail_on_file("open", name_);
+  }
+}
+
+void Storage::close() {
+  if (descriptor_ && ::close(descriptor_.release()) != 0 && errno != EINTR) {
+    fail_on_file("close", name_);
+  }
+}
+
+Offset Storage::size() const {
+  // Unlike fstat, this knows the size of a block device. No access uses the descriptor's offset.
+  const Offset end = lseek(descriptor_.get(), 0, SEEK_END);
+  if (end < 0) fail_on_file("find the size of", name_);
+  return end;
+}
+
+void Storage::resize(Offset size) const {
+  if (uninterrupted([&] { return ftruncate(descriptor_.get(), size); }) != 0) {
+    fail_on_file("resize", name_);
+  }
+}
+
+void Storage::allocate(Offset size) const {
+  if (size == 0) return;
+  do {
+    errno = posix_fallocate(descriptor_.get(), 0, size);
+  } while (errno == EINTR);
+  if (errno != 0) fail_on_file("allocate space for", name_);
+}
+
+void Storage::sync() const {
+  // EINVAL is from a device that has nothing to flush.
+  if (writable_ && uninterrupted([&] { return fdatasync(descriptor_.get()); }) != 0 &&
+      errno != EINVAL) {
+    fail_on_file("flush", name_);
+  }
+}
+
+Count Storage::read(Range range, std::byte* to) const {
+  Count done = 0;
+  while (done < range.length()) {
+    const Count got = uninterrupted([&] {
+      return pread(descriptor_.get(), to + done, range.length() - done, range.begin + done);
+    });
+    if (got < 0) fail_on_file("read", name_);
+    if (got == 0) break;
+    done += got;
+  }
+  return done;
+}
+
+void Storage::read_padded(Range range, std::byte* to) const {
+  const Count got = read(range, to);
+  std::memset(to + got, 0, range.length() - got);
+}
+
+void Storage::write(Range range, const std::byte* from) {
+  const std::optional<Exclusion> exclusion = exclude_patches(range);
+  write_whole(range, from);
+}
+
+void Storage::write_whole(Range range, const std::byte* from) const {
+  for (Count done = 0; done < range.length();) {
+    const Count put = uninterrupted([&] {
+      return pwrite(descriptor_.get(), from + done, range.length() - done, range.begin + done);
+    });
+    if (put == 0) errno = ENOSPC;
+    if (put <= 0) fail_on_file("write to", name_);
+    done += put;
+  }
+}
+
+std::optional<Storage::Exclusion> Storage::exclude_patches(Range range) {
+  if (!patching || atomic) return std::nullopt;
+  return std::optional<Exclusion>(std::in_place, *this, range, Direction::write);
+}
+
+short Storage::own_lock_type() const noexcept { return writable_ ? F_WRLCK : F_RDLCK; }
+
+bool Storage::has_locks() const noexcept {
+  struct flock lock = lock_of({0, 1}, F_WRLCK);
+  return fcntl(descriptor_.get(), F_OFD_GETLK, &lock) == 0;
+}
+
+void Storage::await_lock(Range range, short type) const {
+  struct flock lock = lock_of(range, type);
+  if (uninterrupted([&] { return fcntl(descriptor_.get(), F_OFD_SETLKW, &lock); }) != 0) {
+    fail_on_file("lock part of", name_);
+  }
+}
+
+void Storage::lock(Range range) const { await_lock(range, own_lock_type()); }
+
+bool Storage::try_lock(Range range) const noexcept {
+  struct flock lock = lock_of(range, own_lock_type());
+  return fcntl(descriptor_.get(), F_OFD_SETLK, &lock) == 0;
+}
+
+void Storage::unlock(Range range) const noexcept {
+  struct flock lock = lock_of(range, F_UNLCK);
+  uninterrupted([&] { return fcntl(descriptor_.get(), F_OFD_SETLK, &lock); });
+}
+
+std::optional<Range> Storage::other_lock(Range range) const {
+  struct flock lock = lock_of(range, F_WRLCK);
+  if (fcntl(descriptor_.get(), F_OFD_GETLK, &lock) != 0) fail_on_file("test the locks of", name_);
+  if (lock.l_type == F_UNLCK) return std::nullopt;
+  return Range{lock.l_start, lock.l_len == 0 ? INT64_MAX : lock.l_start + lock.l_len};
+}
+
+}  // namespace tern::io

@@ -1,0 +1,111 @@
+// One process's descriptor of a file, and every system call on it. Nothing here needs the library
+// lock, and callers give it up where they can. A failure throws its class and the system's reason.
+//
+// Data lies below kDataLimit. Locks above it keep the shared pointer (shared_pointer.hpp).
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "datatype/layout.hpp"
+#include "util/descriptor.hpp"
+
+namespace tern::io {
+
+using Offset = MPI_Offset;
+
+constexpr Offset kDataLimit = Offset{1} << 62;
+
+// Bytes of the file, up to but not including `end`.
+struct Range {
+  [[nodiscard]] Count length() const noexcept { return end - begin; }
+  [[nodiscard]] bool meets(const Range& other) const noexcept {
+    return begin < other.end && other.begin < end && begin < end && other.begin < other.end;
+  }
+
+  Offset begin = 0;
+  Offset end = 0;
+};
+
+enum class Direction : Count { read, write };
+
+// Throws errno's class, with "cannot <action> '<name>': <errno's text>".
+[[noreturn]] void fail_on_file(std::string_view action, std::string_view name);
+
+class Storage {
+ public:
+  // Keeps other processes and threads from a range while it lasts; readers let in other readers.
+  // A thread must not hold the library lock while it waits for one that is kept across MPI calls.
+  class Exclusion {
+   public:
+    Exclusion(Storage& storage, Range range, Direction direction);
+    Exclusion(const Exclusion&) = delete;
+    Exclusion& operator=(const Exclusion&) = delete;
+    ~Exclusion() { storage_.unlock(range_); }
+
+   private:
+    Storage& storage_;
+    Range range_;
+    std::lock_guard<std::mutex> threads_;  // the system's locks do not tell threads apart
+  };
+
+  // `amode` is MPI's. Only a `creator` heeds MPI_MODE_CREATE and MPI_MODE_EXCL.
+  void open(std::string_view name, int amode, bool creator, mode_t permissions);
+  // Does nothing the second time.
+  void close();
+
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] Offset size() const;
+  void resize(Offset size) const;
+  void allocate(Offset size) const;
+  void sync() const;
+
+  // Gives the bytes read, which are fewer than asked only at the end of the file.
+  [[nodiscard]] Count read(Range range, std::byte* to) const;
+  void write(Range range, const std::byte* from);
+
+  // Reads a range into `scratch`, lets `change` alter it, and writes it back.
+  template <class Change>
+  void patch(Range range, std::byte* scratch, const Change& change) {
+    const std::optional<Exclusion> exclusion = exclude_patches(range);
+    read_padded(range, scratch);
+    change();
+    write_whole(range, scratch);
+  }
+  [[nodiscard]] bool may_patch() const noexcept { return patching && readable_; }
+
+  // The system's locks, which belong to this descriptor. They are exclusive unless the file is
+  // read-only. try_lock leaves its reason in errno.
+  [[nodiscard]] bool has_locks() const noexcept;
+  void lock(Range range) const;
+  [[nodiscard]] bool try_lock(Range range) const noexcept;
+  void unlock(Range range) const noexcept;
+  // Any one lock of another descriptor's that meets the range.
+  [[nodiscard]] std::optional<Range> other_lock(Range range) const;
+
+  // Collective calls set these, alike on every process, while no access is under way.
+  // Some process may patch, and would undo a write to the bytes between its own: so all must lock.
+  bool patching = false;
+  // The caller holds an Exclusion for the whole of each access.
+  bool atomic = false;
+
+ private:
+  std::optional<Exclusion> exclude_patches(Range range);
+  void read_padded(Range range, std::byte* to) const;
+  void write_whole(Range range, const std::byte* from) const;
+  void await_lock(Range range, short type) const;
+  [[nodiscard]] short own_lock_type() const noexcept;
+
+  Descriptor descriptor_;
+  std::string name_;
+  bool readable_ = false;
+  bool writable_ = false;
+  std::mutex exclusion_;
+};
+
+}  // namespace tern::io

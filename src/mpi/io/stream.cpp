@@ -1,0 +1,136 @@
+#include "mpi/io/stream.hpp"
+
+#include <algorithm>
+
+#include "datatype/external32.hpp"
+#include "datatype/signature.hpp"
+#include "mpi/io/storage.hpp"
+#include "mpid/ch3/lock.hpp"
+
+namespace tern::io {
+
+// Converts whole scalars, and holds on to the part of one that a piece cuts.
+class Converter {
+ public:
+  Converter(const Buffer& buffer, Representation& representation, Direction direction)
+      : buffer_(buffer),
+        representation_(representation),
+        direction_(direction),
+        cursor_(buffer),
+        signature_(buffer) {}
+
+  const std::byte* produce(Count length) {
+    drop(std::exchange(given_, length));
+    if (held_ < length) held_ += convert(held_, length - held_);
+    return file_data_.data();
+  }
+
+  std::byte* room(Count length) { return reach(held_ + length) + held_; }
+
+  void consume(Count length) {
+    held_ += length;
+    drop(convert(0, held_));
+  }
+
+  [[nodiscard]] Count memory_bytes() const noexcept { return memory_bytes_; }
+
+ private:
+  std::byte* reach(Count length) {
+    if (length > std::ssize(file_data_)) file_data_.resize(length);
+    return file_data_.data();
+  }
+
+  void drop(Count length) {
+    std::copy(file_data_.begin() + length, file_data_.begin() + held_, file_data_.begin());
+    held_ -= length;
+  }
+
+  // Converts the scalars that `length` bytes from `start` hold, and gives their bytes in the file.
+  // One that those hold in part counts when writing, but not when reading.
+  Count convert(Count start, Count length) {
+    const ch3::Locked locked;
+    const Count first = scalars_done_;
+    Count done = 0;
+    while (done < length) {
+      if (pending_.count == 0) pending_ = signature_.next();
+      const Datatype& type = *pending_.type;
+      const Count size = representation_.scalar_size(type);
+      const Count part = direction_ == Direction::write ? size - 1 : 0;
+      const Count count = std::min(pending_.count, (length - done + part) / size);
+      if (count == 0) break;
+      std::byte* const file_data = reach(start + done + count * size) + start + done;
+      if (representation_.kind == Representation::Kind::external32) {
+        convert_external32(type, count, file_data);
+      }
+      pending_.count -= count;
+      scalars_done_ += count;
+      memory_bytes_ += count * type.size;
+      done += count * size;
+    }
+    if (representation_.kind == Representation::Kind::user && done != 0) {
+      representation_.convert(direction_, buffer_, first, scalars_done_ - first,
+                              file_data_.data() + start);
+    }
+    return done;
+  }
+
+  void convert_external32(const Datatype& type, Count count, std::byte* file_data) {
+    const Buffer packed(packed_.at_least(count * type.size), count, type);
+    if (direction_ == Direction::write) {
+      cursor_.pack(packed.first_byte(), packed.bytes());
+      pack_external32(packed, file_data);
+    } else {
+      unpack_external32(file_data, packed);
+      cursor_.unpack(packed.first_byte(), packed.bytes());
+    }
+  }
+
+  Buffer buffer_;
+  Representation& representation_;
+  Direction direction_;
+  Cursor cursor_;
+  Signature signature_;
+  Signature::Scalars pending_;
+  Scratch packed_;
+  std::vector<std::byte> file_data_;
+  Count held_ = 0;   // bytes at the start of file_data_
+  Count given_ = 0;  // those of them that the last piece took
+  Count scalars_done_ = 0;
+  Count memory_bytes_ = 0;
+};
+
+Stream::Stream(const Buffer& buffer, Representation& representation, Direction direction)
+    : first_byte_(buffer.first_byte()) {
+  if (!representation.is_verbatim(direction)) {
+    converter_ = std::make_unique<Converter>(buffer, representation, direction);
+  } else if (!buffer.contiguous()) {
+    cursor_.emplace(buffer);
+  }
+}
+
+Stream::~Stream() = default;
+
+const std::byte* Stream::produce(Count length) {
+  const Count position = std::exchange(passed_, passed_ + length);
+  if (converter_) return converter_->produce(length);
+  if (!cursor_) return first_byte_ + position;
+  cursor_->pack(staging_.at_least(length), length);
+  return staging_.data();
+}
+
+std::byte* Stream::room(Count length) {
+  if (converter_) return converter_->room(length);
+  return cursor_ ? staging_.at_least(length) : first_byte_ + passed_;
+}
+
+void Stream::consume(Count length) {
+  passed_ += length;
+  if (converter_) converter_->consume(length);
+  if (cursor_) cursor_->unpack(staging_.data(), length);
+}
+
+Count Stream::memory_bytes() const noexcept {
+  return converter_ ? converter_->memory_bytes() : passed_;
+}
+
+}  // namespace tern::io

@@ -1,0 +1,14 @@
+mpi_test(mpi/io/cases files RANKS 1 3 ONLY shm)
+mpi_test(mpi/io/cases views RANKS 1 2 5 ONLY shm)
+mpi_test(mpi/io/cases views RANKS 3 ONLY tcp nodes)
+mpi_test(mpi/io/cases representations RANKS 1 3 ONLY shm)
+mpi_test(mpi/io/cases sharing RANKS 4 ONLY shm tcp)
+mpi_test(mpi/io/cases threads RANKS 2 ONLY shm)
+mpi_test(mpi/io/cases failures RANKS 3 ONLY shm)
+mpi_test(mpi/io/cases huge RANKS 2 ONLY shm TAGS no-sanitizer TIMEOUT 120)
+
+# On a tmpfs of 256 KiB, in a mount namespace of its own.
+plain_test(io.small_disk COMMAND sh -c [[
+  unshare --mount mount -t tmpfs none /mnt || exit 77
+  exec unshare --mount sh -c 'mount -t tmpfs -o size=256k none /mnt && exec "$@"' sh "$@"
+  ]] sh "${MPIEXEC}" -n 2 "${BUILD}/test/mpi/io/cases" small_disk)
