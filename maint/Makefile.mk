@@ -13,10 +13,11 @@ EXTRA_DIST += \
   maint/test \
   maint/tidy.mk
 
-# One precompiled header serves programs and libraries only if both are position-independent.
-PRECOMPILED = $(if $(SANITIZE),precompiled.hpp.gch)
-USE_PRECOMPILED = $(if $(SANITIZE),-include precompiled.hpp)
-AM_CXXFLAGS += $(if $(SANITIZE),-fPIC) $(USE_PRECOMPILED)
+# `make PRECOMPILE=yes` nearly halves the build's time. One precompiled header serves programs and
+# libraries only if both are position-independent.
+PRECOMPILED = $(if $(PRECOMPILE),precompiled.hpp.gch)
+USE_PRECOMPILED = $(if $(PRECOMPILE),-include precompiled.hpp)
+AM_CXXFLAGS += $(if $(PRECOMPILE),-fPIC) $(USE_PRECOMPILED)
 BUILT_SOURCES += $(PRECOMPILED)
 CLEANFILES += precompiled.hpp precompiled.hpp.gch
 precompiled.hpp.gch: maint/precompiled.hpp

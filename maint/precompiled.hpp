@@ -1,12 +1,15 @@
-// Precompiled for sanitizer builds, whose time it halves. The ordinary build does without it, and
-// so shows that each file includes what it uses.
+// Precompiled for the builds of maint/test. clang-tidy does without it, and so shows that each file
+// includes what it uses.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
+#include <cstring>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>

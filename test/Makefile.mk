@@ -13,6 +13,9 @@ check_LTLIBRARIES += test/libharness.la
 test_libharness_la_SOURCES = test/harness/cases.cpp test/harness/cases.hpp
 MPI_TEST_LIBS = test/libharness.la lib/libmpi.la
 
+# The tests' own code need not be fast, and compiles in half the time so.
+test/%.o: CXXFLAGS += $(if $(SANITIZE),,-O1 -fno-lto)
+
 CTEST_FLAGS = --output-on-failure
 check-local:
 	$(CTEST) $(CTEST_FLAGS)
@@ -25,6 +28,7 @@ include test/pmi/Makefile.mk
 include test/datatype/Makefile.mk
 include test/netmod/Makefile.mk
 include test/mpid/Makefile.mk
+include test/models/Makefile.mk
 include test/coll/Makefile.mk
 include test/binding/Makefile.mk
 include test/pm/Makefile.mk

@@ -1,0 +1,1 @@
+plain_test(models TIMEOUT 300 TAGS no-sanitizer COMMAND "${PYTHON}" "${SOURCE}/test/models/test_models.py")
