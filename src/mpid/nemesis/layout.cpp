@@ -127,8 +127,10 @@ std::size_t ring_capacity_for(int rank_count) {
   if (const std::size_t asked = settings().ring_size; asked != 0) {
     return std::bit_ceil(std::max(asked, kPage));
   }
-  // Longer rings pipeline better; a rank's rings together stay near a mebibyte.
-  if (rank_count <= 4) return std::size_t{256} << 10;
+  // In a ring longer than a core's own cache, lines pass through the shared cache, which is quicker
+  // than taking them from the other core. A rank's rings together stay near a mebibyte.
+  if (rank_count <= 2) return std::size_t{1} << 20;
+  if (rank_count <= 4) return std::size_t{512} << 10;
   if (rank_count <= 8) return std::size_t{128} << 10;
   return std::size_t{rank_count <= 32 ? 64U : 32U} << 10;
 }
