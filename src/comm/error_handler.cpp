@@ -28,7 +28,9 @@ void ErrorHandler::require_subject(Subject subject) const {
 }
 
 void define_error_handlers() {
-  for (const MPI_Errhandler handle : {MPI_ERRORS_ARE_FATAL, MPI_ERRORS_RETURN, MPI_ERRORS_ABORT}) {
+  // MPI::ERRORS_THROW_EXCEPTIONS. Calls return their errors, for src/cxx to throw.
+  constexpr MPI_Errhandler kThrow = 0x54000002;
+  for (const int handle : {MPI_ERRORS_ARE_FATAL, MPI_ERRORS_RETURN, MPI_ERRORS_ABORT, kThrow}) {
     if (ErrorHandler::find(handle) != nullptr) continue;
     auto* handler = new ErrorHandler(ErrorHandler::Subject::any, {});
     handler->retain();

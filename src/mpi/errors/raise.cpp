@@ -80,7 +80,7 @@ void invoke(const ErrorTarget& target, int code, std::string_view reason) {
       thrown_by_handler = std::current_exception();
       throw;
     }
-  } else if (handler.handle() != MPI_ERRORS_RETURN) {
+  } else if (handler.handle() == MPI_ERRORS_ARE_FATAL || handler.handle() == MPI_ERRORS_ABORT) {
     abort_job(exit_status(code), reason);
   }
 }
