@@ -32,6 +32,9 @@ lib_libmpi_la_LIBADD = libcore.la
 # MPI's state and exit handlers must outlast a dlclose.
 MPI_LIBRARY_FLAGS = -Wl,--no-undefined -Wl,--as-needed -Wl,-z,nodelete
 lib_libmpi_la_LDFLAGS = -version-info 12:0:0 $(MPI_LIBRARY_FLAGS)
+# For other languages' libraries. If libtool saw their need of libmpi, it would record a fixed path.
+COMPANION_FLAGS = $(MPI_LIBRARY_FLAGS) -version-info 12:0:0 -Wl,lib/.libs/libmpi.so \
+  -Wl,-rpath,'$$ORIGIN' -Wl,--enable-new-dtags
 
 include src/include/Makefile.mk
 include src/util/Makefile.mk
@@ -44,6 +47,7 @@ include src/coll/Makefile.mk
 include src/mpi/Makefile.mk
 include src/binding/Makefile.mk
 include src/wrappers/Makefile.mk
+include src/fortran/Makefile.mk
 include src/pm/Makefile.mk
 include src/tools/Makefile.mk
 include maint/Makefile.mk

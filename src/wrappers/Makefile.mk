@@ -28,6 +28,7 @@ write_wrappers = set -e; \
     wrapper mpicc$$abi mpi$$abi C CC '$(strip $(CC) $(SANITIZE))'; \
     wrapper mpicxx$$abi mpi$$abi C++ CXX '$(strip $(CXX) $(SANITIZE))'; \
   done; \
+  $(fortran_wrappers) \
   fill "$(2)" tern.pc.in pkgconfig/tern.pc 644 mpi -e 's|@HEADERS@||'; \
   fill "$(2)" tern.pc.in pkgconfig/tern-abi.pc 644 mpi_abi -e 's|@HEADERS@|/tern/abi|'; \
   for link in $(BIN_LINKS); do ln -sf $$(echo $$link | cut -d: -f2) "$(1)/$${link%:*}"; done; \
@@ -35,20 +36,23 @@ write_wrappers = set -e; \
 
 # $(call wrapper_files,BIN,LIB)
 wrapper_files = $(call link_names,$(1),mpicc mpicxx mpicc_abi mpicxx_abi $(BIN_LINKS)) \
-  $(call link_names,$(2),pkgconfig/tern.pc pkgconfig/tern-abi.pc $(LIB_LINKS))
+  $(call link_names,$(2),pkgconfig/tern.pc pkgconfig/tern-abi.pc $(LIB_LINKS)) $(fortran_wrapper_files)
 
 # Links give the build tree the installed layout.
+LINKED_LIBS = libmpi.so libmpi.so.12 libmpi_abi.so libmpi_abi.so.1
+LINKED_INCLUDES = $(srcdir)/src/include/mpi.h
 noinst_SCRIPTS = bin/mpicc
 bin/mpicc: src/wrappers/mpicc.in src/wrappers/tern.pc.in Makefile
 	$(AM_V_GEN)$(call write_wrappers,bin,lib,include)
 	@$(MKDIR_P) include/tern
-	@ln -sfr $(srcdir)/src/include/mpi.h include/
+	@ln -sfr $(LINKED_INCLUDES) include/
 	@ln -sfr $(srcdir)/src/include/tern/mpi_defs.h src/include/tern/mpi_functions.h include/tern/
 	@ln -sfr src/include/tern/abi include/tern/
-	@ln -sf .libs/libmpi.so .libs/libmpi.so.12 .libs/libmpi_abi.so .libs/libmpi_abi.so.1 lib/
+	@ln -sf $(addprefix .libs/,$(LINKED_LIBS)) lib/
 
-CLEANFILES += $(call wrapper_files,bin,lib) lib/libmpi.so lib/libmpi.so.12 lib/libmpi_abi.so \
-  lib/libmpi_abi.so.1 include/mpi.h include/tern/abi include/tern/mpi_defs.h include/tern/mpi_functions.h
+CLEANFILES += $(call wrapper_files,bin,lib) $(addprefix lib/,$(LINKED_LIBS)) \
+  $(addprefix include/,$(notdir $(LINKED_INCLUDES))) include/tern/abi \
+  include/tern/mpi_defs.h include/tern/mpi_functions.h
 
 install-exec-hook: install-wrappers
 uninstall-hook: uninstall-wrappers

@@ -1,0 +1,47 @@
+"""The interface blocks of the modules mpi and mpi_f08."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fortran_arguments import NUMBERS, Argument
+from fortran_procedures import Procedure
+
+
+def _declaration(dummy: Argument, modern: bool) -> Iterator[str]:
+    attributes = [dummy.type]
+    if modern and dummy.intent:
+        attributes.append(f"intent({dummy.intent})")
+    if modern and dummy.asynchronous:
+        attributes.append("asynchronous")
+    if not modern and dummy.type == "type(*)":
+        yield f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {dummy.name}"
+    yield f"{', '.join(attributes)} :: {dummy.name}{dummy.shape}"
+
+
+def _body(procedure: Procedure, name: str) -> Iterator[str]:
+    """PMPI names get bodies too: gfortran misplaces arguments declared by PROCEDURE(other)."""
+    unit = "function" if procedure.result else "subroutine"
+    names = [dummy.name for dummy in procedure.dummies] + ["ierror"] * procedure.has_ierror
+    yield f"  {unit} {name}({', '.join(names)})"
+    yield "    import"
+    for dummy in procedure.dummies:
+        yield from (f"    {line}" for line in _declaration(dummy, procedure.modern))
+    if procedure.result:
+        yield f"    {NUMBERS[procedure.result]} :: {name}"
+    elif procedure.has_ierror:
+        yield f"    integer{', optional, intent(out)' * procedure.modern} :: ierror"
+    yield f"  end {unit}"
+
+
+def interfaces(procedures: list[Procedure]) -> Iterator[str]:
+    modern = procedures[0].modern
+    generics: dict[str, list[Procedure]] = {}
+    for procedure in procedures:
+        generics.setdefault(procedure.generic, []).append(procedure)
+    for prefix in ("", "P"):
+        for generic, members in generics.items():
+            yield f"interface {prefix}{generic}" if modern or len(members) > 1 else "interface"
+            for member in members:
+                yield from _body(member, prefix + member.specific)
+            yield "end interface"

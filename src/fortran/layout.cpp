@@ -1,0 +1,89 @@
+#include "fortran/layout.hpp"
+
+#include <cstring>
+#include <span>
+
+namespace tern::fortran {
+
+Layout::Layout(const Descriptor& array) : base_(array.base), run_(array.element_bytes) {
+  for (const Descriptor::Dimension& dimension : std::span(array.dimensions, array.rank)) {
+    const Axis axis{dimension.upper - dimension.lower + 1, dimension.stride * array.span};
+    // The array is empty, or of assumed size and so contiguous.
+    if (axis.extent <= 0 || run_ == 0) {
+      axes_.clear();
+      return;
+    }
+    if (axes_.empty() && axis.stride == run_) {
+      run_ *= axis.extent;
+    } else if (axis.extent > 1) {
+      axes_.push_back(axis);
+    }
+  }
+}
+
+MPI_Count Layout::bytes() const {
+  MPI_Count total = run_;
+  for (const Axis& axis : axes_) total *= axis.extent;
+  return total;
+}
+
+// Returns the end of what it copied in `packed`.
+template <bool kGather>
+char* Layout::copy(char* packed, char* element, std::size_t axis) const {
+  const Axis along = axes_[axis];
+  const auto copy_runs = [&](std::size_t run) {
+    for (MPI_Count i = 0; i < along.extent; ++i, packed += run, element += along.stride) {
+      std::memcpy(kGather ? packed : element, kGather ? element : packed, run);
+    }
+  };
+  if (axis > 0) {
+    for (MPI_Count i = 0; i < along.extent; ++i) {
+      packed = copy<kGather>(packed, element + i * along.stride, axis - 1);
+    }
+  } else if (run_ == sizeof(double)) {  // A known length becomes one move.
+    copy_runs(sizeof(double));
+  } else if (run_ == sizeof(float)) {
+    copy_runs(sizeof(float));
+  } else {
+    copy_runs(run_);
+  }
+  return packed;
+}
+
+void Layout::gather(char* packed) const { copy<true>(packed, base_, axes_.size() - 1); }
+void Layout::scatter(char* packed) const { copy<false>(packed, base_, axes_.size() - 1); }
+
+// The count is a number whose digits are the axes, with a place for the items within one run. Each
+// digit gives a block of that many whole slices.
+MPI_Datatype Layout::datatype(MPI_Count count, MPI_Datatype type, MPI_Count extent) const {
+  std::vector<Axis> places{{run_ / extent, extent}};
+  places.insert(places.end(), axes_.begin(), axes_.end());
+  std::vector<MPI_Datatype> made;
+  const auto repeated = [&made](MPI_Count times, MPI_Count stride, MPI_Datatype part) {
+    PMPI_Type_create_hvector_c(times, 1, stride, part, &made.emplace_back());
+    return made.back();
+  };
+
+  // The outermost block comes first in the message.
+  std::vector<MPI_Datatype> blocks(places.size());
+  std::vector<MPI_Count> starts(places.size());
+  MPI_Datatype slice = type;
+  for (std::size_t block = places.size(); const Axis& place : places) {
+    const MPI_Count digit = --block == 0 ? count : count % place.extent;
+    count /= place.extent;
+    blocks[block] = repeated(digit, place.stride, slice);
+    for (std::size_t later = block + 1; later < places.size(); ++later) {
+      starts[later] += digit * place.stride;
+    }
+    if (block > 0) slice = repeated(place.extent, place.stride, slice);
+  }
+
+  const std::vector<MPI_Count> ones(places.size(), 1);
+  MPI_Datatype whole = MPI_DATATYPE_NULL;
+  PMPI_Type_create_struct_c(std::ssize(blocks), ones.data(), starts.data(), blocks.data(), &whole);
+  PMPI_Type_commit(&whole);
+  for (MPI_Datatype& part : made) PMPI_Type_free(&part);
+  return whole;
+}
+
+}  // namespace tern::fortran
