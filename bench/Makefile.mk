@@ -14,5 +14,6 @@ EXTRA_DIST += \
   bench/programs/floors.c \
   bench/programs/kernels.h \
   bench/programs/mpi_main.c \
+  bench/programs/one_sided.c \
   bench/programs/point_to_point.c \
   bench/programs/processes.c

@@ -47,3 +47,4 @@ include test/mpi/session/Makefile.mk
 include test/mpi/topology/Makefile.mk
 include test/mpi/dynamic/Makefile.mk
 include test/mpi/partitioned/Makefile.mk
+include test/mpi/rma/Makefile.mk

@@ -45,6 +45,7 @@ def powers_of_two(least: int) -> tuple[int, ...]:
 SMALL = (0, 1, 2, 4, 8, 16, 32)
 FROM_1 = powers_of_two(1)
 FROM_8 = powers_of_two(8)
+FROM_1K = powers_of_two(1024)
 TCP = Setup("tcp")
 OFI = Setup("ofi")
 
@@ -104,6 +105,13 @@ ROWS = (
     Row("spawn", "Spawn, echo and disconnect", "spawn", unit="ms", peers=False, longer=10),
     Row("launch-256", "256 ranks start, reduce and finish", "", setup=Setup(ranks=256), unit="ms",
         method="launch", peers=False, most_rounds=3),
+    plain("put", "Put and flush, allocated window", (8, *FROM_1K), "memcpy"),
+    plain("get", "Get and flush, allocated window", (8, *FROM_1K), "memcpy"),
+    plain("fetch-and-add", "Fetch-and-add and flush, allocated window", (8,)),
+    Row("window", "Allocate, touch and free a window", "window", (1 << 20,), longer=4),
+    Row("tcp-put", "Put and flush over TCP", "put", (8,), TCP, longer=4),
+    Row("tcp-get", "Get and flush over TCP", "get", (8,), TCP, longer=4),
+    Row("tcp-add", "Fetch-and-add and flush over TCP", "fetch-and-add", (8,), TCP, longer=4),
     Row("tcp-latency", "Latency over TCP", "latency", (8,), TCP, floor="socket", longer=4),
     Row("tcp-stream", "Streaming over TCP, time a message", "stream", FROM_8, TCP),
     Row("ofi-latency", "Latency over libfabric's tcp provider", "latency", (8,), OFI, longer=4),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 from driver.results import Results, geometric_mean
-from driver.rows import FLOOR, ROWS, SMALL
+from driver.rows import FLOOR, FROM_1K, ROWS, SMALL
 
 ROW = {row.name: row for row in ROWS}
 Figure = Callable[[Results], float]
@@ -50,9 +50,11 @@ def growth_with_depth(results: Results) -> float:
     return results.time(row, results.subject, 4096) / results.time(row, results.subject, 64)
 
 
-def against_bare_socket(results: Results) -> float:
-    row = ROW["tcp-latency"]
-    return results.time(row, results.subject, 8) / results.time(row, FLOOR, 8)
+def to_floor(name: str, sizes: tuple[int, ...]) -> Figure:
+    row = ROW[name]
+    return lambda results: worst_of(
+        results.time(row, results.subject, size) / results.time(row, FLOOR, size) for size in sizes
+    )
 
 
 def network_cost(state: str, limit: float) -> Target:
@@ -62,6 +64,7 @@ def network_cost(state: str, limit: float) -> Target:
 
 SWEEPS = ("latency", "stream", "two-way", "latency-fresh", "stream-fresh", "two-way-fresh")
 COLLECTIVES = ("broadcast", "allreduce", "allgather", "alltoall")
+ONE_SIDED = ("put", "get", "fetch-and-add")
 FIRST_MESSAGES = ("first-waiting", "first-asleep", "first-testing")
 
 TARGETS = (
@@ -86,8 +89,15 @@ TARGETS = (
     Target("latency after a disconnect, to before", worst_ratio("spawned", (), "afterwards"), 1.02),
     Target("spawn, echo and disconnect", own_time(1e3, "spawn"), 20, "ms"),
     Target("256 ranks start, reduce and finish", own_time(1, "launch-256"), 3, "s"),
+    *(Target(f"{name} and flush, 8 bytes", worst_ratio(name, (8,)), 0.8) for name in ONE_SIDED),
+    Target("put, 1 KiB to 4 MiB, to memcpy, worst size", to_floor("put", FROM_1K), 1.1),
+    Target("get, 1 KiB to 4 MiB, to memcpy, worst size", to_floor("get", FROM_1K), 1.1),
+    Target("put and flush over TCP", worst_ratio("tcp-put"), 1.0),
+    Target("get and flush over TCP", worst_ratio("tcp-get"), 1.0),
+    Target("fetch-and-add and flush over TCP", worst_ratio("tcp-add"), 1.0),
+    Target("allocate, touch and free a 1 MiB window", worst_ratio("window"), 0.5),
     Target("TCP latency", worst_ratio("tcp-latency"), 0.8),
-    Target("TCP latency, to a bare socket", against_bare_socket, 1.1),
+    Target("TCP latency, to a bare socket", to_floor("tcp-latency", (8,)), 1.1),
     Target("TCP streaming, geometric mean", mean_ratio("tcp-stream"), 0.9),
     Target("libfabric latency", worst_ratio("ofi-latency"), 0.9),
     Target("libfabric streaming, geometric mean", mean_ratio("ofi-stream"), 0.9),

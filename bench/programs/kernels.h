@@ -32,4 +32,5 @@ extern const char* program_path;
 
 extern const Kernel kPointToPoint[];
 extern const Kernel kCollectives[];
+extern const Kernel kOneSided[];
 extern const Kernel kProcesses[];

@@ -40,6 +40,7 @@ API_ENTRY_POINTS = \
   src/api/io.cpp \
   src/api/partitioned.cpp \
   src/api/pt2pt.cpp \
+  src/api/rma.cpp \
   src/api/session.cpp \
   src/api/topology.cpp
 

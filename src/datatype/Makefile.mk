@@ -18,4 +18,6 @@ libcore_la_SOURCES += \
   src/datatype/op.hpp \
   src/datatype/predefined.cpp \
   src/datatype/scalar.hpp \
-  src/datatype/signature.hpp
+  src/datatype/signature.hpp \
+  src/datatype/stripes.cpp \
+  src/datatype/stripes.hpp

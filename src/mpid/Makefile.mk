@@ -59,6 +59,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/matching.hpp \
   src/mpid/ch3/memory_kind.cpp \
   src/mpid/ch3/memory_kind.hpp \
+  src/mpid/ch3/neighbor.cpp \
+  src/mpid/ch3/neighbor.hpp \
   src/mpid/ch3/network.cpp \
   src/mpid/ch3/network.hpp \
   src/mpid/ch3/outbound.cpp \
@@ -72,6 +74,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/process.hpp \
   src/mpid/ch3/progress.cpp \
   src/mpid/ch3/progress.hpp \
+  src/mpid/ch3/progress_thread.cpp \
+  src/mpid/ch3/progress_thread.hpp \
   src/mpid/ch3/receive.cpp \
   src/mpid/ch3/records.cpp \
   src/mpid/ch3/records.hpp \

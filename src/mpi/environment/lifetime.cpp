@@ -12,6 +12,7 @@
 #include "mpi/info/environment.hpp"
 #include "mpi/pt2pt/buffered.hpp"
 #include "mpid/ch3/device.hpp"
+#include "mpid/ch3/progress_thread.hpp"
 #include "pmi/client.hpp"
 
 namespace tern::mpi {
@@ -31,6 +32,7 @@ void add_instance() {
     coll::check_settings();
     ch3::start_device(/*all_ranks_call=*/!sessions_used);
     pmi::client().set_finalized(false);
+    ch3::start_progress_thread();
   }
   ++instances;
   library_ready = true;
@@ -38,6 +40,7 @@ void add_instance() {
 
 void remove_instance(bool job_is_done) {
   if (--instances != 0) return;
+  ch3::stop_progress_thread();
   detach_process_send_buffer();
   close_dynamic();
   ch3::drain_device(job_is_done);

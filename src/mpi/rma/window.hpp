@@ -1,19 +1,110 @@
-// A window.
+// A window. A rank reaches each target in one way for as long as the window lives, which keeps its
+// accumulates in order:
+//   - by loads and stores, if the target's memory is mapped here (action.hpp);
+//   - by cross-memory attach, for other memory on this node, until the kernel refuses (action.hpp);
+//   - by messages, from its courier to the target's server.
+// What a rank must know of the others on its node lies in their control areas, not in a copy here.
 #pragma once
 
+#include <climits>
+#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "comm/comm_owner.hpp"
+#include "comm/info.hpp"
+#include "mpi/memory/slab.hpp"
+#include "mpi/rma/epochs.hpp"
 
 namespace tern {
 
-class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
- public:
-  using CommOwner::CommOwner;
-  [[nodiscard]] int owner_handle() const override { return handle(); }
+namespace rma {
 
-  std::string name;
-  Attributes attributes;
+class Courier;
+class Regions;
+class Server;
+
+struct Shape {
+  bool operator==(const Shape&) const = default;
+
+  Aint size = 0;
+  Aint unit = 1;
 };
 
+struct Target {
+  Shape shape;
+  Control* control = nullptr;  // null on another node
+  bool mapped = false;
+  Aint base = 0;  // here if it is mapped, and otherwise in its owner
+};
+
+}  // namespace rma
+
+class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
+ public:
+  // `shapes` has every rank's. `base` matters only to a created window.
+  Window(Ref<Comm> comm, int flavor, mpi::Slab slab, void* base, std::vector<rma::Shape> shapes);
+
+  [[nodiscard]] int owner_handle() const override { return handle(); }
+  [[nodiscard]] int rank() const noexcept { return comm().rank(); }
+  [[nodiscard]] int rank_count() const noexcept { return comm().peer_count(); }
+
+  // Null for a rank on another node.
+  [[nodiscard]] rma::Control* control(int rank) const noexcept {
+    return reinterpret_cast<rma::Control*>(slab_.control(rank));
+  }
+  // May wait for a rank that has not quite finished making the window.
+  rma::Target target(int rank);
+  [[nodiscard]] bool on_one_node() const noexcept { return slab_.on_one_node(); }
+
+  // Null if no operation can come by message.
+  [[nodiscard]] rma::Server* server() const noexcept { return server_.get(); }
+  // Null until an operation has gone by message.
+  [[nodiscard]] rma::Courier* courier() const noexcept { return courier_.get(); }
+  rma::Courier& need_courier();
+
+  // Releases the epoch lock of a rank of this node, and wakes those who wait for it.
+  void release_lock(int rank, rma::LockType type) const noexcept;
+
+  void set_access(rma::Epochs::Access access) noexcept {
+    epochs.access = access;
+    recent.rank = Recent::kNobody;
+  }
+
+  // The last target, while it is mapped and the epoch that allowed the access lasts.
+  struct Recent {
+    static constexpr long kNobody = LONG_MIN;  // no int
+    long rank = kNobody;
+    rma::Target target;
+  } recent;
+  rma::Epochs epochs;
+
+  // The predefined attributes point at these.
+  void* base;
+  rma::Shape shape;
+  int disp_unit;
+  int flavor;
+  int model = MPI_WIN_UNIFIED;
+
+  std::unique_ptr<rma::Regions> regions;  // of a dynamic window
+  Ref<Info> hints;                        // those that differ from the defaults, or null
+  std::string asserted_memory_kinds;
+  Attributes attributes;
+
+ private:
+  ~Window() override;
+
+  mpi::Slab slab_;
+  std::vector<rma::Shape> shapes_;  // empty if all are equal, or all in control areas
+  std::unique_ptr<rma::Server> server_;
+  std::unique_ptr<rma::Courier> courier_;
+};
+
+namespace rma {
+
+// Takes up the hints that a window knows. `info` may be null.
+void apply_hints(Window& window, const Info* info, bool creating);
+
+}  // namespace rma
 }  // namespace tern

@@ -4,6 +4,7 @@
 
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/followers.hpp"
+#include "mpid/ch3/progress_thread.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -32,6 +33,7 @@ void look(Nanoseconds time) noexcept {
 
 // Not marked cold: the caller's code would move out of the entry point that a backtrace looks for.
 [[gnu::noinline]] void answer(const Waiter* waiter, Nanoseconds time) noexcept {
+  if (on_progress_thread()) return;
   thread_local int last_answered = 0;
   if (std::exchange(last_answered, question) == question || respondent == nullptr) return;
   const bool counted = waiter != nullptr && !waiter->testing;

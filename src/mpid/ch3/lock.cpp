@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "mpid/ch3/followers.hpp"
+#include "mpid/ch3/progress_thread.hpp"
 #include "mpid/ch3/sleep.hpp"
 #include "util/cpu.hpp"
 
@@ -67,6 +68,7 @@ void detail::lock() noexcept {
     ++depth;
   } else {
     take(1);
+    ++calls_begun;
   }
 }
 

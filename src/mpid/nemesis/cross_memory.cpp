@@ -1,21 +1,30 @@
 #include "mpid/nemesis/cross_memory.hpp"
 
 #include <sys/prctl.h>
-#include <sys/uio.h>
 
 #include "util/secret.hpp"
 
 namespace tern::nemesis {
 namespace {
 
-bool read_all(pid_t pid, const void* from, std::span<std::byte> to) noexcept {
+using Direction = CrossMemory::Direction;
+
+bool copy_all(pid_t pid, Direction direction, std::span<iovec> runs, std::byte* packed) noexcept {
+  const auto call = direction == Direction::read ? process_vm_readv : process_vm_writev;
+  iovec local{packed, 0};
+  for (const iovec& run : runs) local.iov_len += run.iov_len;
+  const auto drop = [](iovec& run, std::size_t length) {
+    run = {static_cast<char*>(run.iov_base) + length, run.iov_len - length};
+  };
   // The kernel silently stops short of 2 GiB in each call.
-  for (std::size_t done = 0; done < to.size();) {
-    const iovec local{to.data() + done, to.size() - done};
-    const iovec remote{static_cast<char*>(const_cast<void*>(from)) + done, to.size() - done};
-    const ssize_t count = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+  while (local.iov_len != 0) {
+    const ssize_t count = call(pid, &local, 1, runs.data(), runs.size(), 0);
     if (count <= 0) return false;
-    done += count;
+    std::size_t done = count;
+    drop(local, done);
+    if (local.iov_len == 0) break;
+    for (; done >= runs.front().iov_len; runs = runs.subspan(1)) done -= runs.front().iov_len;
+    drop(runs.front(), done);
   }
   return true;
 }
@@ -23,7 +32,8 @@ bool read_all(pid_t pid, const void* from, std::span<std::byte> to) noexcept {
 // In another PID namespace the same number names some other process.
 bool is_that_process(const RankState& owner) noexcept {
   std::uint64_t cookie = 0;
-  return read_all(owner.pid, owner.cookie_address, std::as_writable_bytes(std::span(&cookie, 1))) &&
+  iovec run{const_cast<void*>(owner.cookie_address), sizeof cookie};
+  return copy_all(owner.pid, Direction::read, {&run, 1}, reinterpret_cast<std::byte*>(&cookie)) &&
          cookie == owner.cookie;
 }
 
@@ -40,10 +50,16 @@ void offer_own_memory(const Segment& segment, int ptracer) {
 
 bool CrossMemory::read(const RankState& owner, std::uint64_t address,
                        std::span<std::byte> to) noexcept {
+  iovec run{reinterpret_cast<void*>(address), to.size()};
+  return copy(owner, Direction::read, {&run, 1}, to.data());
+}
+
+bool CrossMemory::copy(const RankState& owner, Direction direction, std::span<iovec> runs,
+                       std::byte* packed) noexcept {
   if (access_ == Access::untried) {
     access_ = is_that_process(owner) ? Access::allowed : Access::refused;
   }
-  if (access_ == Access::allowed && !read_all(owner.pid, reinterpret_cast<void*>(address), to)) {
+  if (access_ == Access::allowed && !copy_all(owner.pid, direction, runs, packed)) {
     access_ = Access::refused;
   }
   return access_ == Access::allowed;

@@ -1,0 +1,118 @@
+#include "mpi/rma/action.hpp"
+
+#include <array>
+#include <cstring>
+#include <mutex>
+
+#include "datatype/copy_loops.hpp"
+#include "datatype/cursor.hpp"
+#include "datatype/kernels.hpp"
+#include "mpid/ch3/neighbor.hpp"
+#include "util/cpu.hpp"
+
+namespace tern::rma {
+namespace {
+
+// The library lock guards these, and nothing here waits.
+using Staging = std::array<std::byte, kPieceBytes>;
+alignas(64) Staging staged_input;
+alignas(64) Staging staged_output;
+alignas(64) Staging staged_target;
+
+bool read(const Memory& memory, Stripes stripes, std::byte* packed) noexcept {
+  if (memory.owner != nullptr)
+    return ch3::read_stripes(*memory.owner, memory.base, stripes, packed);
+  pack_stripes(memory.base, stripes, packed);
+  return true;
+}
+
+bool write(const Memory& memory, Stripes stripes, const std::byte* packed) noexcept {
+  if (memory.owner != nullptr) {
+    return ch3::write_stripes(*memory.owner, memory.base, stripes, packed);
+  }
+  unpack_stripes(memory.base, stripes, packed);
+  return true;
+}
+
+// Says whether the target was written.
+bool update(const Action& action, std::byte* target, Count bytes, const std::byte* input) noexcept {
+  if (action.verb == Verb::fetch) return false;
+  if (action.verb == Verb::compare_swap) {
+    if (std::memcmp(target, input, bytes) != 0) return false;
+    input += bytes;
+  }
+  if (action.kernel != nullptr) {
+    action.kernel(input, target, target, bytes);
+  } else {
+    std::memmove(target, input, bytes);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<Action> Action::accumulating(Verb verb, MPI_Op op, const Datatype& basic) noexcept {
+  const bool computes = op != MPI_REPLACE && op != MPI_NO_OP;
+  const Kernel kernel = computes ? find_kernel(op, basic.scalar, has_wide_vectors()) : nullptr;
+  if (computes && kernel == nullptr) return std::nullopt;
+  return Action{verb, op, basic.handle(), basic.size, kernel};
+}
+
+void Access::resume(StripeWalk& walk) const {
+  for (Count skipped = 0; skipped < done;) skipped += walk.next(done - skipped, 1);
+}
+
+bool perform(const Action& action, const Memory& memory, Stripes stripes, Count bytes,
+             const std::byte* input, std::byte* output) noexcept {
+  if (action.verb == Verb::put) return write(memory, stripes, input);
+  if (action.verb == Verb::get) return read(memory, stripes, output);
+  if (action.verb == Verb::check) return true;
+
+  const std::lock_guard guard(memory.control->accumulate_lock);
+  if (action.verb == Verb::accumulate && action.kernel == nullptr) {
+    return write(memory, stripes, input);
+  }
+  const bool in_place = memory.owner == nullptr && stripes.size() == 1 && stripes[0].count == 1;
+  std::byte* const target =
+      in_place ? byte_at(memory.base + stripes[0].offset) : staged_target.data();
+  if (!in_place && !read(memory, stripes, target)) return false;
+  if (action.fetches()) std::memmove(output, target, bytes);
+  return !update(action, target, bytes, input) || in_place || write(memory, stripes, target);
+}
+
+bool perform(Access& access, const Memory& memory) {
+  const Action& action = access.action;
+  const bool puts = action.verb == Verb::put;
+  if (memory.owner == nullptr && !action.atomic()) {
+    const Buffer target(byte_at(memory.base + access.offset), access.count, *access.type);
+    copy_buffer(puts ? access.input : target, puts ? target : access.output, access.bytes);
+    return true;
+  }
+  const bool has_input = action.input_for(1) != 0;
+  // Programs give one variable as both the operand and the result.
+  const bool stages_input =
+      has_input && (!access.input.contiguous() || access.input.base == access.output.base);
+  const bool stages_output = action.fetches() && !access.output.contiguous();
+  const bool in_pieces = action.atomic() || stages_input || stages_output;
+  Cursor input(access.input);
+  Cursor output(access.output);
+  StripeWalk walk(*access.type, access.count, access.offset);
+  access.resume(walk);
+  input.seek(access.done);
+  output.seek(access.done);
+  while (access.done < access.bytes) {
+    const Count bytes =
+        walk.next(in_pieces ? access.next_piece() : access.bytes - access.done, action.element);
+    std::byte* from = staged_input.data();
+    std::byte* to = staged_output.data();
+    if (has_input && !stages_input) from = access.input.first_byte() + access.done;
+    if (action.fetches() && !stages_output) to = access.output.first_byte() + access.done;
+    if (stages_input) input.pack(from, action.input_for(bytes));
+    if (!perform(action, memory, walk.piece(), bytes, from, to)) return false;
+    if (stages_output) output.unpack(to, bytes);
+    access.done += bytes;
+  }
+  return true;
+}
+
+}  // namespace tern::rma

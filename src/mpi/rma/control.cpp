@@ -1,0 +1,69 @@
+#include "mpi/rma/control.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "util/cpu.hpp"
+
+namespace tern::rma {
+
+void AccumulateLock::contend() noexcept {
+  // Backing off lets the holder keep the line. After that it has probably lost its CPU.
+  constexpr int kLongestPause = 256;
+  // The load is only a hint; the exchange pairs with the release in unlock.
+  for (int pauses = 1;
+       held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_seq_cst);
+       pauses = std::min(2 * pauses, kLongestPause)) {
+    if (pauses == kLongestPause) {
+      sched_yield();
+    } else {
+      for (int pause = 0; pause < pauses; ++pause) spin_pause();
+    }
+  }
+}
+
+EpochLock::Claim::Claim(EpochLock& lock, LockType type) noexcept
+    : lock_(&lock),
+      stage_(type == LockType::exclusive ? Stage::queued : Stage::giving_way),
+      turn_(type == LockType::exclusive ? lock.turns_given_++ : lock.turns_over_.load()) {
+  constexpr Nanoseconds kPatience = 10 * kMillisecond;
+  if (stage_ == Stage::giving_way && lock.turns_given_ != turn_) patience_ends_ = now() + kPatience;
+}
+
+bool EpochLock::Claim::attempt() noexcept {
+  EpochLock& lock = *lock_;
+  if (stage_ == Stage::queued && lock.turns_over_ == turn_ && lock.holders_ == 0) {
+    std::uint32_t nobody = 0;
+    if (lock.holders_.compare_exchange_strong(nobody, kWriter)) stage_ = Stage::granted;
+  }
+  if (stage_ == Stage::giving_way &&
+      (patience_ends_ == kNever || lock.turns_over_ != turn_ || now() >= patience_ends_)) {
+    ++lock.holders_;
+    stage_ = Stage::counted;
+    patience_ends_ = kNever;
+  }
+  if (stage_ == Stage::counted && (lock.holders_ & kWriter) == 0) stage_ = Stage::granted;
+  return stage_ == Stage::granted;
+}
+
+bool EpochLock::Claim::pursue(int waiter) noexcept {
+  if (attempt()) return true;
+  // The bit is set before the last attempt, so any later release sees it.
+  const std::uint64_t bit = std::uint64_t{1} << (waiter % kWaiterBits);
+  if ((lock_->waiters_ & bit) == 0) lock_->waiters_ |= bit;
+  return attempt();
+}
+
+std::uint64_t EpochLock::release(LockType type) noexcept {
+  if (type == LockType::exclusive) {
+    // The subtraction publishes it, before the waiters are read.
+    turns_over_.store(turns_over_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    holders_ -= kWriter;
+  } else if (--holders_ != 0) {
+    return 0;
+  }
+  return waiters_ == 0 ? 0 : waiters_.exchange(0);
+}
+
+}  // namespace tern::rma

@@ -1,0 +1,92 @@
+// What a rank shares with its node for each window: where its memory is, and its two locks. Zeros
+// are the initial state.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "datatype/layout.hpp"
+#include "util/clock.hpp"
+
+namespace tern::rma {
+
+// The window's one atomicity mechanism. Every accumulate to the rank holds it, whether by loads and
+// stores, by cross-memory attach or on behalf of another node. A holder waits for nothing else.
+class AccumulateLock {
+ public:
+  void lock() noexcept {
+    // Pairs with the release in unlock. It is also the full fence that `unfenced` counts on.
+    if (held_.exchange(true, std::memory_order_seq_cst)) [[unlikely]] {
+      contend();
+    }
+  }
+  // Pairs with the exchanges in lock and contend.
+  void unlock() noexcept { held_.store(false, std::memory_order_release); }
+
+ private:
+  [[gnu::noinline]] void contend() noexcept;
+
+  std::atomic<bool> held_;  // by any rank of the node
+};
+
+enum class LockType : std::uint8_t { none, shared, exclusive };
+
+// The lock of MPI_Win_lock. Ranks of the node take it themselves, and its owner takes it for the
+// others. Writers go in turn. A reader lets one waiting writer go first, so neither side starves;
+// but only for a while, since the present readers may be waiting for it.
+class EpochLock {
+ public:
+  // Ranks that are equal modulo this are woken together.
+  static constexpr int kWaiterBits = 64;
+
+  // Once made, a claim must be pursued until it is granted.
+  class Claim {
+   public:
+    Claim(EpochLock& lock, LockType type) noexcept;
+    // Takes the lock if it can be had now. If not, `waiter` is woken at the next release.
+    bool pursue(int waiter) noexcept;
+    // When pursuing may succeed even without a release.
+    [[nodiscard]] Nanoseconds patience_ends() const noexcept { return patience_ends_; }
+
+   private:
+    enum class Stage : std::uint8_t { queued, giving_way, counted, granted };
+    bool attempt() noexcept;
+
+    EpochLock* lock_;
+    Stage stage_;
+    std::uint32_t turn_;
+    Nanoseconds patience_ends_ = kNever;
+  };
+
+  // Gives the bits of the ranks that must be woken.
+  [[nodiscard]] std::uint64_t release(LockType type) noexcept;
+
+ private:
+  static constexpr std::uint32_t kWriter = 1U << 31;
+
+  // All are sequentially consistent, and written by any rank of the node.
+  std::atomic<std::uint32_t> holders_;  // kWriter, and the readers that hold it or are next
+  std::atomic<std::uint32_t> turns_given_;
+  std::atomic<std::uint32_t> turns_over_;  // by the writer that holds it
+  std::atomic<std::uint64_t> waiters_;
+};
+
+struct Control {
+  static constexpr std::uint64_t kNotInHeap = UINT64_MAX;
+
+  // By the owner, once. `unit` comes last, so zero says that the others are not yet written.
+  std::atomic<Aint> unit;
+  Aint size;
+  Aint address;  // in the owner's address space
+  std::uint64_t heap_offset;
+
+  // Of a dynamic window: by the owner, under the accumulate lock.
+  Aint regions_address;
+  Count region_count;
+  std::atomic<std::uint64_t> detachments;
+
+  alignas(64) AccumulateLock accumulate_lock;
+  alignas(64) EpochLock epoch_lock;
+};
+
+}  // namespace tern::rma

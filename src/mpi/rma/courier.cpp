@@ -1,0 +1,278 @@
+#include "mpi/rma/courier.hpp"
+
+#include "datatype/cursor.hpp"
+#include "mpi/rma/window.hpp"
+#include "mpid/ch3/tracking.hpp"
+#include "mpid/ch3/transfer.hpp"
+
+namespace tern::rma {
+namespace {
+
+// Above this, a second message costs less than copying at both ends.
+constexpr Count kLongestInline = 16 << 10;
+// In a window's batches to all targets together.
+constexpr std::size_t kMostHeldBytes = 8 << 20;
+
+class AwaitedAnswer final : public ch3::Operation {
+ public:
+  AwaitedAnswer(const Comm& comm, int rank) noexcept : comm_(comm), rank_(rank) {}
+  void explain(ch3::Explanation& why) const override {
+    why.awaits(fmt::format("rank {} to serve a one-sided operation", rank_), &comm_);
+  }
+
+ private:
+  const Comm& comm_;
+  int rank_;
+};
+
+int error_for(Status status, int rank) {
+  if (status == Status::done) return MPI_SUCCESS;
+  if (status != Status::out_of_range) {
+    return record_error(MPI_ERR_OTHER,
+                        fmt::format("a one-sided message to or from rank {} is malformed", rank));
+  }
+  return record_error(MPI_ERR_RMA_RANGE,
+                      fmt::format("an access lies outside the memory that rank {} has attached to "
+                                  "the window; check the displacement, count and datatype",
+                                  rank));
+}
+
+// The lock that the next batch to that rank must ask for.
+LockType take_unrequested_lock(Window& window, int rank) {
+  Epochs& epochs = window.epochs;
+  if (window.control(rank) != nullptr) return LockType::none;
+  if (Epochs::Lock* lock = epochs.find(rank)) {
+    return std::exchange(lock->requested, true) ? LockType::none : lock->type;
+  }
+  if (epochs.access != Epochs::Access::lock_all || epochs.lock_all_type == LockType::none) {
+    return LockType::none;
+  }
+  epochs.locks.insert(epochs.place_of(rank), {rank, LockType::shared, true});
+  return LockType::shared;
+}
+
+template <class Iterator>
+struct Range {
+  [[nodiscard]] Iterator begin() const noexcept { return first; }
+  [[nodiscard]] Iterator end() const noexcept { return last; }
+  Iterator first;
+  Iterator last;
+};
+
+}  // namespace
+
+auto Courier::routes_to(int rank) noexcept {
+  const auto [first, last] =
+      rank == kEveryone ? std::pair(routes_.begin(), routes_.end()) : routes_.equal_range(rank);
+  return Range<decltype(routes_)::iterator>{first, last};
+}
+
+Courier::~Courier() {
+  if (linked()) stop_task();
+}
+
+Courier::Batch& Courier::open_batch(int rank) {
+  Batch& batch = routes_[rank].emplace_back();
+  batch.number = ++batches_opened_;
+  batch.head.lock = take_unrequested_lock(window_, rank);
+  batch.commands.extend(sizeof(BatchHead));
+  held_bytes_ += sizeof batch + batch.commands.size() + batch.answer_size;
+  if (!linked()) start_task();
+  return batch;
+}
+
+Courier::Batch& Courier::batch_for(int rank, std::size_t command_bytes, std::size_t answer_bytes) {
+  const auto has_room = [&] {
+    const auto route = routes_.find(rank);
+    return held_bytes_ < kMostHeldBytes &&
+           (route == routes_.end() || route->second.size() < kMostBatches);
+  };
+  while (true) {
+    const auto route = routes_.find(rank);
+    if (route != routes_.end() && route->second.back().transfers.empty()) {
+      Batch& open = route->second.back();
+      if (open.commands.size() + command_bytes <= kLongestMessage &&
+          open.answer_size + answer_bytes <= kLongestMessage && held_bytes_ < kMostHeldBytes) {
+        return open;
+      }
+      send(rank, open);
+    }
+    if (has_room()) return open_batch(rank);
+    ch3::wait_until(has_room, [&](ch3::Explanation& why) {
+      why.awaits(fmt::format("rank {} to serve earlier one-sided operations", rank),
+                 &window_.comm());
+    });
+  }
+}
+
+void Courier::add(Batch& batch, const Action& action, int flags, Stripes stripes) {
+  batch.commands.append(Command{action.verb, static_cast<std::uint8_t>(flags), 0,
+                                static_cast<std::uint32_t>(stripes.size()), action.op,
+                                action.basic});
+  std::memcpy(batch.commands.extend(stripes.size_bytes()), stripes.data(), stripes.size_bytes());
+  ++batch.head.commands;
+  held_bytes_ += sizeof(Command) + stripes.size_bytes();
+}
+
+ch3::Request* Courier::make_request(Batch& batch, int rank) {
+  Comm& comm = window_.comm();
+  return batch.request = &ch3::Request::make(&comm, std::make_unique<AwaitedAnswer>(comm, rank));
+}
+
+ch3::Request* Courier::issue(Access& access, bool wants_request) {
+  ch3::Request* request = nullptr;
+  if (!access.action.atomic() && access.type->contiguous && access.bytes > kLongestInline) {
+    pack_bulk(access, wants_request, request);
+  } else {
+    pack(access, wants_request && access.action.fetches(), request);
+  }
+  return request;
+}
+
+void Courier::pack_bulk(const Access& access, bool wants_request, ch3::Request*& request) {
+  const Stripe run{access.offset + access.type->true_lower_bound, access.bytes, 1, 0};
+  Batch& batch = batch_for(access.rank, sizeof(Command) + sizeof run, 0);
+  add(batch, access.action, Command::kBulk | (wants_request ? Command::kHasRequest : 0), {&run, 1});
+  batch.uses_buffers = true;
+  if (wants_request) request = make_request(batch, access.rank);
+  send(access.rank, batch);
+
+  Comm& comm = window_.comm();
+  const ch3::ActivityScope activity(ch3::Activity::one_sided);
+  if (access.action.verb == Verb::put) {
+    batch.transfers.add(ch3::start_send(comm, access.input, access.rank, kBulkPutTag));
+  } else if (access.action.verb == Verb::get) {
+    batch.transfers.add(ch3::start_receive(comm, access.output, access.rank, kBulkGetTag));
+  }
+}
+
+void Courier::pack(Access& access, bool wants_request, ch3::Request*& request) {
+  const Action& action = access.action;
+  StripeWalk walk(*access.type, access.count, access.offset);
+  access.resume(walk);
+  Cursor input(access.input);
+  input.seek(access.done);
+  while (access.done < access.bytes) {
+    const Count bytes = walk.next(access.next_piece(), action.element);
+    const std::size_t input_bytes = action.input_for(bytes);
+    const std::size_t answer_bytes = action.fetches() ? sizeof(Status) + padded(bytes) : 0;
+    Batch& batch =
+        batch_for(access.rank, sizeof(Command) + walk.piece().size_bytes() + padded(input_bytes),
+                  answer_bytes);
+    const bool ends_request = wants_request && access.done + bytes == access.bytes;
+    add(batch, action, ends_request ? Command::kHasRequest : 0, walk.piece());
+    input.pack(batch.commands.extend_padded(input_bytes), input_bytes);
+    batch.answer_size += answer_bytes;
+    held_bytes_ += padded(input_bytes) + answer_bytes;
+    if (action.fetches()) {
+      batch.deliveries.push_back({access.output, access.output.type, access.done, bytes});
+      batch.uses_buffers = true;
+    }
+    access.done += bytes;
+    if (ends_request) {
+      request = make_request(batch, access.rank);
+      send(access.rank, batch);
+    }
+  }
+}
+
+void Courier::request_lock(int rank) { batch_for(rank, 0, 0); }
+
+void Courier::release_lock(int rank, LockType type) {
+  Batch& batch = batch_for(rank, 0, 0);
+  batch.head.unlock = type;
+  send(rank, batch);
+}
+
+void Courier::send(int rank, Batch& batch) noexcept {
+  Comm& comm = window_.comm();
+  const ch3::ActivityScope activity(ch3::Activity::one_sided);
+  batch.commands.write(0, batch.head);
+  ch3::Request& sending = ch3::start_send(comm, batch.commands.buffer(), rank, kBatchTag);
+  batch.answer.extend(batch.answer_size);
+  batch.transfers.add(ch3::start_receive(comm, batch.answer.buffer(), rank, kAnswerTag));
+  batch.transfers.add(sending);
+}
+
+void Courier::send(int rank) noexcept {
+  for (auto& [target, route] : routes_to(rank)) {
+    if (route.back().transfers.empty()) send(target, route.back());
+  }
+}
+
+void Courier::settle(int rank, Batch& batch) noexcept {
+  const bool whole = batch.transfers[0].outcome.bytes == batch.answer_size;
+  int error = batch.transfers.clear();
+  if (error == MPI_SUCCESS && !whole) error = error_for(Status::malformed, rank);
+  int request_error = error;
+  if (error == MPI_SUCCESS) {
+    const auto head = batch.answer.read<AnswerHead>(0);
+    error = error_for(head.status, rank);
+    request_error = error_for(head.request_status, rank);
+    std::size_t position = sizeof head;
+    for (const Delivery& delivery : batch.deliveries) {
+      if (batch.answer.read<Status>(position) == Status::done) {
+        Cursor output(delivery.to);
+        output.seek(delivery.position);
+        output.unpack(batch.answer.data() + position + sizeof(Status), delivery.bytes);
+      }
+      position += sizeof(Status) + padded(delivery.bytes);
+    }
+  }
+  if (failure_ == MPI_SUCCESS) failure_ = error;
+  if (batch.request != nullptr) {
+    batch.request->outcome.error = request_error;
+    batch.request->complete();
+  }
+  held_bytes_ -= sizeof batch + batch.commands.size() + batch.answer_size;
+}
+
+bool Courier::advance() noexcept {
+  bool moved = false;
+  for (auto place = routes_.begin(); place != routes_.end();) {
+    auto& [rank, route] = *place;
+    if (route.back().transfers.empty()) {
+      send(rank, route.back());
+      moved = true;
+    }
+    for (; !route.empty() && route.front().transfers.done(); route.pop_front()) {
+      settle(rank, route.front());
+      moved = true;
+    }
+    place = route.empty() ? routes_.erase(place) : std::next(place);
+  }
+  if (routes_.empty()) stop_task();
+  return moved;
+}
+
+void Courier::flush(int rank, Completion completion) {
+  // Other threads may go on issuing.
+  const std::uint64_t last = batches_opened_;
+  const auto awaited = [&](const Batch& batch) {
+    return batch.number <= last && (completion == Completion::remote || batch.uses_buffers);
+  };
+  const auto holds_up = [&](const auto& route) {
+    return std::any_of(route.second.begin(), route.second.end(), awaited);
+  };
+  const auto complete = [&] {
+    const auto routes = routes_to(rank);
+    return std::none_of(routes.begin(), routes.end(), holds_up);
+  };
+  if (complete()) return;
+  send(rank);
+  ch3::wait_until(complete, [&](ch3::Explanation& why) {
+    for (const auto& route : routes_to(rank)) {
+      if (!holds_up(route)) continue;
+      const bool locks = route.second.front().head.lock != LockType::none;
+      why.awaits(fmt::format("rank {} to {}serve one-sided operations", route.first,
+                             locks ? "grant its lock and " : ""),
+                 &window_.comm());
+    }
+  });
+}
+
+void Courier::report_failure() {
+  if (failure_ != MPI_SUCCESS) fail_recorded(std::exchange(failure_, MPI_SUCCESS));
+}
+
+}  // namespace tern::rma

@@ -1,0 +1,83 @@
+// The origin's side of operations that go by message (wire.hpp). Operations gather in a batch for
+// each target, which leaves when it is full, at a flush or at the next pass of progress. Issuing
+// waits while too much is unanswered, which bounds the memory at both ends.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "mpi/rma/transfers.hpp"
+#include "mpi/rma/wire.hpp"
+
+namespace tern {
+class Window;
+}
+
+namespace tern::rma {
+
+class Courier final : private ch3::Task {
+ public:
+  static constexpr int kEveryone = -1;
+  enum class Completion : std::uint8_t { local, remote };
+
+  explicit Courier(Window& window) noexcept : window_(window) {}
+  Courier(const Courier&) = delete;
+  Courier& operator=(const Courier&) = delete;
+  ~Courier();
+
+  // If `wants_request`, gives one, or null when the user's buffers are free already.
+  ch3::Request* issue(Access& access, bool wants_request);
+  // Asks for a lock that no batch has asked for yet.
+  void request_lock(int rank);
+  // With the next batch that leaves.
+  void release_lock(int rank, LockType type);
+
+  // Sends what has gathered for a rank, or kEveryone.
+  void send(int rank) noexcept;
+  // Also waits for what was issued before.
+  void flush(int rank, Completion completion);
+  // Throws the first error that an answer has brought since the last call.
+  void report_failure();
+
+ private:
+  struct Delivery {
+    Buffer to;
+    Ref<const Datatype> type;
+    Count position;
+    Count bytes;
+  };
+  struct Batch {
+    std::uint64_t number = 0;
+    BatchHead head;
+    Message commands;
+    Message answer;
+    std::size_t answer_size = sizeof(AnswerHead);
+    std::vector<Delivery> deliveries;
+    Transfers transfers;  // empty until it is sent; the first receives the answer
+    ch3::Request* request = nullptr;
+    bool uses_buffers = false;  // the user's
+  };
+  using Route = std::list<Batch>;  // only the last may be unsent
+
+  bool advance() noexcept override;
+
+  void pack(Access& access, bool wants_request, ch3::Request*& request);
+  void pack_bulk(const Access& access, bool wants_request, ch3::Request*& request);
+  // The unsent batch, with room for that much more. May wait.
+  Batch& batch_for(int rank, std::size_t command_bytes, std::size_t answer_bytes);
+  Batch& open_batch(int rank);
+  void add(Batch& batch, const Action& action, int flags, Stripes stripes);
+  ch3::Request* make_request(Batch& batch, int rank);
+  void send(int rank, Batch& batch) noexcept;
+  void settle(int rank, Batch& batch) noexcept;
+  // Those of a rank, or of kEveryone.
+  auto routes_to(int rank) noexcept;
+
+  Window& window_;
+  std::map<int, Route> routes_;  // only while they have batches
+  std::uint64_t batches_opened_ = 0;
+  std::size_t held_bytes_ = 0;
+  int failure_ = MPI_SUCCESS;
+};
+
+}  // namespace tern::rma

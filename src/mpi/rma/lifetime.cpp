@@ -1,0 +1,137 @@
+// Making and freeing windows, and attaching memory to them.
+
+#include "api/rma.hpp"
+#include "coll/coll.hpp"
+#include "mpi/attributes/attributes.hpp"
+#include "mpi/communicator/draft.hpp"
+#include "mpi/rma/courier.hpp"
+#include "mpi/rma/regions.hpp"
+#include "mpi/rma/server.hpp"
+
+namespace tern::mpi {
+namespace {
+
+struct Facts {
+  rma::Shape shape;
+  Mailboxes mailboxes;
+};
+
+void check_size(Aint size) {
+  if (size < 0) fail(MPI_ERR_SIZE, "size is {}, but must not be negative", size);
+}
+
+// The mailboxes and shapes travel with the slab's own exchange, so a window takes no other.
+Ref<Window> make_window(Comm& parent, int flavor, void* base, rma::Shape shape, const Info* info,
+                        SlabRequest request) {
+  check_intracommunicator(finished(parent), "comm");
+  check_size(shape.size);
+  if (shape.unit <= 0) fail(MPI_ERR_DISP, "disp_unit is {}, but must be positive", shape.unit);
+
+  Draft draft(Draft::Kind::intra, parent);
+  const Facts own{shape, draft.mailboxes()};
+  std::vector<Facts> all(parent.size());
+  request.control_size = sizeof(rma::Control);
+  request.own_facts = std::as_bytes(std::span(&own, 1));
+  request.all_facts = std::as_writable_bytes(std::span(all));
+  Slab slab(parent, request);
+
+  Side side{parent.members, {}};
+  std::vector<rma::Shape> shapes;
+  side.mailboxes.reserve(all.size());
+  shapes.reserve(all.size());
+  for (const Facts& facts : all) {
+    side.mailboxes.push_back(facts.mailboxes);
+    shapes.push_back(facts.shape);
+  }
+  Ref<Window> window = make_ref<Window>(draft.finish(side, parent.rank()), flavor, std::move(slab),
+                                        base, std::move(shapes));
+  rma::apply_hints(*window, info, true);
+  return window;
+}
+
+SlabRequest request_for(Aint size, const Info* info, ch3::MemoryKind kind) {
+  return {.size = static_cast<std::size_t>(size), .alignment = alignment_for(info), .kind = kind};
+}
+
+void check_one_node(const Comm& comm) {
+  for (int rank = 1; rank < comm.size(); ++rank) {
+    if (ch3::node_of(comm.members->at(rank)) == ch3::node_of(comm.members->at(0))) continue;
+    fail(MPI_ERR_RMA_SHARED,
+         "ranks 0 and {} of comm share no memory; use a communicator from MPI_Comm_split_type with "
+         "MPI_COMM_TYPE_SHARED",
+         rank);
+  }
+}
+
+rma::Regions& regions_of(const Window& win) {
+  if (!win.regions) {
+    fail(MPI_ERR_RMA_FLAVOR, "the window is not dynamic; make it with MPI_Win_create_dynamic");
+  }
+  return *win.regions;
+}
+
+}  // namespace
+
+void win_create(void* base, MPI_Aint size, Count disp_unit, const Info* info, Comm& comm,
+                Ref<Window>& win) {
+  check_array(base, size, "base");
+  win = make_window(comm, MPI_WIN_FLAVOR_CREATE, base, {size, disp_unit}, info, {});
+}
+
+void win_create_dynamic(const Info* info, Comm& comm, Ref<Window>& win) {
+  win = make_window(comm, MPI_WIN_FLAVOR_DYNAMIC, MPI_BOTTOM, {}, info, {});
+}
+
+void win_allocate(MPI_Aint size, Count disp_unit, const Info* info, Comm& comm, void*& baseptr,
+                  Ref<Window>& win) {
+  win = make_window(comm, MPI_WIN_FLAVOR_ALLOCATE, nullptr, {size, disp_unit}, info,
+                    request_for(size, info, ch3::MemoryKind::win_allocate));
+  baseptr = win->base;
+}
+
+void win_allocate_shared(MPI_Aint size, Count disp_unit, const Info* info, Comm& comm,
+                         void*& baseptr, Ref<Window>& win) {
+  check_one_node(comm);
+  SlabRequest request = request_for(size, info, ch3::MemoryKind::win_allocate_shared);
+  request.contiguous = !boolean_hint(info, "alloc_shared_noncontig").value_or(false);
+  win = make_window(comm, MPI_WIN_FLAVOR_SHARED, nullptr, {size, disp_unit}, info, request);
+  baseptr = win->base;
+}
+
+void win_shared_query(Window& win, int rank, MPI_Aint& size, Count& disp_unit, void*& baseptr) {
+  if (win.regions) {
+    fail(MPI_ERR_RMA_FLAVOR, "a dynamic window has no shared memory; use MPI_Win_allocate_shared");
+  }
+  check_destination(rank, win.comm(), "rank");
+  const auto shared_size = [](const rma::Target& target) {
+    return target.mapped ? target.shape.size : 0;
+  };
+  rma::Target target = win.target(rank == MPI_PROC_NULL ? 0 : rank);
+  for (int next = 1; rank == MPI_PROC_NULL && shared_size(target) == 0 && next < win.rank_count();
+       ++next) {
+    target = win.target(next);
+  }
+  size = shared_size(target);
+  disp_unit = target.shape.unit;
+  baseptr = target.mapped ? reinterpret_cast<void*>(target.base) : nullptr;
+}
+
+void win_attach(Window& win, void* base, MPI_Aint size) {
+  rma::Regions& regions = regions_of(win);
+  check_size(size);
+  regions.attach(reinterpret_cast<Aint>(base), size);
+}
+
+void win_detach(Window& win, const void* base) {
+  regions_of(win).detach(reinterpret_cast<Aint>(base));
+}
+
+void win_free(Window& win) {
+  win.epochs.check_closed();
+  delete_attributes(win);
+  // After it, every batch has been answered and nobody touches the slab.
+  coll::barrier_with_tag(win.comm(), rma::kBarrierTag);
+  if (const rma::Server* server = win.server()) ch3::wait_until([&] { return server->idle(); });
+}
+
+}  // namespace tern::mpi

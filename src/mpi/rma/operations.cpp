@@ -1,0 +1,248 @@
+// Put, get and the accumulates. Each first tries the short way: one run of one type on both sides,
+// at a target that is mapped here. Anything else, errors included, goes to issue.hpp.
+
+#include <array>
+#include <mutex>
+
+#include "api/rma.hpp"
+#include "datatype/copy_loops.hpp"
+#include "mpi/rma/completion.hpp"
+#include "mpi/rma/issue.hpp"
+#include "mpid/ch3/request.hpp"
+
+namespace tern::mpi {
+namespace {
+
+using ch3::Request;
+using rma::Place;
+
+// Where the data lies in this address space, or null if the short way will not do.
+[[gnu::always_inline]] inline std::byte* mapped_run(Window& win, const Place& place,
+                                                    const Buffer& local) {
+  if (win.recent.rank != place.rank && !rma::make_recent(win, place.rank)) [[unlikely]] {
+    return nullptr;
+  }
+  const rma::Target& target = win.recent.target;
+  const Datatype& type = *place.type;
+  const auto bytes = static_cast<Aint>(local.bytes());
+  Aint offset = 0;
+  if (local.type != &type || local.count != place.count || !type.contiguous ||
+      type.true_lower_bound != 0 || bytes == 0 || ch3::tracking() || place.disp < 0 ||
+      __builtin_mul_overflow(place.disp, target.shape.unit, &offset) ||
+      offset > target.shape.size - bytes) [[unlikely]] {
+    return nullptr;
+  }
+  return byte_at(target.base + offset);
+}
+
+[[gnu::always_inline]] inline void move_bytes(void* to, const void* from, std::size_t bytes) noexcept {
+  if (bytes == sizeof(std::uint64_t)) {
+    std::memmove(to, from, sizeof(std::uint64_t));
+  } else if (bytes == sizeof(std::uint32_t)) {
+    std::memmove(to, from, sizeof(std::uint32_t));
+  } else {
+    std::memmove(to, from, bytes);
+  }
+}
+
+[[gnu::always_inline]] inline bool put_directly(Window& win, const Place& place,
+                                                const Buffer& origin) {
+  std::byte* const target = mapped_run(win, place, origin);
+  if (target == nullptr) return false;
+  rma::unfenced |= rma::kPutStores;
+  move_bytes(target, origin.base, origin.bytes());
+  return true;
+}
+
+[[gnu::always_inline]] inline bool get_directly(Window& win, const Place& place,
+                                                const Buffer& origin) {
+  std::byte* const target = mapped_run(win, place, origin);
+  if (target == nullptr) return false;
+  rma::before_direct_get();
+  move_bytes(origin.base, target, origin.bytes());
+  return true;
+}
+
+[[gnu::always_inline]] inline std::lock_guard<rma::AccumulateLock> lock_recent(Window& win) {
+  rma::unfenced |= rma::kAccumulateStores;
+  return std::lock_guard(win.recent.target.control->accumulate_lock);
+}
+
+// `result` may be null, and otherwise has the count and type of `origin`.
+[[gnu::always_inline]] inline bool accumulate_directly(Window& win, const Place& place,
+                                                       const Buffer& origin, void* result,
+                                                       const Op& op) {
+  std::byte* const target = mapped_run(win, place, origin);
+  const std::size_t bytes = origin.bytes();
+  if (target == nullptr || bytes > rma::kPieceBytes || result == origin.base) return false;
+  const bool replaces = op.handle() == MPI_REPLACE;
+  const Kernel kernel = replaces ? nullptr : op.kernel(*origin.type);
+  if (kernel == nullptr && !replaces) return false;
+  const auto guard = lock_recent(win);
+  if (result != nullptr) move_bytes(result, target, bytes);
+  if (replaces) {
+    move_bytes(target, origin.base, bytes);
+  } else {
+    kernel(origin.base, target, target, bytes);
+  }
+  return true;
+}
+
+// A counter, which is what most programs fetch and operate on.
+template <class Integer>
+[[gnu::always_inline]] inline void fetch_and_add(Window& win, std::byte* target, const void* origin,
+                                                 void* result) {
+  Integer addend = 0;
+  Integer value = 0;
+  std::memcpy(&addend, origin, sizeof addend);
+  {
+    const auto guard = lock_recent(win);
+    std::memcpy(&value, target, sizeof value);
+    const Integer sum = value + addend;
+    std::memcpy(target, &sum, sizeof sum);
+  }
+  std::memcpy(result, &value, sizeof value);
+}
+
+[[gnu::always_inline]] inline bool fetch_directly(Window& win, const Place& place,
+                                                  const Buffer& result) {
+  std::byte* const target = mapped_run(win, place, result);
+  if (target == nullptr || result.bytes() > rma::kPieceBytes) return false;
+  const auto guard = lock_recent(win);
+  move_bytes(result.base, target, result.bytes());
+  return true;
+}
+
+Request* fetch_and_accumulate(Window& win, const Place& place, const Buffer& origin,
+                              const Buffer& result, const Op& op, bool wants_request) {
+  const bool alike = origin.type == result.type && origin.count == result.count;
+  if (op.handle() == MPI_NO_OP
+          ? fetch_directly(win, place, result)
+          : alike && accumulate_directly(win, place, origin, result.base, op)) {
+    return nullptr;
+  }
+  return rma::issue_accumulate(win, place, origin, &result, op, wants_request);
+}
+
+// With MPI_NO_OP the origin's arguments are ignored.
+Buffer operand(const RawBuffer& origin, const Op& op) {
+  return op.handle() == MPI_NO_OP ? Buffer::of_bytes(nullptr, 0) : origin.checked();
+}
+
+Request* or_complete(Request* pending, const Window& win) {
+  if (pending != nullptr) return pending;
+  rma::count_synchronisation();
+  return &Request::make_complete(&win.comm());
+}
+
+void check_predefined(const Datatype& type) {
+  if (type.size == 0 || !type.is_predefined()) [[unlikely]] {
+    fail(MPI_ERR_TYPE, "datatype is {}, but must be predefined; use MPI_Get_accumulate for others",
+         type.describe());
+  }
+}
+
+[[gnu::noinline]] void fetch_and_op_in_general(const void* origin, void* result,
+                                               const Datatype& type, int rank, Aint disp,
+                                               const Op& op, Window& win) {
+  check_predefined(type);
+  if (rank != MPI_PROC_NULL) {
+    if (op.handle() != MPI_NO_OP) check_pointer(origin, "origin_addr");
+    check_pointer(result, "result_addr");
+  }
+  fetch_and_accumulate(win, {rank, disp, 1, &type}, {origin, 1, type}, {result, 1, type}, op,
+                       false);
+}
+
+}  // namespace
+
+void put(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win) {
+  if (put_directly(win, {rank, disp, count, &type}, origin)) return;
+  rma::issue_put(win, {rank, disp, count, &type}, origin, false);
+}
+
+void rput(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win,
+          Request*& request) {
+  const Place place{rank, disp, count, &type};
+  const bool done = put_directly(win, place, origin);
+  request = or_complete(done ? nullptr : rma::issue_put(win, place, origin, true), win);
+}
+
+void get(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win) {
+  if (get_directly(win, {rank, disp, count, &type}, origin)) return;
+  rma::issue_get(win, {rank, disp, count, &type}, origin, false);
+}
+
+void rget(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win,
+          Request*& request) {
+  const Place place{rank, disp, count, &type};
+  const bool done = get_directly(win, place, origin);
+  request = or_complete(done ? nullptr : rma::issue_get(win, place, origin, true), win);
+}
+
+void accumulate(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Op& op,
+                Window& win) {
+  const Place place{rank, disp, count, &type};
+  if (accumulate_directly(win, place, origin, nullptr, op)) return;
+  rma::issue_accumulate(win, place, origin, nullptr, op, false);
+}
+
+// The operand is always copied, so the request is complete at once.
+void raccumulate(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Op& op,
+                 Window& win, Request*& request) {
+  accumulate(origin, rank, disp, count, type, op, win);
+  request = or_complete(nullptr, win);
+}
+
+void get_accumulate(const RawBuffer& origin, const Buffer& result, int rank, Aint disp, Count count,
+                    Datatype& type, Op& op, Window& win) {
+  fetch_and_accumulate(win, {rank, disp, count, &type}, operand(origin, op), result, op, false);
+}
+
+void rget_accumulate(const RawBuffer& origin, const Buffer& result, int rank, Aint disp,
+                     Count count, Datatype& type, Op& op, Window& win, Request*& request) {
+  const Place place{rank, disp, count, &type};
+  request =
+      or_complete(fetch_and_accumulate(win, place, operand(origin, op), result, op, true), win);
+}
+
+void fetch_and_op(const void* origin, void* result, Datatype& type, int rank, Aint disp, Op& op,
+                  Window& win) {
+  if (&op == Op::find(MPI_SUM) && type.scalar.family == Family::integer && origin != nullptr &&
+      result != nullptr) {
+    if (std::byte* const target = mapped_run(win, {rank, disp, 1, &type}, {result, 1, type})) {
+      if (type.size == 8) return fetch_and_add<std::uint64_t>(win, target, origin, result);
+      if (type.size == 4) return fetch_and_add<std::uint32_t>(win, target, origin, result);
+    }
+  }
+  fetch_and_op_in_general(origin, result, type, rank, disp, op, win);
+}
+
+void compare_and_swap(const void* origin, const void* compare, void* result, Datatype& type,
+                      int rank, Aint disp, Window& win) {
+  check_predefined(type);
+  const Family family = type.basic->scalar.family;
+  if (family != Family::integer && family != Family::logical && family != Family::byte) {
+    fail(MPI_ERR_TYPE, "datatype is {}, but must be an integer, logical or byte type",
+         type.describe());
+  }
+  if (rank == MPI_PROC_NULL) return;
+  check_pointer(origin, "origin_addr");
+  check_pointer(compare, "compare_addr");
+  check_pointer(result, "result_addr");
+  const Place place{rank, disp, 1, &type};
+  const Buffer output(result, 1, type);
+  const std::size_t size = type.size;
+  std::array<std::byte, 2 * rma::kLargestElement> operands;
+  move_bytes(operands.data(), compare, size);
+  move_bytes(operands.data() + size, origin, size);
+  std::byte* const target = mapped_run(win, place, output);
+  if (target == nullptr) {
+    return rma::issue_compare_swap(win, place, Buffer::of_bytes(operands.data(), 2 * size), output);
+  }
+  const auto guard = lock_recent(win);
+  move_bytes(result, target, size);
+  if (std::memcmp(target, operands.data(), size) == 0) move_bytes(target, operands.data() + size, size);
+}
+
+}  // namespace tern::mpi

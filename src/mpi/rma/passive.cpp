@@ -1,0 +1,185 @@
+// Passive target: locks and flushes. A rank takes the lock of a target on its node itself, at once.
+// That of any other is asked for with the first batch, and released with the last.
+
+#include "api/rma.hpp"
+#include "mpi/rma/completion.hpp"
+#include "mpi/rma/courier.hpp"
+
+namespace tern::mpi {
+namespace {
+
+using rma::Courier;
+using rma::Epochs;
+using rma::LockType;
+using Access = Epochs::Access;
+using Completion = Courier::Completion;
+
+void acquire(Window& win, int rank, LockType type) {
+  rma::Control* const control = win.control(rank);
+  if (control == nullptr || type == LockType::none) return;
+  rma::EpochLock::Claim claim(control->epoch_lock, type);
+  const auto granted = [&] { return claim.pursue(win.rank()); };
+  const auto explain = [&](ch3::Explanation& why) {
+    why.awaits(fmt::format("{} lock on rank {}",
+                           type == LockType::shared ? "a shared" : "an exclusive", rank),
+               &win.comm());
+  };
+  while (!granted()) ch3::wait_until(granted, explain, claim.patience_ends());
+}
+
+bool is_local_lock(const Window& win, int rank, LockType type) noexcept {
+  return type != LockType::none && win.control(rank) != nullptr;
+}
+
+bool is_remote_lock(const Window& win, const Epochs::Lock& lock) noexcept {
+  return lock.type != LockType::none && win.control(lock.rank) == nullptr;
+}
+
+[[noreturn, gnu::cold]] void not_locked(int rank) {
+  fail(MPI_ERR_RMA_SYNC, "rank {} is not locked; call MPI_Win_lock for it first", rank);
+}
+
+void check_passive(const Window& win) {
+  if (win.epochs.passive()) return;
+  fail(MPI_ERR_RMA_SYNC,
+       "no passive-target epoch is open; call MPI_Win_lock or MPI_Win_lock_all first");
+}
+
+void await_answers(const Window& win, int rank, Completion completion) {
+  if (Courier* const courier = win.courier()) courier->flush(rank, completion);
+}
+
+// A call first ends its epoch, and only then reports what went wrong in it.
+void finish(const Window& win) {
+  rma::count_synchronisation();
+  if (Courier* const courier = win.courier()) courier->report_failure();
+}
+
+// Programs flush to be sure that they hold a lock.
+void request_if_need_be(Window& win, int rank) {
+  const Epochs::Lock* const lock = win.epochs.find(rank);
+  if (lock != nullptr && !lock->requested && is_remote_lock(win, *lock)) {
+    win.need_courier().request_lock(rank);
+  }
+}
+
+[[gnu::noinline]] void flush_in_general(Window& win, int rank, Completion completion) {
+  check_destination(rank, win.comm(), "rank");
+  if (rank == MPI_PROC_NULL) return;
+  check_passive(win);
+  if (win.epochs.access == Access::lock && win.epochs.find(rank) == nullptr) not_locked(rank);
+  if (completion == Completion::remote) {
+    rma::complete_direct_operations();
+    request_if_need_be(win, rank);
+  }
+  await_answers(win, rank, completion);
+  finish(win);
+}
+
+[[gnu::always_inline]] inline bool is_direct(const Window& win, int rank) noexcept {
+  return win.recent.rank == rank && win.epochs.passive();
+}
+
+}  // namespace
+
+void win_lock(int lock_type, int rank, int assertions, Window& win) {
+  if (lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE) {
+    fail(MPI_ERR_LOCKTYPE, "lock_type is {}, but must be MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE",
+         lock_type);
+  }
+  check_destination(rank, win.comm(), "rank");
+  rma::check_assertions(assertions, MPI_MODE_NOCHECK);
+  if (rank == MPI_PROC_NULL) return;
+  Epochs& epochs = win.epochs;
+  if (epochs.access != Access::lock) epochs.check_no_access();
+  if (epochs.find(rank) != nullptr) {
+    fail(MPI_ERR_RMA_SYNC, "this process has locked rank {} already; unlock it first", rank);
+  }
+  LockType type = lock_type == MPI_LOCK_SHARED ? LockType::shared : LockType::exclusive;
+  if (assertions != 0) type = LockType::none;
+  epochs.locks.insert(epochs.place_of(rank), {rank, type, false});
+  epochs.access = Access::lock;
+  acquire(win, rank, type);
+}
+
+void win_unlock(int rank, Window& win) {
+  check_destination(rank, win.comm(), "rank");
+  if (rank == MPI_PROC_NULL) return;
+  Epochs& epochs = win.epochs;
+  if (epochs.access != Access::lock || epochs.find(rank) == nullptr) not_locked(rank);
+  const Epochs::Lock lock = *epochs.find(rank);
+  if (is_remote_lock(win, lock)) win.need_courier().release_lock(rank, lock.type);
+  await_answers(win, rank, Completion::remote);
+  if (is_local_lock(win, rank, lock.type)) {
+    win.release_lock(rank, lock.type);  // which is a fence too
+  } else {
+    rma::fence();
+  }
+  epochs.locks.erase(epochs.place_of(rank));
+  win.set_access(epochs.locks.empty() ? Access::none : Access::lock);
+  finish(win);
+}
+
+void win_lock_all(int assertions, Window& win) {
+  rma::check_assertions(assertions, MPI_MODE_NOCHECK);
+  win.epochs.check_no_access();
+  win.epochs.lock_all_type = assertions != 0 ? LockType::none : LockType::shared;
+  win.set_access(Access::lock_all);
+  for (int rank = 0; assertions == 0 && rank < win.rank_count(); ++rank) {
+    acquire(win, rank, LockType::shared);
+  }
+}
+
+void win_unlock_all(Window& win) {
+  Epochs& epochs = win.epochs;
+  if (epochs.access != Access::lock_all) {
+    fail(MPI_ERR_RMA_SYNC, "the window is not locked by MPI_Win_lock_all; call that first");
+  }
+  for (const Epochs::Lock& lock : epochs.locks) win.courier()->release_lock(lock.rank, lock.type);
+  await_answers(win, Courier::kEveryone, Completion::remote);
+  rma::fence();
+  for (int rank = 0; epochs.lock_all_type != LockType::none && rank < win.rank_count(); ++rank) {
+    if (win.control(rank) != nullptr) win.release_lock(rank, LockType::shared);
+  }
+  epochs.locks = std::vector<Epochs::Lock>();
+  win.set_access(Access::none);
+  finish(win);
+}
+
+void win_flush(int rank, Window& win) {
+  if (!is_direct(win, rank)) return flush_in_general(win, rank, Completion::remote);
+  rma::complete_direct_operations();
+  rma::count_synchronisation();
+}
+
+void win_flush_local(int rank, Window& win) {
+  if (!is_direct(win, rank)) return flush_in_general(win, rank, Completion::local);
+  rma::count_synchronisation();
+}
+
+void win_flush_all(Window& win) {
+  check_passive(win);
+  rma::complete_direct_operations();
+  // By index, since other threads may lock and unlock during a wait.
+  for (std::size_t next = 0; win.epochs.access == Access::lock && next < win.epochs.locks.size();
+       ++next) {
+    request_if_need_be(win, win.epochs.locks[next].rank);
+  }
+  await_answers(win, Courier::kEveryone, Completion::remote);
+  finish(win);
+}
+
+void win_flush_local_all(Window& win) {
+  check_passive(win);
+  await_answers(win, Courier::kEveryone, Completion::local);
+  finish(win);
+}
+
+void win_sync(Window& win) {
+  rma::fence();
+  // The program may be polling for what only its server can write.
+  if (win.server() != nullptr) ch3::progress();
+  rma::count_synchronisation();
+}
+
+}  // namespace tern::mpi

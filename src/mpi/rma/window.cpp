@@ -1,0 +1,81 @@
+#include "mpi/rma/window.hpp"
+
+#include <bit>
+
+#include "mpi/rma/courier.hpp"
+#include "mpi/rma/regions.hpp"
+#include "mpi/rma/server.hpp"
+#include "mpid/ch3/neighbor.hpp"
+#include "mpid/ch3/shared_heap.hpp"
+
+namespace tern {
+
+using rma::Control;
+
+namespace {
+
+bool lies_in_slab(int flavor) noexcept {
+  return flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
+}
+
+}  // namespace
+
+Window::Window(Ref<Comm> comm, int flavor, mpi::Slab slab, void* base,
+               std::vector<rma::Shape> shapes)
+    : CommOwner(std::move(comm)),
+      base(lies_in_slab(flavor) ? slab.part(rank()) : base),
+      shape(shapes[rank()]),
+      disp_unit(shape.unit > INT_MAX ? MPI_UNDEFINED : static_cast<int>(shape.unit)),
+      flavor(flavor),
+      slab_(std::move(slab)) {
+  if (!on_one_node() && std::count(shapes.begin(), shapes.end(), shape) != rank_count()) {
+    shapes_ = std::move(shapes);
+  }
+  Control& own = *control(rank());
+  own.size = shape.size;
+  own.address = reinterpret_cast<Aint>(this->base);
+  own.heap_offset = flavor == MPI_WIN_FLAVOR_CREATE
+                        ? ch3::heap_offset(base, shape.size).value_or(Control::kNotInHeap)
+                        : Control::kNotInHeap;
+  // Pairs with the acquire in target().
+  own.unit.store(shape.unit, std::memory_order_release);
+  if (flavor == MPI_WIN_FLAVOR_DYNAMIC) regions = std::make_unique<rma::Regions>(own);
+  if (!on_one_node() || !lies_in_slab(flavor)) server_ = std::make_unique<rma::Server>(*this);
+}
+
+Window::~Window() = default;
+
+rma::Target Window::target(int rank) {
+  Control* const area = control(rank);
+  if (area == nullptr) return {shapes_.empty() ? shape : shapes_[rank]};
+  // Pairs with the release in the constructor. Waiting here spares creation a barrier.
+  const auto described = [&] { return area->unit.load(std::memory_order_acquire) != 0; };
+  while (!described()) ch3::wait_until(described, now() + kMillisecond);
+
+  const std::byte* mapping = nullptr;
+  if (lies_in_slab(flavor)) {
+    mapping = slab_.part(rank);
+  } else if (area->heap_offset != Control::kNotInHeap) {
+    mapping = ch3::heap_address(area->heap_offset, area->size);
+  }
+  return {{area->size, area->unit.load(std::memory_order_relaxed)},
+          area,
+          mapping != nullptr || rank == this->rank(),
+          mapping != nullptr ? reinterpret_cast<Aint>(mapping) : area->address};
+}
+
+rma::Courier& Window::need_courier() {
+  if (!courier_) courier_ = std::make_unique<rma::Courier>(*this);
+  return *courier_;
+}
+
+void Window::release_lock(int rank, rma::LockType type) const noexcept {
+  for (std::uint64_t bits = control(rank)->epoch_lock.release(type); bits != 0; bits &= bits - 1) {
+    for (int waiter = std::countr_zero(bits); waiter < rank_count();
+         waiter += rma::EpochLock::kWaiterBits) {
+      if (control(waiter) != nullptr) ch3::wake(comm().members->at(waiter));
+    }
+  }
+}
+
+}  // namespace tern

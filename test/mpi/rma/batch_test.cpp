@@ -1,0 +1,80 @@
+// What a target makes of batches that no correct origin would send.
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "mpi/rma/batch_reader.hpp"
+
+namespace tern::rma {
+namespace {
+
+Message batch_of(Command command, std::initializer_list<Stripe> stripes, std::size_t input) {
+  define_datatypes();
+  Message batch;
+  batch.append(BatchHead{.commands = 1});
+  command.stripes = stripes.size();
+  batch.append(command);
+  for (const Stripe& stripe : stripes) batch.append(stripe);
+  std::fill_n(batch.extend_padded(input), input, std::byte{1});
+  return batch;
+}
+
+bool accepted(const Message& batch) {
+  BatchReader reader({batch.data(), batch.size()});
+  return reader.head() && reader.next() && reader.finished();
+}
+
+constexpr Command kSum{Verb::fetch_accumulate, 0, 0, 0, MPI_SUM, MPI_INT};
+constexpr Command kGet{Verb::get, 0, 0, 0, 0, 0};
+constexpr Command kBulkGet{Verb::get, Command::kBulk, 0, 0, 0, 0};
+
+TEST(RmaBatch, RefusesWhatMakesNoSense) {
+  EXPECT_TRUE(accepted(batch_of(kSum, {{16, 4, 3, -8}}, 12)));
+  EXPECT_FALSE(accepted(batch_of(kSum, {{16, 4, 3, -8}}, 8)));
+  EXPECT_FALSE(accepted(batch_of(kSum, {{0, 6, 1, 0}}, 6)));
+  EXPECT_FALSE(
+      accepted(batch_of({Verb::accumulate, 0, 0, 0, MPI_BAND, MPI_FLOAT}, {{0, 4, 1}}, 4)));
+  EXPECT_FALSE(
+      accepted(batch_of({Verb::accumulate, 0, 0, 0, MPI_REPLACE, MPI_UB}, {{0, 4, 1}}, 4)));
+  EXPECT_FALSE(accepted(batch_of(kGet, {}, 0)));
+  for (const Stripe& stripe :
+       {Stripe{0, 0, 1, 0}, Stripe{0, -8, 1, 0}, Stripe{0, 8, -1, 8}, Stripe{INT64_MAX, 8, 1, 0},
+        Stripe{0, 8, 3, INT64_MAX}, Stripe{0, 1, INT64_MAX, 0}, Stripe{0, kPieceBytes, 2, 0}}) {
+    EXPECT_FALSE(accepted(batch_of(kGet, {stripe}, 0))) << stripe.length << " x " << stripe.count;
+  }
+  EXPECT_TRUE(accepted(batch_of(kBulkGet, {{0, Count{1} << 40, 1, 0}}, 0)));
+  EXPECT_FALSE(accepted(batch_of(kBulkGet, {{0, 8, 2, 16}}, 0)));
+}
+
+// Whatever a damaged batch is read as, performing it stays within the bounds that were given for
+// it.
+TEST(RmaBatch, DamagedOnesStayWithinTheirBounds) {
+  constexpr Aint kWindow = 256;
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c, cert-msc51-cpp): to be repeatable
+  Control control{};
+  int performed = 0;
+  for (int trial = 0; trial < 20000; ++trial) {
+    Message batch = batch_of(kSum, {{16, 4, 3, 8}, {200, 8, 2, -16}}, 28);
+    for (int damage = 0; damage < 2; ++damage) {
+      batch.data()[random() % batch.size()] = static_cast<std::byte>(random() >> random() % 32);
+    }
+    if (trial % 8 == 0) batch.shorten(random() % batch.size());
+    BatchReader reader({batch.data(), batch.size()});
+    const std::optional<Order> order = reader.head() ? reader.next() : std::nullopt;
+    if (!order || order->bulk || !Bounds{0, kWindow}.contains(order->bounds)) continue;
+    ASSERT_LE(order->input + order->action.input_for(order->bytes), batch.data() + batch.size());
+    std::vector<std::byte> memory(3 * kWindow);
+    std::vector<std::byte> output(order->bytes);
+    perform(order->action, {reinterpret_cast<Aint>(&memory[kWindow]), nullptr, &control},
+            order->stripes, order->bytes, order->input, output.data());
+    std::fill(&memory[kWindow + order->bounds.first], &memory[kWindow + order->bounds.end],
+              std::byte{});
+    ASSERT_EQ(std::count(memory.begin(), memory.end(), std::byte{}), 3 * kWindow);
+    ++performed;
+  }
+  EXPECT_GT(performed, 1000);
+}
+
+}  // namespace
+}  // namespace tern::rma
