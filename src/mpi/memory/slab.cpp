@@ -88,7 +88,7 @@ SlabShape shape_of(const Comm& comm, const SlabRequest& request, std::span<const
     shape.alignment = std::max(shape.alignment, alignment_of(wishes[rank]));
   }
 
-  std::uint64_t end = shape.control_stride * ranks.size();
+  std::uint64_t end = round_up((shape.control_stride + sizeof(Slab::Place)) * ranks.size(), kLine);
   if (contiguous) end = round_up(end, shape.alignment);
   shape.parts.reserve(ranks.size());
   for (const int rank : ranks) {
@@ -172,12 +172,17 @@ struct Slab::Backing {
   }
 
   // The first rank's step.
-  Outcome lead(const SlabShape& shape) {
+  Outcome lead(const SlabShape& shape, std::span<const int> ranks) {
     const std::uint64_t offset = lease.emplace(shape).offset();
     attach(shape, offset);
     const std::size_t controls = shape.control_stride * shape.parts.size();
-    if (!lease->committed()) commit({offset, shape.paged ? controls : shape.size}, base);
+    const std::size_t head = controls + sizeof(Place) * ranks.size();
+    if (!lease->committed()) commit({offset, shape.paged ? head : shape.size}, base);
     std::memset(base, 0, controls);
+    auto* const places = reinterpret_cast<Place*>(base + controls);
+    for (std::size_t index = 0; index < ranks.size(); ++index) {
+      places[index] = {ranks[index], shape.parts[index].offset};
+    }
     // Outside the heap, the others have yet to map it, which may fail.
     const bool ready = (lease->committed() || !shape.paged) && offset < ch3::heap_size();
     return {ready ? Outcome::State::ready : Outcome::State::uncommitted, offset};
@@ -195,7 +200,7 @@ Slab::Slab(Comm& comm, const SlabRequest& request) : backing_(std::make_unique<B
   const bool leads = ranks.front() == comm.rank();
 
   const std::vector<Outcome> grants =
-      together(comm, shape.size, [&] { return leads ? backing_->lead(shape) : Outcome(); });
+      together(comm, shape.size, [&] { return leads ? backing_->lead(shape, ranks) : Outcome(); });
   const Outcome& grant = grants[ranks.front()];
   const auto take_own_part = [&] {
     if (!leads) backing_->attach(shape, grant.offset);
@@ -213,12 +218,14 @@ Slab::Slab(Comm& comm, const SlabRequest& request) : backing_(std::make_unique<B
   if (leads) backing_->lease->set_committed();
 
   on_one_node_ = ranks.size() == wishes.size();
-  places_.resize(wishes.size());
-  for (std::size_t rank = 0; rank < wishes.size(); ++rank) places_[rank].size = wishes[rank].size;
-  for (std::size_t index = 0; index < ranks.size(); ++index) {
-    places_[ranks[index]].part = backing_->base + shape.parts[index].offset;
-    places_[ranks[index]].control = backing_->base + shape.control_stride * index;
-  }
+  base_ = backing_->base;
+  control_stride_ = shape.control_stride;
+  places_ = {reinterpret_cast<const Place*>(base_ + control_stride_ * ranks.size()), ranks.size()};
+}
+
+const Slab::Place* Slab::search(int rank) const noexcept {
+  const auto found = std::ranges::lower_bound(places_, rank, {}, &Place::rank);
+  return found != places_.end() && found->rank == rank ? &*found : nullptr;
 }
 
 Slab::Slab() noexcept = default;

@@ -3,9 +3,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "mpid/ch3/memory_kind.hpp"
 
@@ -47,24 +47,38 @@ class Slab {
   // a barrier.
   ~Slab();
 
-  // Of any rank.
-  [[nodiscard]] std::size_t size_of(int rank) const noexcept { return places_[rank].size; }
   // Null for a rank on another node, and only then.
-  [[nodiscard]] std::byte* part(int rank) const noexcept { return places_[rank].part; }
+  [[nodiscard]] std::byte* part(int rank) const noexcept {
+    const Place* const place = find(rank);
+    return place != nullptr ? base_ + place->offset : nullptr;
+  }
   // Likewise. Each starts on a cache line, and shares none with another or with a part.
-  [[nodiscard]] std::byte* control(int rank) const noexcept { return places_[rank].control; }
+  [[nodiscard]] std::byte* control(int rank) const noexcept {
+    const Place* const place = find(rank);
+    return place != nullptr ? base_ + control_stride_ * (place - places_.data()) : nullptr;
+  }
   // Whether all ranks are on this node.
   [[nodiscard]] bool on_one_node() const noexcept { return on_one_node_; }
 
- private:
+  // One for each rank of the node, in order. They lie in the slab, after the control areas, since a
+  // copy in each rank would be quadratic. The first rank writes them.
   struct Place {
-    std::byte* part = nullptr;
-    std::byte* control = nullptr;
-    std::size_t size = 0;
+    std::int64_t rank;
+    std::uint64_t offset;  // of its part
   };
+
+ private:
   struct Backing;
 
-  std::vector<Place> places_;  // by rank
+  [[nodiscard]] const Place* find(int rank) const noexcept {
+    const std::size_t guess = rank - places_.front().rank;
+    return guess < places_.size() && places_[guess].rank == rank ? &places_[guess] : search(rank);
+  }
+  [[nodiscard]] const Place* search(int rank) const noexcept;
+
+  std::byte* base_ = nullptr;
+  std::size_t control_stride_ = 0;
+  std::span<const Place> places_;
   std::unique_ptr<Backing> backing_;
   bool on_one_node_ = false;
 };
