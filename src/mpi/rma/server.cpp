@@ -3,6 +3,7 @@
 #include "datatype/copy_loops.hpp"
 #include "mpi/rma/regions.hpp"
 #include "mpi/rma/window.hpp"
+#include "mpid/ch3/sleep.hpp"
 #include "mpid/ch3/tracking.hpp"
 #include "mpid/ch3/transfer.hpp"
 
@@ -133,6 +134,7 @@ bool Server::serve(int origin, std::list<Job>& jobs) {
       execute(origin, job);
     }
     if (job.stage == Stage::moving_bulk && may_answer && job.transfers.done()) answer(origin, job);
+    if (job.stage == Stage::locking) ch3::advance_tasks_at(job.claim->patience_ends());
     moved |= job.stage != before;
     if (job.stage < Stage::moving_bulk) break;
     may_answer = job.stage == Stage::answering;

@@ -10,6 +10,7 @@ namespace {
 
 constinit List<WakingDescriptor> waking_descriptors;
 bool thread_asleep = false;
+Nanoseconds task_deadline = kNever;
 
 enum : std::size_t { kDoorbell, kLifeline, kQuestions };
 
@@ -68,12 +69,15 @@ bool sleep_unless(Condition wanted, Nanoseconds deadline) {
   Engine& all = engine();
   all.doorbell.announce_sleep();
   all.inlets.sweep();
-  const bool work = progress() || wanted() || block(deadline);
+  task_deadline = kNever;
+  const bool work = progress() || wanted() || block(std::min(deadline, task_deadline));
   all.crowd.note_cpu();
   all.doorbell.announce_awake();
   all.inlets.sweep();
   return work;
 }
+
+void advance_tasks_at(Nanoseconds time) noexcept { task_deadline = std::min(task_deadline, time); }
 
 void wake_sleeping_thread() noexcept {
   if (!std::exchange(thread_asleep, false)) return;

@@ -22,6 +22,9 @@ class WakingDescriptor : public Link<> {
 // work.
 bool sleep_unless(Condition wanted, Nanoseconds deadline);
 
+// For a task that waits for the clock: a sleep after this pass ends by then.
+void advance_tasks_at(Nanoseconds time) noexcept;
+
 // Ends the sleep of another thread, if one is asleep.
 void wake_sleeping_thread() noexcept;
 
