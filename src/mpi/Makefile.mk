@@ -1,6 +1,7 @@
 include src/mpi/arguments/Makefile.mk
 include src/mpi/environment/Makefile.mk
 include src/mpi/errors/Makefile.mk
+include src/mpi/hangs/Makefile.mk
 include src/mpi/info/Makefile.mk
 include src/mpi/memory/Makefile.mk
 include src/mpi/io/Makefile.mk

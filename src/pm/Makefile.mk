@@ -26,6 +26,8 @@ bin_mpiexec_SOURCES = \
   src/pm/coordinator/ending.hpp \
   src/pm/coordinator/input.cpp \
   src/pm/coordinator/input.hpp \
+  src/pm/coordinator/inquiry.cpp \
+  src/pm/coordinator/inquiry.hpp \
   src/pm/coordinator/job.cpp \
   src/pm/coordinator/job.hpp \
   src/pm/coordinator/jobs.cpp \
@@ -51,7 +53,15 @@ bin_mpiexec_SOURCES = \
   src/pm/proxy/rank.cpp \
   src/pm/proxy/rank.hpp \
   src/pm/proxy/streams.cpp \
-  src/pm/proxy/streams.hpp
+  src/pm/proxy/streams.hpp \
+  src/pm/report/causes.cpp \
+  src/pm/report/causes.hpp \
+  src/pm/report/cycles.cpp \
+  src/pm/report/cycles.hpp \
+  src/pm/report/picture.hpp \
+  src/pm/report/report.cpp \
+  src/pm/report/wording.cpp \
+  src/pm/report/wording.hpp
 
 bin_SCRIPTS += bin/mpirun
 CLEANFILES += bin/mpirun

@@ -8,6 +8,7 @@
 //   input    data                           for standard input; empty at its end
 //   credit   job rank stream bytes          that much output has been dealt with
 //   signal   number [job]
+//   ask      number                         have the ranks say what they are doing
 //   finish   force                          kill what is left, and exit
 // From the proxy:
 //   hello    version
@@ -18,6 +19,8 @@
 //   request  job rank line                  a PMI command that needs the whole job's state
 //   exited   job rank status active         exactly once for each rank, started or not
 //   vanished job rank                       its MPI program has gone but its wrapper has not
+//   standing job rank standing process      what the proxy can tell of a rank that it has asked
+//   answer   job rank line                  what the rank says (pmi/report.hpp)
 //   output   job rank stream data           empty at the stream's end
 //   credit   bytes                          that much input has been written
 //   notice   text

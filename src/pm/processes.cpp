@@ -53,14 +53,20 @@ void become(const ChildPlan& plan, char** arguments, char** environment) {
   execvpe(plan.file.c_str(), arguments, environment);
 }
 
-// 0 if it has gone.
-pid_t parent_of(pid_t process) {
+struct Status {
+  char state = 0;
+  pid_t parent = 0;
+};
+
+// Zeros if it has gone.
+Status status_of(pid_t process) {
   const Descriptor file(open(fmt::format("/proc/{}/stat", process).c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 256> text{};
-  if (read(file.get(), text.data(), text.size() - 1) <= 0) return 0;
+  if (read(file.get(), text.data(), text.size() - 1) <= 0) return {};
   // "pid (name) state parent ...", where the name may hold anything.
   const char* name_end = std::strrchr(text.data(), ')');
-  return name_end == nullptr ? 0 : static_cast<pid_t>(std::strtol(name_end + 3, nullptr, 10));
+  if (name_end == nullptr) return {};
+  return {name_end[2], static_cast<pid_t>(std::strtol(name_end + 3, nullptr, 10))};
 }
 
 // Only our own unreaped children are signalled, whose numbers cannot have been reused.
@@ -125,9 +131,11 @@ void kill_descendants() {
 }
 
 bool descends_from(pid_t process, pid_t ancestor) {
-  while (process > 1 && process != ancestor) process = parent_of(process);
+  while (process > 1 && process != ancestor) process = status_of(process).parent;
   return process == ancestor;
 }
+
+char state_of(pid_t process) { return status_of(process).state; }
 
 void raise_descriptor_limit() {
   const rlimit raised{original_limit().rlim_max, original_limit().rlim_max};

@@ -47,6 +47,8 @@ void adopt_orphans();
 // Kills and reaps all children, and the orphans that this makes.
 void kill_descendants();
 bool descends_from(pid_t process, pid_t ancestor);
+// Its letter in proc(5): R if running, T or t if stopped; 0 if it has gone.
+char state_of(pid_t process);
 
 // Raises this process's limit on descriptors as far as it may; children get the old one back.
 void raise_descriptor_limit();

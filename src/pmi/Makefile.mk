@@ -6,6 +6,8 @@ libbase_la_SOURCES += \
   src/pmi/own_process.hpp \
   src/pmi/process_mapping.cpp \
   src/pmi/process_mapping.hpp \
+  src/pmi/report.cpp \
+  src/pmi/report.hpp \
   src/pmi/socket.cpp \
   src/pmi/socket.hpp \
   src/pmi/ticket.cpp \

@@ -115,6 +115,23 @@ class ProxyClient final : public Client {
 
   [[nodiscard]] int lifeline() const override { return lifeline_.get(); }
 
+  [[nodiscard]] int questions() const noexcept override { return hung_up_ ? -1 : proxy_.socket(); }
+
+  // These two give up while another thread waits for the proxy, as a spawn may for long.
+  int take_question() noexcept override {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    try {
+      return lock && !hung_up_ ? proxy_.take_question() : 0;
+    } catch (const std::exception&) {
+      hung_up_ = true;
+      return 0;
+    }
+  }
+
+  void answer(const Message& answer) override {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) proxy_.send(answer);
+  }
+
   void set_finalized(bool finalized) override {
     const std::lock_guard lock(mutex_);
     tell_finalized(proxy_, finalized);
@@ -144,6 +161,7 @@ class ProxyClient final : public Client {
   Descriptor memory_;
   Descriptor lifeline_;
   int round_ = 0;
+  bool hung_up_ = false;  // guarded by the library lock
   JobFacts facts_;
 };
 

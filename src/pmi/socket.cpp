@@ -1,6 +1,7 @@
 #include "pmi/socket.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -144,9 +145,26 @@ void Connection::send(const Message& message, std::span<const int> descriptors) 
   }
 }
 
+std::optional<Message> Connection::next_reply() {
+  while (const auto line = lines_.next()) {
+    Message message = Message::parse(*line);
+    if (message.command() != "tern_question") return message;
+    question_ = message.number("number");
+  }
+  return std::nullopt;
+}
+
+int Connection::take_question() {
+  for (pollfd readable{socket(), POLLIN, 0}; poll(&readable, 1, 0) > 0;) {
+    if (receive_some(socket(), lines_, nullptr) <= 0) fail_gone();
+  }
+  next_reply();
+  return std::exchange(question_, 0);
+}
+
 Message Connection::receive() {
   while (true) {
-    if (const auto line = lines_.next()) return Message::parse(*line);
+    if (std::optional<Message> reply = next_reply()) return std::move(*reply);
     if (receive_some(socket_.get(), lines_, &descriptors_) <= 0) fail_gone();
   }
 }

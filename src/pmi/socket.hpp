@@ -41,7 +41,10 @@ class Connection {
 
   // Writes the line whole, which other launchers rely on.
   void send(const Message& message, std::span<const int> descriptors = {}) const;
+  // Sets aside any of mpiexec's questions that come first.
   Message receive();
+  // The number of the latest question, or 0. It does not wait, and no reply may be due.
+  int take_question();
   Message ask(const Message& request);
   // The descriptors received so far, which must be that many.
   std::vector<Descriptor> take_descriptors(std::size_t count);
@@ -49,7 +52,10 @@ class Connection {
   [[nodiscard]] int socket() const noexcept { return socket_.get(); }
 
  private:
+  std::optional<Message> next_reply();
+
   Descriptor socket_;
+  int question_ = 0;
   LineBuffer lines_;
   std::vector<Descriptor> descriptors_;
 };

@@ -9,6 +9,7 @@
 #include "mpi/communicator/world.hpp"
 #include "mpi/dynamic/parent.hpp"
 #include "mpi/environment/state.hpp"
+#include "mpi/hangs/answer.hpp"
 #include "mpi/info/environment.hpp"
 #include "mpi/pt2pt/buffered.hpp"
 #include "mpid/ch3/device.hpp"
@@ -31,6 +32,7 @@ void add_instance() {
   if (instances == 0) {
     coll::check_settings();
     ch3::start_device(/*all_ranks_call=*/!sessions_used);
+    answer_launcher();
     pmi::client().set_finalized(false);
     ch3::start_progress_thread();
   }

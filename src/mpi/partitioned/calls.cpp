@@ -4,6 +4,7 @@
 #include "api/partitioned.hpp"
 #include "mpi/errors/raise.hpp"
 #include "mpi/partitioned/operation.hpp"
+#include "mpid/ch3/explanation.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -86,7 +87,9 @@ void parrived(MPI_Request request, int partition, bool& flag) {
                                        receive.check_partition(partition);
                                        flag = !state.active || receive.arrived(partition, state);
                                      });
-  if (!flag) ch3::found_nothing();
+  if (!flag) {
+ ch3::found_nothing([&](ch3::Explanation& why) { why.awaits(*ch3::Request::find(request)); });
+}
 }
 
 }  // namespace tern::mpi

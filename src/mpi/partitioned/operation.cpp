@@ -7,6 +7,7 @@
 
 #include "datatype/cursor.hpp"
 #include "mpid/ch3/transfer.hpp"
+#include "mpid/ch3/explanation.hpp"
 
 namespace tern::mpi {
 
@@ -32,6 +33,11 @@ void PartitionedOperation::start(ch3::Request& request) {
 
 void PartitionedOperation::cancel(ch3::Request& /*request*/) {
   fail(MPI_ERR_REQUEST, "a partitioned request cannot be cancelled; complete it instead");
+}
+
+// No rank is given, since it may be this process that has yet to mark a partition ready.
+void PartitionedOperation::explain(ch3::Explanation& why) const {
+  why.awaits(fmt::format("a partitioned transfer with rank {}, tag {},", own_.peer, own_.tag), &comm_);
 }
 
 bool PartitionedOperation::advance() noexcept {

@@ -30,6 +30,7 @@ class PartitionedOperation : public ch3::Operation, public ch3::Task {
   [[nodiscard]] bool persistent() const noexcept final { return true; }
   void start(ch3::Request& request) final;
   void cancel(ch3::Request& request) final;
+  void explain(ch3::Explanation& why) const final;
   bool advance() noexcept final;
 
   // Throws unless it has a partition of that number.

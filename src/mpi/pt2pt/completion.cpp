@@ -7,6 +7,7 @@
 #include "mpi/pt2pt/status.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
+#include "mpid/ch3/explanation.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -126,18 +127,33 @@ int first_active(int count, const MPI_Request* handles, bool done) noexcept {
   return count;
 }
 
+// What a call on several requests waits for.
+struct Awaited {
+  void operator()(ch3::Explanation& why) const {
+    if (any) why.any_will_do();
+    for (int i = 0; i < count; ++i) {
+      const Request* const request = Request::find(handles[i]);
+      if (request != nullptr && request->active) why.awaits(*request);
+    }
+  }
+
+  int count;
+  const MPI_Request* handles;
+  bool any = false;
+};
+
 template <class Predicate>
-bool holds_after_progress(Predicate holds) {
+bool holds_after_progress(Predicate holds, Awaited awaited) {
   ch3::progress();
   if (holds()) return true;
-  ch3::found_nothing();
+  ch3::found_nothing(awaited);
   return holds();
 }
 
 template <class Handle>
 void test_one(Handle& handle, bool& flag, MPI_Status* status) {
   Request* const request = active_request(handle);
-  flag = holds_after_progress([&] { return request == nullptr || request->done; });
+  flag = holds_after_progress([&] { return request == nullptr || request->done; }, {1, &handle});
   if (request == nullptr) return fill_empty_status(status);
   if (flag) conclude_one(*request, handle, status);
 }
@@ -154,7 +170,7 @@ template <class Handle>
       results.add_empty();
       continue;
     }
-    if (!request->done) ch3::wait(*request);
+    if (!request->done) ch3::wait(*request, Awaited{count - i, handles + i});
     results.add(*request, handles[i], i);
   }
   results.raise_any_failure();
@@ -163,7 +179,7 @@ template <class Handle>
 template <class Handle>
 void test_all(int count, Handle* handles, bool& flag, MPI_Status* statuses) {
   any_active(count, handles);
-  flag = holds_after_progress([&] { return first_active(count, handles, false) == count; });
+  flag = holds_after_progress([&] { return first_active(count, handles, false) == count; }, {count, handles});
   if (flag) wait_for_all(count, handles, statuses);
 }
 
@@ -174,9 +190,9 @@ int find_done(int count, const MPI_Request* handles, Patience patience) {
   int found = count;
   const auto one_is_done = [&] { return (found = first_active(count, handles, true)) != count; };
   if (patience == Patience::wait) {
-    ch3::wait_until(one_is_done);
+    ch3::wait_until(one_is_done, Awaited{count, handles, true});
   } else {
-    holds_after_progress(one_is_done);
+    holds_after_progress(one_is_done, {count, handles, true});
   }
   return found;
 }

@@ -5,6 +5,7 @@
 #include "mpi/pt2pt/status.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
+#include "mpid/ch3/explanation.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -52,6 +53,11 @@ class Exchange final : public ch3::Operation, public ch3::Task {
     return true;
   }
 
+  void explain(ch3::Explanation& why) const override {
+    why.awaits(*sending_);
+    why.awaits(*receiving_);
+  }
+
   // Half of it may already have happened, so it is left to complete.
   void cancel(Request& /*request*/) override {}
 
@@ -85,7 +91,10 @@ void sendrecv(const Buffer& sendbuf, int dest, int sendtag, const Buffer& recvbu
   Request* receiving = nullptr;
   irecv(recvbuf, source, recvtag, comm, receiving);
   Request& sending = ch3::start_send(comm, sendbuf, dest, sendtag);
-  ch3::wait(sending);
+  ch3::wait(sending, [&](ch3::Explanation& why) {
+    why.awaits(sending);
+    why.awaits(*receiving);
+  });
   ch3::wait(*receiving);
   const ch3::Outcome outcome = finish(sending, receiving->outcome);
   receiving->release();

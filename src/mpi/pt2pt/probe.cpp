@@ -4,6 +4,7 @@
 #include "mpi/pt2pt/status.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
+#include "mpid/ch3/explanation.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -12,7 +13,7 @@ std::optional<ch3::Outcome> look_for(int source, int tag, Comm& comm) {
   if (source == MPI_PROC_NULL) return kFromProcNull;
   ch3::progress();
   if (auto found = ch3::probe(comm, source, tag)) return found;
-  ch3::found_nothing();
+  ch3::found_nothing([&](ch3::Explanation& why) { why.awaits_message(comm, source, tag); });
   return ch3::probe(comm, source, tag);
 }
 

@@ -3,6 +3,7 @@
 #include "datatype/cursor.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
+#include "mpid/ch3/explanation.hpp"
 
 namespace tern::mpi {
 
@@ -19,6 +20,7 @@ struct SendBuffer::Message {
 
   std::size_t footprint = 0;
   std::unique_ptr<std::byte[]> storage;  // if automatic
+  const ch3::Request* request = nullptr;  // until it is sent
   bool sent = false;
 };
 
@@ -30,6 +32,12 @@ class SendBuffer::Flush final : public ch3::Operation, public ch3::Task {
     stop_task();
     request->complete();
     return true;
+  }
+
+  void explain(ch3::Explanation& why) const override {
+    for (const auto& message : unsent) {
+      if (!message->sent) why.awaits(*message->request);
+    }
   }
 
   std::vector<std::shared_ptr<Message>> unsent;
@@ -91,6 +99,7 @@ void SendBuffer::send(const Buffer& data, int destination, int tag, Comm& comm) 
   copy_buffer(data, packed, bytes);
   messages_.emplace(place, message);
   ch3::Request& request = ch3::Request::make(&comm, std::make_unique<Message::Sending>(message));
+  message->request = &request;
   ch3::begin_send(request, packed, destination, tag, ch3::SendMode::standard);
   request.release();
   // Nobody will wait for it, so it must not linger in a netmod.

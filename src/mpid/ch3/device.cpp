@@ -6,6 +6,7 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "util/settings.hpp"
+#include "mpid/ch3/explanation.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -39,12 +40,19 @@ void join_job(bool all_ranks_call) {
 }
 
 // A send that the user has freed still has to reach its receiver.
+template <class Visit>
+void for_each_unsent(bool job_is_done, Visit visit) {
+  engine().requests.for_each([&](const Request& request) {
+    if (request.released && request.stage > Request::Stage::posted &&
+        !(job_is_done && request.peer->name.job == engine().job.id)) {
+      visit(request);
+    }
+  });
+}
+
 bool has_unsent(bool job_is_done) noexcept {
   bool found = false;
-  engine().requests.for_each([&](const Request& request) {
-    found |= request.released && request.stage > Request::Stage::posted &&
-             !(job_is_done && request.peer->name.job == engine().job.id);
-  });
+  for_each_unsent(job_is_done, [&](const Request& /*request*/) { found = true; });
   return found;
 }
 
@@ -118,7 +126,8 @@ void set_threaded(bool threaded) noexcept {
 
 void drain_device(bool job_is_done) {
   Engine& all = engine();
-  wait_until([&] { return !has_unsent(job_is_done); });
+  wait_until([&] { return !has_unsent(job_is_done); }, [&](Explanation& why) {
+  for_each_unsent(job_is_done, [&](const Request& request) { why.awaits(request); }); });
   progress();  // ends the connections to jobs that have just been forgotten
   all.network.links.close_all();
   all.crowd.leave();

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "pm/coordinator/inquiry.hpp"
 #include "pm/coordinator/jobs.hpp"
 #include "pm/coordinator/output.hpp"
 #include "pm/processes.hpp"
@@ -37,6 +38,8 @@ class Coordinator {
   void turn();
   void hear(const std::shared_ptr<Site>& site, const Message& news);
   void take_signal(int number);
+  void inquire();
+  void pursue_inquiry();
   void signal_ranks(int number);
   void suspend();
   void check_output();
@@ -51,6 +54,9 @@ class Coordinator {
   Ending ending_;
   Jobs jobs_{options_, cluster_, input_, ending_, output_.streams_merge()};
   Nanoseconds timeout_ = now() + std::min(options_.timeout, kNever / 2);
+  bool timed_out_ = false;
+  std::optional<Inquiry> inquiry_;
+  int last_question_ = 0;
   Nanoseconds first_signal_ = kNever;
   bool finishing_ = false;
   bool output_failed_ = false;
@@ -86,6 +92,7 @@ int Coordinator::run() {
 
 void Coordinator::turn() {
   try {
+    pursue_inquiry();
     output_.watch(loop_);
     for (const auto& [key, site] : cluster_.sites()) {
       site->watch(loop_, [this, &site = site](const Message& news) { hear(site, news); });
@@ -93,10 +100,8 @@ void Coordinator::turn() {
     signals_.watch(loop_, [this](int number) { take_signal(number); });
     loop_.at(timeout_, [this] {
       timeout_ = kNever;
-      signal_ranks(SIGTERM);
-      const double seconds = static_cast<double>(options_.timeout) / kSecond;
-      ending_.interrupt(kTimedOut, fmt::format("the job timed out after {:g} s", seconds),
-                        std::min(settings().grace_period, kSecond), true);
+      timed_out_ = true;
+      inquire();
     });
     loop_.turn();
   } catch (const std::exception& error) {
@@ -116,6 +121,8 @@ void Coordinator::hear(const std::shared_ptr<Site>& site, const Message& news) {
     input_.take_credit(news);
   } else if (command == "notice") {
     output_.say(fmt::format("on {}: {}", site->name(), news.text("text")));
+  } else if (command == "standing" || command == "answer") {
+    if (inquiry_) inquiry_->hear(news);
   } else if (news.find("job") && !finishing_) {
     jobs_.hear(*site, news);
   }
@@ -153,6 +160,7 @@ void Coordinator::signal_ranks(int number) {
 
 void Coordinator::take_signal(int number) {
   if (number == SIGPIPE) return;
+  if (number == SIGQUIT) return inquire();
   if (number == SIGTSTP) return suspend();
   if (number == SIGUSR1 || number == SIGUSR2) return signal_ranks(number);
   if (first_signal_ != kNever) {
@@ -163,6 +171,29 @@ void Coordinator::take_signal(int number) {
   signal_ranks(number);
   ending_.interrupt(128 + number, "the job was ended by " + describe_signal(number),
                     settings().grace_period, false);
+}
+
+void Coordinator::inquire() {
+  if (!inquiry_) inquiry_.emplace(cluster_, jobs_.all(), last_question_);
+}
+
+// A timeout ends the job only after the report.
+void Coordinator::pursue_inquiry() {
+  if (!inquiry_) return;
+  if (!ending_.begun() && !finishing_) {
+    if (const std::optional<Nanoseconds> next = inquiry_->advance()) return loop_.at(*next, [] {});
+    const Picture picture = inquiry_->picture();
+    if (!picture.empty()) {
+      output_.say(write_report(picture, timed_out_ ? "when the time ran out" : "at SIGQUIT"));
+    }
+  }
+  inquiry_.reset();
+  if (!std::exchange(timed_out_, false)) return;
+  signal_ranks(SIGTERM);
+  const double seconds = static_cast<double>(options_.timeout) / kSecond;
+  ending_.interrupt(kTimedOut, fmt::format("the job timed out after {:g} s", seconds),
+                    std::min(settings().grace_period, kSecond), true);
+  loop_.at(0, [] {});  // the caller has yet to learn of the time to kill
 }
 
 void Coordinator::suspend() {

@@ -19,8 +19,10 @@ void Job::launch(const Message& common, int input_rank) {
   }
   const std::string& mapping = values["PMI_process_mapping"] = pmi::write_process_mapping(host_of);
 
+  const auto identity = make_random<pmi::Identity>();
+  id = identity.id;
   Message welcome("tern_welcome");
-  welcome.add("identity", make_random<pmi::Identity>().write()).add("parent", parent_port);
+  welcome.add("identity", identity.write()).add("parent", parent_port);
   welcome.add("size", size()).add("universe", universe_size).add("mapping", mapping);
   std::vector<std::string> programs;
   for (const App& app : apps) programs.push_back(app.write());

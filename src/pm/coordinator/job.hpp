@@ -34,6 +34,7 @@ struct Job {
   [[nodiscard]] std::string describe(int rank) const;
 
   int number = 0;  // 0 for the first, and rising with each spawn
+  std::uint64_t id = 0;  // as its ranks know it
   std::vector<App> apps;
   std::vector<RankState> ranks;  // empty until they have been placed
   int universe_size = 0;

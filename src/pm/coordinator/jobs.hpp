@@ -24,6 +24,7 @@ class Jobs {
   // Launches the jobs that can now be placed, and forgets those that have finished.
   void advance();
   [[nodiscard]] bool empty() const noexcept { return jobs_.empty(); }
+  [[nodiscard]] const std::map<int, Job>& all() const noexcept { return jobs_; }
 
  private:
   void launch(Job& job);

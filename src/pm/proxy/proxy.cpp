@@ -156,6 +156,8 @@ void Proxy::obey(const Message& order) {
       if (!order.find("job") || order.number("job") == key.first)
         rank.signal(order.number("number"));
     }
+  } else if (command == "ask") {
+    for (auto& [key, rank] : ranks_) rank.ask(order.number("number"));
   } else if (command == "finish") {
     end_ = now() + (order.number("force") != 0 ? 0 : kOutputPatience);
   } else {

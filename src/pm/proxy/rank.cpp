@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "pm/processes.hpp"
+#include "pm/report/picture.hpp"
 #include "pmi/socket.hpp"
 #include "util/error.hpp"
 
@@ -78,6 +79,21 @@ void Rank::signal(int number) const {
   if (session_.open() && joined_ > 0 && getpgid(joined_) != child_) kill(joined_, number);
 }
 
+void Rank::ask(int question) {
+  if (exited_) return;
+  Standing standing = rounds_ == 0 ? Standing::unjoined : Standing::finalized;
+  if (active_) standing = Standing::foreign;
+  if (active_ && joined_ > 0) {
+    const char state = state_of(joined_);
+    standing = state == 'R' ? Standing::computing : Standing::sleeping;
+    if (state == 'T' || state == 't') standing = Standing::stopped;
+    session_.send(Message("tern_question").add("number", question));
+  }
+  proxy_.link.send(about("standing")
+                       .add("standing", static_cast<int>(standing))
+                       .add("process", session_.open() ? joined_ : child_));
+}
+
 void Rank::report_exit(int status) {
   if (exited_) return;
   catch_up();
@@ -111,6 +127,10 @@ void Rank::handle(Channel& channel, std::string_view line) {
   const std::string_view command = line.substr(0, line.find(' '));
   if (command == "cmd=tern_call") {
     take_call(channel);
+    return;
+  }
+  if (command == "cmd=tern_answer") {
+    proxy_.link.send(about("answer").add("line", line));
     return;
   }
   if (command == "cmd=tern_finalized") {

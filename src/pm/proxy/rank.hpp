@@ -52,6 +52,8 @@ class Rank {
   void join(Channel caller);
   void reply(std::string_view line);
   void signal(int number) const;
+  // Passes on mpiexec's question, and says what can be seen from outside.
+  void ask(int question);
   // `status` is as from waitpid.
   void report_exit(int status);
 
