@@ -44,6 +44,7 @@ include test/mpi/collective/Makefile.mk
 include test/mpi/communicator/Makefile.mk
 include test/mpi/attributes/Makefile.mk
 include test/mpi/session/Makefile.mk
+include test/mpi/tools/Makefile.mk
 include test/mpi/topology/Makefile.mk
 include test/mpi/dynamic/Makefile.mk
 include test/mpi/partitioned/Makefile.mk

@@ -42,6 +42,7 @@ API_ENTRY_POINTS = \
   src/api/pt2pt.cpp \
   src/api/rma.cpp \
   src/api/session.cpp \
+  src/api/tools.cpp \
   src/api/topology.cpp
 
 nodist_libcore_la_SOURCES = $(API_ENTRY_POINTS)

@@ -74,6 +74,7 @@ void run_with_tag(Comm& comm, Call call, int tag) {
 
 void run(Comm& comm, Call& call) {
   State& state = State::of(comm);
+  ++state.blocking_calls;
   resolve_in_place(call, comm.rank());
   Board* board = state.whole_board();
   if (board == nullptr || !prefers_board(call)) {

@@ -4,7 +4,7 @@
 
 #include "coll/coll.hpp"
 #include "coll/executor.hpp"
-#include "mpid/ch3/progress.hpp"
+#include "mpid/ch3/explanation.hpp"
 
 namespace tern::coll {
 
@@ -17,6 +17,9 @@ class Schedule final : public Steps, public ch3::Operation, public ch3::Task {
 
   void add(const Step& step) override;
   void report(int error) noexcept override { executor_.report(error); }
+  void explain(ch3::Explanation& why) const override {
+    for (const Executor::Transfer& transfer : transfers_) why.awaits(*transfer.request);
+  }
 
   [[nodiscard]] bool persistent() const noexcept override { return use_ == Use::persistent; }
   void start(ch3::Request& request) override;

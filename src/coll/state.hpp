@@ -31,6 +31,7 @@ class State final : public CommPart {
   // Not null if the whole communicator is one group and has a board.
   [[nodiscard]] Board* whole_board() const noexcept { return whole_board_; }
 
+  std::uint32_t blocking_calls = 0;  // so that a report can tell who has not reached one
   std::uint32_t nonblocking_calls = 0;
   std::uint32_t persistent_calls = 0;
   Executor::Transfers transfers;  // of the blocking collective in progress

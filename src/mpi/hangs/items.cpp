@@ -17,7 +17,8 @@ bool is_nonblocking(int tag) {
 }
 
 bool is_collective(int tag) {
-  return tag == coll::kBlockingTag || (tag <= coll::nonblocking_tag(0) && tag > coll::private_tag(0));
+  return tag == coll::kBlockingTag ||
+         (tag <= coll::nonblocking_tag(0) && tag > coll::private_tag(0));
 }
 
 pmi::ProcessId id_of(ch3::Process process) { return {process.job->id(), process.rank}; }
@@ -101,16 +102,17 @@ Sketch Sketch::of_transfer(const ch3::Request& request) {
   const ch3::Packet packet = ch3::packet_of(request.packet);
   if (request.stage == ch3::Request::Stage::arriving || packet == ch3::kClear ||
       packet == ch3::kTaken) {
-    Sketch matched = of_message(Kind::receive, context, request.outcome.source, request.outcome.tag);
+    Sketch matched =
+        of_message(Kind::receive, context, request.outcome.source, request.outcome.tag);
     matched.moving = true;
     return matched;
   }
   const netmod::ProcessName name = request.peer->name;
   const Ref<ch3::Job> job = ch3::Job::named(name.job);
   const int rank = context.destinations().rank_of({job.get(), static_cast<int>(name.rank)});
-  Sketch send = of_message(Kind::send, context, rank,
-                           packet == ch3::kData ? Item::kNone : request.packet.tag,
-                           static_cast<std::int64_t>(request.terms.bytes));
+  Sketch send =
+      of_message(Kind::send, context, rank, packet == ch3::kData ? Item::kNone : request.packet.tag,
+                 static_cast<std::int64_t>(request.terms.bytes));
   send.moving = packet == ch3::kData;
   return send;
 }

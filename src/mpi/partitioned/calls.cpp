@@ -88,8 +88,8 @@ void parrived(MPI_Request request, int partition, bool& flag) {
                                        flag = !state.active || receive.arrived(partition, state);
                                      });
   if (!flag) {
- ch3::found_nothing([&](ch3::Explanation& why) { why.awaits(*ch3::Request::find(request)); });
-}
+    ch3::found_nothing([&](ch3::Explanation& why) { why.awaits(*ch3::Request::find(request)); });
+  }
 }
 
 }  // namespace tern::mpi

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "datatype/cursor.hpp"
-#include "mpid/ch3/transfer.hpp"
 #include "mpid/ch3/explanation.hpp"
+#include "mpid/ch3/transfer.hpp"
 
 namespace tern::mpi {
 
@@ -37,7 +37,8 @@ void PartitionedOperation::cancel(ch3::Request& /*request*/) {
 
 // No rank is given, since it may be this process that has yet to mark a partition ready.
 void PartitionedOperation::explain(ch3::Explanation& why) const {
-  why.awaits(fmt::format("a partitioned transfer with rank {}, tag {},", own_.peer, own_.tag), &comm_);
+  why.awaits(fmt::format("a partitioned transfer with rank {}, tag {},", own_.peer, own_.tag),
+             &comm_);
 }
 
 bool PartitionedOperation::advance() noexcept {

@@ -5,9 +5,9 @@
 #include "mpi/errors/raise.hpp"
 #include "mpi/pt2pt/requests.hpp"
 #include "mpi/pt2pt/status.hpp"
+#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
-#include "mpid/ch3/explanation.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -179,7 +179,8 @@ template <class Handle>
 template <class Handle>
 void test_all(int count, Handle* handles, bool& flag, MPI_Status* statuses) {
   any_active(count, handles);
-  flag = holds_after_progress([&] { return first_active(count, handles, false) == count; }, {count, handles});
+  flag = holds_after_progress([&] { return first_active(count, handles, false) == count; },
+                              {count, handles});
   if (flag) wait_for_all(count, handles, statuses);
 }
 

@@ -3,9 +3,9 @@
 #include "api/pt2pt.hpp"
 #include "datatype/cursor.hpp"
 #include "mpi/pt2pt/status.hpp"
+#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
-#include "mpid/ch3/explanation.hpp"
 
 namespace tern::mpi {
 namespace {

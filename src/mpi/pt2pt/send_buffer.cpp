@@ -1,9 +1,9 @@
 #include "mpi/pt2pt/send_buffer.hpp"
 
 #include "datatype/cursor.hpp"
+#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
-#include "mpid/ch3/explanation.hpp"
 
 namespace tern::mpi {
 
@@ -19,7 +19,7 @@ struct SendBuffer::Message {
   };
 
   std::size_t footprint = 0;
-  std::unique_ptr<std::byte[]> storage;  // if automatic
+  std::unique_ptr<std::byte[]> storage;   // if automatic
   const ch3::Request* request = nullptr;  // until it is sent
   bool sent = false;
 };

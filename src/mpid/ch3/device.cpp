@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "util/settings.hpp"
-#include "mpid/ch3/explanation.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -126,8 +126,10 @@ void set_threaded(bool threaded) noexcept {
 
 void drain_device(bool job_is_done) {
   Engine& all = engine();
-  wait_until([&] { return !has_unsent(job_is_done); }, [&](Explanation& why) {
-  for_each_unsent(job_is_done, [&](const Request& request) { why.awaits(request); }); });
+  wait_until([&] { return !has_unsent(job_is_done); },
+             [&](Explanation& why) {
+               for_each_unsent(job_is_done, [&](const Request& request) { why.awaits(request); });
+             });
   progress();  // ends the connections to jobs that have just been forgotten
   all.network.links.close_all();
   all.crowd.leave();

@@ -1,12 +1,12 @@
 // Posting receives, and probing.
 
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/inbound.hpp"
 #include "mpid/ch3/records.hpp"
 #include "mpid/ch3/transfer.hpp"
 #include "util/cpu.hpp"
-#include "mpid/ch3/explanation.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -199,7 +199,8 @@ Outcome wait_for_message(Context& context, int source, int tag) {
   std::optional<Outcome> found;
   // A wait may make progress after its last look, and so let the sender cancel the message.
   while (!found) {
-    wait_until([&] { return probe(context, source, tag).has_value(); }, [&](Explanation& why) { why.awaits_message(context, source, tag); });
+    wait_until([&] { return probe(context, source, tag).has_value(); },
+               [&](Explanation& why) { why.awaits_message(context, source, tag); });
     found = probe(context, source, tag);
   }
   standing.complete();

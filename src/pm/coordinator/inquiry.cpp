@@ -79,7 +79,8 @@ std::optional<Nanoseconds> Inquiry::advance() {
         continue;
       }
       const RankPicture& known = found->second.rank;
-      incomplete |= known.first.question != question_ || found->second.answers < known.first.threads;
+      incomplete |=
+          known.first.question != question_ || found->second.answers < known.first.threads;
       doubt |= !std::ranges::all_of(known.threads, is_stuck);
     }
   }
@@ -99,7 +100,8 @@ std::optional<Nanoseconds> Inquiry::advance() {
 RankPicture Inquiry::picture_of(const Job& job, int rank) const {
   const auto found = replies_.find({job.number, rank});
   const RankState& state = job.ranks[rank];
-  RankPicture picture = found != replies_.end() && !state.exited ? found->second.rank : RankPicture();
+  RankPicture picture =
+      found != replies_.end() && !state.exited ? found->second.rank : RankPicture();
   picture.job = job.number;
   picture.rank = rank;
   // A script may run several programs as one rank, and each has the next id.

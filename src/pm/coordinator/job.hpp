@@ -33,7 +33,7 @@ struct Job {
   // "rank 3 on node7", or "rank 0 of spawned job 2 (worker) on node7".
   [[nodiscard]] std::string describe(int rank) const;
 
-  int number = 0;  // 0 for the first, and rising with each spawn
+  int number = 0;        // 0 for the first, and rising with each spawn
   std::uint64_t id = 0;  // as its ranks know it
   std::vector<App> apps;
   std::vector<RankState> ranks;  // empty until they have been placed

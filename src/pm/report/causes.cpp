@@ -94,7 +94,8 @@ class Analysis {
 void Analysis::add_all(const std::vector<std::string>& found) {
   const std::size_t shown = std::min(found.size(), kMostOfKind);
   causes_.insert(causes_.end(), found.begin(), found.begin() + shown);
-  if (shown < found.size()) causes_.push_back(fmt::format("and {} more alike", found.size() - shown));
+  if (shown < found.size())
+    causes_.push_back(fmt::format("and {} more alike", found.size() - shown));
 }
 
 void Analysis::add_groups(std::string_view title, const Statements& statements) {
@@ -156,10 +157,10 @@ void Analysis::find_absent(Collective& collective) const {
     if (member == nullptr) continue;
     const auto& positions = member->first.positions;
     const auto known = std::ranges::find(positions, wanted.series, &pmi::Position::series);
-    const bool absent =
-        known != positions.end() && wanted.begun >= 0
-            ? is_behind(known->begun, wanted.begun)
-            : !member->is_in(call) && (collective.awaited.contains(member) || !may_leave_early(call));
+    const bool absent = known != positions.end() && wanted.begun >= 0
+                            ? is_behind(known->begun, wanted.begun)
+                            : !member->is_in(call) &&
+                                  (collective.awaited.contains(member) || !may_leave_early(call));
     if (absent) collective.absent.push_back(member);
   }
 }
@@ -224,9 +225,11 @@ std::string Analysis::describe_cycle(const Ranks& cycle) const {
   const auto polls = [](const RankPicture* rank) {
     return rank->threads[0].state == ThreadAccount::State::testing;
   };
-  if (std::ranges::any_of(cycle, polls)) return text + "\nunless a rank that polls goes on to end it";
+  if (std::ranges::any_of(cycle, polls))
+    return text + "\nunless a rank that polls goes on to end it";
   const auto threaded = [](const RankPicture* rank) { return rank->first.threaded; };
-  return std::ranges::any_of(cycle, threaded) ? text + "\nunless a thread outside MPI ends it" : text;
+  return std::ranges::any_of(cycle, threaded) ? text + "\nunless a thread outside MPI ends it"
+                                              : text;
 }
 
 void Analysis::cycles() {

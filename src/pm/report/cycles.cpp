@@ -58,7 +58,8 @@ std::vector<Ranks> find_cycles(WaitGraph graph) {
   for (const auto& [start, waits] : graph) {
     Ranks path;
     const RankPicture* rank = start;
-    for (; visited.insert(rank).second; rank = obstacle(graph, graph.at(rank))) path.push_back(rank);
+    for (; visited.insert(rank).second; rank = obstacle(graph, graph.at(rank)))
+      path.push_back(rank);
     path.erase(path.begin(), std::ranges::find(path, rank));
     if (path.empty()) continue;
     std::ranges::rotate(path, std::ranges::min_element(path));

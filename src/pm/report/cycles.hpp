@@ -5,7 +5,8 @@
 
 namespace tern::pm {
 
-// It is met when all the ranks, or any one, can go on. A null rank is one of which nothing is known.
+// It is met when all the ranks, or any one, can go on. A null rank is one of which nothing is
+// known.
 struct Demand {
   Ranks ranks;
   bool any_will_do = false;

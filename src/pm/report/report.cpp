@@ -82,7 +82,8 @@ std::string examples(const std::set<std::string>& names) {
   std::string text;
   std::size_t count = 0;
   for (const std::string& name : names) {
-    if (count++ == kMostExamples) return text + fmt::format(" and {} more", names.size() - count + 1);
+    if (count++ == kMostExamples)
+      return text + fmt::format(" and {} more", names.size() - count + 1);
     text += (text.empty() ? "" : ", ") + name;
   }
   return text;

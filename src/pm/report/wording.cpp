@@ -29,7 +29,8 @@ std::string name_in_job(const Ranks& ranks) {
 std::string subject_of(const Item& item, Detail detail) {
   const auto amount = [&](std::string_view one, std::string_view noun) {
     if (detail == Detail::vague) return fmt::format("{}s", noun);
-    std::string text = item.count == 1 ? fmt::format("{} {}", one, noun) : counted(item.count, noun);
+    std::string text =
+        item.count == 1 ? fmt::format("{} {}", one, noun) : counted(item.count, noun);
     if (item.bytes < 0) return text;
     return fmt::format("{} of {}{}", text, counted(item.bytes, "byte"),
                        item.count == 1 ? "" : " in all");

@@ -1,0 +1,82 @@
+#include "mpi/tools/transfer_event.hpp"
+
+#include <cstddef>
+
+#include "comm/comm.hpp"
+
+namespace tern::mpi::tools {
+namespace {
+
+// The codes begin with the device's enumerations, in their order.
+constexpr std::string_view kTransports =
+    "self,fastbox,queue,pipelined copy,cross-memory attach,shared heap,plug-in netmod,shared board,"
+    "shared window,TCP,libfabric";
+constexpr int kTcp = 9;
+constexpr int kLibfabric = 10;
+static_assert(static_cast<int>(ch3::Transport::shared_window) + 1 == kTcp);
+
+constexpr std::string_view kMemoryKinds =
+    "unknown,system,mpi:alloc_mem,mpi:win_allocate,mpi:win_allocate_shared";
+
+#define TERN_ELEMENT(name, datatype, codes) \
+  { #name, datatype, offsetof(TransferEvent, name), sizeof(TransferEvent::name), codes }
+constexpr Element kElements[] = {
+    TERN_ELEMENT(transport, MPI_INT, kTransports),
+    TERN_ELEMENT(protocol, MPI_INT, "eager,rendezvous,direct"),
+    TERN_ELEMENT(send_memory, MPI_INT, kMemoryKinds),
+    TERN_ELEMENT(receive_memory, MPI_INT, kMemoryKinds),
+    TERN_ELEMENT(bytes, MPI_COUNT, ""),
+    TERN_ELEMENT(seconds, MPI_DOUBLE, ""),
+    TERN_ELEMENT(bytes_per_second, MPI_DOUBLE, ""),
+    TERN_ELEMENT(direction, MPI_INT, "receive,send"),
+    TERN_ELEMENT(purpose, MPI_INT, "point-to-point,one-sided,file I/O,internal,collective"),
+    TERN_ELEMENT(comm, MPI_INT, ""),
+    TERN_ELEMENT(rank, MPI_INT, ""),
+    TERN_ELEMENT(tag, MPI_INT, ""),
+};
+#undef TERN_ELEMENT
+
+constexpr EventType kTypes[] = {
+    {"transfer_completed", "This process has sent or received the whole of a message.", false},
+    {"comm_transfer_completed",
+     "This process has sent or received the whole of a message on a communicator.", true},
+};
+
+int transport_code(const ch3::Transfer& transfer) noexcept {
+  if (transfer.transport == ch3::Transport::netmod && transfer.netmod != nullptr) {
+    const std::string_view netmod = transfer.netmod;
+    if (netmod == "tcp") return kTcp;
+    if (netmod == "ofi") return kLibfabric;
+  }
+  return static_cast<int>(transfer.transport);
+}
+
+}  // namespace
+
+TransferEvent TransferEvent::of(const ch3::Transfer& transfer) noexcept {
+  const auto* const comm = static_cast<const Comm*>(transfer.context);
+  const double seconds = static_cast<double>(transfer.ended - transfer.started) / kSecond;
+  const ch3::Activity activity = std::min(transfer.activity, ch3::Activity::first_collective);
+  return {
+      .transport = transport_code(transfer),
+      .protocol = static_cast<int>(transfer.protocol),
+      .send_memory = static_cast<int>(transfer.source_memory),
+      .receive_memory = static_cast<int>(transfer.destination_memory),
+      .bytes = static_cast<long long>(transfer.bytes),
+      .seconds = seconds,
+      .bytes_per_second = seconds > 0 ? static_cast<double>(transfer.bytes) / seconds : 0,
+      .direction = transfer.sent ? 1 : 0,
+      .purpose = static_cast<int>(activity) - static_cast<int>(ch3::Activity::point_to_point),
+      .comm = comm != nullptr && comm->user_references > 0 ? comm->handle() : MPI_COMM_NULL,
+      .rank = transfer.rank,
+      .tag = activity == ch3::Activity::point_to_point ? transfer.tag : MPI_UNDEFINED,
+  };
+}
+
+std::span<const Element> transfer_elements() noexcept { return kElements; }
+
+std::span<const EventType> event_types() noexcept {
+  return std::span(kTypes).first(ch3::kTrackingBuilt ? std::size(kTypes) : 0);
+}
+
+}  // namespace tern::mpi::tools
