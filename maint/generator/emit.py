@@ -158,7 +158,9 @@ def exported(function: Function, body: list[str], head: Callable[[Function, str]
 def _forwarding(function: Function) -> str:
     passed = [p for p in function.c_parameters if p.kind.family is not Family.VARARGS]
     arguments = ", ".join(name for p in passed for name in p.names)
-    return exported(function, [f"return tern::{native_name(function)}({arguments});"], signature)
+    call = f"const auto answer = tern::{native_name(function)}({arguments});"
+    # No tail call: a report of a stuck job finds the call's name by this function's frame.
+    return exported(function, [call, 'asm volatile("");', "return answer;"], signature)
 
 
 def native_exports(functions: list[Function]) -> str:

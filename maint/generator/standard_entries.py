@@ -30,6 +30,7 @@ _ADAPTERS = {
     r"MPI_Get_library_version": "get_library_version",
     r"MPI_T_cvar_handle_alloc": "bind_control_variable<native::T_cvar_get_info>",
     r"MPI_T_pvar_handle_alloc": "bind_performance_variable<native::T_pvar_get_info>",
+    r"MPI_T_event_handle_alloc": "bind_event<native::T_event_get_info>",
 }
 _BY_KIND = {
     **dict.fromkeys(["rank", "dest", "source", "root"], "Ranks"),
@@ -121,7 +122,7 @@ class Entries:
         if adapters:
             called, arguments = adapters[0], [called, *arguments]
         elif any(p.kind.family is Family.CALLBACK for p in function.parameters):
-            # No event can be registered for, so these callbacks are never called.
+            # These get only opaque handles and MPI_T_CB_REQUIRE_NONE, which both ABIs share.
             if not function.name.startswith("MPI_T_event_"):
                 raise TableError(f"{function.name}: its callback needs an adapter in {__file__}")
         call = f"{called}({', '.join(arguments)})"

@@ -87,4 +87,12 @@ int bind_performance_variable(Call* call, MPI_T_pvar_session session, int index,
   return call(session, index, BoundObject(bind, object).address(), handle, count);
 }
 
+template <auto kDescribe, class Call>
+int bind_event(Call* call, int index, void* object, MPI_Info info,
+               MPI_T_event_registration* registration) {
+  int bind = MPI_T_BIND_NO_OBJECT;
+  kDescribe(index, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, &bind);
+  return call(index, BoundObject(bind, object).address(), info, registration);
+}
+
 }  // namespace tern::standard

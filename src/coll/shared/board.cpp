@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "mpid/ch3/explanation.hpp"
+
 namespace tern::coll {
 
 Board::Board(Comm& comm, std::span<const int> ranks, const int* areas)
-    : size_(static_cast<int>(ranks.size())) {
+    : size_(static_cast<int>(ranks.size())), comm_(comm) {
   ch3::Peer** next_other = others_;
   for (int member = 0; member < size_; ++member) {
     ranks_[member] = ranks[member];
@@ -50,7 +52,11 @@ void Board::await_passed(Round round) {
   const auto ready = [&] { return slowest() >= round; };
   if (!spin(ready)) {
     made_progress_ = true;
-    ch3::wait_until(ready);
+    ch3::wait_until(ready, [&](ch3::Explanation& why) {
+      for (int member = 0; member < size_; ++member) {
+        if (areas_[member]->passed < round) why.awaits_collective(comm_, ranks_[member]);
+      }
+    });
   }
   all_passed_ = slowest();
 }
@@ -68,7 +74,8 @@ const Area::Note* Board::note_in(int member, Round round) const noexcept {
 // Looks for a post and for a note, since a member with other arguments may have written either.
 Signature Board::await_slowly(int member, Round round) {
   made_progress_ = true;
-  ch3::wait_until([&] { return has_posted(member, round) || note_in(member, round) != nullptr; });
+  ch3::wait_until([&] { return has_posted(member, round) || note_in(member, round) != nullptr; },
+                  [&](ch3::Explanation& why) { why.awaits_collective(comm_, ranks_[member]); });
   if (has_posted(member, round)) return slot(member, round).signature;
   // Relaxed, since note_in() has acquired it.
   return note_in(member, round)->stamp.load(std::memory_order_relaxed) % (1U << kNoteSignatureBits);

@@ -161,6 +161,7 @@ class Board {
   ch3::Peer* others_[Grouping::kLargestGroup - 1];
   int ranks_[Grouping::kLargestGroup];
   int own_area_ = kNoArea;
+  const Comm& comm_;
 };
 
 }  // namespace tern::coll
