@@ -9,9 +9,9 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
-#include <cstring>
 
 #include "util/error.hpp"
+#include "util/unix_socket.hpp"
 
 namespace tern::pmi {
 namespace {
@@ -26,21 +26,10 @@ struct AbstractAddress {
   socklen_t length;
 };
 
-struct alignas(cmsghdr) Control {
-  std::array<char, CMSG_SPACE(2 * sizeof(int))> bytes{};
-};
-
 Descriptor make_socket() {
   Descriptor made(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!made) fail_system("make a Unix socket");
   return made;
-}
-
-ucred peer_of(int socket) {
-  ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
-  socklen_t length = sizeof peer;
-  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
-  return peer;
 }
 
 Descriptor if_own_user(Descriptor socket) {
@@ -98,40 +87,20 @@ Descriptor connect_own_user(std::string_view name) {
 pid_t peer_process(int socket) { return peer_of(socket).pid; }
 
 ssize_t send_some(int socket, std::string_view bytes, std::span<const int> descriptors) {
-  iovec part{const_cast<char*>(bytes.data()), bytes.size()};
-  msghdr header{};
-  header.msg_iov = &part;
-  header.msg_iovlen = 1;
-  Control control;
-  if (!descriptors.empty()) {
-    header.msg_control = &control;
-    header.msg_controllen = CMSG_SPACE(descriptors.size_bytes());
-    cmsghdr* rights = CMSG_FIRSTHDR(&header);
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(descriptors.size_bytes());
-    std::memcpy(CMSG_DATA(rights), descriptors.data(), descriptors.size_bytes());
-  }
-  return TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL));
+  return send_with_descriptors(socket, std::as_bytes(std::span(bytes)), descriptors);
 }
 
 ssize_t receive_some(int source, LineBuffer& lines, std::vector<Descriptor>* descriptors) {
   std::array<char, 32768> bytes;
-  iovec part{bytes.data(), bytes.size()};
-  Control control;
-  msghdr header{nullptr, 0, &part, 1, &control, sizeof control, 0};
+  std::array<Descriptor, kMostDescriptorsPassed> passed;
   const ssize_t length =
-      TEMP_FAILURE_RETRY(descriptors != nullptr ? recvmsg(source, &header, MSG_CMSG_CLOEXEC)
-                                                : read(source, bytes.data(), bytes.size()));
+      descriptors != nullptr
+          ? receive_with_descriptors(source, std::as_writable_bytes(std::span(bytes)), passed)
+          : TEMP_FAILURE_RETRY(read(source, bytes.data(), bytes.size()));
   if (length <= 0) return length;
   lines.append({bytes.data(), static_cast<std::size_t>(length)});
-  const cmsghdr* rights = descriptors != nullptr ? CMSG_FIRSTHDR(&header) : nullptr;
-  if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
-    for (std::size_t at = 0; CMSG_LEN(at) < rights->cmsg_len; at += sizeof(int)) {
-      int number = -1;
-      std::memcpy(&number, CMSG_DATA(rights) + at, sizeof number);
-      descriptors->emplace_back(number);
-    }
+  for (Descriptor& each : passed) {
+    if (each) descriptors->push_back(std::move(each));
   }
   return length;
 }

@@ -2,53 +2,58 @@
 
 #include <sys/socket.h>
 
+#include <cerrno>
 #include <cstring>
 
 namespace tern {
 namespace {
 
 struct Envelope {
-  Envelope(const std::byte* bytes, std::size_t length) noexcept
-      : data{const_cast<std::byte*>(bytes), length} {
+  // The kernel closes any descriptors that it receives beyond that many.
+  Envelope(std::span<const std::byte> bytes, std::size_t descriptors) noexcept
+      : data{const_cast<std::byte*>(bytes.data()), bytes.size()} {
     message.msg_iov = &data;
     message.msg_iovlen = 1;
     message.msg_control = control;
-    message.msg_controllen = CMSG_LEN(sizeof(int));  // the kernel closes any more than one
+    message.msg_controllen = descriptors == 0 ? 0 : CMSG_LEN(descriptors * sizeof(int));
   }
 
   iovec data;
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
+  alignas(cmsghdr) char control[CMSG_SPACE(kMostDescriptorsPassed * sizeof(int))]{};
   msghdr message{};
 };
 
 }  // namespace
 
-bool is_same_user(int socket) noexcept {
-  ucred other{};
-  socklen_t length = sizeof other;
-  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &other, &length) == 0 &&
-         other.uid == geteuid();
+ucred peer_of(int socket) noexcept {
+  ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
+  socklen_t length = sizeof peer;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+  return peer;
 }
 
-bool send_with_descriptor(int socket, std::span<const std::byte> bytes, int descriptor) noexcept {
-  Envelope envelope(bytes.data(), bytes.size());
-  cmsghdr* const rights = CMSG_FIRSTHDR(&envelope.message);
-  rights->cmsg_len = CMSG_LEN(sizeof descriptor);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
-  return sendmsg(socket, &envelope.message, MSG_NOSIGNAL) == std::ssize(bytes);
+ssize_t send_with_descriptors(int socket, std::span<const std::byte> bytes,
+                              std::span<const int> descriptors) noexcept {
+  Envelope envelope(bytes, descriptors.size());
+  if (cmsghdr* const rights = CMSG_FIRSTHDR(&envelope.message)) {
+    rights->cmsg_len = envelope.message.msg_controllen;
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(rights), descriptors.data(), descriptors.size_bytes());
+  }
+  return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL));
 }
 
-ssize_t receive_with_descriptor(int socket, std::span<std::byte> bytes,
-                                Descriptor& descriptor) noexcept {
-  Envelope envelope(bytes.data(), bytes.size());
-  const ssize_t length = recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC);
+ssize_t receive_with_descriptors(int socket, std::span<std::byte> bytes,
+                                 std::span<Descriptor> descriptors) noexcept {
+  Envelope envelope(bytes, descriptors.size());
+  const ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC));
   const cmsghdr* const rights = length >= 0 ? CMSG_FIRSTHDR(&envelope.message) : nullptr;
-  if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return length;
+  for (std::size_t at = 0; CMSG_LEN(at * sizeof(int)) < rights->cmsg_len; ++at) {
     int number = -1;
-    std::memcpy(&number, CMSG_DATA(rights), sizeof number);
-    descriptor = Descriptor(number);
+    std::memcpy(&number, CMSG_DATA(rights) + at * sizeof number, sizeof number);
+    descriptors[at] = Descriptor(number);
   }
   return length;
 }
