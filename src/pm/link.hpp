@@ -16,6 +16,7 @@
 //   count    domain value
 //   failed   job status cause               some ranks could not be started
 //   joined   job rank                       it has called init
+//   started  job rank                       a spawned one has come through init's own part
 //   request  job rank line                  a PMI command that needs the whole job's state
 //   exited   job rank status active         exactly once for each rank, started or not
 //   vanished job rank                       its MPI program has gone but its wrapper has not

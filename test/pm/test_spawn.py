@@ -44,7 +44,8 @@ class Spawn(LaunchCase):
         for starter in STARTERS:
             for cause, *request in (
                     ("cannot find the program 'absent'", "absent"), ("MPI_Init", "true"),
-                    ("status 4", *half), ("cannot enter", "wdir=nowhere", ACTOR),
+                    ("status 4", *half), ("nonesuch", "env", "TERN_NETMOD=nonesuch", ACTOR),
+                    ("cannot enter", "wdir=nowhere", ACTOR),
                     ("host down", "host=down", ACTOR), ("cannot open", "hostfile=absent", ACTOR)):
                 with self.subTest(starter=starter, request=request):
                     output, _ = self.finish(self.start(*starter, ACTOR, "spawn", 2, *request,

@@ -39,7 +39,7 @@ struct Job {
   std::vector<RankState> ranks;  // empty until they have been placed
   int universe_size = 0;
   int running = 0;
-  int joined = 0;              // ranks that have called init
+  int started = 0;             // spawned ranks that need only their parent to finish init
   int most_joins = 0;          // of any rank
   int least_joined_exit = -1;  // the rank with the fewest joins among those that have exited
 

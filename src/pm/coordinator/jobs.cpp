@@ -87,6 +87,8 @@ void Jobs::hear(const Site& site, const Message& news) {
   if (job.ranks.at(rank).exited) return;
   if (command == "joined") {
     note_join(job, rank);
+  } else if (command == "started") {
+    if (++job.started == job.size() && job.spawn_failure.empty()) answer_parent(job);
   } else if (command == "request") {
     serve(job, rank, news.text("line"));
   } else if (command == "exited") {
@@ -113,7 +115,6 @@ void Jobs::note_join(Job& job, int rank) {
   const int joins = ++job.ranks[rank].joins;
   job.most_joins = std::max(job.most_joins, joins);
   check_for_absentee(job);
-  if (joins == 1 && ++job.joined == job.size() && job.spawn_failure.empty()) answer_parent(job);
 }
 
 void Jobs::mark_exited(Job& job, int rank) {

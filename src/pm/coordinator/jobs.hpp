@@ -1,6 +1,6 @@
 // The jobs that are running, and what their ranks' news means for them.
 //
-// A spawn is answered once all its ranks have called init. A failure before that kills only the new
+// A spawn is answered once all its ranks have started MPI. A failure before that kills only the new
 // job, and the parent is told why; any other failure ends everything.
 #pragma once
 
@@ -18,7 +18,7 @@ class Jobs {
  public:
   Jobs(const Options& options, Cluster& cluster, Input& input, Ending& ending, bool streams_merge);
 
-  // Takes a proxy's "failed", "joined", "request", "exited" or "vanished".
+  // Takes a proxy's "failed", "joined", "started", "request", "exited" or "vanished".
   void hear(const Site& site, const Message& news);
   void lose(const Site& site);
   // Launches the jobs that can now be placed, and forgets those that have finished.

@@ -135,11 +135,20 @@ void Rank::handle(Channel& channel, std::string_view line) {
   }
   if (command == "cmd=tern_finalized") {
     active_ = line.ends_with("value=0");
+    note_start();
     return;
   }
-  if (command == "cmd=init" && !std::exchange(active_, true)) proxy_.link.send(about("joined"));
+  if (command == "cmd=init" && !std::exchange(active_, true)) {
+    proxy_.link.send(about("joined"));
+    note_start();
+  }
   if (command == "cmd=finalize") active_ = false;
   proxy_.link.send(about("request").add("line", line));
+}
+
+// A rank of Tern's first says that it is not finalized once its device has started.
+void Rank::note_start() {
+  if (job_->number() != 0 && !std::exchange(started_, true)) proxy_.link.send(about("started"));
 }
 
 void Rank::take_call(Channel& channel) {

@@ -67,6 +67,7 @@ class Rank {
   [[nodiscard]] Message about(std::string_view command) const;
   bool receive(Channel& channel);
   void handle(Channel& channel, std::string_view line);
+  void note_start();
   void take_call(Channel& channel);
   void catch_up();
 
@@ -80,6 +81,7 @@ class Rank {
   pid_t joined_ = 0;
   int rounds_ = 0;
   bool active_ = false;  // between init and finalize
+  bool started_ = false;
   bool exited_ = false;
   Nanoseconds vanished_deadline_ = kNever;
 };
