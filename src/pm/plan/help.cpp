@@ -41,9 +41,11 @@ Input and output
 Other
   -stats                print the job's traffic by transport and protocol at the end
   -memory-alloc-kinds L ask for these kinds of memory, as in system,mpi:alloc_mem
-  -timeout TIME         end the job after 90, 1.5s, 10min or 2h
+  -timeout TIME         after 90, 1.5s, 10min or 2h, say what each rank waits for and end the job
   -configfile FILE      read flags and programs from a file, a program on each line
   -h, --help; -V, --version
+
+SIGQUIT (Ctrl-\) says what each rank waits for, and the job goes on.
 
 Exit status: the first failing rank's, or MPI_Abort's code; 128 plus a signal; 124 after -timeout;
 126 or 127 if the program cannot be run or found; 2 for bad flags. See 'man mpiexec' for more.
