@@ -41,8 +41,8 @@ void add_members(std::vector<pmi::Run>& runs, const ch3::Roster& roster) {
 // The intercommunicator whose local group this is, or else itself.
 const Comm& as_the_user_knows(const Comm& comm) {
   if (comm.user_references > 0) return comm;
-  for (const Comm* other : Comm::slots()) {
-    if (other != nullptr && other->local.get() == &comm) return *other;
+  for (const Comm* other : users_communicators()) {
+    if (other->local.get() == &comm) return *other;
   }
   return comm;
 }
@@ -67,9 +67,18 @@ std::string label_of(const Comm& comm) {
 }  // namespace
 
 std::vector<const Comm*> users_communicators() {
+  // Handles are reused, so only a program with more than this many at once has any beyond.
+  constexpr unsigned kMostCommunicators = 16384;
+  constexpr unsigned kFirstMade = 0x80000000U | MPI_COMM_NULL;
   std::vector<const Comm*> found;
-  for (const Comm* comm : Comm::slots()) {
+  const auto consider = [&](MPI_Comm handle) {
+    const Comm* const comm = Comm::find(handle);
     if (comm != nullptr && comm->peer_count() > 0) found.push_back(comm);
+  };
+  consider(MPI_COMM_WORLD);
+  consider(MPI_COMM_SELF);
+  for (unsigned index = 0; index < kMostCommunicators; ++index) {
+    consider(static_cast<MPI_Comm>(kFirstMade | index));
   }
   return found;
 }
