@@ -11,6 +11,7 @@ EXTRA_DIST += \
   bench/programs/collectives.c \
   bench/programs/commands.c \
   bench/programs/commands.h \
+  bench/programs/files.c \
   bench/programs/floors.c \
   bench/programs/kernels.h \
   bench/programs/mpi_main.c \

@@ -73,6 +73,13 @@ def first_message(state: str) -> Row:
     return Row(name, title, name, (8,), TCP, "ms", method="new job", peers=False, worst=True)
 
 
+def interleaved(access: str) -> Row:
+    title = f"Interleaved collective {access} of a cached file, 8 MiB a rank"
+    name = f"file-{access}"
+    return Row(name, title, name, (8, 256, 4 << 10, 64 << 10, 1 << 20), unit="ms",
+               size_name="bytes a run", longer=4, most_rounds=5)
+
+
 ROWS = (
     plain("latency", "Latency", (0, *FROM_1), "cache-line"),
     plain("latency-fresh", "Latency, buffers written and read", FROM_1),
@@ -112,6 +119,8 @@ ROWS = (
     Row("tcp-put", "Put and flush over TCP", "put", (8,), TCP, longer=4),
     Row("tcp-get", "Get and flush over TCP", "get", (8,), TCP, longer=4),
     Row("tcp-add", "Fetch-and-add and flush over TCP", "fetch-and-add", (8,), TCP, longer=4),
+    interleaved("write"),
+    interleaved("read"),
     Row("tcp-latency", "Latency over TCP", "latency", (8,), TCP, floor="socket", longer=4),
     Row("tcp-stream", "Streaming over TCP, time a message", "stream", FROM_8, TCP),
     Row("ofi-latency", "Latency over libfabric's tcp provider", "latency", (8,), OFI, longer=4),

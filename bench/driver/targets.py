@@ -96,6 +96,8 @@ TARGETS = (
     Target("get and flush over TCP", worst_ratio("tcp-get"), 1.0),
     Target("fetch-and-add and flush over TCP", worst_ratio("tcp-add"), 1.0),
     Target("allocate, touch and free a 1 MiB window", worst_ratio("window"), 0.5),
+    Target("interleaved collective write, worst size", worst_ratio("file-write"), 1),
+    Target("interleaved collective read, worst size", worst_ratio("file-read"), 1),
     Target("TCP latency", worst_ratio("tcp-latency"), 0.8),
     Target("TCP latency, to a bare socket", to_floor("tcp-latency", (8,)), 1.1),
     Target("TCP streaming, geometric mean", mean_ratio("tcp-stream"), 0.9),

@@ -34,3 +34,4 @@ extern const Kernel kPointToPoint[];
 extern const Kernel kCollectives[];
 extern const Kernel kOneSided[];
 extern const Kernel kProcesses[];
+extern const Kernel kFiles[];
