@@ -5,7 +5,7 @@
 namespace tern {
 
 ErrorHandler::Callback::Callback(MPI_Comm_errhandler_function* function) noexcept
-    : Callback(function, [](Function* erased, int handle, int code) {
+    : Callback(function, [](Function* erased, int handle, int& code) {
         reinterpret_cast<MPI_Comm_errhandler_function*>(erased)(&handle, &code);
       }) {}
 

@@ -16,10 +16,11 @@ class ErrorHandler : public Counted, public Handled<ErrorHandler, MPI_ERRHANDLER
   enum class Subject : std::uint8_t { any, communicator, session, window, file };
 
   // The user's function, and an adapter that calls it as its language or ABI demands. An adapter
-  // runs without the library lock, and is given the object's integer handle, a file's too.
+  // runs without the library lock, and is given the object's integer handle, a file's too. The
+  // failed call returns what the function leaves in `code`.
   struct Callback {
     using Function = void();
-    using Adapter = void(Function* function, int handle, int code);
+    using Adapter = void(Function* function, int handle, int& code);
 
     Callback() = default;
     template <class F>
@@ -28,7 +29,7 @@ class ErrorHandler : public Counted, public Handled<ErrorHandler, MPI_ERRHANDLER
     // For a C function that takes an integer handle: a communicator, a session or a window.
     Callback(MPI_Comm_errhandler_function* function) noexcept;
 
-    void operator()(int handle, int code) const { adapter(function, handle, code); }
+    void operator()(int handle, int& code) const { adapter(function, handle, code); }
     explicit operator bool() const noexcept { return function != nullptr; }
 
     Function* function = nullptr;

@@ -45,10 +45,11 @@ int erase_attribute(int object, int keyval, void* value, void* state) {
   return Codes::native(callbacks_of(keyval).erase(standard_handle(object), keyval, value, state));
 }
 
-void handle_error(void (*function)(), int object, int native_code) {
+void handle_error(void (*function)(), int object, int& native_code) {
   Handle handle = standard_handle(object);
   int code = Codes::standard(native_code);
   as<void(Handle*, int*, ...)>(function)(&handle, &code);
+  native_code = Codes::native(code);
 }
 
 void reduce(void (*function)(), void* in, void* inout, void* count, MPI_Datatype type) {

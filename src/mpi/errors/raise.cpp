@@ -70,7 +70,7 @@ void fail_on(Comm* comm, int code, std::string message) {
   throw CommError(comm, code, std::move(message));
 }
 
-void invoke(const ErrorTarget& target, int code, std::string_view reason) {
+int invoke(const ErrorTarget& target, int code, std::string_view reason) {
   const ErrorHandler& handler = target.handler ? *target.handler : ErrorHandler::initial();
   if (const ErrorHandler::Callback callback = handler.callback()) {
     const ch3::Unlocked unlocked;
@@ -83,6 +83,7 @@ void invoke(const ErrorTarget& target, int code, std::string_view reason) {
   } else if (handler.handle() == MPI_ERRORS_ARE_FATAL || handler.handle() == MPI_ERRORS_ABORT) {
     abort_job(exit_status(code), reason);
   }
+  return code;
 }
 
 int report_error(std::string_view call, const std::exception& error, const ErrorTarget& target) {
@@ -95,9 +96,8 @@ int report_error(std::string_view call, const std::exception& error, const Error
     code = error_class == MPI_ERR_IN_STATUS ? error_class : record_error(error_class, message);
   }
   const auto* directed = dynamic_cast<const CommError*>(&error);
-  invoke(directed != nullptr ? error_target(directed->comm()) : target, code,
-         with_class_name(message, error_class));
-  return code;
+  return invoke(directed != nullptr ? error_target(directed->comm()) : target, code,
+                with_class_name(message, error_class));
 }
 
 }  // namespace tern::mpi

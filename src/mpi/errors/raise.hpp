@@ -34,8 +34,9 @@ ErrorTarget error_target(CommOwner& owner);
 // Says that the program has set MPI_COMM_SELF's handler, so MPI_COMM_WORLD's no longer stands in.
 void note_self_handler() noexcept;
 
-// Runs the handler. A fatal one ends the job, and gives `reason` as the cause.
-void invoke(const ErrorTarget& target, int code, std::string_view reason);
+// Runs the handler. A fatal one ends the job, and gives `reason` as the cause. Returns the code,
+// which a user's handler may have changed.
+int invoke(const ErrorTarget& target, int code, std::string_view reason);
 
 // For a catch block: reports what `call` threw, and gives the code that it must return.
 int report_error(std::string_view call, const std::exception& error, const ErrorTarget& target);

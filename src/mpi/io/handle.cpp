@@ -18,7 +18,7 @@ ErrorTarget file_error_target(int number) {
 
 void file_create_errhandler(MPI_File_errhandler_function* function, Ref<ErrorHandler>& errhandler) {
   using Callback = ErrorHandler::Callback;
-  const Callback callback(function, [](Callback::Function* erased, int number, int code) {
+  const Callback callback(function, [](Callback::Function* erased, int number, int& code) {
     MPI_File file = file_pointer(number);
     reinterpret_cast<MPI_File_errhandler_function*>(erased)(&file, &code);
   });
@@ -38,9 +38,5 @@ void file_call_errhandler(File* fh, int errorcode) {
   call_handler(file_error_target(fh != nullptr ? fh->handle() : File::kNullHandle), errorcode,
                "MPI_File_call_errhandler");
 }
-
-MPI_Fint file_c2f(MPI_File fh) { return file_number(fh); }
-
-MPI_File file_f2c(MPI_Fint fh) { return file_pointer(fh); }
 
 }  // namespace tern::mpi

@@ -24,11 +24,13 @@ void check_full(int code) { check_reason(code, MPI_ERR_NO_SPACE, "No space left 
 
 MPI_File heard_file;
 int heard_code;
+bool forgiving = false;
 
-// NOLINTNEXTLINE(cert-dcl50-cpp,readability-non-const-parameter): the standard's signature.
+// NOLINTNEXTLINE(cert-dcl50-cpp): the standard's signature.
 void listen(MPI_File* file, int* code, ...) {
   heard_file = *file;
   heard_code = *code;
+  if (forgiving) *code = MPI_SUCCESS;
 }
 
 }  // namespace
@@ -116,6 +118,9 @@ MPI_CASE(failures, handlers_get_the_file_and_every_writer_hears_of_a_full_disk) 
   OK(MPI_Errhandler_free(&handler));
   const int code = open_error("/dev/full/x", MPI_MODE_RDONLY);
   CHECK(heard_code == code && heard_file == MPI_FILE_NULL);
+  forgiving = true;
+  OK(MPI_File_delete("/dev/full/x", MPI_INFO_NULL));
+  forgiving = false;
 
   MPI_File file = MPI_FILE_NULL;
   OK(MPI_File_open(MPI_COMM_WORLD, "/dev/full", MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
