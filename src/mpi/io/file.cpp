@@ -115,6 +115,7 @@ void file_open(Comm& comm, std::string_view filename, int amode, const Info* inf
   own.name = fmt::format("file '{}'", filename);
   file->error_handler = default_file_handler();
   file->one_host = on_one_host(*own.members);
+  file->hints = io::Hints(file->one_host);
   io::require_same(own, amode, "amode");
   check_amode(amode);
 

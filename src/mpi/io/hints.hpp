@@ -10,14 +10,17 @@ namespace tern::io {
 
 // Those of collective access. Rank 0's hold for all.
 struct Hints {
+  // On one host a block should stay in the second-level cache; across hosts, fill a stripe.
+  explicit Hints(bool one_host = true) noexcept : block(one_host ? 256 << 10 : 1 << 20) {}
+
   void apply(const Info* info);
   void report(Info& info, int ranks) const;
   // How many of that many ranks may serve as aggregators.
   [[nodiscard]] int aggregators(int ranks) const noexcept;
 
-  Count buffering = 1;      // collective_buffering
-  Count block = 512 << 10;  // cb_buffer_size
-  Count nodes = 64;         // cb_nodes
+  Count buffering = 1;  // collective_buffering
+  Count block;          // cb_buffer_size
+  Count nodes = 64;     // cb_nodes
 };
 
 // For a file that is created: file_perm, or else what the umask leaves of read and write for all.

@@ -1,7 +1,8 @@
-// A buffer that grows on demand, and keeps neither its content when it does nor any at first.
+// A buffer that grows on demand. Its content is undefined at first, and after it has grown.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "datatype/layout.hpp"
@@ -12,15 +13,21 @@ class Scratch {
  public:
   std::byte* at_least(Count length) {
     if (length > capacity_) {
-      bytes_.reset(new std::byte[length]);
+      bytes_.reset(new std::byte[length + kPage]);
+      data_ = bytes_.get() + (kPage / 2 - reinterpret_cast<std::uintptr_t>(bytes_.get())) % kPage;
       capacity_ = length;
     }
-    return bytes_.get();
+    return data_;
   }
-  [[nodiscard]] std::byte* data() const noexcept { return bytes_.get(); }
+  [[nodiscard]] std::byte* data() const noexcept { return data_; }
 
  private:
+  // The data starts in the middle of a page. Users' buffers start near the beginning of one, and
+  // AMD's processors copy slowly between places that are a few bytes apart within their pages.
+  static constexpr std::uintptr_t kPage = 4096;
+
   std::unique_ptr<std::byte[]> bytes_;
+  std::byte* data_ = nullptr;
   Count capacity_ = 0;
 };
 
