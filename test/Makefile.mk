@@ -29,6 +29,7 @@ include test/datatype/Makefile.mk
 include test/netmod/Makefile.mk
 include test/mpid/Makefile.mk
 include test/models/Makefile.mk
+include test/stress/Makefile.mk
 include test/coll/Makefile.mk
 include test/binding/Makefile.mk
 include test/pm/Makefile.mk
