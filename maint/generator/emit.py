@@ -16,29 +16,16 @@ def generated_file(*lines: str) -> str:
     return "\n".join([_NOTICE, *lines, ""])
 
 
-def _is_built(function: Function) -> bool:
-    return "unbuilt" not in function.marks
-
-
-def prototypes(chapters: list[Chapter]) -> str:
+def prototypes(functions: list[Function]) -> str:
     return generated_file(
         "#ifndef TERN_MPI_FUNCTIONS_H",
         "#define TERN_MPI_FUNCTIONS_H",
         "#include <tern/mpi_defs.h>",
         '#ifdef __cplusplus\nextern "C" {\n#endif',
-        *(
-            f"TERN_PUBLIC {signature(function, prefix)};"
-            for prefix in ("", "P")
-            for chapter in chapters
-            for function in chapter.functions
-        ),
+        *(f"TERN_PUBLIC {signature(f, prefix)};" for prefix in ("", "P") for f in functions),
         "#ifdef __cplusplus\n}\n#endif",
         "#endif",
     )
-
-
-def built_functions(chapters: list[Chapter]) -> list[Function]:
-    return [f for chapter in chapters for f in chapter.functions if _is_built(f)]
 
 
 def _passed(function: Function) -> list[Conversion]:
@@ -125,8 +112,9 @@ def _body(function: Function) -> list[str]:
     ]
 
 
-def _definition(head: str, body: list[str]) -> str:
-    return "\n".join([f"{head} {{", *(f"  {line}" for line in body), "}\n"])
+def _definition(function: Function, head: str, body: list[str]) -> str:
+    hot = "[[gnu::flatten]] " if "hot" in function.marks and not function.large else ""
+    return "\n".join([f"{hot}{head} {{", *(f"  {line}" for line in body), "}\n"])
 
 
 def native_name(function: Function) -> str:
@@ -152,7 +140,7 @@ def native_header(functions: list[Function]) -> str:
 def exported(function: Function, body: list[str], head: Callable[[Function, str], str]) -> str:
     """The PMPI_ function, and its weak alias."""
     alias = f'[[gnu::weak, gnu::alias("P{function.name}")]] {head(function, "")};\n'
-    return _definition(head(function, "P"), body) + alias
+    return _definition(function, head(function, "P"), body) + alias
 
 
 def _forwarding(function: Function) -> str:
@@ -174,20 +162,16 @@ def native_exports(functions: list[Function]) -> str:
 
 
 def _entry_point(function: Function) -> str:
-    hot = "[[gnu::flatten]] " if "hot" in function.marks and not function.large else ""
-    return _definition(hot + _native_signature(function), _body(function))
+    return _definition(function, _native_signature(function), _body(function))
 
 
 def source(chapter: Chapter) -> str:
-    built = list(filter(_is_built, chapter.functions))
-    if not built:
-        return generated_file()
     return generated_file(
         f'#include "api/{chapter.name}.hpp"',
         '#include "binding/entry.hpp"',
         "namespace tern::native {",
         "using namespace mpi;",
         "using namespace binding;\n",
-        *map(_entry_point, built),
+        *map(_entry_point, chapter.functions),
         "}",
     )

@@ -54,7 +54,7 @@ class Procedure:
 
 def _functions(chapters: list[Chapter]) -> Iterator[Function]:
     for function in (f for chapter in chapters for f in chapter.functions):
-        if "unbuilt" not in function.marks and not _C_ONLY.fullmatch(function.name):
+        if not _C_ONLY.fullmatch(function.name):
             yield function
         if function.name == "MPI_Get_address":
             buffer = replace(function.parameters[0], names=("buf",), direction="inout")

@@ -9,7 +9,7 @@ from pathlib import Path
 import emit
 import standard_constants
 import standard_entries
-from table import Chapter, TableError, read_chapter
+from table import Chapter, Function, TableError, read_chapter
 
 _DEFINITIONS = Path(__file__).parents[2] / "src/include/tern/mpi_defs.h"
 
@@ -21,24 +21,26 @@ def write_if_changed(path: Path, text: str) -> None:
         path.write_text(text)
 
 
+def functions_of(chapters: list[Chapter]) -> list[Function]:
+    return [function for chapter in chapters for function in chapter.functions]
+
+
 def native_files(chapters: list[Chapter]) -> dict[str, str]:
-    built = emit.built_functions(chapters)
+    functions = functions_of(chapters)
     files = {
-        "include/tern/mpi_functions.h": emit.prototypes(chapters),
-        "api/built.txt": "".join(f"{function.name}\n" for function in built),
-        "api/native.hpp": emit.native_header(built),
-        "api/native_exports.cpp": emit.native_exports(built),
+        "include/tern/mpi_functions.h": emit.prototypes(functions),
+        "api/native.hpp": emit.native_header(functions),
+        "api/native_exports.cpp": emit.native_exports(functions),
     }
     for chapter in chapters:
-        if not chapter.declared_only:
-            files[f"api/{chapter.name}.hpp"] = emit.header(chapter)
-            files[f"api/{chapter.name}.cpp"] = emit.source(chapter)
+        files[f"api/{chapter.name}.hpp"] = emit.header(chapter)
+        files[f"api/{chapter.name}.cpp"] = emit.source(chapter)
     return files
 
 
 def standard_files(chapters: list[Chapter], constants: Path) -> dict[str, str]:
     families = standard_constants.read_families(constants)
-    functions = list(filter(standard_entries.belongs, emit.built_functions(chapters)))
+    functions = list(filter(standard_entries.belongs, functions_of(chapters)))
     header = standard_constants.public_header(families, functions, _DEFINITIONS.read_text())
     return {
         "include/tern/abi/mpi.h": header,

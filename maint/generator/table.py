@@ -13,7 +13,7 @@ _PARAMETER = re.compile(
     r"(?P<raw>raw )?(?:(?P<direction>out|inout|free) )?(?P<kind>\w+)(?P<optional>\?)?"
     r"(?: (?P<name>\w+(?:/\w+/\w+)?))?(?:\[(?P<length>[\w+]+)\])?"
 )
-_MARKS = {"anytime", "as", "fileless", "forms", "hot", "large", "returns", "told", "tool", "unbuilt"}
+_MARKS = {"anytime", "as", "fileless", "forms", "hot", "large", "returns", "told", "tool"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,6 @@ class Function:
 class Chapter:
     name: str
     functions: list[Function]
-    declared_only: bool
 
 
 class TableError(Exception):
@@ -139,8 +138,8 @@ def read_chapter(path: Path) -> Chapter:
     functions: dict[str, Function] = {}
     marks: set[str] = set()
     for number, row in rows_of(path):
-        if row in ("unbuilt", "declared", "tool"):
-            marks |= {row, "unbuilt"} if row == "declared" else {row}
+        if row == "tool":
+            marks.add(row)
             continue
         try:
             for function in [_alias(row, functions)] if " = " in row else _expand(row, marks):
@@ -148,4 +147,4 @@ def read_chapter(path: Path) -> Chapter:
                     raise ValueError(f"{function.name} is defined twice")
         except ValueError as error:
             raise TableError(f"{path}:{number}: {error}") from error
-    return Chapter(path.stem, list(functions.values()), "declared" in marks)
+    return Chapter(path.stem, list(functions.values()))

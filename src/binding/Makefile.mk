@@ -80,7 +80,7 @@ src/api/stamp: $(API_TABLE) $(API_GENERATOR) src/include/tern/mpi_defs.h
 	$(AM_V_GEN)$(PYTHON) -B $(srcdir)/maint/generator/generate.py $(srcdir)/maint/api src
 	@touch $@
 
-CLEANFILES += $(API_ENTRY_POINTS) $(API_ENTRY_POINTS:.cpp=.hpp) src/api/built.txt src/api/stamp \
+CLEANFILES += $(API_ENTRY_POINTS) $(API_ENTRY_POINTS:.cpp=.hpp) src/api/stamp \
   src/api/native.hpp src/api/native_exports.cpp src/api/standard_values.hpp \
   src/api/standard_exports.cpp src/api/standard_exports.map src/include/tern/mpi_functions.h \
   src/include/tern/abi/mpi.h

@@ -40,10 +40,8 @@ class Library(ScratchTest):
                 text = preprocessed_header(BUILD / "bin" / wrapper)
                 functions = declared_functions(text)
                 data = re.findall(r"extern [^;(]*\b(MPI\w+);|(MPIR_Dup_fn);", text)
-                built = (BUILD / "src/api/built.txt").read_text().split()
-                functions &= {*built, *(f"P{name}" for name in built)}
                 exported = exported_names(BUILD / "lib" / library)
-                self.assertGreater(len(functions), 700)
+                self.assertGreater(len(functions), 1100)
                 self.assertEqual(set(exported), functions | {"".join(pair) for pair in data})
                 for name in functions:
                     self.assertEqual(exported[name], exported["P" + name.removeprefix("P")], name)

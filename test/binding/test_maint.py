@@ -1,5 +1,6 @@
 """The generator and the layer check, on small inputs of their own."""
 
+import re
 import sys
 import unittest
 
@@ -20,14 +21,16 @@ class Generator(ScratchTest):
         self.generate(one="Bcast forms large: inout data buffer/count/datatype, root, comm\n")
         forms = ["MPI_Bcast", "MPI_Ibcast", "MPI_Bcast_init"]
         expected = [form + twin for form in forms for twin in ("", "_c")]
-        self.assertEqual(self.output("api/built.txt").split(), expected)
+        header = self.output("include/tern/mpi_functions.h")
+        self.assertEqual(re.findall(r"int (MPI_\w+)", header), expected)
         self.assertEqual(self.output("api/one.hpp").count("bcast("), 1)
 
-    def test_an_unbuilt_function_is_declared_but_not_defined(self):
-        self.generate(one="First:\nSecond unbuilt:\nThird = Second\n")
-        self.assertIn("int PMPI_Third(void);", self.output("include/tern/mpi_functions.h"))
-        self.assertEqual(self.output("api/built.txt"), "MPI_First\n")
-        self.assertNotIn("Second", self.output("api/one.cpp"))
+    def test_what_the_standard_abi_cannot_translate_is_refused(self):
+        self.write("table/standard_abi.def", "orders for=order: MPI_ORDER_C 12\n")
+        self.assertEqual(self.generate(one="First: enum order\n").stderr, "")
+        self.assertIn("Orders::native(order)", self.output("api/standard_exports.cpp"))
+        self.assertIn("for=colour", self.generate(one="First: enum colour\n").stderr)
+        self.assertIn("needs an adapter", self.generate(one="First: MPI_User_function f\n").stderr)
 
     def test_other_chapters_are_not_rewritten(self):
         self.generate(one="First:\n", two="Second:\n")

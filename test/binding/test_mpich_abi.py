@@ -57,7 +57,7 @@ class MpichAbi(ScratchTest):
     def test_none_of_its_standard_functions_is_missing(self):
         theirs = {n for n in declared_functions(preprocessed_header(MPICH)) if "MPIX_" not in n}
         self.assertGreater(len(theirs), 1000)
-        self.assertEqual(theirs - declared_functions(preprocessed_header(BUILD / "bin/mpicc")), set())
+        self.assertEqual(theirs - set(exported_names(BUILD / "lib/libmpi.so.12")), set())
 
     def test_prototypes_agree(self):
         # MPICH 4.0 lacks a const in the first four, and has macros for the handle conversions.

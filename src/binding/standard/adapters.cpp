@@ -11,7 +11,11 @@ namespace tern::standard {
 namespace {
 
 [[gnu::constructor]] void announce_traits() {
-  mpi::abi_traits = {.longest_stringtag = kMaxStringtagLen, .code_for_user = Codes::standard};
+  mpi::abi_traits = {
+      .longest_stringtag = kMaxStringtagLen,
+      .code_for_user = Codes::standard,
+      .handle_for_user = [](int handle) { return static_cast<int>(standard_handle(handle)); },
+  };
 }
 
 // A predefined attribute is a pointer to an int, which must outlast the call.

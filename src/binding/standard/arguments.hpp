@@ -202,6 +202,6 @@ int destination_count(Handle comm) noexcept;
 bool is_root(int root, Handle comm) noexcept;
 
 // For a catch block: reports an error of the translation itself, and gives the call's code.
-[[gnu::cold]] int failed(const char* call, const std::exception& error);
+[[gnu::cold, gnu::noinline]] int failed(const char* call, const std::exception& error);
 
 }  // namespace tern::standard

@@ -24,7 +24,7 @@ struct Codes : Translator<int> {
   static int standard(int code) noexcept { return code == MPI_SUCCESS ? code : failure(code); }
 
  private:
-  [[gnu::cold]] static int failure(int code) noexcept;
+  [[gnu::cold, gnu::noinline]] static int failure(int code) noexcept;
 };
 
 struct Files : Translator<Handle, MPI_File> {

@@ -12,6 +12,8 @@ struct AbiTraits {
   std::size_t longest_stringtag = MPI_MAX_STRINGTAG_LEN;
   // For codes stored in an array whose length no argument gives.
   int (*code_for_user)(int code) = [](int code) { return code; };
+  // For a handle inside an event: what MPI_Comm_toint and its kin would give.
+  int (*handle_for_user)(int handle) = [](int handle) { return handle; };
 };
 
 inline constinit AbiTraits abi_traits;

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "comm/comm.hpp"
+#include "mpi/arguments/abi_traits.hpp"
 
 namespace tern::mpi::tools {
 namespace {
@@ -55,6 +56,7 @@ int transport_code(const ch3::Transfer& transfer) noexcept {
 
 TransferEvent TransferEvent::of(const ch3::Transfer& transfer) noexcept {
   const auto* const comm = static_cast<const Comm*>(transfer.context);
+  const bool is_users = comm != nullptr && comm->user_references > 0;
   const double seconds = static_cast<double>(transfer.ended - transfer.started) / kSecond;
   const ch3::Activity activity = std::min(transfer.activity, ch3::Activity::first_collective);
   return {
@@ -67,7 +69,7 @@ TransferEvent TransferEvent::of(const ch3::Transfer& transfer) noexcept {
       .bytes_per_second = seconds > 0 ? static_cast<double>(transfer.bytes) / seconds : 0,
       .direction = transfer.sent ? 1 : 0,
       .purpose = static_cast<int>(activity) - static_cast<int>(ch3::Activity::point_to_point),
-      .comm = comm != nullptr && comm->user_references > 0 ? comm->handle() : MPI_COMM_NULL,
+      .comm = abi_traits.handle_for_user(is_users ? comm->handle() : MPI_COMM_NULL),
       .rank = transfer.rank,
       .tag = activity == ch3::Activity::point_to_point ? transfer.tag : MPI_UNDEFINED,
   };
