@@ -1,5 +1,8 @@
-EXTRA_DIST += %D%/tests.cmake
-check_PROGRAMS += test/mpi/memory/cases
-test_mpi_memory_cases_SOURCES = %D%/heap.cpp %D%/measures.hpp
+EXTRA_DIST += %D%/tests.cmake %D%/test_limits.py
+check_PROGRAMS += test/mpi/memory/cases test/mpi/memory/footprint
+test_mpi_memory_cases_SOURCES = %D%/heap.cpp %D%/measures.hpp %D%/slabs.cpp
 test_mpi_memory_cases_LDADD = $(MPI_TEST_LIBS)
 test_mpi_memory_cases_LDFLAGS = -no-install
+test_mpi_memory_footprint_SOURCES = bench/footprint.c
+test_mpi_memory_footprint_LDADD = lib/libmpi.la
+test_mpi_memory_footprint_LDFLAGS = -no-install

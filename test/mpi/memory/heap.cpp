@@ -156,3 +156,19 @@ MPI_CASE(kinds, a_sessions_assertion_is_kept_if_supported) {
   CHECK(session_value(Hint(kAsserted, "system"), kAsserted) == "system");
   CHECK(session_value(Hint(kAsserted, "system,cuda"), kAsserted) == "(none)");
 }
+
+// For test_limits.py, which leaves the job a reduced segment, or one rank no room for the heap.
+MPI_CASE(limited, messages) {
+  for (long bytes = 1; bytes < 2 * kMebi; bytes += bytes / 2 + 1) {
+    const std::span<char> out = allocate(bytes);
+    std::vector<char> in(bytes);
+    std::ranges::fill(out, static_cast<char>(rank + 1));
+    const int source = (rank + size - 1) % size;
+    OK(MPI_Sendrecv(out.data(), bytes, MPI_CHAR, (rank + 1) % size, 0, in.data(), bytes, MPI_CHAR,
+                    source, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    CHECK(holds(in, static_cast<char>(source + 1)));
+    OK(MPI_Bcast(out.data(), bytes, MPI_CHAR, 0, MPI_COMM_WORLD));
+    CHECK(holds(out, 1));
+    OK(MPI_Free_mem(out.data()));
+  }
+}

@@ -5,3 +5,17 @@ mpi_test(${cases} heap RANKS 1 ONLY shm LABEL none ENV TERN_HEAP_SIZE=1)
 mpi_test(${cases} heap_use RANKS 2 ONLY shm ENV TERN_HEAP_SIZE=256M TAGS no-sanitizer)
 plain_test(memory.kinds COMMAND
   "${MPIEXEC}" -memory-alloc-kinds cuda:device,mpi:alloc_mem -n 2 "${BUILD}/test/${cases}" kinds)
+
+mpi_test(${cases} slabs RANKS 1 4 ONLY shm nodes)
+mpi_test(${cases} slabs RANKS 3 ONLY shm LABEL no_heap ENV TERN_HEAP_SIZE=1)
+mpi_test(${cases} slab_use RANKS 2 ONLY shm ENV TERN_HEAP_SIZE=64M TAGS no-sanitizer)
+mpi_test(${cases} many RANKS 2 ONLY shm TAGS no-sanitizer)
+mpi_test(${cases} domains RANKS 4 ONLY shm LABEL socket
+  ENV TERN_VIRTUAL_NODES=socket "HWLOC_SYNTHETIC=package:2 core:1 pu:1")
+mpi_test(${cases} domains RANKS 4 ONLY shm LABEL numa
+  ENV TERN_VIRTUAL_NODES=numa "HWLOC_SYNTHETIC=package:1 numa:2 core:1 pu:1")
+foreach(class Settings Mounts Cgroup Scale Valgrind)
+  string(TOLOWER ${class} name)
+  plain_test(memory.limits.${name} TAGS no-sanitizer
+    COMMAND "${PYTHON}" "${SOURCE}/test/mpi/memory/test_limits.py" ${class})
+endforeach()
