@@ -153,9 +153,9 @@ void Session::advance() noexcept {
                             round_->host_name.text(), round_->trouble));
   }
   if (!round_->open) return;
-  if (round_->owes_receipt) send_receipt();
   post_read();
   consume_early();
+  if (round_->owes_receipt) send_receipt();  // after the next read, for which the link is idle
   retire_sends();
   pump();
   note_backlog();

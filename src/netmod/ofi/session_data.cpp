@@ -173,7 +173,6 @@ void Session::finished(Operation& operation, int error) noexcept {
     fabric_->recycle(operation);
     ++round_->consumed;
     round_->owes_receipt = true;
-    send_receipt();
     round_->inbox.filled(round_->window.length);
   }
 }
