@@ -5,10 +5,12 @@
                                 replace the fixed run
 
 A target defines LLVMFuzzerTestOneInput, and lists the files of src that it needs on comment lines
-that begin "// Sources:". The files in seeds/NAME, if any, are its first inputs.
+that begin "// Sources:". After a line "// Links the core", all else comes uninstrumented from the
+build tree's libcore. The files in seeds/NAME, if any, are its first inputs.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,8 +23,9 @@ BUILD = Path(os.environ.get("BUILD", ".")).resolve()
 OUTPUT = BUILD / "test/fuzz/out"
 COMPILER = ["clang++", "-std=c++20", "-O1", "-gline-tables-only", "-D_GLIBCXX_ASSERTIONS",
             "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
-INCLUDES = [f"-I{top / folder}" for top in (SOURCE, BUILD) for folder in ("src", "src/include", ".")]
-QUICK_RUN = ["-seed=1", "-runs=20000", "-max_total_time=10"]
+INCLUDES = [f"-I{top / folder}" for top in (SOURCE, BUILD)
+            for folder in ("src", "src/include", "test", ".")]
+QUICK_RUN = ["-seed=1", "-runs=20000", "-max_total_time=5", "-len_control=0"]
 LIMITS = ["-rss_limit_mb=1024", "-malloc_limit_mb=256", "-timeout=20"]
 
 
@@ -40,13 +43,25 @@ def compiled(source):
     return partial.replace(made)
 
 
+def with_core(name, objects):
+    """The build's own compiler does this link, since the core may be in its format for LTO."""
+    compiler = re.search(r"^CXX = (.*)", (BUILD / "Makefile").read_text(), re.M)[1].split()
+    joined = OUTPUT / f"{name}-joined.o"
+    subprocess.run([*compiler, "-r", "-flto=auto", "-flinker-output=nolto-rel", "-g0", *objects,
+                    BUILD / ".libs/libcore.a", "-o", joined], check=True)
+    libraries = re.search(r"^dependency_libs='(.*)'", (BUILD / "libcore.la").read_text(), re.M)
+    return [joined, *libraries[1].split()]
+
+
 def fuzz(name, options):
     target = HERE / f"{name}.cpp"
     sources = [SOURCE / "src" / word for line in target.read_text().splitlines()
                if line.startswith("// Sources:") for word in line.split()[2:]]
     program = OUTPUT / name
-    subprocess.run([*COMPILER, *map(compiled, [target, *sources]), "-lfmt", "-o", program],
-                   check=True)
+    inputs = list(map(compiled, [target, *sources]))
+    if "// Links the core" in target.read_text():
+        inputs = with_core(name, inputs)
+    subprocess.run([*COMPILER, *inputs, "-lfmt", "-o", program], check=True)
     seeds = [folder for folder in [HERE / "seeds" / name] if folder.exists()]
     with tempfile.TemporaryDirectory() as corpus:
         run = subprocess.run([program, f"-artifact_prefix={program}-", *LIMITS, *options, corpus,

@@ -129,13 +129,14 @@ class Conversation {
 
   // Fills in a packet that the peer might rightly send now, and gives its length.
   std::size_t invent(Header& header, Terms& terms) {
-    header = {below(kCancelled + 1), context_->mailbox_id(), 0, any_tag()};
-    terms = {1 + below(kLongest), choose_(0), below(8), below(2)};
+    header = {below(kGrant + 1), context_->mailbox_id(), 0, any_tag()};
+    terms = {1 + below(kLongest), choose_(0), below(8), one_in(2)};
     if (peer_->arriving_bytes != 0) {
       header.kind = kEagerMore;
       return 1 + below(std::min(peer_->arriving_bytes, kLongest));
     }
-    if (header.kind == kEagerStart || header.kind == kAnnounce || header.kind == kCancel) {
+    if (header.kind == kEagerStart || header.kind == kAnnounce || header.kind == kCancel ||
+        header.kind >= kAsk) {
       return sizeof terms;
     }
     const Request* const partner =
@@ -160,16 +161,20 @@ class Conversation {
     spoil(header.source);
     spoil(header.tag);
     spoil(terms.bytes);
+    spoil(terms.in_heap);
+    spoil(terms.copied);
+    spoil(terms.memory);
     spoil(length);
     length %= 2 * kLongest;
     // A message in a well-known mailbox would outlast the conversation.
-    if (header.kind == kEager || header.kind == kEagerStart || header.kind == kAnnounce) {
+    const Packet packet = packet_of(header);
+    if (packet == kEager || packet == kEagerStart || packet == kAnnounce) {
       header.target = std::max(header.target, static_cast<MailboxId>(WellKnown::self) + 1);
     }
     // An eager message is given its room at once, so only short and impossible ones are cheap.
-    if (header.kind == kEagerStart && terms.bytes <= netmod::kMaxPayload) terms.bytes %= 65536;
+    if (packet == kEagerStart && terms.bytes <= netmod::kMaxPayload) terms.bytes %= 65536;
     std::vector<std::byte> payload(length, kSent);
-    if (header.kind != kEager && header.kind != kEagerMore && header.kind != kData) {
+    if (!carries_data(header)) {
       std::copy_n(reinterpret_cast<const std::byte*>(&terms), std::min(length, sizeof terms),
                   payload.begin());
     }

@@ -1,0 +1,238 @@
+// A libfabric session's envelopes and lifeline, from a proven peer that says anything, while the
+// fabric refuses and fails at will. This file stands in for fabric.cpp and for the lifeline.
+// Sources: netmod/ofi/session.cpp netmod/ofi/session_data.cpp netmod/ofi/fabrics.cpp
+// Sources: netmod/inbox.cpp netmod/outbox.cpp netmod/interfaces.cpp netmod/proof.cpp
+// Sources: util/error.cpp util/parse.cpp util/secret.cpp
+
+#include <fuzzer/FuzzedDataProvider.h>
+#include <rdma/fi_errno.h>
+
+#include <cstring>
+
+#include "fuzz/sink.hpp"
+#include "netmod/ofi/session.hpp"
+#include "netmod/tcp/tcp.hpp"
+#include "util/bytes.hpp"
+
+namespace {
+
+using namespace tern::netmod;
+using namespace tern::netmod::ofi;
+
+struct Transfer {
+  Operation* operation;
+  std::span<std::byte> place;  // of a read
+};
+
+struct Lifelines final : Netmod, Endpoint {
+  std::string address(Reach /*reach*/) override { return {}; }
+  Endpoint* connect(ProcessName /*name*/, std::string_view /*to*/, const Secret& /*key*/) override {
+    return this;
+  }
+  Sent send(Endpoint& /*line*/, const Header& /*header*/, std::span<const std::byte> /*payload*/,
+            void* /*token*/, bool /*may_defer*/) noexcept override {
+    return Sent::done;
+  }
+  void release(Endpoint& /*line*/) noexcept override {}
+  bool poll(Endpoint* /*expected*/) noexcept override { return false; }
+  [[nodiscard]] Activity activity() const noexcept override { return Activity::connected; }
+  Sleep arm() noexcept override { return {-1, 0}; }
+  bool close() noexcept override { return true; }
+};
+
+std::vector<Choice> one_choice() {
+  static char name[] = "fuzz";
+  static fi_fabric_attr fabric{};
+  static fi_tx_attr transmit{};
+  static fi_info info{};
+  fabric.prov_name = name;
+  transmit.inject_size = 64;
+  info.caps = FI_RMA;
+  info.fabric_attr = &fabric;
+  info.tx_attr = &transmit;
+  std::vector<Choice> choices(1);
+  choices[0].info.reset(&info);
+  return choices;
+}
+
+struct Rig final : Sink, Peer {
+  Rig(const std::uint8_t* data, std::size_t size) : input(data, size) {
+    shared.lifelines = std::make_unique<Lifelines>();
+  }
+
+  Peer* attach(ProcessName /*name*/) noexcept override { return this; }
+  void sent(void* token, bool /*delivered*/) noexcept override {
+    if (lent.erase(token) == 0) std::abort();
+  }
+  void fail(Peer& /*peer*/, std::string_view /*reason*/) noexcept override {
+    if (std::exchange(failed, true)) std::abort();
+  }
+
+  // Mostly small, which is where counts and lengths make sense.
+  std::uint32_t number() {
+    const auto small = input.ConsumeIntegral<std::uint8_t>();
+    return small != 0xef ? small % 8 : input.ConsumeIntegral<std::uint32_t>();
+  }
+  ssize_t result() {
+    const auto choice = input.ConsumeIntegral<std::uint8_t>();
+    return choice == 0xef ? -FI_EIO : choice % 8 == 7 ? -FI_EAGAIN : 0;
+  }
+
+  // Most fields are left right, so that a round gets somewhere before one of them ends it.
+  bool wrong() { return input.ConsumeIntegral<std::uint8_t>() % 64 == 63; }
+  std::uint32_t spoiled(std::uint32_t value) { return wrong() ? value + number() - 3 : value; }
+
+  void hear(bool opening) {
+    const std::uint32_t word = opening ? 0 : 1 + number() % 5 / 2;  // ask, tell or bye
+    const Header header{{spoiled(word), spoiled(word == 2 ? number() % (posted + 1) : next),
+                         input.ConsumeIntegral<std::uint8_t>(), 0}};
+    const std::string payload =
+        wrong() ? input.ConsumeRandomLengthString(100) : std::string(opening ? 80 : 0, 'x');
+    session.hear(header, std::as_bytes(std::span(payload)));
+  }
+
+  void arrive() {
+    if (shared.by_ticket.empty()) return;
+    const std::uint32_t kind = number() % 3;
+    const std::uint32_t length = number() + kind;
+    tern::ByteWriter message;
+    message.put(Envelope{shared.by_ticket.begin()->first, spoiled(kind == 2 ? 0 : next++),
+                         spoiled(number() % (posted + 1)), Envelope::Kind{spoiled(kind)}});
+    message.put(std::array{spoiled(length), number(), 0U, 0U, 0U});  // a frame
+    if (kind == 1) message.put(Window{0, 0, spoiled(length)});
+    std::string text = message.bytes() + std::string(kind == 0 ? length % 8 : 0, 'x');
+    if (wrong()) text = text.substr(0, number() * 8) + input.ConsumeRandomLengthString(100);
+    const auto bytes = std::as_bytes(std::span(text));
+    shared.arrived(std::vector(bytes.begin(), bytes.end()));
+  }
+
+  void send() {
+    std::vector<std::byte> payload(1 + (input.ConsumeIntegral<std::uint8_t>() << number() % 9));
+    void* const token = payload.data();
+    if (session.send({}, payload, token, false) == Sent::pending) lent[token] = std::move(payload);
+  }
+
+  void finish_transfer() {
+    if (transfers.empty()) return;
+    const auto chosen = transfers.begin() + static_cast<long>(number() % transfers.size());
+    const auto [operation, place] = *chosen;
+    transfers.erase(chosen);
+    if (operation->session == nullptr) return;
+    std::fill(place.begin(), place.end(), std::byte{1});
+    delivered.assign(operation->borrowed.begin(), operation->borrowed.end());
+    shared.finished(*operation, result() == -FI_EIO ? FI_EIO : 0);
+  }
+
+  void run() {
+    session.hold("address", {});
+    while (input.remaining_bytes() != 0 && session.begin_round()) {
+      if (!wrong()) hear(true);
+      for (int step = 0;
+           input.remaining_bytes() != 0 && (step = input.ConsumeIntegralInRange(1, 15)) != 15;) {
+        if (step == 1 || step == 2) hear(false);
+        if (step >= 3 && step < 8) arrive();
+        if (step == 8) send();
+        if (step == 9 || step == 10) finish_transfer();
+        if (step == 11) session.watch();
+        if (step == 12) session.settled();
+        if (step == 13) session.release();
+        shared.lifelines_due = false;
+        if (step % 2 == 0) session.advance();
+        shared.receipts.hand_back(*this);
+      }
+      if (input.ConsumeBool()) session.lose_lifeline("it died");
+      session.end_round();
+      placed.clear();
+      next = posted = 0;
+    }
+    if (session.begin_round()) session.end_round();  // for what waited for another round
+    shared.receipts.hand_back(*this);
+    if (!lent.empty() || shared.backlogged + shared.opening + shared.by_ticket.size() != 0) {
+      std::abort();
+    }
+  }
+
+  FuzzedDataProvider input;
+  Shared shared{*this, one_choice()};
+  Session session{shared, {0, 1}};
+  std::map<void*, std::vector<std::byte>> lent;
+  std::vector<Transfer> transfers;
+  std::uint32_t next = 0;    // the number of the peer's next message
+  std::uint32_t posted = 0;  // no more than the session has sent
+  bool failed = false;
+};
+
+Rig* rig = nullptr;
+
+ssize_t post(const Transfer& transfer) {
+  const ssize_t result = rig->result();
+  if (result != 0) return result;
+  rig->transfers.push_back(transfer);
+  rig->posted += transfer.place.empty() ? 1 : 0;
+  return result;
+}
+
+}  // namespace
+
+void fi_freeinfo(fi_info* /*info*/) {}
+const char* fi_strerror(int /*error*/) { return "an error"; }
+std::optional<IpAddress> tcp::own_end(const Endpoint& /*line*/) noexcept { return std::nullopt; }
+
+Fabric::Fabric(Choice& choice)
+    : info_(std::move(choice.info)),
+      gather_limit_(1024),
+      message_limit_(4096),
+      most_unconfirmed_(4),
+      over_sockets_(false),
+      key_source_{} {}
+Fabric::~Fabric() = default;
+
+std::optional<fi_addr_t> Fabric::add_address(std::span<const std::byte> /*name*/) noexcept {
+  return rig->result() == -FI_EIO ? std::nullopt : std::optional<fi_addr_t>(0);
+}
+void Fabric::remove_address(fi_addr_t /*address*/) noexcept {}
+
+Operation& Fabric::new_operation(Operation::Kind kind) {
+  Operation& operation = operations_.emplace_back();
+  operation.kind = kind;
+  operation.buffer = std::make_unique<std::byte[]>(gather_limit_);
+  return operation;
+}
+void Fabric::recycle(Operation& operation) noexcept {
+  if (!operation.buffer) std::abort();
+  operation.buffer.reset();
+  operation.region.reset();
+}
+
+std::size_t Fabric::lead_before_read(const std::byte* /*first*/) const noexcept {
+  return rig->number() % 2048;
+}
+std::optional<Window> Fabric::expose(Operation& operation,
+                                     std::span<const std::byte> bytes) noexcept {
+  static fi_ops calls{};
+  static fid_mr region{{FI_CLASS_MR, nullptr, &calls}, nullptr, 0};
+  calls.close = [](fid* /*region*/) { return 0; };
+  if (rig->result() != 0) return std::nullopt;
+  operation.region.reset(&region);
+  return Window{0, 0, bytes.size()};
+}
+
+ssize_t Fabric::inject(fi_addr_t /*to*/, std::span<const std::byte> /*message*/) noexcept {
+  return rig->result();
+}
+ssize_t Fabric::send(fi_addr_t /*to*/, Operation& operation) noexcept {
+  if (operation.length + operation.borrowed.size() > message_limit_) std::abort();
+  return post({&operation, {}});
+}
+ssize_t Fabric::read(fi_addr_t /*from*/, Operation& operation, const Window& window,
+                     void* place) noexcept {
+  return post({&operation, {static_cast<std::byte*>(place), window.length}});
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  Rig made(data, size);
+  rig = &made;
+  made.run();
+  rig = nullptr;
+  return 0;
+}
