@@ -79,7 +79,8 @@ class Tern(Library):
     def environments(self, setup: Setup) -> dict[str, Environment]:
         if setup.transport == "shm":
             return {"": {}}
-        provider = OFI_TCP if setup.transport == "ofi" else {}
+        # In libfabric 1.17, the provider that is now tcp was called net.
+        provider = {"FI_PROVIDER": "tcp,net"} if setup.transport == "ofi" else {}
         return {"": {"TERN_NOLOCAL": "1", "TERN_NETMOD": setup.transport, **provider}}
 
 
