@@ -14,7 +14,11 @@ def _declaration(dummy: Argument, modern: bool) -> Iterator[str]:
         attributes.append(f"intent({dummy.intent})")
     if modern and dummy.asynchronous:
         attributes.append("asynchronous")
-    if not modern and dummy.type == "type(*)":
+    unchecked = not modern and dummy.type == "type(*)"
+    if dummy.asynchronous or unchecked:
+        # Otherwise gfortran assumes that no later call, such as MPI_Wait, touches the argument.
+        attributes.append("target")
+    if unchecked:
         yield f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {dummy.name}"
     yield f"{', '.join(attributes)} :: {dummy.name}{dummy.shape}"
 
