@@ -32,6 +32,8 @@ include test/models/Makefile.mk
 include test/stress/Makefile.mk
 include test/coll/Makefile.mk
 include test/binding/Makefile.mk
+include test/fortran/Makefile.mk
+include test/cxx/Makefile.mk
 include test/pm/Makefile.mk
 include test/tools/Makefile.mk
 include test/mpi/environment/Makefile.mk

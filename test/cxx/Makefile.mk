@@ -1,0 +1,1 @@
+EXTRA_DIST += %D%/program.cc %D%/test_cxx.py %D%/tests.cmake
