@@ -20,7 +20,7 @@ check_LTLIBRARIES += test/netmod/libstrict-fi.la
 test_netmod_libstrict_fi_la_SOURCES = test/netmod/strict_provider.cpp
 test_netmod_libstrict_fi_la_CPPFLAGS = $(AM_CPPFLAGS) $(FABRIC_CFLAGS)
 test_netmod_libstrict_fi_la_LIBADD = $(FABRIC_LIBS)
-test_netmod_libstrict_fi_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
+test_netmod_libstrict_fi_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir) -Wl,-z,nodelete
 endif
 
 EXTRA_DIST += test/fuzz
