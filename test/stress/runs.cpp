@@ -72,6 +72,11 @@ void run_seeds(bool threaded) {
 
 MPI_CASE(random, programs) { run_seeds(false); }
 
+MPI_CASE(brief, program) {
+  OK(MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0));
+  RandomProgram(MPI_COMM_WORLD, 1).run(kSteps);
+}
+
 MPI_CASE(threads_random, programs) { run_seeds(true); }
 
 MPI_CASE(child, joins_its_parents) {

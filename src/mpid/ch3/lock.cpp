@@ -15,9 +15,11 @@ namespace tern::ch3 {
 namespace {
 
 // A ticket lock: fair, and its release is a plain store.
-std::atomic<std::uint32_t> next_ticket;
-std::atomic<std::uint32_t> now_serving;  // by the holder
-std::atomic<pthread_t> holder;           // relaxed: a thread only ever compares it with itself
+// The tickets start just short of wrapping, so that every threaded run crosses that.
+constexpr std::uint32_t kFirstTicket = UINT32_MAX - 1000;
+std::atomic<std::uint32_t> next_ticket = kFirstTicket;
+std::atomic<std::uint32_t> now_serving = kFirstTicket;  // by the holder
+std::atomic<pthread_t> holder;  // relaxed: a thread only ever compares it with itself
 int depth = 0;
 
 [[gnu::noinline]] void await_turn(std::uint32_t ticket) noexcept {
