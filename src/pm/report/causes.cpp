@@ -153,8 +153,10 @@ void Analysis::ended_peers() {
 void Analysis::find_absent(Collective& collective) const {
   const pmi::Position& wanted = collective.item->position;
   const std::string& call = collective.present.begin()->first;
+  std::set<const RankPicture*> present;
+  for (const auto& [name, ranks] : collective.present) present.insert(ranks.begin(), ranks.end());
   for (const RankPicture* member : members_of(*collective.item)) {
-    if (member == nullptr) continue;
+    if (member == nullptr || present.contains(member)) continue;
     const auto& positions = member->first.positions;
     const auto known = std::ranges::find(positions, wanted.series, &pmi::Position::series);
     const bool absent = known != positions.end() && wanted.begun >= 0
@@ -187,17 +189,20 @@ void Analysis::collectives() {
       }
       found.push_back(std::move(text));
     }
-    // One that is held up earlier in the same call has reached it, as the user sees it.
-    Ranks absent = collective.absent;
     const bool blocking = key.first.nonblocking == 0;
-    std::erase_if(absent, [&](const RankPicture* rank) {
-      return blocking && call == "MPI_Finalize" && rank->is_in(call);
-    });
-    if (absent.empty()) continue;
-    found.push_back(fmt::format("{} never reached the {} on {}, in which {} {}", name_ranks(absent),
-                                blocking ? call : "nonblocking collective", comm,
-                                name_ranks(collective.present.begin()->second),
-                                agree(collective.present.begin()->second, "waits", "wait")));
+    Ranks absent;
+    Ranks silent;  // they may have started it, and then left MPI
+    for (const RankPicture* rank : collective.absent) {
+      // One that is held up earlier in the same call has reached it, as the user sees it.
+      if (call == "MPI_Finalize" && rank->is_in(call)) continue;
+      (blocking || rank->first.question != 0 ? absent : silent).push_back(rank);
+    }
+    const Ranks& waiting = collective.present.begin()->second;
+    const std::string where =
+        fmt::format("the {} on {}, in which {} {}", blocking ? call : "nonblocking collective",
+                    comm, name_ranks(waiting), agree(waiting, "waits", "wait"));
+    if (!absent.empty()) found.push_back(name_ranks(absent) + " never reached " + where);
+    if (!silent.empty()) found.push_back(name_ranks(silent) + " never reached, or left, " + where);
   }
   add_all(found);
 }

@@ -59,7 +59,7 @@ std::string list_items(const Wording& wording, const RankPicture& rank,
     }
   }
   if (more == 0) return text;
-  return text + (detail == Detail::vague ? "\nand more" : fmt::format("\nand {} more", more));
+  return text + (detail >= Detail::untagged ? "\nand more" : fmt::format("\nand {} more", more));
 }
 
 std::string describe_thread(const Wording& wording, const RankPicture& rank,

@@ -28,7 +28,7 @@ std::string name_in_job(const Ranks& ranks) {
 
 std::string subject_of(const Item& item, Detail detail) {
   const auto amount = [&](std::string_view one, std::string_view noun) {
-    if (detail == Detail::vague) return fmt::format("{}s", noun);
+    if (detail >= Detail::untagged) return fmt::format("{}s", noun);
     std::string text =
         item.count == 1 ? fmt::format("{} {}", one, noun) : counted(item.count, noun);
     if (item.bytes < 0) return text;
@@ -99,8 +99,10 @@ std::string Wording::item(const RankPicture& owner, const Item& item, Detail det
   if (item.rank != Item::kNone && item.kind != Item::Kind::collective) {
     text += (item.kind == Item::Kind::send ? " to " : " from ") + peer(owner, item, detail);
   }
-  if (item.tag != Item::kNone && detail != Detail::vague) {
-    text += item.tag == Item::kAny ? ", any tag," : fmt::format(", tag {},", item.tag);
+  if (item.tag == Item::kAny) {
+    text += ", any tag,";
+  } else if (item.tag != Item::kNone) {
+    text += detail >= Detail::untagged ? ", tags not shown," : fmt::format(", tag {},", item.tag);
   }
   if (!item.comm.empty()) text += " on " + item.comm;
   return item.moving ? text + " (matched, and under way)" : text;
@@ -109,7 +111,9 @@ std::string Wording::item(const RankPicture& owner, const Item& item, Detail det
 void Statements::add(const RankPicture& rank, const std::function<std::string(Detail)>& say,
                      const pmi::ThreadAccount* thread) {
   statements_.push_back(
-      {&rank, thread, {say(Detail::exact), say(Detail::relative), say(Detail::vague)}});
+      {&rank,
+       thread,
+       {say(Detail::exact), say(Detail::relative), say(Detail::untagged), say(Detail::vague)}});
 }
 
 std::vector<Statements::Some> Statements::alike(const Some& statements, Detail detail) {
@@ -151,7 +155,9 @@ void Statements::group_shape(const Some& shape, std::vector<Group>& groups) {
       rest.insert(rest.end(), sets[at].begin(), sets[at].end());
     }
   }
-  if (!rest.empty()) groups.push_back(merge(rest, Detail::vague));
+  if (rest.empty()) return;
+  const bool same_peers = alike(rest, Detail::untagged).size() == 1;
+  groups.push_back(merge(rest, same_peers ? Detail::untagged : Detail::vague));
 }
 
 std::vector<Statements::Group> Statements::groups() const {

@@ -13,6 +13,7 @@ namespace tern::pm {
 enum class Detail : std::uint8_t {
   exact,
   relative,  // a peer is given by its distance, as in a ring
+  untagged,  // exact peers, but no tags or amounts
   vague,     // no peers, tags or amounts
 };
 
@@ -59,7 +60,7 @@ class Statements {
   struct Statement {
     const RankPicture* rank;
     const pmi::ThreadAccount* thread;
-    std::array<std::string, 3> texts;  // by Detail
+    std::array<std::string, 4> texts;  // by Detail
   };
   using Some = std::vector<const Statement*>;
 

@@ -109,10 +109,15 @@ class Hangs(Stuck):
     @many_processes
     def test_ranks_that_all_differ_are_summed_up(self):
         self.says(self.report("distinct_tags", 40), "rank 1: blocked in MPI_Recv",
-                  "ranks 9-39: blocked in MPI_Recv")
+                  "ranks 9-39: blocked in MPI_Recv, for receives from rank 0, tags not shown")
 
 
 class Threads(Stuck):
+    def test_the_progress_thread_is_not_taken_for_the_program(self):
+        self.env["TERN_PROGRESS_THREAD"] = "1"
+        self.says(self.report("near_misses", 3), "rank 0: outside MPI",
+                  "ranks 1-2: blocked in MPI_Recv", "a near miss on the tag")
+
     def test_each_thread_answers(self):
         self.says(self.report("three_receives", 2, suite="threads_stuck"),
                   *(f"rank 1: blocked in {call}, for a receive from rank 0, tag {tag}"
