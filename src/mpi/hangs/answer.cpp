@@ -8,6 +8,7 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/inquiry.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/progress_thread.hpp"
 #include "pmi/message.hpp"
 
 namespace tern::mpi {
@@ -129,7 +130,8 @@ void respond(const ch3::Turn& turn) {
   answer.question = turn.question;
   pmi::ThreadAccount& thread = answer.thread;
   const CallSite site = find_call_site();
-  thread.call = site.call;
+  // A compiler may have moved the call out of the range that the function's name covers.
+  thread.call = site.call.empty() && !ch3::on_progress_thread() ? "an MPI call" : site.call;
   thread.site = site.place;
 
   Account account;

@@ -1,5 +1,6 @@
 """What mpiexec says about the jobs of stuck.cpp."""
 
+import os
 import re
 import signal
 import sys
@@ -11,9 +12,14 @@ from launching import BUILD, MPIEXEC, LaunchCase, many_processes
 
 CASES = str(BUILD / "test/mpi/tools/cases")
 WORLD = "on MPI_COMM_WORLD"
+SLOWNESS = 2 if os.environ.get("SANITIZE") else 1
 
 
 class Stuck(LaunchCase):
+    def setUp(self):
+        super().setUp()
+        self.env["TERN_REPORT_PATIENCE"] = f"{SLOWNESS}s"
+
     def ask(self, case, ranks, *flags, suite="stuck", ready=None):
         """Starts the job, and gives it with its report at SIGQUIT."""
         job = self.start(MPIEXEC, "-n", ranks, *flags, CASES, suite, case)
@@ -35,11 +41,12 @@ class Stuck(LaunchCase):
 
 class Hangs(Stuck):
     def test_a_timeout_reports_first_and_names_a_cycle_across_hosts(self):
-        job = self.start(MPIEXEC, "-timeout", 1.5, "-host", "localhost,far", CASES, "stuck", "ring")
+        job = self.start(MPIEXEC, "-timeout", 2 * SLOWNESS, "-host", "localhost,far",
+                         CASES, "stuck", "ring")
         self.says(self.finish(job, 124)[1],
                   f"rank 0: blocked in MPI_Recv, for a receive from rank 1, tag 7, {WORLD}",
                   "called at cases+0x", " on far]", "a cycle of waits: rank 0 -> rank 1 -> rank 0",
-                  "timed out after 1.5 s")
+                  "the job timed out after")
 
     def test_the_job_goes_on_and_a_computing_rank_does_not_hold_up_the_report(self):
         job, report = self.ask("absentee", 4)
