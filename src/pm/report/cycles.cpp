@@ -62,7 +62,7 @@ std::vector<Ranks> find_cycles(WaitGraph graph) {
       path.push_back(rank);
     path.erase(path.begin(), std::ranges::find(path, rank));
     if (path.empty()) continue;
-    std::ranges::rotate(path, std::ranges::min_element(path));
+    std::rotate(path.begin(), std::ranges::min_element(path), path.end());
     cycles.push_back(std::move(path));
   }
   return cycles;

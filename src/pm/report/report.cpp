@@ -66,7 +66,7 @@ std::string describe_thread(const Wording& wording, const RankPicture& rank,
                             const ThreadAccount& thread, Detail detail) {
   const bool testing = thread.state == ThreadAccount::State::testing;
   if (!testing && !is_stuck(thread)) return "running, and last seen in " + thread.call;
-  const std::string head = (testing ? "polling in " : "blocked in ") + thread.call;
+  std::string head = (testing ? "polling in " : "blocked in ") + thread.call;
   const std::string needs =
       list_items(wording, rank, thread.needs, thread.more_needs, kMostNeedsShown, detail);
   if (needs.empty()) return head;

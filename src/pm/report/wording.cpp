@@ -86,7 +86,7 @@ std::string Wording::peer(const RankPicture& owner, const Item& item, Detail det
   if (item.rank == Item::kAny) return "any rank";
   if (detail == Detail::vague) return "various ranks";
   if (detail == Detail::relative) return fmt::format("own rank{:+}", item.distance);
-  const std::string in_comm = fmt::format("rank {}", item.rank);
+  std::string in_comm = fmt::format("rank {}", item.rank);
   if (item.peer == pmi::ProcessId{owner.job_id, item.rank}) return in_comm;
   const RankPicture* const known = find(item.peer);
   if (known == nullptr) return in_comm + " (in another job)";
