@@ -151,7 +151,11 @@ void win_complete(Window& win) {
   Courier* const courier = win.courier();
   if (courier != nullptr) courier->send(Courier::kEveryone);
   send_signals(win, *targets, rma::kCompleteTag);
-  if (courier != nullptr) courier->flush(Courier::kEveryone, Courier::Completion::remote);
+  // Only a dynamic window's target can refuse what this rank has let through.
+  if (courier != nullptr) {
+    courier->flush(Courier::kEveryone,
+                   win.regions ? Courier::Completion::remote : Courier::Completion::sent);
+  }
   ch3::wait_until([&] { return targets->receives.done() && targets->sends.done(); },
                   [&](ch3::Explanation& why) {
                     if (!targets->receives.empty()) {

@@ -249,7 +249,9 @@ void Courier::flush(int rank, Completion completion) {
   // Other threads may go on issuing.
   const std::uint64_t last = batches_opened_;
   const auto awaited = [&](const Batch& batch) {
-    return batch.number <= last && (completion == Completion::remote || batch.uses_buffers);
+    return batch.number <= last && (completion == Completion::remote || batch.uses_buffers ||
+                                    (completion == Completion::sent &&
+                                     (batch.transfers.empty() || !batch.transfers[1].done)));
   };
   const auto holds_up = [&](const auto& route) {
     return std::any_of(route.second.begin(), route.second.end(), awaited);

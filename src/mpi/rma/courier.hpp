@@ -18,7 +18,11 @@ namespace tern::rma {
 class Courier final : private ch3::Task {
  public:
   static constexpr int kEveryone = -1;
-  enum class Completion : std::uint8_t { local, remote };
+  enum class Completion : std::uint8_t {
+    local,   // the user's buffers are free
+    sent,    // and the target needs nothing more from this process
+    remote,  // it has answered
+  };
 
   explicit Courier(Window& window) noexcept : window_(window) {}
   Courier(const Courier&) = delete;
@@ -53,7 +57,7 @@ class Courier final : private ch3::Task {
     Message answer;
     std::size_t answer_size = sizeof(AnswerHead);
     std::vector<Delivery> deliveries;
-    Transfers transfers;  // empty until it is sent; the first receives the answer
+    Transfers transfers;  // empty until it is sent; then the answer, the batch and any bulk
     ch3::Request* request = nullptr;
     bool uses_buffers = false;  // the user's
   };

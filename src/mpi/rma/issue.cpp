@@ -155,6 +155,14 @@ bool perform_on_node(Window& window, Access& access, const Target& target) {
   return true;
 }
 
+// An active target is bound to call MPI, and serves a batch far faster than the kernel makes a call
+// for each operation. An epoch's accumulates all go one way, which keeps their order.
+bool prefers_cross_memory(const Window& window, const Access& access) noexcept {
+  constexpr Count kLongestBatched = 4096;
+  return window.epochs.passive() ||
+         (!access.action.atomic() && access.type->contiguous && access.bytes > kLongestBatched);
+}
+
 Request* issue(Window& window, const Place& place, const Action& action, const Buffer& input,
                const Buffer& output, Count bytes, bool wants_request) {
   if (place.rank == MPI_PROC_NULL) return nullptr;
@@ -163,7 +171,10 @@ Request* issue(Window& window, const Place& place, const Action& action, const B
   const Aint offset = checked_offset(window, place, target.shape);
   if (bytes == 0) return nullptr;
   Access access{action, input, output, place.rank, offset, place.count, place.type, bytes};
-  if (target.control != nullptr && perform_on_node(window, access, target)) return nullptr;
+  if (target.control != nullptr && (target.mapped || prefers_cross_memory(window, access)) &&
+      perform_on_node(window, access, target)) {
+    return nullptr;
+  }
 
   // Another thread may free the types while this one waits for room.
   const std::array<Ref<const Datatype>, 3> types{input.type, output.type, place.type};

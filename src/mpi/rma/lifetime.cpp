@@ -11,6 +11,8 @@
 namespace tern::mpi {
 namespace {
 
+constexpr std::string_view kNoncontiguous = "alloc_shared_noncontig";
+
 struct Facts {
   rma::Shape shape;
   Mailboxes mailboxes;
@@ -93,7 +95,7 @@ void win_allocate_shared(MPI_Aint size, Count disp_unit, const Info* info, Comm&
                          void*& baseptr, Ref<Window>& win) {
   check_one_node(comm);
   SlabRequest request = request_for(size, info, ch3::MemoryKind::win_allocate_shared);
-  request.contiguous = !boolean_hint(info, "alloc_shared_noncontig").value_or(false);
+  request.contiguous = !boolean_hint(info, kNoncontiguous).value_or(false);
   win = make_window(comm, MPI_WIN_FLAVOR_SHARED, nullptr, {size, disp_unit}, info, request);
   baseptr = win->base;
 }
@@ -113,7 +115,10 @@ void win_shared_query(Window& win, int rank, MPI_Aint& size, Count& disp_unit, v
   }
   size = shared_size(target);
   disp_unit = target.shape.unit;
-  baseptr = target.mapped ? reinterpret_cast<void*>(target.base) : nullptr;
+  // Programs find the start of a contiguous window by rank 0's address, even if that has no bytes.
+  const bool in_sequence = win.flavor == MPI_WIN_FLAVOR_SHARED &&
+                           !boolean_hint(win.hints.get(), kNoncontiguous).value_or(false);
+  baseptr = size != 0 || in_sequence ? reinterpret_cast<void*>(target.base) : nullptr;
 }
 
 void win_attach(Window& win, void* base, MPI_Aint size) {
@@ -129,6 +134,9 @@ void win_detach(Window& win, const void* base) {
 void win_free(Window& win) {
   win.epochs.check_closed();
   delete_attributes(win);
+  if (rma::Courier* const courier = win.courier()) {
+    courier->flush(rma::Courier::kEveryone, rma::Courier::Completion::remote);
+  }
   // After it, every batch has been answered and nobody touches the slab.
   coll::barrier_with_tag(win.comm(), rma::kBarrierTag);
   if (const rma::Server* server = win.server()) ch3::wait_until([&] { return server->idle(); });

@@ -35,7 +35,8 @@ using rma::Place;
   return byte_at(target.base + offset);
 }
 
-[[gnu::always_inline]] inline void move_bytes(void* to, const void* from, std::size_t bytes) noexcept {
+[[gnu::always_inline]] inline void move_bytes(void* to, const void* from,
+                                              std::size_t bytes) noexcept {
   if (bytes == sizeof(std::uint64_t)) {
     std::memmove(to, from, sizeof(std::uint64_t));
   } else if (bytes == sizeof(std::uint32_t)) {
@@ -242,7 +243,8 @@ void compare_and_swap(const void* origin, const void* compare, void* result, Dat
   }
   const auto guard = lock_recent(win);
   move_bytes(result, target, size);
-  if (std::memcmp(target, operands.data(), size) == 0) move_bytes(target, operands.data() + size, size);
+  if (std::memcmp(target, operands.data(), size) == 0)
+    move_bytes(target, operands.data() + size, size);
 }
 
 }  // namespace tern::mpi

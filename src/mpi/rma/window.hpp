@@ -1,7 +1,6 @@
-// A window. A rank reaches each target in one way for as long as the window lives, which keeps its
-// accumulates in order:
+// A window. A rank reaches a target in one of three ways:
 //   - by loads and stores, if the target's memory is mapped here (action.hpp);
-//   - by cross-memory attach, for other memory on this node, until the kernel refuses (action.hpp);
+//   - by cross-memory attach, for other memory on this node, chiefly in passive epochs (issue.cpp);
 //   - by messages, from its courier to the target's server.
 // What a rank must know of the others on its node lies in their control areas, not in a copy here.
 #pragma once

@@ -102,7 +102,7 @@ MPI_CASE(objects, a_query_gives_whatever_can_be_loaded_and_stored) {
     CHECK_CLASS(code, kind == Kind::dynamic ? MPI_ERR_RMA_FLAVOR : MPI_SUCCESS);
     if (kind == Kind::dynamic) continue;
     if (near) CHECK_EQ(bytes, kind != Kind::over_malloc || size == 1 ? sizeof(int) : 0);
-    CHECK(bytes == 0 || *part == 1 + right());
+    CHECK(bytes == 0 ? part == nullptr : *part == 1 + right());
   }
 }
 

@@ -58,22 +58,29 @@ std::vector<Pattern> patterns() {
   return all;
 }
 
-void move_between(const Exposed& window, const Pattern& origin, const Pattern& target) {
+void move_between(const Exposed& window, const Pattern& origin, const Pattern& target,
+                  bool passive) {
   const std::vector<int> source = numbers(kSpan, 1);
   std::vector<int> got(kSpan);
   std::vector<int> fetched(kSpan);
   const int to = right();
+  const auto complete = [&] {
+    OK(passive ? MPI_Win_flush(to, window.win) : MPI_Win_fence(0, window.win));
+    window.meet();
+  };
   std::fill_n(window.own<int>(), kSpan, 0);
-  OK(MPI_Win_fence(0, window.win));
+  if (passive) OK(MPI_Win_lock_all(0, window.win));
+  complete();
   OK(MPI_Put(source.data(), 1, origin.type, to, window.at(to), 1, target.type, window.win));
-  OK(MPI_Win_fence(0, window.win));
+  complete();
   OK(MPI_Accumulate(source.data(), 1, origin.type, to, window.at(to), 1, target.type, MPI_SUM,
                     window.win));
   OK(MPI_Get_accumulate(source.data(), 1, origin.type, fetched.data(), 1, target.type, to,
                         window.at(to), 1, target.type, MPI_SUM, window.win));
-  OK(MPI_Win_fence(0, window.win));
+  complete();
   OK(MPI_Get(got.data(), 1, origin.type, to, window.at(to), 1, target.type, window.win));
-  OK(MPI_Win_fence(0, window.win));
+  complete();
+  if (passive) OK(MPI_Win_unlock_all(window.win));
 
   std::vector<int> expected_window(kSpan);
   std::vector<int> expected_got(kSpan);
@@ -119,8 +126,8 @@ MPI_CASE(operations, derived_types_on_both_sides) {
   for (const Kind kind : kinds()) {
     const Exposed window(kind, kSpan * sizeof(int));
     for (std::size_t i = 0; i < all.size(); ++i) {
-      move_between(window, all[0], all[i]);
-      move_between(window, all[i], all[(i + 1) % all.size()]);
+      move_between(window, all[0], all[i], i % 2 == 0);
+      move_between(window, all[i], all[(i + 1) % all.size()], i % 2 == 0);
     }
   }
   for (Pattern& pattern : all) OK(MPI_Type_free(&pattern.type));
@@ -137,10 +144,11 @@ MPI_CASE(operations, pairs_with_holes_are_reduced_whole) {
     const Exposed window(kind, kCount * sizeof(Pair));
     std::vector<Pair> own(kCount);
     for (int i = 0; i < kCount; ++i) own[i] = {static_cast<short>(1 + (i + rank) % size), 9, rank};
-    OK(MPI_Win_fence(0, window.win));
+    OK(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win));
     OK(MPI_Accumulate(own.data(), kCount, MPI_SHORT_INT, 0, window.at(0), kCount, MPI_SHORT_INT,
                       MPI_MAXLOC, window.win));
-    OK(MPI_Win_fence(0, window.win));
+    OK(MPI_Win_unlock(0, window.win));
+    window.meet();
     for (int i = 0; rank == 0 && i < kCount; ++i) {
       const Pair& best = window.own<Pair>()[i];
       CHECK(best.value == size && best.hole == 0 && best.index == size - 1 - i % size);
@@ -255,10 +263,11 @@ MPI_CASE(operations, a_dynamic_access_may_span_many_regions) {
   MPI_Datatype alternate = MPI_DATATYPE_NULL;
   OK(MPI_Type_vector(kRegions, 1, 2, MPI_INT, &alternate));
   const std::vector<int> sent = numbers(kRegions, 1);
-  OK(MPI_Win_fence(0, window.win));
+  OK(MPI_Win_lock_all(0, window.win));
   OK(MPI_Put(sent.data(), kRegions, MPI_INT, right(), address, 1, committed(alternate),
              window.win));
-  OK(MPI_Win_fence(0, window.win));
+  OK(MPI_Win_unlock_all(window.win));
+  window.meet();
   for (int i = 0; i < 2 * kRegions; ++i) CHECK_EQ(memory[i], i % 2 == 0 ? 1 + i / 2 : 0);
   for (int i = 0; i < 2 * kRegions; i += 2) OK(MPI_Win_detach(window.win, &memory[i]));
   OK(MPI_Type_free(&alternate));
