@@ -1,4 +1,6 @@
 libcore_la_SOURCES += \
+  src/coll/activity.cpp \
+  src/coll/activity.hpp \
   src/coll/algorithms/algorithms.hpp \
   src/coll/algorithms/alltoall.cpp \
   src/coll/algorithms/broadcast.cpp \
@@ -29,8 +31,10 @@ libcore_la_SOURCES += \
   src/coll/shared/collectives.cpp \
   src/coll/shared/collectives.hpp \
   src/coll/shared/exchange.hpp \
+  src/coll/shared/memory_log.hpp \
   src/coll/shared/movement.cpp \
   src/coll/shared/reduction.cpp \
+  src/coll/shared/tracked.cpp \
   src/coll/state.cpp \
   src/coll/state.hpp \
   src/coll/steps.cpp \

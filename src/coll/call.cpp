@@ -1,5 +1,6 @@
 #include "coll/call.hpp"
 
+#include "coll/activity.hpp"
 #include "coll/algorithms/algorithms.hpp"
 #include "coll/coll.hpp"
 #include "coll/runner.hpp"
@@ -39,6 +40,7 @@ void emit(const Comm& comm, const Team& team, const Call& call) {
 }
 
 [[gnu::noinline]] void run_steps(Comm& comm, State& state, const Call& call) {
+  const ch3::ActivityScope scope(ch3::tracking() ? activity_of(call) : ch3::Activity::unlabelled);
   Runner runner(comm, kBlockingTag, call.op, state.transfers);
   emit(comm, comm.is_inter() ? state.team(runner) : state.blocking_team(comm, runner, call.kind),
        call);
@@ -57,6 +59,8 @@ std::unique_ptr<Schedule> plan(Comm& comm, Call& call, Schedule::Use use,
   const int tag = use == Schedule::Use::once ? nonblocking_tag(state.nonblocking_calls++)
                                              : persistent_tag(state.persistent_calls++);
   auto schedule = std::make_unique<Schedule>(comm, tag, call.op, use, std::move(sequel));
+  // Tracking may begin before a persistent one is started.
+  if (ch3::tracking() || schedule->persistent()) schedule->activity = activity_of(call);
   resolve_in_place(call, comm.rank());
   emit(comm, state.team(*schedule), call);
   return schedule;

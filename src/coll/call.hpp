@@ -82,6 +82,8 @@ struct Call {
   bool one_for_all = false;
   // Set on the way to the algorithms.
   bool in_place = false;
+  // The program called it, and not the library for some purpose of its own.
+  bool by_user = false;
 };
 
 // Blocks until this process's part is done. Throws the first error, after doing what it can.

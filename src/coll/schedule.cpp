@@ -41,6 +41,7 @@ void Schedule::start(ch3::Request& request) {
 bool Schedule::advance() noexcept {
   if (advancing_) return false;
   advancing_ = true;
+  const ch3::ActivityScope scope(activity);
   const std::size_t first = next_;
   for (; next_ < steps_.size(); ++next_) {
     if (steps_[next_].action != Step::Action::await) {

@@ -25,6 +25,8 @@ class Schedule final : public Steps, public ch3::Operation, public ch3::Task {
   void start(ch3::Request& request) override;
   bool advance() noexcept override;
 
+  ch3::Activity activity = ch3::Activity::unlabelled;  // of its transfers
+
  private:
   void keep(const Datatype* type);
 

@@ -65,6 +65,7 @@ void State::open_board(Comm& comm, Steps& steps) {
   // ch3::notify needs.
   int areas[Grouping::kLargestGroup];
   std::fill(std::begin(areas), std::end(areas), kNoArea);
+  const ch3::ActivityScope scope(ch3::Activity::internal);
   const int own = take_area();
   allgather_direct(group, {Kind::allgather, Buffer::of_bytes(&own, sizeof own),
                            Buffer::of_bytes(areas, sizeof own)});

@@ -3,7 +3,8 @@
 //
 //   -2 to -15               exchanges between leaders while making communicators
 //   -16 to -31              exchanges of dynamic process management
-//   -32 to -63              unassigned
+//   -32 to -62              unassigned
+//   -63                     the statistics, on their way to the rank that reports them
 //   -64                     blocking collectives, which message order keeps apart
 //   -2^28 to -2^29 + 1      nonblocking collectives, in rotation
 //   -2^29 to -2^30 + 1      persistent collectives, in rotation
@@ -19,6 +20,7 @@ constexpr int leader_tag(int index) noexcept { return -2 - index; }
 // `index` is below 16.
 constexpr int dynamic_tag(int index) noexcept { return -16 - index; }
 
+constexpr int kStatisticsTag = -63;
 constexpr int kBlockingTag = -64;
 
 // Each uses as many low bits of its argument as its range has room for.

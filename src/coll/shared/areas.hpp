@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "coll/shared/memory_log.hpp"
 #include "mpid/ch3/process.hpp"
 
 namespace tern::coll {
@@ -38,6 +39,8 @@ struct Area {
   // purpose: the process that takes it to post finds the other's post there.
   alignas(kApart) Note notes[2][2];
   Slot slots[kSlots];
+  // A member is never more than kSlots rounds ahead, and a call takes at least one.
+  alignas(kApart) MemoryLog<2 * kSlots> memory_log;
   // Payloads too long for a slot. The owner writes it.
   alignas(4096) std::byte bulk[kBulkBytes];
 };

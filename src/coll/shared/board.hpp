@@ -37,12 +37,14 @@ class Board {
   Board& operator=(const Board&) = delete;
   ~Board();
 
+  [[nodiscard]] const Comm& comm() const noexcept { return comm_; }
   [[nodiscard]] int rank() const noexcept { return rank_; }
   [[nodiscard]] int size() const noexcept { return size_; }
   [[nodiscard]] int rank_in_comm(int member) const noexcept { return ranks_[member]; }
   [[nodiscard]] ch3::Peer& peer(int member) const noexcept {
     return *others_[member < rank_ ? member : member - 1];
   }
+  [[nodiscard]] auto& memory_log(int member) const noexcept { return areas_[member]->memory_log; }
   // The first that has not been passed.
   [[nodiscard]] Round round() const noexcept { return passed_ + 1; }
 
@@ -110,6 +112,8 @@ class Board {
 
   // Cleared on all members at once, when one has failed to read another's private memory.
   bool may_read_memory = true;
+  // The calls that have done so.
+  std::uint64_t single_copies = 0;
 
  private:
   static constexpr int kNoteSignatureBits = 16;

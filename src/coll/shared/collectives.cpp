@@ -39,7 +39,7 @@ int shared::mismatch(const Board& board, int member, Signature theirs, Signature
                                   rank, kNames[kind_in(theirs)], kNames[kind_in(ours)]));
 }
 
-int run_on_board(Board& board, const Call& call) {
+int shared::run_unreported(Board& board, const Call& call) {
   const int error = dispatch(board, call);
   board.end_call();
   return error;

@@ -19,7 +19,17 @@ inline bool fits_board(const Call& call) noexcept {
          call.op->kernel(type) != nullptr;
 }
 
+namespace shared {
+int run_unreported(Board& board, const Call& call);
+[[gnu::noinline]] int run_and_report(Board& board, const Call& call);
+}  // namespace shared
+
 // Gives an error code.
-int run_on_board(Board& board, const Call& call);
+inline int run_on_board(Board& board, const Call& call) {
+  if (ch3::tracking()) [[unlikely]] {
+    return shared::run_and_report(board, call);
+  }
+  return shared::run_unreported(board, call);
+}
 
 }  // namespace tern::coll

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "coll/call.hpp"
 #include "coll/shared/board.hpp"
@@ -16,6 +17,10 @@ int allgather(Board& board, const Call& call);
 int alltoall(Board& board, const Call& call);
 int reduce(Board& board, const Call& call);
 int allreduce(Board& board, const Call& call);
+
+// The bytes that one member takes from another in that reduction, if it takes any.
+std::optional<std::size_t> reduced_between(const Board& board, const Call& call, int writer,
+                                           int reader) noexcept;
 
 constexpr int kKindBits = 8;
 constexpr std::size_t kLine = 64;

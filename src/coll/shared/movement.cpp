@@ -92,7 +92,9 @@ int share_words(Board& board, Signature signature, std::uint64_t own, std::uint6
   // This round also keeps each send buffer until everyone has read it.
   share_words(board, signature, succeeded ? 1 : 0, words);
   board.may_read_memory = none_is_zero();
-  return board.may_read_memory ? std::optional(MPI_SUCCESS) : std::nullopt;
+  if (!board.may_read_memory) return std::nullopt;
+  ++board.single_copies;
+  return MPI_SUCCESS;
 }
 
 }  // namespace

@@ -5,6 +5,19 @@ namespace tern::coll::shared {
 
 namespace {
 
+// Slicing takes a second round, and saves each member from reading everything.
+bool slicing_pays(int members, std::size_t bytes) noexcept {
+  return members > 2 && bytes * (members - 2) > 8192;
+}
+
+// They are dealt to the members in turn.
+Pieces slices_of(std::size_t members, std::size_t bytes, std::size_t unit) noexcept {
+  const std::size_t grain = kLine % unit == 0 ? kLine : unit;
+  const std::size_t share = (bytes + members * grain - 1) / (members * grain) * grain;
+  const std::size_t each = std::min(share, Board::kMostRoom / members / grain * grain);
+  return {bytes, each, (bytes + each - 1) / each};
+}
+
 class Reduction {
  public:
   Reduction(Board& board, const Call& call) noexcept
@@ -16,15 +29,10 @@ class Reduction {
         unit_(call.send.type->size),
         signature_(sign(call.kind, bytes_)) {}
 
-  int to_all() { return slicing_pays() ? by_slices(true) : everywhere(); }
+  int to_all() { return slicing_pays(board_.size(), bytes_) ? by_slices(true) : everywhere(); }
   int to_root(int root);
 
  private:
-  // Slicing takes a second round, and saves each member from reading everything.
-  [[nodiscard]] bool slicing_pays() const noexcept {
-    return board_.size() > 2 && bytes_ * (board_.size() - 2) > 8192;
-  }
-
   // `out` may be the operand of one of the last two members only.
   template <class Operands>
   void fold(const Operands& operand, std::byte* out, std::size_t length) const noexcept {
@@ -75,10 +83,8 @@ int Reduction::everywhere() {
 int Reduction::by_slices(bool wants_result) {
   const int self = board_.rank();
   const std::size_t members = board_.size();
-  const std::size_t grain = kLine % unit_ == 0 ? kLine : unit_;
-  const std::size_t share = (bytes_ + members * grain - 1) / (members * grain) * grain;
-  const std::size_t each = std::min(share, Board::kMostRoom / members / grain * grain);
-  const Pieces slices{bytes_, each, (bytes_ + each - 1) / each};
+  const Pieces slices = slices_of(members, bytes_, unit_);
+  const std::size_t each = slices.each;
   const std::size_t stripes = (slices.count + members - 1) / members;
   const Round ahead = std::min<Round>(kAhead, stripes);
   const Round first = board_.round();
@@ -125,7 +131,7 @@ int Reduction::to_root(int root) {
     const int error = await_all(board_, round, signature_);
     board_.pass(round);
     if (error != MPI_SUCCESS) return error;
-    if (slicing_pays()) return by_slices(is_root);
+    if (slicing_pays(board_.size(), bytes_)) return by_slices(is_root);
   }
   int error = MPI_SUCCESS;
   for (std::size_t index = 0; index < pieces.count; ++index) {
@@ -143,6 +149,24 @@ int Reduction::to_root(int root) {
 }
 
 }  // namespace
+
+std::optional<std::size_t> reduced_between(const Board& board, const Call& call, int writer,
+                                           int reader) noexcept {
+  const std::size_t bytes = call.send.bytes();
+  const std::size_t unit = call.send.type->size;
+  const bool to_all = call.kind == Kind::allreduce;
+  const bool wants_result = to_all || reader == call.root;
+  if (!slicing_pays(board.size(), bytes) ||
+      (!to_all && Pieces::of(bytes, Board::kMostRoom, unit).count == 1)) {
+    return wants_result ? std::optional(bytes) : std::nullopt;
+  }
+  const std::size_t each = slices_of(board.size(), bytes, unit).each;
+  const std::size_t stripe = each * board.size();
+  const auto dealt_to = [&](int member) {
+    return bytes / stripe * each + Pieces{bytes % stripe, each, 0}[member].length;
+  };
+  return dealt_to(reader) + (wants_result ? dealt_to(writer) : 0);
+}
 
 int reduce(Board& board, const Call& call) { return Reduction(board, call).to_root(call.root); }
 

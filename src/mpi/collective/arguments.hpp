@@ -7,6 +7,7 @@
 namespace tern::mpi {
 
 inline ch3::Request* carry_out(Comm& comm, coll::Call&& call, Form form) {
+  call.by_user = true;
   if (form == Form::blocking) {
     coll::run(comm, call);
     return nullptr;

@@ -43,6 +43,7 @@ void PartitionedOperation::explain(ch3::Explanation& why) const {
 
 bool PartitionedOperation::advance() noexcept {
   if (request_ == nullptr) return false;
+  const ch3::ActivityScope scope(ch3::Activity::unlabelled);  // not that of a call that waits
   const std::size_t before = transfers_.size() + settled_;
   bool all_started = true;
   try {
@@ -120,6 +121,7 @@ bool PartitionedSend::start_transfers() {
     if (!collect_invitation(comm_, own_.peer, claim_)) return false;
     bind_channel(claim_->value_or(0));
     claim_.reset();
+    const ch3::ActivityScope scope(ch3::Activity::internal);
     send(layout_.buffer(), kLayoutTag);
   }
   for (const int partition : unsent_) {
@@ -148,6 +150,7 @@ void PartitionedReceive::begin_round() {
 
 bool PartitionedReceive::learn_layout() {
   if (layout_receive_ == nullptr) {
+    const ch3::ActivityScope scope(ch3::Activity::internal);
     layout_receive_ = &ch3::start_receive(*channel_, layout_.buffer(), 0, kLayoutTag);
   }
   if (!layout_receive_->done) return false;

@@ -1,0 +1,65 @@
+// Reports a collective on a board as transfers: one from each member to each that takes its data.
+#include "coll/activity.hpp"
+#include "coll/shared/collectives.hpp"
+#include "coll/shared/exchange.hpp"
+#include "coll/tags.hpp"
+
+namespace tern::coll::shared {
+namespace {
+
+// From this length, reading the clock is too small a share of a call to be worth sampling.
+constexpr std::size_t kAlwaysTimedBytes = 4096;
+
+// Nothing if the reader takes nothing from that writer.
+std::optional<std::size_t> bytes_between(const Board& board, const Call& call, int writer,
+                                         int reader) noexcept {
+  if (call.op != nullptr) return reduced_between(board, call, writer, reader);
+  if (call.kind != Kind::bcast) return std::min(call.send.bytes(), call.receive.bytes());
+  return writer == call.root ? std::optional(call.receive.bytes()) : std::nullopt;
+}
+
+}  // namespace
+
+int run_and_report(Board& board, const Call& call) {
+  const Round first = board.round();
+  const std::uint64_t single_copies = board.single_copies;
+  const ch3::MemoryKind own_source = ch3::memory_kind_of(
+      call.kind == Kind::bcast ? call.receive.first_byte() : call.send.first_byte());
+  board.memory_log(board.rank()).note(first, own_source);
+
+  ch3::Transfer transfer{.context = &board.comm(),
+                         .tag = kBlockingTag,
+                         .protocol = ch3::Protocol::direct,
+                         .activity = activity_of(call)};
+  transfer.weight = call.receive.bytes() >= kAlwaysTimedBytes ? 1 : ch3::next_sample_weight();
+  if (transfer.weight != 0) transfer.posted = transfer.started = now();
+  if (const int error = run_unreported(board, call); error != MPI_SUCCESS) return error;
+  if (transfer.weight != 0) transfer.ended = now();
+  transfer.transport = board.single_copies != single_copies ? ch3::Transport::cross_memory
+                                                            : ch3::Transport::shared_board;
+
+  const ch3::MemoryKind own_destination = ch3::memory_kind_of(call.receive.first_byte());
+  for (int member = 0; member < board.size(); ++member) {
+    if (member == board.rank()) continue;
+    transfer.peer_job = board.peer(member).name.job;
+    transfer.peer_rank = static_cast<int>(board.peer(member).name.rank);
+    transfer.rank = board.rank_in_comm(member);
+    if (const auto bytes = bytes_between(board, call, board.rank(), member)) {
+      transfer.sent = true;
+      transfer.bytes = *bytes;
+      transfer.source_memory = own_source;
+      transfer.destination_memory = ch3::MemoryKind::unknown;
+      ch3::report_transfer(transfer);
+    }
+    if (const auto bytes = bytes_between(board, call, member, board.rank())) {
+      transfer.sent = false;
+      transfer.bytes = *bytes;
+      transfer.source_memory = board.memory_log(member).kind_in(first);
+      transfer.destination_memory = own_destination;
+      ch3::report_transfer(transfer);
+    }
+  }
+  return MPI_SUCCESS;
+}
+
+}  // namespace tern::coll::shared
