@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Optional
 
-from driver.libraries import Setup
+from driver.libraries import Environment, Setup
 
 FLOOR = "floor"  # the column of the program without MPI
 
@@ -17,6 +17,11 @@ class Variant:
     # What happens before the measurements.
     history: Literal["", "open a port", "join an outsider", "spawn and disconnect"] = ""
     kernel: Optional[str] = None
+    statistics: bool = False
+
+    def environment(self) -> Environment:
+        netmod = {"TERN_NETMOD": self.netmod} if self.netmod else {}
+        return netmod | ({"TERN_STATS": "1"} if self.statistics else {})
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ NETWORK_STATES = (
     Variant("port open", "tcp", "open a port"),
     Variant("connected", "tcp", "join an outsider"),
 )
+STATISTICS = (Variant("off"), Variant("on", statistics=True))
 SPAWN_STATES = (
     Variant("in a world"),
     Variant("spawned", kernel="spawned-latency"),
@@ -90,6 +96,12 @@ ROWS = (
     Row("rate", "Message rate", "stream", (8,), unit="M/s", longer=4),
     Row("network-cost", "Local latency by the state of the network", "latency", (0, 8, 32),
         peers=False, variants=NETWORK_STATES, longer=4),
+    Row("statistics", "Latency with statistics off and on", "latency", (0, 8, 32, 1024),
+        peers=False, variants=STATISTICS, longer=4),
+    Row("statistics-stream", "Streaming with statistics off and on, time a message", "stream",
+        (8, 1024), peers=False, variants=STATISTICS, longer=4),
+    Row("statistics-allreduce", "Allreduce with statistics off and on", "allreduce", (8,),
+        peers=False, variants=STATISTICS, longer=4),
     Row("launch", "Launch, init and finalize", "", unit="ms", method="launch"),
     Row("blocked", "Share of a core used while blocked for a second", "blocked", unit="%",
         most_rounds=1),

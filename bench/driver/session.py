@@ -74,7 +74,7 @@ class Session:
         terns: list[Library] = [each for each in self._libraries if isinstance(each, Tern)]
         if row.variants:
             return [
-                Entrant(way.name, tern, {"TERN_NETMOD": way.netmod} if way.netmod else {}, way)
+                Entrant(way.name, tern, way.environment(), way)
                 for tern in terns[:1]
                 for way in row.variants
             ]

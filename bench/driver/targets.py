@@ -73,6 +73,7 @@ TARGETS = (
     network_cost("TCP idle", 1.02),
     network_cost("port open", 1.02),
     network_cost("connected", 1.10),
+    Target("latency with statistics, to without", worst_ratio("statistics", column="on"), 1.15),
     *(Target(f"{name}, to 4 MiB, geometric mean", mean_ratio(name), 0.9) for name in SWEEPS),
     Target("launch, init and finalize", own_time(1e3, "launch"), 15, "ms"),
     Target("a rank blocked for a second, of a core", own_time(100, "blocked"), 2, "%"),
