@@ -2,7 +2,7 @@
 
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/src/include -Isrc -Isrc/include -I$(srcdir)/test \
-  $(FMT_CFLAGS) $(HWLOC_CFLAGS)
+  $(FMT_CFLAGS) $(HWLOC_CFLAGS) $(JSON_CFLAGS)
 AM_CFLAGS = $(WARNING_FLAGS)
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
   -fopenmp-simd $(WARNING_FLAGS) $(LTO_FLAGS)
@@ -44,6 +44,7 @@ include src/netmod/Makefile.mk
 include src/mpid/Makefile.mk
 include src/comm/Makefile.mk
 include src/coll/Makefile.mk
+include src/stats/Makefile.mk
 include src/mpi/Makefile.mk
 include src/binding/Makefile.mk
 include src/wrappers/Makefile.mk

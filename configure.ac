@@ -16,6 +16,7 @@ AM_PATH_PYTHON([3.9])
 AC_PATH_PROG([CTEST], [ctest], [ctest])
 
 PKG_CHECK_MODULES([FMT], [fmt >= 9])
+PKG_CHECK_MODULES([JSON], [nlohmann_json >= 3.10])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
 PKG_CHECK_MODULES([PMIX], [pmix >= 3], [],
   [AC_MSG_WARN([without PMIx's headers (Debian: libpmix-dev), PMIx launchers cannot run Tern])])

@@ -31,6 +31,7 @@ include test/mpid/Makefile.mk
 include test/models/Makefile.mk
 include test/stress/Makefile.mk
 include test/coll/Makefile.mk
+include test/stats/Makefile.mk
 include test/binding/Makefile.mk
 include test/fortran/Makefile.mk
 include test/cxx/Makefile.mk

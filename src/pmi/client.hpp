@@ -82,6 +82,11 @@ class Client {
   // since a session may begin after the last has ended.
   virtual void set_finalized(bool finalized) = 0;
 
+  // For a job that ends with no collective call. A rank says as it exits whether it has statistics
+  // to hand in. Asking may wait until that rank has said so, or has ended without.
+  virtual void offer_statistics(bool /*offers*/) {}
+  virtual bool offers_statistics(int /*rank*/) { return false; }
+
   // Ends the job with that exit status.
   [[noreturn]] virtual void abort(int status, std::string_view reason) = 0;
 };

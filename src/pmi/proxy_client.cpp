@@ -89,6 +89,16 @@ class ProxyClient final : public Client {
     return agreed && (!may_wait || fetch(0, "vote") == own);
   }
 
+  void offer_statistics(bool offers) override { publish("statistics", offers ? "1" : "0"); }
+
+  bool offers_statistics(int rank) override {
+    try {
+      return fetch(rank, "statistics") == "1";
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
   Descriptor host_memory() override { return std::move(memory_); }
 
   void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) override {

@@ -15,6 +15,7 @@
 #include "pmi/proxy_client.hpp"
 #include "pmi/store.hpp"
 #include "util/error.hpp"
+#include "util/settings.hpp"
 #include "util/topology.hpp"
 
 namespace tern::pmi {
@@ -85,7 +86,7 @@ class StoreClient final : public SelfSpawningClient {
  public:
   explicit StoreClient(std::unique_ptr<Store> store) : store_(std::move(store)) {
     store_->describe(facts);
-    store_->put("where", whereabouts());
+    store_->put("where", whereabouts() + (settings().wants_statistics() ? '1' : '0'));
     if (facts.rank == 0) store_->put("identity", make_random<Identity>().write());
     store_->fence();
     take_identity(Identity::read(store_->get(0, "identity")));
@@ -127,6 +128,11 @@ class StoreClient final : public SelfSpawningClient {
     return fetch(0, "result") == "agreed";
   }
 
+  bool offers_statistics(int rank) override {
+    if (offers_.empty()) offers_ = fetch(0, "statistics");
+    return offers_.at(rank) == '1';
+  }
+
   void set_finalized(bool finalized) override {
     launcher.set_finalized(finalized);
     finalized_ = finalized;
@@ -155,12 +161,17 @@ class StoreClient final : public SelfSpawningClient {
     return fmt::format("tern-start-{:x}-{}", facts.id, rank);
   }
 
+  // Also passes on which ranks keep statistics: an exit is too late for another fence.
   std::vector<int> number_hosts() {
     std::map<std::string, int> numbers;
     std::vector<int> host_of(facts.size);
     for (int rank = 0; rank < facts.size; ++rank) {
-      host_of[rank] = numbers.emplace(store_->get(rank, "where"), numbers.size()).first->second;
+      std::string where = store_->get(rank, "where");
+      offers_ += where.back();
+      where.pop_back();
+      host_of[rank] = numbers.emplace(where, numbers.size()).first->second;
     }
+    if (offers_.find('1') != std::string::npos) store_->put("statistics", offers_);
     return host_of;
   }
 
@@ -201,6 +212,7 @@ class StoreClient final : public SelfSpawningClient {
 
   std::mutex mutex_;
   std::unique_ptr<Store> store_;
+  std::string offers_;  // of statistics: a digit for each rank
   pid_t owner_ = getpid();
   std::atomic<bool> finalized_ = false;
   std::atomic<bool> exiting_ = false;

@@ -20,6 +20,10 @@ struct Settings {
 #define TERN_CHOICE(field, ...) std::string field;
 #define TERN_TEXT(field, ...) std::string field;
 #include "util/settings_table.def"
+
+  [[nodiscard]] bool wants_statistics() const noexcept {
+    return stats || !stats_json.empty() || !stats_html.empty() || !stats_timeline.empty();
+  }
 };
 
 // Reads the environment at the first call. Throws for an invalid value, naming what is accepted.

@@ -15,6 +15,7 @@
 #include "mpid/ch3/device.hpp"
 #include "mpid/ch3/progress_thread.hpp"
 #include "pmi/client.hpp"
+#include "stats/statistics.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -34,6 +35,7 @@ void add_instance() {
     ch3::start_device(/*all_ranks_call=*/!sessions_used);
     answer_launcher();
     pmi::client().set_finalized(false);
+    stats::start();
     ch3::start_progress_thread();
   }
   ++instances;
@@ -48,6 +50,7 @@ void remove_instance(bool job_is_done) {
   ch3::drain_device(job_is_done);
   if (instances != 0) return;  // another thread began a session meanwhile
   library_ready = false;
+  stats::note_last_session_ended();
   pmi::client().set_finalized(true);
 }
 
@@ -100,7 +103,7 @@ void finalize() {
   // A rank that has freed its receive makes progress only until the barrier ends.
   if (instances == 1) detach_process_send_buffer();
   // Until every rank is here, one may still need this rank: to answer a cancel, say.
-  coll::barrier(world());
+  stats::conclude(world(), /*sessions_remain=*/instances > 1);
   release_world();
   remove_instance(!sessions_used);
   world_state = World::finalized;
