@@ -195,7 +195,8 @@ Action checked_action(Verb verb, const Op& op, const Datatype& target, const Buf
   if (op.handle() == MPI_NO_OP && verb != Verb::fetch) {
     fail(MPI_ERR_OP, "MPI_NO_OP is only for calls that fetch; use MPI_Get_accumulate");
   }
-  const bool computes = op.commutative;
+  // Programs pass any type with a count of 0, and other MPIs let them.
+  const bool computes = op.commutative && origin.count != 0;
   if (computes) op.check(target);
   if (target.basic == nullptr) return {verb};
   if (computes && origin.bytes() != 0 && !same_numbers(origin.type->basic, *target.basic)) {

@@ -234,6 +234,8 @@ MPI_CASE(epochs, bad_operands_are_named) {
   for (const MPI_Op op : {own, MPI_NO_OP, MPI_BAND}) {
     CHECK_CLASS(MPI_Accumulate(values, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, op, win), MPI_ERR_OP);
   }
+  OK(MPI_Get_accumulate(values, 0, MPI_BYTE, values + 1, 0, MPI_BYTE, 0, 0, 0, MPI_BYTE, MPI_SUM,
+                        win));
   CHECK_CLASS(MPI_Accumulate(values, 1, MPI_DOUBLE, 0, 0, 1, MPI_LONG, MPI_SUM, win), MPI_ERR_TYPE);
   CHECK_CLASS(MPI_Compare_and_swap(values, values, values + 1, MPI_DOUBLE, 0, 0, win),
               MPI_ERR_TYPE);
