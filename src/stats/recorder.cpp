@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
+#include <cstring>
 
 #include "mpid/ch3/gauges.hpp"
 #include "pmi/own_process.hpp"
@@ -15,16 +17,18 @@ QueuePeaks peaks_of(const ch3::Gauges& gauges) noexcept {
           gauges.rendezvous.peak, gauges.rendezvous_bytes.peak, gauges.held_sends.peak};
 }
 
-// All that tells routes and directions apart, but for the netmod.
-std::uint32_t route_bits(const ch3::Transfer& transfer) noexcept {
-  const auto at = [](auto field, int shift) { return static_cast<std::uint32_t>(field) << shift; };
-  return at(transfer.sent, 0) | at(transfer.activity, 1) | at(transfer.transport, 9) |
-         at(transfer.protocol, 16) | at(transfer.source_memory, 20) |
-         at(transfer.destination_memory, 26);
-}
-
-std::uint64_t likeness_of(const ch3::Transfer& transfer) noexcept {
-  return static_cast<std::uint64_t>(transfer.peer_rank) << 32 | route_bits(transfer);
+// All that tells routes and directions apart, but for the netmod: six neighbouring bytes, which
+// are much quicker to read together.
+std::uint64_t route_bits(const ch3::Transfer& transfer) noexcept {
+  constexpr std::size_t kFirst = offsetof(ch3::Transfer, sent);
+  static_assert(offsetof(ch3::Transfer, transport) == kFirst + 1 &&
+                offsetof(ch3::Transfer, protocol) == kFirst + 2 &&
+                offsetof(ch3::Transfer, activity) == kFirst + 3 &&
+                offsetof(ch3::Transfer, source_memory) == kFirst + 4 &&
+                offsetof(ch3::Transfer, destination_memory) == kFirst + 5);
+  std::uint64_t word = 0;
+  std::memcpy(&word, reinterpret_cast<const char*>(&transfer) + kFirst, sizeof word);
+  return std::endian::native == std::endian::little ? word << 16 : word >> 16;
 }
 
 bool counts_for_job(const ch3::Transfer& transfer) noexcept {
@@ -70,7 +74,8 @@ void Recorder::Tally::add_time(const ch3::Transfer& transfer) noexcept {
 
 inline void Recorder::count(const Shortcut& shortcut, const ch3::Transfer& transfer) noexcept {
   const Volume one{1, transfer.bytes};
-  shortcut.tally->sizes[std::bit_width(one.bytes)] += one;
+  // The width of the length, by way of a number that is never 0, which spares a branch.
+  shortcut.tally->sizes[63 ^ std::countl_zero(2 * one.bytes + 1)] += one;
   *shortcut.of_peer += one;
   *shortcut.of_comm += one;
   if (transfer.weight != 0) record_times(shortcut, transfer);
@@ -79,11 +84,12 @@ inline void Recorder::count(const Shortcut& shortcut, const ch3::Transfer& trans
 // The latency path.
 void Recorder::record(const ch3::Transfer& transfer) noexcept {
   constexpr std::uint64_t kMixer = 0x9e3779b97f4a7c15;
-  const std::uint64_t likeness = likeness_of(transfer);
+  const std::uint64_t route = route_bits(transfer);
   const auto context = reinterpret_cast<std::uintptr_t>(transfer.context);
-  Shortcut& shortcut = shortcuts_[(likeness + context) * kMixer >> 56];
-  if (shortcut.likeness != likeness || shortcut.context != transfer.context ||
-      shortcut.peer_job != transfer.peer_job || shortcut.netmod != transfer.netmod) [[unlikely]] {
+  Shortcut& shortcut = shortcuts_[(route + context + transfer.peer_rank) * kMixer >> 56];
+  if (shortcut.route != route || shortcut.context != transfer.context ||
+      shortcut.peer_rank != transfer.peer_rank || shortcut.peer_job != transfer.peer_job ||
+      shortcut.netmod != transfer.netmod) [[unlikely]] {
     return record_unusual(shortcut, transfer);
   }
   count(shortcut, transfer);
@@ -95,15 +101,15 @@ void Recorder::record(const ch3::Transfer& transfer) noexcept {
   Tally& tally = tally_for(transfer);
   Account& account = account_of(*transfer.context);
   const bool counts = tally.direction.counts_for_job;
-  shortcut = {
-      transfer.context,
-      transfer.peer_job,
-      likeness_of(transfer),
-      transfer.netmod,
-      &tally,
-      counts ? &shares_[{transfer.peer_job, transfer.peer_rank, tally.number}] : &uncounted_,
-      counts ? &account.total.volume : &uncounted_,
-      &account};
+  const std::tuple share{transfer.peer_job, transfer.peer_rank, tally.number};
+  shortcut = {.context = transfer.context,
+              .route = route_bits(transfer),
+              .netmod = transfer.netmod,
+              .peer_job = transfer.peer_job,
+              .peer_rank = transfer.peer_rank,
+              .tally = &tally,
+              .of_peer = counts ? &shares_[share] : &uncounted_,
+              .of_comm = counts ? &account.total.volume : &uncounted_};
   count(shortcut, transfer);
 }
 
@@ -118,7 +124,7 @@ void Recorder::record(const ch3::Transfer& transfer) noexcept {
   events_.push_back(
       {{transfer.started, transfer.ended, transfer.started - transfer.posted, transfer.bytes,
         transfer.peer_job, transfer.peer_rank, transfer.tag, shortcut.tally->number, 0},
-       shortcut.account});
+       &account_of(*transfer.context)});
 }
 
 Recorder::Tally& Recorder::tally_for(const ch3::Transfer& transfer) {
@@ -142,11 +148,12 @@ Recorder::Account& Recorder::account_of(const ch3::Context& context) {
 
 void Recorder::close(Account& account) {
   if (!paused_) account.total.peaks = peaks_of(account.comm->gauges());
-  account.name = std::exchange(account.comm, nullptr)->name;
+  const Comm* const comm = std::exchange(account.comm, nullptr);
+  account.name = comm->name;
   account.unlink();
   closed_accounts_[account.name] += account.total;
   for (Shortcut& shortcut : shortcuts_) {
-    if (shortcut.account == &account) shortcut = {};
+    if (shortcut.context == comm) shortcut = {};
   }
 }
 

@@ -31,7 +31,7 @@ class Recorder final : public ch3::TransferSink {
   struct Tally {
     void add_time(const ch3::Transfer& transfer) noexcept;
 
-    std::array<Volume, 65> sizes{};
+    std::array<Volume, 64> sizes{};
     Nanoseconds time = 0;
     std::uint64_t timed = 0;  // the transfers that `time` stands for
     // The latest stretch during which some transfer was under way.
@@ -53,13 +53,13 @@ class Recorder final : public ch3::TransferSink {
   // Where to count a transfer that is like the last one with its peer.
   struct alignas(64) Shortcut {
     const ch3::Context* context = nullptr;
-    std::uint64_t peer_job = 0;
-    std::uint64_t likeness = 0;
+    std::uint64_t route = 0;
     const char* netmod = nullptr;
+    std::uint64_t peer_job = 0;
+    int peer_rank = 0;
     Tally* tally = nullptr;
     Volume* of_peer = nullptr;
     Volume* of_comm = nullptr;
-    Account* account = nullptr;
   };
 
   struct KeptEvent {
@@ -75,7 +75,7 @@ class Recorder final : public ch3::TransferSink {
   void close(Account& account);
 
   std::array<Shortcut, 256> shortcuts_;
-  std::map<std::tuple<std::uint32_t, const char*, bool>, Tally> tallies_;
+  std::map<std::tuple<std::uint64_t, const char*, bool>, Tally> tallies_;
   std::map<std::tuple<std::uint64_t, int, std::uint32_t>, Volume> shares_;
   Volume uncounted_;  // takes what the other end counts for the job
   List<Account> open_accounts_;

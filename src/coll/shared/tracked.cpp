@@ -9,6 +9,8 @@ namespace {
 
 // From this length, reading the clock is too small a share of a call to be worth sampling.
 constexpr std::size_t kAlwaysTimedBytes = 4096;
+// A sample would miss the few collectives of a program that mostly sends.
+constexpr Round kAlwaysTimedRounds = 1024;
 
 // Nothing if the reader takes nothing from that writer.
 std::optional<std::size_t> bytes_between(const Board& board, const Call& call, int writer,
@@ -31,7 +33,9 @@ int run_and_report(Board& board, const Call& call) {
                          .tag = kBlockingTag,
                          .protocol = ch3::Protocol::direct,
                          .activity = activity_of(call)};
-  transfer.weight = call.receive.bytes() >= kAlwaysTimedBytes ? 1 : ch3::next_sample_weight();
+  const bool always_timed =
+      call.receive.bytes() >= kAlwaysTimedBytes || first <= kAlwaysTimedRounds;
+  transfer.weight = always_timed ? 1 : ch3::next_sample_weight();
   if (transfer.weight != 0) transfer.posted = transfer.started = now();
   if (const int error = run_unreported(board, call); error != MPI_SUCCESS) return error;
   if (transfer.weight != 0) transfer.ended = now();
