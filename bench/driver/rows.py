@@ -82,7 +82,7 @@ def first_message(state: str) -> Row:
 def interleaved(access: str) -> Row:
     title = f"Interleaved collective {access} of a cached file, 8 MiB a rank"
     name = f"file-{access}"
-    return Row(name, title, name, (8, 256, 4 << 10, 64 << 10, 1 << 20), unit="ms",
+    return Row(name, title, name, (256, 4 << 10, 64 << 10, 1 << 20), unit="ms",
                size_name="bytes a run", longer=4, most_rounds=5)
 
 

@@ -86,6 +86,23 @@ Opening open_first(File& file, std::string_view name, mode_t permissions) {
           file.has_mode(MPI_MODE_APPEND) ? file.storage.size() : 0};
 }
 
+void open_rest(File& file, std::string_view name) {
+  const bool first = file.comm().rank() == 0;
+  try {
+    io::together(file.comm(), [&] {
+      if (first) return;
+      const ch3::Unlocked unlocked;
+      file.storage.open(name, file.amode, false, 0);
+    });
+  } catch (const Error&) {
+    // Only then is the file known to be this call's own, and it would make a second try fail.
+    if (first && file.has_mode(MPI_MODE_CREATE) && file.has_mode(MPI_MODE_EXCL)) {
+      unlink(file.storage.name().c_str());
+    }
+    throw;
+  }
+}
+
 void close_here(File& file) {
   const ch3::Unlocked unlocked;
   file.shared_pointer.leave();
@@ -123,11 +140,7 @@ void file_open(Comm& comm, std::string_view filename, int amode, const Info* inf
   io::together(own, [&] {
     if (own.rank() == 0) opening = open_first(*file, filename, io::permissions_of(info));
   });
-  io::together(own, [&] {
-    if (own.rank() == 0) return;
-    const ch3::Unlocked unlocked;
-    file->storage.open(filename, amode, false, 0);
-  });
+  open_rest(*file, filename);
   io::take_from_first(own, opening);
   file->shared_pointer.use(opening.region);
   file->shared_pointer.reset(opening.start);

@@ -46,6 +46,9 @@ MPI_CASE(failures, opening) {
     CHECK_CLASS(open_error(folder.path, amode), MPI_ERR_AMODE);
   }
   CHECK_CLASS(open_error(folder.path, rank == 1 ? MPI_MODE_RDWR : kCreate), MPI_ERR_NOT_SAME);
+  // The folder would notice if rank 0's new file were left.
+  CHECK_CLASS(open_error(folder.path + std::to_string(rank), kCreate | MPI_MODE_EXCL),
+              MPI_ERR_NO_SUCH_FILE);
   folder.fill({1});
   check_reason(open_error(folder.path, kCreate | MPI_MODE_EXCL), MPI_ERR_FILE_EXISTS,
                "File exists");
