@@ -125,6 +125,8 @@ class OpenMpi(Library):
             return {"": shared | cm | {"OMPI_MCA_opal_common_ofi_provider_include": provider}}
         layers = "self,sm" if setup.transport == "shm" else "self,tcp"
         ways = {"": {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": layers}}
+        if setup.transport == "tcp":
+            shared["OMPI_MCA_osc"] = "^sm"  # Windows would share memory whatever the layers.
         if "pml:ucx" in ask(self.prefix / "bin/ompi_info", "--parsable"):
             ways["/ucx"] = {
                 "OMPI_MCA_pml": "ucx",

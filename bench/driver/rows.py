@@ -41,6 +41,7 @@ class Row:
     longer: int = 1  # times the usual length of a reading
     most_rounds: int = 1_000_000
     worst: bool = False  # report the worst round, not the best
+    flushes_by_network: bool = False  # a reading with fewer packets than operations is left out
 
 
 def powers_of_two(least: int) -> tuple[int, ...]:
@@ -71,6 +72,11 @@ SPAWN_STATES = (
 
 def plain(name: str, title: str, sizes: tuple[int, ...], floor: Optional[str] = None) -> Row:
     return Row(name, title, name, sizes, floor=floor)
+
+
+def flushed_over_tcp(name: str, kernel: str) -> Row:
+    title = f"{kernel.capitalize()} and flush over TCP"
+    return Row(name, title, kernel, (8,), TCP, longer=4, flushes_by_network=True)
 
 
 def first_message(state: str) -> Row:
@@ -128,9 +134,9 @@ ROWS = (
     plain("get", "Get and flush, allocated window", (8, *FROM_1K), "memcpy"),
     plain("fetch-and-add", "Fetch-and-add and flush, allocated window", (8,)),
     Row("window", "Allocate, touch and free a window", "window", (1 << 20,), longer=4),
-    Row("tcp-put", "Put and flush over TCP", "put", (8,), TCP, longer=4),
-    Row("tcp-get", "Get and flush over TCP", "get", (8,), TCP, longer=4),
-    Row("tcp-add", "Fetch-and-add and flush over TCP", "fetch-and-add", (8,), TCP, longer=4),
+    flushed_over_tcp("tcp-put", "put"),
+    flushed_over_tcp("tcp-get", "get"),
+    flushed_over_tcp("tcp-add", "fetch-and-add"),
     interleaved("write"),
     interleaved("read"),
     Row("tcp-latency", "Latency over TCP", "latency", (8,), TCP, floor="socket", longer=4),

@@ -104,7 +104,11 @@ class Session:
                 continue
             with self._attempt(entrant, row):
                 start = f"{time.monotonic() + 0.005:.6f}" if row.method == "new job" else ""
+                packets = loopback_packets()
                 reading = job.ask(kernel, size, self._seconds * row.longer, start)
+                # Some libraries share a window's memory whatever transport they are told to use.
+                if row.flushes_by_network and loopback_packets() - packets < reading.operations:
+                    continue
                 self.results.record(row, entrant.column, size, round_, reading.value)
 
     def _launch_for_each_reading(self, row: Row, entrants: list[Entrant]) -> None:
