@@ -21,6 +21,7 @@ libcore_la_SOURCES += \
   src/mpi/rma/regions.hpp \
   src/mpi/rma/server.cpp \
   src/mpi/rma/server.hpp \
+  src/mpi/rma/spares.hpp \
   src/mpi/rma/transfers.hpp \
   src/mpi/rma/window.cpp \
   src/mpi/rma/window.hpp \

@@ -30,7 +30,7 @@ std::optional<BatchHead> BatchReader::head() noexcept {
   return valid ? std::optional(head) : std::nullopt;
 }
 
-std::optional<Order> BatchReader::next() {
+std::optional<Order> BatchReader::next() noexcept {
   Command command{};
   if (!take(&command, sizeof command) || command.stripes == 0 ||
       command.stripes > rest_.size() / sizeof(Stripe)) {
@@ -38,16 +38,16 @@ std::optional<Order> BatchReader::next() {
   }
   const std::optional<Action> action = action_of(command);
   if (!action) return std::nullopt;
-  stripes_.resize(command.stripes);
-  take(stripes_.data(), stripes_.size() * sizeof(Stripe));
+  const Stripes stripes(reinterpret_cast<const Stripe*>(rest_.data()), command.stripes);
+  rest_ = rest_.subspan(stripes.size_bytes());
 
   const bool bulk = (command.flags & Command::kBulk) != 0;
-  if (bulk && (action->atomic() || stripes_.size() != 1 || stripes_[0].count != 1)) {
+  if (bulk && (action->atomic() || stripes.size() != 1 || stripes[0].count != 1)) {
     return std::nullopt;
   }
-  Bounds all{stripes_[0].offset, stripes_[0].offset};
+  Bounds all{stripes[0].offset, stripes[0].offset};
   Count bytes = 0;
-  for (const Stripe& stripe : stripes_) {
+  for (const Stripe& stripe : stripes) {
     const std::optional<Bounds> bounds = stripe.bounds();
     if (!bounds || (!bulk && (stripe.length > kPieceBytes || stripe.count > kPieceBytes))) {
       return std::nullopt;
@@ -65,7 +65,7 @@ std::optional<Order> BatchReader::next() {
     rest_ = rest_.subspan(input_bytes);
   }
   const bool has_request = (command.flags & Command::kHasRequest) != 0;
-  return Order{*action, bulk, has_request, stripes_, all, bytes, input};
+  return Order{*action, bulk, has_request, stripes, all, bytes, input};
 }
 
 }  // namespace tern::rma

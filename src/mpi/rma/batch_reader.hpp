@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "mpi/rma/wire.hpp"
 
@@ -13,7 +12,7 @@ struct Order {
   Action action;
   bool bulk;
   bool has_request;
-  Stripes stripes;  // each has bounds; valid until the next is read
+  Stripes stripes;  // each has bounds
   Bounds bounds;    // of them all
   Count bytes;
   const std::byte* input;
@@ -21,18 +20,18 @@ struct Order {
 
 class BatchReader {
  public:
+  // The batch is aligned to 8 bytes, and outlasts the orders.
   explicit BatchReader(std::span<const std::byte> batch) noexcept : rest_(batch) {}
 
   // Each gives nothing if the batch is malformed. The head comes first.
   std::optional<BatchHead> head() noexcept;
-  std::optional<Order> next();
+  std::optional<Order> next() noexcept;
   [[nodiscard]] bool finished() const noexcept { return rest_.empty(); }
 
  private:
   bool take(void* to, std::size_t bytes) noexcept;
 
   std::span<const std::byte> rest_;
-  std::vector<Stripe> stripes_;
   std::size_t answer_size_ = sizeof(AnswerHead);
 };
 

@@ -1,6 +1,7 @@
 #include "mpi/rma/courier.hpp"
 
 #include "datatype/cursor.hpp"
+#include "mpi/rma/spares.hpp"
 #include "mpi/rma/window.hpp"
 #include "mpid/ch3/tracking.hpp"
 #include "mpid/ch3/transfer.hpp"
@@ -67,12 +68,22 @@ auto Courier::routes_to(int rank) noexcept {
   return Range<decltype(routes_)::iterator>{first, last};
 }
 
+void Courier::Batch::reset() noexcept {
+  head = {};
+  commands.shorten(0);
+  answer.shorten(0);
+  answer_size = sizeof(AnswerHead);
+  deliveries.clear();
+  request = nullptr;
+  uses_buffers = false;
+}
+
 Courier::~Courier() {
   if (linked()) stop_task();
 }
 
 Courier::Batch& Courier::open_batch(int rank) {
-  Batch& batch = routes_[rank].emplace_back();
+  Batch& batch = Spares<Batch>::append_to(routes_[rank]);
   batch.number = ++batches_opened_;
   batch.head.lock = take_unrequested_lock(window_, rank);
   batch.commands.extend(sizeof(BatchHead));
@@ -235,7 +246,7 @@ bool Courier::advance() noexcept {
       send(rank, route.back());
       moved = true;
     }
-    for (; !route.empty() && route.front().transfers.done(); route.pop_front()) {
+    for (; !route.empty() && route.front().transfers.done(); Spares<Batch>::take_first_of(route)) {
       settle(rank, route.front());
       moved = true;
     }

@@ -51,6 +51,8 @@ class Courier final : private ch3::Task {
     Count bytes;
   };
   struct Batch {
+    void reset() noexcept;
+
     std::uint64_t number = 0;
     BatchHead head;
     Message commands;

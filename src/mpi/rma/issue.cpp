@@ -208,12 +208,11 @@ Action checked_action(Verb verb, const Op& op, const Datatype& target, const Buf
 
 }  // namespace
 
-bool make_recent(Window& window, int rank) {
-  if (rank == MPI_PROC_NULL || window.regions) return false;
+void make_recent(Window& window, int rank) {
+  if (rank == MPI_PROC_NULL || window.regions) return;
   check_epoch(window, rank);
   const Target target = window.target(rank);
   if (target.mapped) window.recent = {rank, target};
-  return target.mapped;
 }
 
 Request* issue_put(Window& window, Place place, Buffer origin, bool wants_request) {

@@ -18,8 +18,8 @@ struct Place {
   const Datatype* type;
 };
 
-// Throws unless an epoch allows access to the rank. True if it is mapped, and now Window::recent.
-[[gnu::noinline]] bool make_recent(Window& window, int rank);
+// Throws unless an epoch allows access to the rank. If it is mapped, it becomes Window::recent.
+[[gnu::noinline]] void make_recent(Window& window, int rank);
 
 // These give a request only if one is wanted and the user's buffers are still in use.
 ch3::Request* issue_put(Window& window, Place place, Buffer origin, bool wants_request);

@@ -16,23 +16,36 @@ namespace {
 using ch3::Request;
 using rma::Place;
 
-// Where the data lies in this address space, or null if the short way will not do.
-[[gnu::always_inline]] inline std::byte* mapped_run(Window& win, const Place& place,
-                                                    const Buffer& local) {
-  if (win.recent.rank != place.rank && !rma::make_recent(win, place.rank)) [[unlikely]] {
-    return nullptr;
-  }
+// Where the data lies at the recent target, or null if the short way will not do. It makes no call,
+// so that its callers need save no registers.
+[[gnu::always_inline]] inline std::byte* recent_run(const Window& win, const Place& place,
+                                                    const Buffer& local) noexcept {
   const rma::Target& target = win.recent.target;
   const Datatype& type = *place.type;
-  const auto bytes = static_cast<Aint>(local.bytes());
-  Aint offset = 0;
-  if (local.type != &type || local.count != place.count || !type.contiguous ||
-      type.true_lower_bound != 0 || bytes == 0 || ch3::tracking() || place.disp < 0 ||
-      __builtin_mul_overflow(place.disp, target.shape.unit, &offset) ||
-      offset > target.shape.size - bytes) [[unlikely]] {
+  const std::size_t bytes = local.bytes();
+  const std::size_t size = target.shape.size;
+  std::size_t offset = 0;  // a negative displacement gives a huge one
+  if (win.recent.rank != place.rank || local.type != &type || local.count != place.count ||
+      !type.contiguous || type.true_lower_bound != 0 || ch3::tracking() || bytes - 1 >= size ||
+      __builtin_mul_overflow(static_cast<std::size_t>(place.disp),
+                             static_cast<std::size_t>(target.shape.unit), &offset) ||
+      offset > size - bytes) [[unlikely]] {
     return nullptr;
   }
-  return byte_at(target.base + offset);
+  std::byte* const run = byte_at(target.base) + offset;
+  if (run == nullptr) __builtin_unreachable();  // a window with bytes has an address
+  return run;
+}
+
+[[gnu::always_inline]] inline void aim_at(Window& win, int rank) {
+  if (win.recent.rank != rank) rma::make_recent(win, rank);
+}
+
+// The same at any target.
+[[gnu::always_inline]] inline std::byte* mapped_run(Window& win, const Place& place,
+                                                    const Buffer& local) {
+  aim_at(win, place.rank);
+  return recent_run(win, place, local);
 }
 
 [[gnu::always_inline]] inline void move_bytes(void* to, const void* from,
@@ -48,7 +61,7 @@ using rma::Place;
 
 [[gnu::always_inline]] inline bool put_directly(Window& win, const Place& place,
                                                 const Buffer& origin) {
-  std::byte* const target = mapped_run(win, place, origin);
+  std::byte* const target = recent_run(win, place, origin);
   if (target == nullptr) return false;
   rma::unfenced |= rma::kPutStores;
   move_bytes(target, origin.base, origin.bytes());
@@ -57,7 +70,7 @@ using rma::Place;
 
 [[gnu::always_inline]] inline bool get_directly(Window& win, const Place& place,
                                                 const Buffer& origin) {
-  std::byte* const target = mapped_run(win, place, origin);
+  std::byte* const target = recent_run(win, place, origin);
   if (target == nullptr) return false;
   rma::before_direct_get();
   move_bytes(origin.base, target, origin.bytes());
@@ -143,6 +156,28 @@ void check_predefined(const Datatype& type) {
   }
 }
 
+Request* put_anywhere(Window& win, const Place& place, const Buffer& origin, bool wants_request) {
+  aim_at(win, place.rank);
+  return put_directly(win, place, origin) ? nullptr
+                                          : rma::issue_put(win, place, origin, wants_request);
+}
+
+[[gnu::noinline]] void put_in_general(const Buffer& origin, int rank, Aint disp, Count count,
+                                      const Datatype& type, Window& win) {
+  put_anywhere(win, {rank, disp, count, &type}, origin, false);
+}
+
+Request* get_anywhere(Window& win, const Place& place, const Buffer& origin, bool wants_request) {
+  aim_at(win, place.rank);
+  return get_directly(win, place, origin) ? nullptr
+                                          : rma::issue_get(win, place, origin, wants_request);
+}
+
+[[gnu::noinline]] void get_in_general(const Buffer& origin, int rank, Aint disp, Count count,
+                                      const Datatype& type, Window& win) {
+  get_anywhere(win, {rank, disp, count, &type}, origin, false);
+}
+
 [[gnu::noinline]] void fetch_and_op_in_general(const void* origin, void* result,
                                                const Datatype& type, int rank, Aint disp,
                                                const Op& op, Window& win) {
@@ -159,26 +194,22 @@ void check_predefined(const Datatype& type) {
 
 void put(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win) {
   if (put_directly(win, {rank, disp, count, &type}, origin)) return;
-  rma::issue_put(win, {rank, disp, count, &type}, origin, false);
+  put_in_general(origin, rank, disp, count, type, win);
 }
 
 void rput(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win,
           Request*& request) {
-  const Place place{rank, disp, count, &type};
-  const bool done = put_directly(win, place, origin);
-  request = or_complete(done ? nullptr : rma::issue_put(win, place, origin, true), win);
+  request = or_complete(put_anywhere(win, {rank, disp, count, &type}, origin, true), win);
 }
 
 void get(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win) {
   if (get_directly(win, {rank, disp, count, &type}, origin)) return;
-  rma::issue_get(win, {rank, disp, count, &type}, origin, false);
+  get_in_general(origin, rank, disp, count, type, win);
 }
 
 void rget(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win,
           Request*& request) {
-  const Place place{rank, disp, count, &type};
-  const bool done = get_directly(win, place, origin);
-  request = or_complete(done ? nullptr : rma::issue_get(win, place, origin, true), win);
+  request = or_complete(get_anywhere(win, {rank, disp, count, &type}, origin, true), win);
 }
 
 void accumulate(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Op& op,
@@ -209,8 +240,8 @@ void rget_accumulate(const RawBuffer& origin, const Buffer& result, int rank, Ai
 
 void fetch_and_op(const void* origin, void* result, Datatype& type, int rank, Aint disp, Op& op,
                   Window& win) {
-  if (&op == Op::find(MPI_SUM) && type.scalar.family == Family::integer && origin != nullptr &&
-      result != nullptr) {
+  if (type.scalar.family == Family::integer && origin != nullptr && result != nullptr &&
+      op.handle() == MPI_SUM) {
     if (std::byte* const target = mapped_run(win, {rank, disp, 1, &type}, {result, 1, type})) {
       if (type.size == 8) return fetch_and_add<std::uint64_t>(win, target, origin, result);
       if (type.size == 4) return fetch_and_add<std::uint32_t>(win, target, origin, result);

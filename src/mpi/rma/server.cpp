@@ -2,12 +2,21 @@
 
 #include "datatype/copy_loops.hpp"
 #include "mpi/rma/regions.hpp"
+#include "mpi/rma/spares.hpp"
 #include "mpi/rma/window.hpp"
 #include "mpid/ch3/sleep.hpp"
 #include "mpid/ch3/tracking.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::rma {
+
+void Server::Job::reset() noexcept {
+  stage = Stage::receiving;
+  claim.reset();
+  commands.shorten(0);
+  answer.shorten(0);
+  transfers.clear();
+}
 
 Server::Server(Window& window) noexcept : window_(window) {
   window_.comm().on_message(this);
@@ -32,7 +41,7 @@ bool Server::accept_batches() {
     const std::optional<ch3::Outcome> found = ch3::probe(comm, MPI_ANY_SOURCE, kBatchTag);
     if (!found || found->error != MPI_SUCCESS) return any;
     std::list<Job>& jobs = jobs_[found->source];
-    Job& job = jobs.emplace_back();
+    Job& job = Spares<Job>::append_to(jobs);
     // A batch beyond the limits is dropped, and so found malformed. An origin may have its answers
     // before their sends are known here to be complete.
     if (found->bytes <= kLongestMessage && jobs.size() <= 2 * kMostBatches) {
@@ -140,7 +149,7 @@ bool Server::serve(int origin, std::list<Job>& jobs) {
     may_answer = job.stage == Stage::answering;
   }
   while (!jobs.empty() && jobs.front().stage == Stage::answering && jobs.front().transfers.done()) {
-    jobs.pop_front();
+    Spares<Job>::take_first_of(jobs);
     moved = true;
   }
   return moved;

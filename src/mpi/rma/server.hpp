@@ -30,6 +30,8 @@ class Server final : private ch3::Task {
   struct Job {
     enum class Stage : std::uint8_t { receiving, locking, moving_bulk, answering };
 
+    void reset() noexcept;
+
     Stage stage = Stage::receiving;
     BatchHead head;
     std::optional<EpochLock::Claim> claim;

@@ -1,0 +1,33 @@
+// List nodes that are kept for reuse with their buffers, so that a stream of short operations does
+// not wait for the allocator. T has a reset(). The library lock guards them.
+#pragma once
+
+#include <list>
+
+namespace tern::rma {
+
+template <class T>
+class Spares {
+ public:
+  static T& append_to(std::list<T>& list) {
+    if (spares().empty()) return list.emplace_back();
+    list.splice(list.end(), spares(), spares().begin());
+    return list.back();
+  }
+
+  static void take_first_of(std::list<T>& list) noexcept {
+    constexpr std::size_t kMostKept = 4;
+    if (spares().size() == kMostKept) return list.pop_front();
+    list.front().reset();
+    spares().splice(spares().begin(), list, list.begin());
+  }
+
+ private:
+  // Never destroyed: users call MPI from exit handlers and static destructors.
+  static std::list<T>& spares() {
+    static auto* const instance = new std::list<T>;
+    return *instance;
+  }
+};
+
+}  // namespace tern::rma
