@@ -4,8 +4,9 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/src/include -Isrc -Isrc/include -I$(srcdir)/test \
   $(FMT_CFLAGS) $(HWLOC_CFLAGS) $(JSON_CFLAGS)
 AM_CFLAGS = $(WARNING_FLAGS)
+# Pairing scalar stores into vectors costs the message path more instructions than it saves.
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
-  -fopenmp-simd $(WARNING_FLAGS) $(LTO_FLAGS)
+  -fopenmp-simd -fno-tree-slp-vectorize $(WARNING_FLAGS) $(LTO_FLAGS)
 
 BUILT_SOURCES =
 CLEANFILES =

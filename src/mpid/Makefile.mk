@@ -30,6 +30,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/arrival.hpp \
   src/mpid/ch3/budget.cpp \
   src/mpid/ch3/budget.hpp \
+  src/mpid/ch3/burst.cpp \
+  src/mpid/ch3/burst.hpp \
   src/mpid/ch3/card.cpp \
   src/mpid/ch3/census.cpp \
   src/mpid/ch3/census.hpp \

@@ -1,6 +1,9 @@
 // An intrusive doubly linked list. A node can leave its list without knowing which it is.
 #pragma once
 
+#include <cstddef>
+#include <utility>
+
 namespace tern {
 
 // An element derives from one Link for each list that it can be on at once; Tag tells them apart.
@@ -54,6 +57,19 @@ class List {
     T& first = front();
     ends_.next->unlink();
     return first;
+  }
+
+  // Unlinks the first elements for as long as drop(element) holds, and counts them.
+  template <class Drop>
+  [[gnu::always_inline]] std::size_t drop_while(Drop drop) noexcept {
+    std::size_t count = 0;
+    Link<Tag>* first = ends_.next;
+    for (; first != &ends_ && drop(static_cast<T&>(*first)); ++count) {
+      first = std::exchange(first->next, nullptr);
+    }
+    ends_.next = first;
+    first->previous = &ends_;
+    return count;
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "mpid/ch3/inbound.hpp"
 
+#include "mpid/ch3/burst.hpp"
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/outbound.hpp"
@@ -28,8 +29,7 @@ constexpr std::uint64_t kLongestMessage = std::uint64_t{1} << 48;
                   bytes, room));
 }
 
-[[gnu::always_inline]] inline void set_outcome(Request& receive, const Header& message,
-                                               std::size_t bytes) noexcept {
+void set_outcome(Request& receive, const Header& message, std::size_t bytes) noexcept {
   const std::size_t room = receive.payload.remaining();
   receive.outcome.source = message.source;
   receive.outcome.tag = message.tag;
@@ -186,44 +186,8 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
   return sated;
 }
 
-// The rate path: short messages in the ring that each fit the first receive of one mailbox.
-// Says whether they used up the ring's records or that mailbox's receives.
-bool drain_short_messages(Peer& sender) noexcept {
-  nemesis::RingReader ring = sender.inlet.ring;  // a copy, which stores to payloads cannot alias
-  std::uint32_t word = ring.peek();
-  if (word == 0 || sender.failed() || mid_message(sender)) return false;
-  const MailboxId target = ring.open_short(word).header.target;
-  Mailbox* const mailbox = engine().mailboxes.find(target);
-  if (mailbox == nullptr) return false;
-  Request* receive = mailbox->posted.plain_front();
-  bool freed_space = false;
-  for (int records = 0; receive != nullptr && records < kRecordsPerPass; ++records) {
-    if (word == 0 || !nemesis::RingReader::is_short(word)) break;
-    if (sender.baton.peek(ring.position()) != 0) break;
-    const auto [header, payload, note] = ring.open_short(word);
-    if (packet_of(header) != kEager || header.target != target ||
-        !matches(receive->packet.source, receive->packet.tag, header) || !receive->is_plain() ||
-        payload.size() > receive->payload.remaining()) {
-      break;
-    }
-    if (records != 0) ring.prefetch(payload.size());
-    mailbox->posted.remove(*receive);
-    set_outcome(*receive, header, payload.size());
-    receive->finish_plainly();
-    nemesis::copy_bytes(receive->payload.next_byte(), payload.data(), payload.size());
-    freed_space |= ring.consume(payload.size());
-    receive = mailbox->posted.plain_front();
-    if (receive != nullptr) word = ring.peek();
-  }
-  if (ring.position() == sender.inlet.ring.position()) return false;
-  sender.inlet.ring = ring;
-  sender.inlet.spoke = true;
-  if (freed_space) sender.inlet.sender.notify();
-  return receive == nullptr || word == 0;
-}
-
 void drain_inlet(Peer& sender) noexcept {
-  if (drain_short_messages(sender)) return;
+  if (receive_burst(sender)) return;
   nemesis::Inlet& inlet = sender.inlet;
   for (int records = 0; records < kRecordsPerPass; ++records) {
     const nemesis::Inlet::Next next = inlet.peek();
@@ -237,7 +201,7 @@ void drain_inlet(Peer& sender) noexcept {
     const bool sated = handle(sender, record.header, record.payload);
     inlet.consume(next, record);
     // The next line may be in the sender's cache, and the caller can return without it.
-    if (sated || (next.in_baton && drain_short_messages(sender))) return;
+    if (sated || (next.in_baton && receive_burst(sender))) return;
   }
 }
 

@@ -64,9 +64,14 @@ class PostedQueue {
     }
   }
 
-  // The first receive if taking it needs no index, or null.
-  [[nodiscard]] Request* plain_front() const noexcept {
-    return empty() || index_ ? nullptr : &in_order_.front();
+  // Removes the first receives for as long as take(receive) holds. Does nothing while there is an
+  // index.
+  template <class Take>
+  [[gnu::always_inline]] void take_from_front(Take take) noexcept {
+    if (index_) return;
+    const std::size_t taken = in_order_.drop_while(take);
+    length_ -= taken;
+    lower_gauge(gauges_, &Gauges::posted, static_cast<std::int64_t>(taken));
   }
 
   // The earliest receive that matches, or null.

@@ -27,9 +27,10 @@ enum Packet : std::uint32_t {
 // Above the packet's kind, a message's first header tells the kind of memory that it is sent from.
 constexpr int kMemoryShift = 4;
 
-constexpr Packet packet_of(const Header& header) noexcept {
-  return static_cast<Packet>(header.kind % (1U << kMemoryShift));
+constexpr Packet packet_of(std::uint32_t kind) noexcept {
+  return static_cast<Packet>(kind % (1U << kMemoryShift));
 }
+constexpr Packet packet_of(const Header& header) noexcept { return packet_of(header.kind); }
 constexpr void set_packet(Header& header, Packet packet) noexcept {
   header.kind += packet - packet_of(header);
 }

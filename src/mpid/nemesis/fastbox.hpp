@@ -47,7 +47,7 @@ class RingEnd {
  protected:
   // Records that each end prefetches ahead. They differ, or the two would fight over one line.
   static constexpr std::size_t kWriterLead = 8;
-  static constexpr std::size_t kReaderLead = 2;
+  static constexpr std::size_t kReaderLead = 4;
   static constexpr int kKindShift = 24;
   static constexpr std::uint32_t kInShuttle = 1U << 23;
   static constexpr std::uint32_t kLengthMask = kInShuttle - 1;
@@ -167,15 +167,16 @@ class RingReader : public RingEnd {
     return (word & stamp()) != 0 ? word : 0;
   }
 
-  // Whether that is the first word of a short record, with its payload in the ring.
-  static bool is_short(std::uint32_t word) noexcept {
-    return (word & (kInShuttle | kLengthMask)) <= kShortPayload;
+  // A quicker way than open() to a record of up to kShortPayload. The length is larger for any
+  // other, and the header's kind is the record's first word.
+  static std::size_t short_length(std::uint32_t word) noexcept {
+    return word & (kInShuttle | kLengthMask);
   }
-  [[nodiscard]] Record open_short(std::uint32_t word) const noexcept {
-    const auto* const fields = reinterpret_cast<const Header*>(at(position_));
-    return {{word >> kKindShift & kKindLimit, fields->target, fields->source, fields->tag},
-            {reinterpret_cast<const std::byte*>(fields + 1), word & kLengthMask},
-            nullptr};
+  static std::uint32_t kind_in(std::uint32_t word) noexcept {
+    return word >> kKindShift & kKindLimit;
+  }
+  [[nodiscard]] const Header* short_header() const noexcept {
+    return reinterpret_cast<const Header*>(at(position_));
   }
 
   // The caller checks the payload's length against longest_payload() or its own buffer.
@@ -183,8 +184,7 @@ class RingReader : public RingEnd {
     const std::byte* const record = at(position_);
     const auto* const fields = reinterpret_cast<const Header*>(record);
     const std::size_t length = word & kLengthMask;
-    const Header header{word >> kKindShift & kKindLimit, fields->target, fields->source,
-                        fields->tag};
+    const Header header{kind_in(word), fields->target, fields->source, fields->tag};
     if ((word & kInShuttle) == 0)
       return {header, {record + payload_offset(length), length}, nullptr};
     const auto* const note = reinterpret_cast<const ShuttleNote*>(fields + 1);

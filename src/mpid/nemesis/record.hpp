@@ -42,27 +42,30 @@ constexpr std::size_t size_with_spill(std::size_t capacity) {
   return capacity + capacity / kFragmentsPerLap + kLine;
 }
 
+template <std::size_t kWidth>
+[[gnu::always_inline]] inline void copy_both_ends(std::byte* to, const std::byte* from,
+                                                  std::size_t length) noexcept {
+  std::memcpy(to, from, kWidth);
+  std::memcpy(to + length - kWidth, from + length - kWidth, kWidth);
+}
+
 // memcpy, without a call for the lengths where a call would cost more than the copy.
 [[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from,
                                               std::size_t length) noexcept {
-  const auto both_ends = [&]<std::size_t kWidth>() {
-    std::memcpy(to, from, kWidth);
-    std::memcpy(to + length - kWidth, from + length - kWidth, kWidth);
-  };
   if (length <= 16) {
     if (length >= 8) {
-      both_ends.operator()<8>();
+      copy_both_ends<8>(to, from, length);
     } else if (length >= 4) {
-      both_ends.operator()<4>();
+      copy_both_ends<4>(to, from, length);
     } else if (length != 0) {
       to[0] = from[0];
       to[length / 2] = from[length / 2];
       to[length - 1] = from[length - 1];
     }
   } else if (length <= 32) {
-    both_ends.operator()<16>();
+    copy_both_ends<16>(to, from, length);
   } else if (length <= 64) {
-    both_ends.operator()<32>();
+    copy_both_ends<32>(to, from, length);
   } else {
     std::memcpy(to, from, length);
   }

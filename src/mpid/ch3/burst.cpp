@@ -1,0 +1,47 @@
+#include "mpid/ch3/burst.hpp"
+
+#include "mpid/ch3/engine.hpp"
+
+namespace tern::ch3 {
+
+using nemesis::RingReader;
+
+bool receive_burst(Peer& sender) noexcept {
+  RingReader ring = sender.inlet.ring;  // a copy, which stores to payloads cannot alias
+  std::uint32_t word = ring.peek();
+  if (word == 0 || sender.failed() || sender.arriving_bytes != 0) return false;
+  const MailboxId target = ring.short_header()->target;
+  Mailbox* const mailbox = engine().mailboxes.find(target);
+  if (mailbox == nullptr) return false;
+
+  bool freed_space = false;
+  std::int64_t taken = 0;
+  mailbox->posted.take_from_front([&](Request& receive) {
+    if (taken != 0) word = ring.peek();
+    const std::size_t length = RingReader::short_length(word);
+    if (word == 0 || length > RingReader::kShortPayload) return false;
+    if (sender.baton.peek(ring.position()) != 0) return false;
+    const Header& message = *ring.short_header();
+    if (packet_of(RingReader::kind_in(word)) != kEager || message.target != target ||
+        !matches(receive.packet.source, receive.packet.tag, message) || !receive.is_plain() ||
+        length > receive.payload.remaining()) {
+      return false;
+    }
+    if (taken++ != 0) ring.prefetch(length);
+    receive.outcome.source = message.source;
+    receive.outcome.tag = message.tag;
+    receive.outcome.bytes = length;
+    receive.finish_plainly();
+    nemesis::copy_bytes(receive.payload.next_byte(),
+                        reinterpret_cast<const std::byte*>(&message + 1), length);
+    freed_space |= ring.consume(length);
+    return true;
+  });
+  if (taken == 0) return false;
+  sender.inlet.ring = ring;
+  sender.inlet.spoke = true;
+  if (freed_space) sender.inlet.sender.notify();
+  return word == 0 || mailbox->posted.empty();
+}
+
+}  // namespace tern::ch3
