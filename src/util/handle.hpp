@@ -31,6 +31,14 @@ class Handled {
     return find_in_table(handle);
   }
 
+  // Visits every object that has a handle.
+  template <class Visit>
+  static void for_each(Visit visit) {
+    for (T* const object : table().slots) {
+      if (object != nullptr) visit(*object);
+    }
+  }
+
   [[nodiscard]] int handle() const {
     if (handle_ == kNull) assign_handle();
     return handle_;

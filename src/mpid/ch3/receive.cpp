@@ -32,9 +32,6 @@ template <class OnMatch>
   for (int spins = engine().may_spin ? kDirectSpins : 0; !next; --spins) {
     if (spins == 0) return false;
     spin_pause();
-    if (room > nemesis::kOneLinePayload && room <= nemesis::Baton::kLongestPayload) {
-      peer->baton.prefetch(room);
-    }
     next = inlet.peek();
   }
   const nemesis::RingReader::Record record = inlet.open(next);
@@ -44,7 +41,7 @@ template <class OnMatch>
       !inlet.plausible(record)) [[unlikely]] {
     return false;
   }
-  on_match(*peer, header);
+  on_match(header);
   nemesis::copy_bytes(to, payload.data(), payload.size());
   outcome = {source, header.tag, payload.size()};
   inlet.consume(next, record);
@@ -79,18 +76,23 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
 }
 
 // The record is prepared while the message is still on its way.
-[[gnu::noinline]] Outcome receive_and_report(Context& context, Buffer buffer, int source, int tag) {
-  Transfer transfer{.context = &context,
-                    .rank = source,
-                    .transport = Transport::fastbox,
-                    .activity = activity_for(tag),
-                    .destination_memory = memory_kind_of(buffer.first_byte()),
-                    .weight = next_sample_weight()};
+[[gnu::noinline, gnu::flatten]] Outcome receive_and_report(Context& context, Buffer buffer,
+                                                           int source, int tag) {
+  report_put_off_receive();
+  const Peer* const sender = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
+  if (sender == nullptr) return receive_with_request(context, buffer, source, tag);
+  Transfer& transfer = put_off.transfer;
+  transfer = {.context = &context,
+              .rank = source,
+              .transport = Transport::fastbox,
+              .activity = activity_for(tag),
+              .destination_memory = memory_kind_of(buffer.first_byte()),
+              .weight = next_sample_weight()};
+  name_peer(transfer, *sender);
   const bool timed = transfer.weight != 0;
   if (timed) transfer.posted = now();
-  const auto on_match = [&](const Peer& sender, const Header& header) {
+  const auto on_match = [&](const Header& header) {
     if (timed) transfer.started = now();
-    name_peer(transfer, sender);
     transfer.tag = header.tag;
     transfer.source_memory = memory_of(header);
   };
@@ -98,9 +100,14 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
   if (!receive_directly(context, buffer, source, tag, outcome, on_match)) {
     return receive_with_request(context, buffer, source, tag);
   }
-  if (timed) transfer.ended = now();
   transfer.bytes = outcome.bytes;
-  report_transfer(transfer);
+  if (timed) {
+    transfer.ended = now();
+    report_transfer(transfer);
+  } else {
+    context.retain();
+    put_off.waiting = true;
+  }
   count_pass();
   return outcome;
 }
@@ -140,7 +147,7 @@ Outcome receive(Context& context, const Buffer& buffer, int source, int tag) {
     return receive_and_report(context, buffer, source, tag);
   }
   Outcome outcome;
-  if (!receive_directly(context, buffer, source, tag, outcome, [](auto&&...) {})) [[unlikely]] {
+  if (!receive_directly(context, buffer, source, tag, outcome, [](const Header&) {})) [[unlikely]] {
     return receive_with_request(context, buffer, source, tag);
   }
   count_pass();

@@ -23,6 +23,15 @@ inline Transport inward_transport(const Peer& sender, const Header& header) noex
   return sender.inlet.ring.attached() ? Transport::fastbox : Transport::queue;
 }
 
+// An untimed blocking receive is reported with the next transfer, so that an answer to its message
+// can leave first. It keeps its context alive until then.
+struct PutOffReceive {
+  Transfer transfer;
+  bool waiting = false;
+};
+inline PutOffReceive put_off;
+void report_put_off_receive() noexcept;
+
 void begin_send_record(Request& send, const Buffer& buffer, int destination) noexcept;
 void begin_receive_record(Request& receive, const Buffer& buffer, int tag) noexcept;
 // The receive has met its message.

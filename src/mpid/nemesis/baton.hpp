@@ -10,6 +10,7 @@
 #include <atomic>
 
 #include "mpid/nemesis/record.hpp"
+#include "util/cpu.hpp"
 
 namespace tern::nemesis {
 
@@ -65,12 +66,10 @@ class Baton {
     return word >> kPlaceShift == (own_turn_ | place(position)) >> kPlaceShift ? word : 0;
   }
 
-  // For a receiver that awaits a message of that length: its later lines then travel with the
-  // first.
-  void prefetch(std::size_t length) const noexcept {
-    if (!may_arrive_) return;
-    for (std::size_t at = kOneLinePayload; at < length; at += kLine) {
-      __builtin_prefetch(line_->payload + at);
+  // Fetches a message's later lines for writing, so that the answer need not fetch them again.
+  void own_lines(std::uint32_t word) const noexcept {
+    for (std::size_t at = kOneLinePayload; at < payload(word).size(); at += kLine) {
+      prefetch_for_write(line_->payload + at);
     }
   }
 

@@ -25,8 +25,9 @@ struct Inlet {
   }
 
   [[nodiscard]] RingReader::Record open(Next next) const noexcept {
-    if (next.in_baton) return {baton->header(next.word), baton->payload(next.word), nullptr};
-    return ring.open(next.word);
+    if (!next.in_baton) return ring.open(next.word);
+    baton->own_lines(next.word);
+    return {baton->header(next.word), baton->payload(next.word), nullptr};
   }
 
   // Whether a record can be believed. Only a rank of the segment may point outside its ring.
