@@ -131,9 +131,11 @@ def native_header(functions: list[Function]) -> str:
     return generated_file(
         "#pragma once",
         "#include <tern/mpi_defs.h>",
+        "// NOLINTBEGIN(readability-identifier-naming): the names are the standard's.",
         "namespace tern::native {",
         *(f"{_native_signature(f)};" for f in functions),
         "}",
+        "// NOLINTEND(readability-identifier-naming)",
     )
 
 
