@@ -11,7 +11,8 @@ EXTRA_DIST += \
   maint/precompiled.hpp \
   maint/quickstart \
   maint/test \
-  maint/tidy.mk
+  maint/tidy.mk \
+  maint/tidy.py
 
 # `make PRECOMPILE=yes` nearly halves the build's time. One precompiled header serves programs and
 # libraries only if both are position-independent.

@@ -1,4 +1,4 @@
-// Precompiled for the builds of maint/test. clang-tidy does without it, and so shows that each file
+// Precompiled for sanitizer builds. The ordinary build does without it, and so shows that each file
 // includes what it uses.
 
 #include <fmt/core.h>

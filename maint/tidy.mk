@@ -1,13 +1,13 @@
-# Read after a build tree's Makefile by maint/lint: the target tidy/FILE runs clang-tidy on FILE.
+# Read after a build tree's Makefile by maint/lint: the target tidy runs clang-tidy on FILES.
 
 # Every program's preprocessor flags together, so that one rule serves them all.
 TIDY_FLAGS = $(DEFS) -I. $(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name))) \
   -fno-caret-diagnostics
 
-tidy/test/binding/standard/%: TIDY_FLAGS += -include src/include/tern/abi/mpi.h
+TIDY = $(PYTHON) $(srcdir)/maint/tidy.py
+OF_STANDARD_ABI = $(filter test/binding/standard/%,$(FILES))
 
-tidy/%.cpp: $(BUILT_SOURCES)
-	clang-tidy --quiet $(srcdir)/$*.cpp -- -std=c++20 $(TIDY_FLAGS)
-
-tidy/%.c: $(BUILT_SOURCES)
-	clang-tidy --quiet $(srcdir)/$*.c -- -D_GNU_SOURCE $(TIDY_FLAGS)
+tidy: $(BUILT_SOURCES)
+	$(TIDY) $(addprefix $(srcdir)/,$(filter-out $(OF_STANDARD_ABI),$(FILES))) -- $(TIDY_FLAGS)
+	$(TIDY) $(addprefix $(srcdir)/,$(OF_STANDARD_ABI)) -- $(TIDY_FLAGS) \
+	  -include src/include/tern/abi/mpi.h

@@ -23,6 +23,7 @@ void run_in_threads(long seed) {
   for (MPI_Comm& comm : comms) OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));
   {
     std::vector<std::jthread> threads;
+    threads.reserve(comms.size());
     for (MPI_Comm comm : comms) {
       threads.emplace_back(
           [comm, own = seed * 3 + threads.size()] { RandomProgram(comm, own).run(kSteps / 2); });
