@@ -25,14 +25,18 @@ struct Pair {
 // One-to-one over all integers. An outsider keeps its value, unless that means something on the
 // other side; it then gets a value that a member has left vacant.
 constexpr int permuted(std::span<const Pair> family, int value, int Pair::*from, int Pair::*to) {
-  const auto member = [family](int Pair::*side, int wanted) -> const Pair* {
+  // Replaces a member of one side by its partner.
+  const auto cross = [&](int Pair::*side, int Pair::*other) {
     for (const Pair& pair : family) {
-      if (pair.*side == wanted) return &pair;
+      if (pair.*side != value) continue;
+      value = pair.*other;
+      return true;
     }
-    return nullptr;
+    return false;
   };
-  if (const Pair* pair = member(from, value)) return pair->*to;
-  while (const Pair* pair = member(to, value)) value = pair->*from;
+  if (cross(from, to)) return value;
+  while (cross(to, from)) {
+  }
   return value;
 }
 
