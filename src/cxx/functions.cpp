@@ -1,4 +1,6 @@
 // What MPICH's C++ header declares without defining, apart from the calls that take callbacks.
+#include <mutex>
+
 #include "cxx/windows_and_files.hpp"
 
 namespace tern::cxx {
@@ -30,6 +32,17 @@ void check_file(MPI_File file, int code) { throw_if_asked(PMPI_File_get_errhandl
 
 // NOLINTBEGIN(readability-identifier-naming): the ABI dictates these names.
 namespace MPI {
+
+// The header calls this before it asks for a datatype's name.
+void MPIR_CXX_InitDatatypeNames() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    PMPI_Type_set_name(MPI_CXX_BOOL, "MPI::BOOL");
+    PMPI_Type_set_name(MPI_CXX_FLOAT_COMPLEX, "MPI::COMPLEX");
+    PMPI_Type_set_name(MPI_CXX_DOUBLE_COMPLEX, "MPI::DOUBLE_COMPLEX");
+    PMPI_Type_set_name(MPI_CXX_LONG_DOUBLE_COMPLEX, "MPI::LONG_DOUBLE_COMPLEX");
+  });
+}
 
 // The header's inline members call these after any failure.
 void MPIR_Call_world_errhand(int code) { check(code); }

@@ -68,6 +68,8 @@ using namespace tern::cxx;
 
 class Comm;
 
+void MPIR_CXX_InitDatatypeNames();
+
 class Exception {
  public:
   explicit Exception(int code) : code_(code) {}
@@ -160,6 +162,7 @@ class Datatype {
   }
   virtual void Delete_attr(int key) { call(MPI_Type_delete_attr, handle_, key); }
   virtual void Get_name(char* name, int& length) const {
+    MPIR_CXX_InitDatatypeNames();
     call(MPI_Type_get_name, handle_, name, &length);
   }
 };

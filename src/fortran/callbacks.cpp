@@ -3,10 +3,9 @@
 
 #include <memory>
 
-extern "C" void mpi_conversion_fn_null_();
-
 namespace tern::fortran {
 
+void no_conversion() asm("mpi_conversion_fn_null_");
 void f08_no_conversion() asm("__mpi_f08_callbacks_MOD_mpi_conversion_fn_null");
 void f08_no_large_conversion() asm("__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c");
 
@@ -66,7 +65,7 @@ int extent_in_file(MPI_Datatype type, MPI_Aint* extent, void* context) {
 }
 
 bool converts(Procedure procedure) {
-  return procedure != mpi_conversion_fn_null_ && procedure != f08_no_conversion &&
+  return procedure != no_conversion && procedure != f08_no_conversion &&
          procedure != f08_no_large_conversion;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #define CHECK(holds) (holds) || (std::printf("failed: %s\n", #holds), std::exit(1), false)
 
@@ -35,6 +36,10 @@ int main(int argc, char** argv) {
   world.Recv(&value, 1, MPI::INT, MPI::ANY_SOURCE, MPI::ANY_TAG, status);
   request.Wait();
   CHECK(value == 2 - rank && status.Get_tag() == 5 && status.Get_count(MPI::INT) == 1);
+
+  char name[MPI_MAX_OBJECT_NAME];
+  MPI::BOOL.Get_name(name, value);
+  CHECK(std::strcmp(name, "MPI::BOOL") == 0);
 
   MPI::Op tens, hundreds;
   tens.Init(append<10>, false);

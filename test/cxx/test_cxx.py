@@ -30,8 +30,7 @@ class Companion(ScratchTest):
 
     def test_the_symbols_are_there(self):
         missing = symbols(MPICH_LIBRARY) - symbols(BUILD / "lib/libmpicxx.so.12")
-        internal = "MPIR_.*|.*InitDatatypeNames.*"
-        self.assertEqual([row for row in missing if not re.fullmatch(internal, row[0])], [])
+        self.assertEqual([name for name, _ in missing if not name.startswith("MPIR_")], [])
 
     def layouts(self, header, *folders):
         """Each class's size, and the names in its virtual table."""

@@ -1,6 +1,7 @@
 /* The C half of mixed.f90. */
 #include <mpi.h>
 
+// NOLINTBEGIN(readability-identifier-naming): gfortran adds the underscores.
 static int calls;
 
 static void* attribute(const int* comm, const int* key) {
@@ -56,3 +57,4 @@ void mpi_bcast_(void* buffer, int* count, int* datatype, int* root, int* comm, i
   ++calls;
   pmpi_bcast_(buffer, count, datatype, root, comm, ierror);
 }
+// NOLINTEND(readability-identifier-naming)
