@@ -41,11 +41,12 @@ void add_cgroup_limit(std::vector<MemoryLimit>& limits, const std::string& folde
   const std::uint64_t charged =
       number_in(folder + (v2 ? "/memory.current" : "/memory.usage_in_bytes")).value_or(0);
   const std::string facts = read_small_file(folder + "/memory.stat");
-  const std::uint64_t files =
+  const std::uint64_t caches =
+      field_in(facts, "slab_reclaimable").value_or(0) +
       field_in(facts, v2 ? "active_file" : "total_active_file").value_or(0) +
       field_in(facts, v2 ? "inactive_file" : "total_inactive_file").value_or(0);
   limits.push_back({fmt::format("the cgroup's limit of {} ({}{})", size_text(limit), folder, file),
-                    left_of(limit, left_of(charged, files))});
+                    left_of(limit, left_of(charged, caches))});
 }
 
 std::uint64_t soft_limit(int resource) noexcept {

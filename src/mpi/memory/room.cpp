@@ -41,16 +41,22 @@ void require_room(std::uint64_t bytes) {
   credit_expires = coarse_now() + kReadingLasts;
 }
 
-Promise::Promise(std::uint64_t bytes) : bytes_(bytes) {
-  const std::uint64_t with_others = ch3::heap_state().promised += bytes;
-  try {
-    require_room(with_others);
-  } catch (...) {
-    ch3::heap_state().promised -= bytes;
-    throw;
-  }
+Promise::Promise(TakenOver /*unused*/, std::uint64_t bytes)
+    : promised_(ch3::heap_state().promised), bytes_(bytes) {}
+
+// Delegates, so that the destructor withdraws the bytes if the second check fails.
+Promise::Promise(std::uint64_t bytes) : Promise(TakenOver{}, 0) {
+  // A hopeless request must never be counted, or others would be refused on its account.
+  require_room(promised_ + bytes);
+  bytes_ = bytes;
+  require_room(promised_ += bytes);
 }
 
-Promise::~Promise() { ch3::heap_state().promised -= bytes_; }
+Promise::~Promise() { fulfil(bytes_); }
+
+void Promise::fulfil(std::uint64_t bytes) noexcept {
+  bytes_ -= bytes;
+  promised_ -= bytes;
+}
 
 }  // namespace tern::mpi

@@ -3,6 +3,7 @@
 // error.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 namespace tern::mpi {
@@ -16,11 +17,20 @@ class Promise {
  public:
   // Throws as require_room does.
   explicit Promise(std::uint64_t bytes);
+  // Of bytes that another promise hands over.
+  struct TakenOver {};
+  Promise(TakenOver /*unused*/, std::uint64_t bytes);
   Promise(const Promise&) = delete;
   Promise& operator=(const Promise&) = delete;
   ~Promise();
 
+  // Those bytes stay counted, and must be taken over.
+  void hand_over(std::uint64_t bytes) noexcept { bytes_ -= bytes; }
+  // Those bytes are committed, so the limits count them now.
+  void fulfil(std::uint64_t bytes) noexcept;
+
  private:
+  std::atomic<std::uint64_t>& promised_;  // the host's total
   std::uint64_t bytes_;
 };
 

@@ -102,14 +102,20 @@ SlabShape shape_of(const Comm& comm, const SlabRequest& request, std::span<const
   return shape;
 }
 
-// Other jobs may take memory meanwhile, which the check of the node's total could not know.
 void commit(ch3::Extent extent, std::byte* address) {
+  if (!ch3::commit_pages(extent, address)) {
+    fail(MPI_ERR_NO_MEM, "the kernel has no pages to give; ask for less");
+  }
+}
+
+// Other jobs may take memory meanwhile, which the check of the node's total could not know.
+void commit_in_steps(ch3::Extent extent, std::byte* address, Promise& promise) {
   for (std::uint64_t done = 0; done < extent.size; done += kCommitStep) {
     const std::uint64_t rest = extent.size - done;
+    const std::uint64_t step = std::min(rest, kCommitStep);
     if (done != 0) require_room(rest);
-    if (!ch3::commit_pages({extent.offset + done, std::min(rest, kCommitStep)}, address + done)) {
-      fail(MPI_ERR_NO_MEM, "the kernel has no pages to give; ask for less");
-    }
+    commit({extent.offset + done, step}, address + done);
+    promise.fulfil(step);
   }
 }
 
@@ -202,11 +208,19 @@ Slab::Slab(Comm& comm, const SlabRequest& request) : backing_(std::make_unique<B
   const std::vector<Outcome> grants =
       together(comm, shape.size, [&] { return leads ? backing_->lead(shape, ranks) : Outcome(); });
   const Outcome& grant = grants[ranks.front()];
+  const auto& own = shape.parts[std::ranges::find(ranks, comm.rank()) - ranks.begin()];
+  const bool owners_commit = grant.state == Outcome::State::uncommitted && shape.paged;
+  if (leads && owners_commit) backing_->lease->hand_over_parts();
   const auto take_own_part = [&] {
+    std::optional<Promise> promise;
+    if (owners_commit) promise.emplace(Promise::TakenOver{}, own.size);
     if (!leads) backing_->attach(shape, grant.offset);
-    if (grant.state == Outcome::State::uncommitted && shape.paged) {
-      const auto& own = shape.parts[std::ranges::find(ranks, comm.rank()) - ranks.begin()];
-      commit({grant.offset + own.offset, own.size}, backing_->base + own.offset);
+    // Unless it comes from the cache, its first rank may have replaced its pages.
+    if (!leads && (owners_commit || (!shape.paged && shape.size > kPage))) {
+      ch3::forget_pages({grant.offset, shape.size});
+    }
+    if (promise) {
+      commit_in_steps({grant.offset + own.offset, own.size}, backing_->base + own.offset, *promise);
     }
     return Outcome();
   };

@@ -119,6 +119,11 @@ SlabLease::~SlabLease() {
   }
 }
 
+void SlabLease::hand_over_parts() noexcept {
+  if (!promise_) return;
+  for (const SlabShape::Part& part : shape_.parts) promise_->hand_over(part.size);
+}
+
 void SlabLease::set_committed() noexcept {
   committed_ = true;
   promise_.reset();

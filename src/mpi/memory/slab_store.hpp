@@ -43,6 +43,8 @@ class SlabLease {
 
   [[nodiscard]] std::uint64_t offset() const noexcept { return place_.offset; }
   [[nodiscard]] bool committed() const noexcept { return committed_; }
+  // From now on, each part's owner holds the promise of its bytes.
+  void hand_over_parts() noexcept;
   // Call once every part has been committed.
   void set_committed() noexcept;
 

@@ -129,6 +129,7 @@ std::optional<Extent> claim_in_heap(std::uint64_t size, MemoryKind kind) noexcep
     while (extent < units.end() && !heap.state->extent.compare_exchange_weak(extent, units.end())) {
     }
     widen_access();
+    forget_pages(units);
     if (is_accessible(units.offset, units.size)) return units;
   } catch (const std::exception&) {
     // This rank's file size limit is lower than that of the rank that sized the heap.
@@ -186,6 +187,14 @@ bool commit_pages(Extent extent, std::byte* address) noexcept {
 void discard_pages(Extent pages) noexcept {
   fallocate(file(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, file_offset(pages.offset),
             static_cast<off_t>(pages.size));
+  forget_pages(pages);
+}
+
+void forget_pages(Extent extent) noexcept {
+  // A slab beyond the heap has a new mapping.
+  if (!is_accessible(extent.offset, extent.size)) return;
+  const std::size_t lead = extent.offset % kPage;
+  madvise(heap.base + extent.offset - lead, lead + extent.size, MADV_DONTNEED);
 }
 
 bool charge(std::uint64_t bytes) noexcept {

@@ -48,6 +48,10 @@ nemesis::Mapping map_extent(Extent extent, std::size_t alignment);
 bool commit_pages(Extent extent, std::byte* address) noexcept;
 // Gives the memory of whole pages back to the system. They then read as zeros.
 void discard_pages(Extent pages) noexcept;
+// For heap that another process may have discarded since this one used it; the content is kept.
+// libfabric caches registrations by address, and learns of new pages only by this process's munmap
+// and madvise. A network card would otherwise go on using the old ones.
+void forget_pages(Extent extent) noexcept;
 
 // Counts bytes against TERN_SHM_LIMIT. False, and nothing is counted, if they would pass it.
 bool charge(std::uint64_t bytes) noexcept;

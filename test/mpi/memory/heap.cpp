@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mpi/memory/measures.hpp"
+#include "mpid/restrictions.hpp"
 
 using namespace test;
 
@@ -110,6 +111,28 @@ MPI_CASE(heap, a_wrong_address_is_refused) {
 MPI_CASE(heap, a_forked_child_has_its_own) {
   const std::span<char> block = allocate(100000);
   fork_and_write(block, true);
+  OK(MPI_Free_mem(block.data()));
+}
+
+// Run without cross-memory attach. Any way with two copies would need the sender, and hang.
+MPI_CASE(heap_use, a_long_message_is_copied_straight_from_the_senders_block) {
+  const Turns turns;
+  const std::span<char> block = allocate(4 * kMebi);
+  std::ranges::fill(block, static_cast<char>(rank + 1));
+  if (rank == 0) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    int done = 0;
+    OK(MPI_Isend(block.data(), 4 * kMebi, MPI_CHAR, 1, 0, MPI_COMM_WORLD, &request));
+    OK(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+    turns.give(1);
+    Turns::await();
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+  } else {
+    Turns::await();
+    OK(MPI_Recv(block.data(), 4 * kMebi, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    turns.give(0);
+  }
+  CHECK(holds(block, 1));
   OK(MPI_Free_mem(block.data()));
 }
 

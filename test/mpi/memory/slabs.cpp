@@ -54,6 +54,21 @@ void use_and_free(long bytes) {
   window.free();
 }
 
+// While rank 0 does that, the others must get every small window that they ask for.
+template <class Work>
+void beside_small_windows(const Work& work) {
+  OK(MPI_Barrier(MPI_COMM_WORLD));
+  if (rank == 0) work();
+  MPI_Request finished = MPI_REQUEST_NULL;
+  OK(MPI_Ibarrier(MPI_COMM_WORLD, &finished));
+  for (int done = 0; done == 0;) {
+    Window window;
+    OK(window.allocate(100, MPI_COMM_SELF));
+    window.free();
+    OK(MPI_Test(&finished, &done, MPI_STATUS_IGNORE));
+  }
+}
+
 long mebibytes_in(const char* variable) {
   const char* const text = std::getenv(variable);
   return text != nullptr ? std::atol(text) * kMebi : 0;
@@ -102,6 +117,14 @@ MPI_CASE(slabs, one_ranks_excess_fails_on_all_and_the_job_goes_on) {
     CHECK_CLASS(Window().allocate(rank == size - 1 ? bytes : 8), MPI_ERR_NO_MEM);
     use_and_free(kMebi);
   }
+}
+
+MPI_CASE(slabs, a_hopeless_request_costs_no_other_rank_its_window) {
+  beside_small_windows([] {
+    for (int round = 0; round < 200; ++round) {
+      CHECK_CLASS(Window().allocate(1L << 50, MPI_COMM_SELF), MPI_ERR_NO_MEM);
+    }
+  });
 }
 
 // Pages go to the NUMA node of the process that touches them first.
@@ -195,6 +218,17 @@ MPI_CASE(limited, rivals) {
   std::puts(code == MPI_SUCCESS ? "granted" : "refused");
   OK(MPI_Barrier(MPI_COMM_WORLD));
   if (code == MPI_SUCCESS) window.free();
+}
+
+// Rank 0's window takes more than half of the room.
+MPI_CASE(limited, bystanders) {
+  beside_small_windows([] {
+    for (int round = 0; round < 3; ++round) {
+      Window window;
+      OK(window.allocate(mebibytes_in("GRANTED"), MPI_COMM_SELF));
+      window.free();
+    }
+  });
 }
 
 MPI_CASE(limited, shared_window) {

@@ -127,7 +127,8 @@ class Mounts(Limits):
             result = self.in_cgroups("0::/job/step", {
                 "job/step/memory.max": "max", f"job/memory.{other}": "max",
                 f"job/memory.{limit}": 100 * MIB, "job/memory.current": 90 * MIB,
-                "job/memory.stat": f"file 1\ninactive_file {40 * MIB}\nactive_file {20 * MIB}"})
+                "job/memory.stat": f"file 1\ninactive_file {30 * MIB}\nactive_file {20 * MIB}\n"
+                                   f"slab_reclaimable {10 * MIB}"})
             self.assert_warns_once(result, f"limit of 100 MiB .*/job/memory.{limit}")
             self.assert_all_refused(result, 2, "room for 70 MiB")
 
@@ -182,6 +183,10 @@ class Cgroup(Limits):
         result = job(4, self.enter, [CASES, "limited", "rivals"], GRANTED="70")
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertGreaterEqual(result.stdout.count("refused"), 3)
+
+    def test_a_window_that_is_being_committed_counts_once(self):
+        result = job(2, self.enter, [CASES, "limited", "bystanders"], GRANTED="70")
+        self.assertEqual(result.returncode, 0, result.stderr)
 
 
 class Scale(Limits):
