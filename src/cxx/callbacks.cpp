@@ -68,7 +68,9 @@ struct Handler {
   static constexpr std::size_t kStock = 16;
 
   [[gnu::noinline]] static void run(User* user, Handle handle, int* code) {
+    const int given = *code;
     with_object<Object>(handle, [&](auto object) { user(object, code); });
+    handled_code = given;
   }
   template <std::size_t kSlot>
   static void relay(Handle* handle, int* code, ...) {

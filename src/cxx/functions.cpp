@@ -9,10 +9,22 @@ namespace {
 template <class Handle>
 void throw_if_asked(int (*get_handler)(Handle, MPI_Errhandler*), Handle handle, int code) {
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  if (code == MPI_SUCCESS || get_handler(handle, &handler) != MPI_SUCCESS) return;
+  if (code == MPI_SUCCESS) return;
+  handled_code = MPI_SUCCESS;
+  if (get_handler(handle, &handler) != MPI_SUCCESS) return;
   const bool throws = handler == kThrowExceptions;
   PMPI_Errhandler_free(&handler);
   if (throws) throw MPI::Exception(code);
+}
+
+// The header's inline members pass on every failure, though the C call has run the handler.
+template <class Handle>
+void call_handler_once(void (*check_object)(Handle, int), int (*call_handler)(Handle, int),
+                       Handle handle, int code) {
+  const bool handled = code != MPI_SUCCESS && code == handled_code;
+  check_object(handle, code);
+  if (!handled) call_handler(handle, code);
+  handled_code = MPI_SUCCESS;
 }
 
 }  // namespace
@@ -48,18 +60,17 @@ void MPIR_CXX_InitDatatypeNames() {
 void MPIR_Call_world_errhand(int code) { check(code); }
 
 void Comm::Call_errhandler(int code) const {
-  check_comm(handle_, code);
-  if (handle_ != MPI_COMM_NULL) MPI_Comm_call_errhandler(handle_, code);
+  if (handle_ == MPI_COMM_NULL) return check(code);
+  call_handler_once(check_comm, MPI_Comm_call_errhandler, handle_, code);
 }
 
 void Win::Call_errhandler(int code) const {
-  check_win(handle_, code);
-  if (handle_ != MPI_WIN_NULL) MPI_Win_call_errhandler(handle_, code);
+  if (handle_ == MPI_WIN_NULL) return check(code);
+  call_handler_once(check_win, MPI_Win_call_errhandler, handle_, code);
 }
 
 void File::Call_errhandler(int code) const {
-  check_file(handle_, code);
-  MPI_File_call_errhandler(handle_, code);
+  call_handler_once(check_file, MPI_File_call_errhandler, handle_, code);
 }
 
 int Datatype::Pack_size(int count, const Comm& comm) const {

@@ -24,6 +24,9 @@ void check_win(MPI_Win win, int code);
 void check_file(MPI_File file, int code);
 inline void check(int code) { check_comm(MPI_COMM_WORLD, code); }
 
+// The error that a C++ handler has just been given, until the member that failed has dealt with it.
+inline thread_local int handled_code = MPI_SUCCESS;
+
 // What a C function gives in its last argument.
 template <class Result, class Function, class... Arguments>
 Result result(Function* function, const Arguments&... arguments) {

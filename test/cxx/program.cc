@@ -21,7 +21,7 @@ int copy_size(const MPI::Comm& comm, int, void* state, void*, void* out, bool& f
 }
 
 int handled = 0;
-void note(MPI::Comm&, int* code, ...) { handled = MPI::Get_error_class(*code); }
+void note(MPI::Comm&, int* code, ...) { handled += MPI::Get_error_class(*code); }
 
 int main(int argc, char** argv) {
   MPI::Init(argc, argv);
@@ -61,6 +61,8 @@ int main(int argc, char** argv) {
   clone.Set_errhandler(MPI::Comm::Create_errhandler(note));
   clone.Send(&value, 1, MPI::INT, 0, -9);
   CHECK(handled == MPI::ERR_TAG);
+  clone.MPI::Comm::Send(&value, 1, MPI::INT, 0, -9);
+  CHECK(handled == 2 * MPI::ERR_TAG);
 
   MPI::Win win = MPI::Win::Create(&value, sizeof value, 1, MPI::INFO_NULL, world);
   MPI::Win& window = win;
