@@ -84,12 +84,14 @@ std::optional<std::int64_t> parse_size(std::string_view text) {
   constexpr std::int64_t kKibi = 1 << 10;
   constexpr std::int64_t kMebi = 1 << 20;
   constexpr std::int64_t kGibi = 1 << 30;
+  constexpr std::int64_t kTebi = kGibi << 10;
   // clang-format off
   return parse_quantity(lower_case(trimmed(text)), {
       {"", 1}, {"b", 1},
-      {"k", kKibi}, {"kb", kKibi}, {"kib", kKibi},
-      {"m", kMebi}, {"mb", kMebi}, {"mib", kMebi},
-      {"g", kGibi}, {"gb", kGibi}, {"gib", kGibi}});
+      {"k", kKibi}, {"kb", kKibi}, {"ki", kKibi}, {"kib", kKibi},
+      {"m", kMebi}, {"mb", kMebi}, {"mi", kMebi}, {"mib", kMebi},
+      {"g", kGibi}, {"gb", kGibi}, {"gi", kGibi}, {"gib", kGibi},
+      {"t", kTebi}, {"tb", kTebi}, {"ti", kTebi}, {"tib", kTebi}});
   // clang-format on
 }
 

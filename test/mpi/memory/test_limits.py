@@ -49,12 +49,12 @@ class Limits(unittest.TestCase):
 
 class Settings(Limits):
     def test_a_heap_larger_than_the_machine_is_reduced(self):
-        result = job(4, TERN_HEAP_SIZE="16000 GiB")
+        result = job(4, TERN_HEAP_SIZE="15.625 TiB")
         self.assert_warns_once(result, "(available memory|cgroup)")
         self.assertIn("a heap of 15.62 TiB", result.stderr)
 
     def test_without_a_launcher(self):
-        self.assert_warns_once(run(*WINDOWS, TERN_SHM_LIMIT="64M"), "cap of 64 MiB")
+        self.assert_warns_once(run(*WINDOWS, TERN_SHM_LIMIT="64Mi"), "cap of 64 MiB")
 
     def test_strictness_makes_it_an_error(self):
         result = job(2, TERN_SHM_LIMIT="64MB", TERN_SHM_STRICT="1")
