@@ -114,6 +114,33 @@ MPI_CASE(stuck, many_calls) {
   doze();
 }
 
+// Rank 0 holds its own lock, and neither posts nor completes.
+MPI_CASE(stuck, one_sided) {
+  int* base = nullptr;
+  MPI_Win win = MPI_WIN_NULL;
+  MPI_Group all = MPI_GROUP_NULL;
+  MPI_Group first = MPI_GROUP_NULL;
+  const int zero = 0;
+  OK(MPI_Win_allocate(4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&base), &win));
+  OK(MPI_Win_set_name(win, "grid"));
+  OK(MPI_Win_get_group(win, &all));
+  OK(MPI_Group_incl(all, 1, &zero, &first));
+  if (rank == 0) OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win));
+  OK(MPI_Barrier(MPI_COMM_WORLD));
+  ready();
+  if (rank == 1 || rank == 4) {
+    OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win));
+    OK(MPI_Win_unlock(0, win));
+  } else if (rank == 2) {
+    OK(MPI_Win_start(first, 0, win));
+    OK(MPI_Win_complete(win));
+  } else if (rank == 3) {
+    OK(MPI_Win_post(first, 0, win));
+    OK(MPI_Win_wait(win));
+  }
+  doze();
+}
+
 MPI_CASE(stuck, busy) {
   ready();
   for (int stop = 0; stop == 0;) {

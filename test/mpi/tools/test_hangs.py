@@ -92,6 +92,14 @@ class Hangs(Stuck):
                   "ranks 0-4", "never reached the nonblocking collective",
                   "a cycle of waits: rank 0 -> rank 1 -> rank 0")
 
+    def test_one_sided_waits(self):
+        self.env["TERN_VIRTUAL_NODES"] = "2"
+        self.says(self.report("one_sided", 5),
+                  'rank 1: blocked in MPI_Win_lock, for an exclusive lock on rank 0 on window "grid"',
+                  "rank 2: blocked in MPI_Win_complete, for MPI_Win_post from rank 0",
+                  "rank 3: blocked in MPI_Win_wait, for MPI_Win_complete from rank 0",
+                  "rank 4: blocked in MPI_Win_unlock, for rank 0 to grant its lock")
+
     def test_spawned_jobs(self):
         self.says(self.report("parent_and_child", 1, ready=2),
                   "rank 0 of job 1: blocked in MPI_Recv, for a receive from rank 0 (rank 0 of job 0)",
