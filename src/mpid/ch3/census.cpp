@@ -10,22 +10,54 @@ constexpr std::int64_t kAllMailboxes = -1;
 void count(Unseen& unseen, std::int64_t mailbox, const Header& header, Bytes payload) noexcept {
   const Packet packet = packet_of(header);
   const bool envelope = packet == kEager || packet == kEagerStart || packet == kAnnounce;
-  if (mailbox != kAllMailboxes && (!envelope || header.target != mailbox)) return;
+  // The later fragments of an eager message keep its header's mailbox.
+  const bool addressed = envelope || packet == kEagerMore;
+  if (mailbox != kAllMailboxes && (!addressed || header.target != mailbox)) return;
   unseen.messages += envelope ? 1 : 0;
   if (carries_data(header) || mailbox == kAllMailboxes) unseen.bytes += std::ssize(payload);
+}
+
+// The records of promotion that the queue's census has passed. Their senders write to rings that
+// are not inlets yet. Never destroyed: exit handlers may call MPI.
+std::vector<Header>& promotions() {
+  static auto* const records = new std::vector<Header>;
+  return *records;
 }
 
 // `source` is a ring or a queue.
 template <class Source>
 void add_waiting(Unseen& total, Census& census, std::int64_t mailbox, const Source& source) {
+  constexpr bool kIsQueue = std::is_same_v<Source, nemesis::Queue>;
   if (census.from != source.position() || census.mailbox != mailbox) {
     census = {source.position(), source.position(), mailbox, {}};
+    if constexpr (kIsQueue) promotions().clear();
   }
   census.to = source.look_ahead(census.to, [&](const Header& header, Bytes payload) {
+    if (kIsQueue && header.kind == nemesis::kPromotion) return promotions().push_back(header);
     count(census.found, mailbox, header, payload);
   });
   total.messages += census.found.messages;
   total.bytes += census.found.bytes;
+}
+
+void add_fastbox(Unseen& total, Census& census, std::int64_t mailbox,
+                 const nemesis::RingReader& ring, const nemesis::Baton& baton) {
+  add_waiting(total, census, mailbox, ring);
+  if (const std::uint32_t word = baton.peek_anywhere()) {
+    count(total, mailbox, baton.header(word), baton.payload(word));
+  }
+}
+
+void add_promoted(Unseen& total, std::int64_t mailbox, const Header& promotion) {
+  Engine& all = engine();
+  const int own_rank = all.segment.own_rank();
+  Peer& sender = all.own_job->peer(all.placement.ranks_on_own_host()[promotion.source]);
+  const nemesis::RingReader ring(all.segment.ring(own_rank, promotion.target).data(),
+                                 all.segment.ring_capacity());
+  // The baton lies in the ring from the lower rank.
+  add_fastbox(
+      total, sender.census, mailbox, ring,
+      sender.host_rank < own_rank ? nemesis::Baton(ring.baton_line(), false) : sender.baton);
 }
 
 }  // namespace
@@ -35,11 +67,9 @@ Unseen unseen_in_shared_memory(const Context* context) noexcept {
   const std::int64_t mailbox = context != nullptr ? context->mailbox_id() : kAllMailboxes;
   Unseen total;
   add_waiting(total, all.queue_census, mailbox, all.queue);
+  for (const Header& promotion : promotions()) add_promoted(total, mailbox, promotion);
   all.inlets.for_each([&](Peer& sender) {
-    add_waiting(total, sender.census, mailbox, sender.inlet.ring);
-    if (const std::uint32_t word = sender.baton.peek_anywhere()) {
-      count(total, mailbox, sender.baton.header(word), sender.baton.payload(word));
-    }
+    add_fastbox(total, sender.census, mailbox, sender.inlet.ring, sender.baton);
   });
   // The next pass then sees all of it, even from a sender that had gone quiet.
   if (total.messages + total.bytes != 0) all.inlets.sweep();

@@ -1,5 +1,7 @@
 #include "mpid/ch3/matching.hpp"
 
+#include <map>
+
 namespace tern::ch3 {
 namespace {
 
@@ -23,6 +25,31 @@ void move_gauges(Gauges& gauges, const Arrival& message) noexcept {
   if (!message.is_offer()) return kMove(gauges, &Gauges::unexpected_bytes, bytes);
   kMove(gauges, &Gauges::rendezvous, 1);
   kMove(gauges, &Gauges::rendezvous_bytes, bytes);
+}
+
+// A queue's offers by their senders' requests, from a cancel until none is left. Few programs
+// cancel sends, so this is kept outside the queues. Never destroyed: exit handlers may call MPI.
+using Offers = std::map<std::pair<const Peer*, std::uint32_t>, Arrival*>;
+
+std::map<const UnexpectedQueue*, Offers>& offer_indices() {
+  static auto* const indices = new std::map<const UnexpectedQueue*, Offers>;
+  return *indices;
+}
+
+Offers::key_type key_of(const Arrival& offer) noexcept {
+  return {offer.sender.get(), offer.terms.request};
+}
+
+[[gnu::noinline]] void index_offer(const UnexpectedQueue& queue, Arrival& offer) {
+  const auto index = offer_indices().find(&queue);
+  if (index != offer_indices().end()) index->second.emplace(key_of(offer), &offer);
+}
+
+[[gnu::noinline]] void forget_offer(const UnexpectedQueue& queue, const Arrival& offer) noexcept {
+  const auto index = offer_indices().find(&queue);
+  if (index == offer_indices().end()) return;
+  index->second.erase(key_of(offer));
+  if (index->second.empty()) offer_indices().erase(index);
 }
 
 }  // namespace
@@ -89,6 +116,7 @@ void UnexpectedQueue::add(Arrival& message) {
   in_order_.push_back(message);
   ++length_;
   move_gauges<raise_gauge>(gauges_, message);
+  if (message.is_offer()) index_offer(*this, message);
   if (!index_) return;
   if (length_ > index_capacity_) return build_index();
   index_->add(message);
@@ -98,6 +126,7 @@ void UnexpectedQueue::remove(Arrival& message) noexcept {
   message.Link<>::unlink();
   --length_;
   move_gauges<lower_gauge>(gauges_, message);
+  if (message.is_offer()) forget_offer(*this, message);
   if (!index_) return;
   message.Link<BySourceAndTag>::unlink();
   message.Link<BySource>::unlink();
@@ -117,9 +146,15 @@ Arrival* UnexpectedQueue::search(int source, int tag) noexcept {
 }
 
 Arrival* UnexpectedQueue::find_offer(const Peer& sender, std::uint32_t request) noexcept {
-  return first_of(in_order_, [&](const Arrival& each) {
-    return each.is_offer() && each.sender.get() == &sender && each.terms.request == request;
-  });
+  if (!offer_indices().contains(this)) {
+    for (Arrival& each : in_order_) {
+      if (each.is_offer()) offer_indices()[this].emplace(key_of(each), &each);
+    }
+  }
+  const auto index = offer_indices().find(this);
+  if (index == offer_indices().end()) return nullptr;
+  const auto found = index->second.find({&sender, request});
+  return found != index->second.end() ? found->second : nullptr;
 }
 
 }  // namespace tern::ch3

@@ -61,7 +61,9 @@ void Outlet::promote() noexcept {
   }
   QueueRecord* const record = queue_.reserve(segment_->own_rank(), 0);
   if (record == nullptr) return;  // the next record tries again
-  Queue::commit(*record, {kPromotion, static_cast<std::uint32_t>(claimed_ring_), 0, 0});
+  // The source is for the census, which sees only headers.
+  Queue::commit(*record,
+                {kPromotion, static_cast<std::uint32_t>(claimed_ring_), segment_->own_rank(), 0});
   const std::span<std::byte> memory = segment_->ring(receiver_, claimed_ring_);
   prefault(memory);
   ring_ = RingWriter(memory.data(), segment_->ring_capacity());

@@ -70,6 +70,30 @@ void flood(int length, int count) {
   }
 }
 
+// Many short messages and one of several fragments, which the receiver only looks at.
+void check_first_burst(int sender, int receiver) {
+  std::vector<int> lengths(40, 8);
+  lengths.push_back(10000);
+  Message data(10000);
+  if (rank == sender) {
+    usleep(100000);  // until the receiver has left MPI
+    for (const int length : lengths)
+      OK(MPI_Send(data.data(), length, MPI_BYTE, receiver, 1, MPI_COMM_WORLD));
+  } else if (rank == receiver) {
+    const auto all_seen = [] {
+      const MPIX_Queue_figures figures = figures_of(MPI_COMM_WORLD);
+      return figures.unseen_bytes + figures.unexpected_bytes.now >= 10320;
+    };
+    for (int tries = 0; tries < 20000 && !all_seen(); ++tries) usleep(1000);
+    CHECK(all_seen());
+    const MPIX_Queue_figures figures = figures_of(MPI_COMM_NULL);
+    CHECK(figures.unseen_messages + figures.unexpected.now >= 41);
+    for (const int length : lengths)
+      OK(MPI_Recv(data.data(), length, MPI_BYTE, sender, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    CHECK(figures_of(MPI_COMM_WORLD).unseen_bytes < 100);  // the harness may speak next
+  }
+}
+
 }  // namespace
 
 MPI_CASE(queues, posted_receives_are_counted_for_their_communicator) {
@@ -162,6 +186,11 @@ MPI_CASE(queues, what_has_arrived_is_seen_without_progress) {
   OK(MPI_Comm_free(&comm));
 }
 
+// In a new job, so that the pair moves from the queue to a ring in the middle of the burst.
+MPI_CASE(first_burst, from_the_lower_rank_is_seen_whole) { check_first_burst(0, 1); }
+
+MPI_CASE(first_burst, from_the_higher_rank_is_seen_whole) { check_first_burst(2, 0); }
+
 MPI_CASE(queues, the_figures_need_a_place) {
   CHECK_CLASS(MPIX_Queue_status(MPI_COMM_WORLD, nullptr), MPI_ERR_ARG);
 }
@@ -192,6 +221,36 @@ MPI_CASE(budget, a_later_tag_passes_100000_unreceived_sends) {
   }
   OK(MPI_Waitall(kSends, sends.data(), MPI_STATUSES_IGNORE));
   CHECK_EQ(figures_of(comm).held_sends.now, 0);
+  OK(MPI_Comm_free(&comm));
+}
+
+// Last first, which would take minutes if each cancel searched the queue.
+MPI_CASE(budget, held_sends_can_be_cancelled) {
+  constexpr int kSends = 100000;
+  MPI_Comm comm = duplicate_of_world();
+  int kept = 0;
+  if (rank == 1) {
+    std::vector<MPI_Request> sends(kSends);
+    for (MPI_Request& send : sends) OK(MPI_Isend(nullptr, 0, MPI_BYTE, 0, 1, comm, &send));
+    signal(0);
+    for (int i = kSends; i-- > 0;) OK(MPI_Cancel(&sends[i]));
+    for (MPI_Request& send : sends) {
+      MPI_Status status;
+      int cancelled = 0;
+      OK(MPI_Wait(&send, &status));
+      OK(MPI_Test_cancelled(&status, &cancelled));
+      kept += 1 - cancelled;
+    }
+    CHECK(kept < kSends / 2);
+    CHECK_EQ(figures_of(comm).held_sends.now, 0);
+  } else {
+    await_signal(1);
+  }
+  OK(MPI_Bcast(&kept, 1, MPI_INT, 1, MPI_COMM_WORLD));
+  if (rank == 0) {
+    CHECK_EQ(figures_of(comm).unexpected.now, kept);
+    while (kept-- > 0) OK(MPI_Recv(nullptr, 0, MPI_BYTE, 1, 1, comm, MPI_STATUS_IGNORE));
+  }
   OK(MPI_Comm_free(&comm));
 }
 

@@ -17,6 +17,7 @@ mpi_test(mpi/pt2pt/cases huge RANKS 2 TIMEOUT 120 TAGS no-sanitizer)
 mpi_test(mpi/pt2pt/cases huge RANKS 2 ONLY shm LABEL cma ENV TERN_CMA=on TIMEOUT 120 TAGS no-sanitizer)
 
 mpi_test(mpi/pt2pt/cases queues RANKS 2 ALSO queue)
+mpi_test(mpi/pt2pt/cases first_burst RANKS 3 ONLY shm)
 mpi_test(mpi/pt2pt/cases budget RANKS 2 ALSO queue ENV ${sleepless} TERN_UNEXPECTED_LIMIT=1M)
 foreach(transport shm tcp ofi)
   if(HAVE_OFI OR NOT transport STREQUAL ofi)
