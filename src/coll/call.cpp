@@ -117,4 +117,13 @@ void allgather_with_tag(Comm& comm, const Buffer& send, const Buffer& receive, i
   run_with_tag(comm, {Kind::allgather, send, receive}, tag);
 }
 
+void final_allreduce(Comm& comm, const Buffer& buffer, const Op& op) {
+  Call call{Kind::allreduce, Buffer(MPI_IN_PLACE, buffer.count, *buffer.type), buffer, 0, &op};
+  resolve_in_place(call, comm.rank());
+  Executor::Transfers transfers;
+  Runner runner(comm, kFinalizeTag, &op, transfers);
+  perform(State::of(comm).team(runner), call);
+  runner.throw_if_failed();
+}
+
 }  // namespace tern::coll

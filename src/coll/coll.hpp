@@ -48,6 +48,9 @@ void barrier_with_tag(Comm& comm, int tag);
 void broadcast_with_tag(Comm& comm, const Buffer& buffer, int root, int tag);
 void allgather_with_tag(Comm& comm, const Buffer& send, const Buffer& receive, int tag);
 
+// In place, by messages with kFinalizeTag. No rank leaves it before all have come.
+void final_allreduce(Comm& comm, const Buffer& buffer, const Op& op);
+
 // What follows a nonblocking collective. It lives as long as the request, so it can own the
 // buffers.
 class Sequel {

@@ -3,7 +3,8 @@
 //
 //   -2 to -15               exchanges between leaders while making communicators
 //   -16 to -31              exchanges of dynamic process management
-//   -32 to -62              unassigned
+//   -32 to -61              unassigned
+//   -62                     MPI_Finalize's collective, which none of the program's can match
 //   -63                     the statistics, on their way to the rank that reports them
 //   -64                     blocking collectives, which message order keeps apart
 //   -2^28 to -2^29 + 1      nonblocking collectives, in rotation
@@ -20,6 +21,7 @@ constexpr int leader_tag(int index) noexcept { return -2 - index; }
 // `index` is below 16.
 constexpr int dynamic_tag(int index) noexcept { return -16 - index; }
 
+constexpr int kFinalizeTag = -62;
 constexpr int kStatisticsTag = -63;
 constexpr int kBlockingTag = -64;
 

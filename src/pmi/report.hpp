@@ -54,7 +54,7 @@ struct Item {
 
   Kind kind = Kind::other;
   bool moving = false;  // it has been matched, and only the data is still to come
-  std::string what;     // of `other`
+  std::string what;     // of `other`; of the rest, a remark
   std::string comm;     // as it is to be shown; may be empty
   int rank = kNone;     // the peer's, in the communicator
   int distance = 0;     // from this process's rank to that, the shorter way round

@@ -16,6 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kWriterKey = "writes_report";
+
 // A terminal or a pipe takes any number of reports.
 bool is_stream(const fs::path& path) {
   std::error_code absent;
@@ -39,20 +41,34 @@ bool can_write(const fs::path& path) {
   return made && unlink(trial.c_str()) == 0;
 }
 
+// The first rank that keeps statistics writes. If that is rank 0, other hosts need not have its
+// folders. Asking may wait for rank 0 to start, so it is left until a file proves unwritable.
+bool may_have_to_write(const pmi::JobFacts& job) {
+  if (job.host_of[job.rank] == job.host_of[0]) return true;
+  try {
+    return pmi::client().fetch(0, kWriterKey) != "1";
+  } catch (const Error&) {
+    return true;  // it has ended without using MPI
+  }
+}
+
 }  // namespace
+
+void announce_writer(pmi::Client& launcher) {
+  if (launcher.job().rank != 0 || launcher.job().host_count == 1) return;
+  launcher.publish(kWriterKey, settings().wants_statistics() ? "1" : "0");
+}
 
 Outputs::Outputs(const pmi::JobFacts& job) {
   const File wanted[] = {{"TERN_STATS_JSON", settings().stats_json, write_json},
                          {"TERN_STATS_HTML", settings().stats_html, write_page},
                          {"TERN_STATS_TIMELINE", settings().stats_timeline, write_timeline}};
-  // The first rank that keeps statistics writes, and other hosts may not have its folders.
-  const bool may_write = job.host_of[job.rank] == job.host_of[0];
   for (const File& file : wanted) {
     if (file.path.empty()) continue;
     const fs::path path = path_for(file.path, job);
-    if (may_write && !can_write(path)) {
+    if (const int obstacle = can_write(path) ? 0 : errno; obstacle != 0 && may_have_to_write(job)) {
       fail(MPI_ERR_OTHER, "{} names {}, which cannot be written: {}; name another file",
-           file.variable, path.string(), std::strerror(errno));
+           file.variable, path.string(), std::strerror(obstacle));
     }
     for (const File& other : files_) {
       if (fs::path(other.path).lexically_normal() == path.lexically_normal() && !is_stream(path)) {

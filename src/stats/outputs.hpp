@@ -6,6 +6,9 @@
 
 namespace tern::stats {
 
+// Tells the other hosts whether rank 0 will write the report. Once, before the launcher's exchange.
+void announce_writer(pmi::Client& launcher);
+
 class Outputs {
  public:
   // Fixes the paths, since the program may change its directory. Throws if a file could not be

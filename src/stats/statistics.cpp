@@ -114,6 +114,10 @@ void report_at_exit() try {
 
 }  // namespace
 
+void prepare() {
+  if (!ch3::device_started()) announce_writer(pmi::client());
+}
+
 void start() {
   if (stage == Stage::unborn && settings().wants_statistics()) {
     if (!ch3::kTrackingBuilt) {
@@ -133,11 +137,9 @@ void start() {
 void conclude(Comm& world, bool sessions_remain) {
   const bool keeping = statistics != nullptr;
   if (keeping) statistics->recorder.pause();
-  // Apart from the allreduce, which a rank that is still in one of the program's could match.
-  coll::barrier(world);
   int least[] = {keeping ? world.rank() : INT_MAX, sessions_remain ? 0 : 1};
-  coll::allreduce(world, MPI_IN_PLACE, Buffer(least, 2, Datatype::predefined(MPI_INT)),
-                  Op::predefined(MPI_MIN));
+  coll::final_allreduce(world, Buffer(least, 2, Datatype::predefined(MPI_INT)),
+                        Op::predefined(MPI_MIN));
   const auto [collector, all_are_done] = least;
   if (collector != INT_MAX && all_are_done == 0) {
     if (keeping) statistics->recorder.resume();

@@ -9,6 +9,9 @@
 
 namespace tern::stats {
 
+// Each time that the device is about to be started.
+void prepare();
+
 // Each time that the device has been started. Throws if the report could not be written.
 void start();
 

@@ -42,6 +42,16 @@ class Launchers(ReportCase):
         self.assertEqual(totals(report["pairs"], "from", "to", "transport"), {
             (0, 1, "queue"): (5, 50), (1, 2, "TCP"): (5, 50), (2, 0, "TCP"): (5, 50)})
 
+    def test_files_are_checked_on_the_host_that_writes(self):
+        hosts = (MPIEXEC, "-launcher-exec", self.network.rsh, "-H", "node1,node2")
+        second = (":", "-env", "TERN_STATS_JSON", "missing/out", TRAFFIC, "idle")
+        env = {"TERN_INTERFACES": "eth0"}
+        self.launch(*hosts, "-n", 1, TRAFFIC, "idle", *second, env={**env, **JSON})
+        self.assertEqual(len(self.load()["ranks"]), 2)
+        job = self.start(*self.network.hosts[0].command(*hosts, "-n", 1, TRAFFIC, "idle", *second),
+                         env=env)
+        self.assertIn("missing/out, which cannot be written", self.finish(job, None)[1])
+
 
 if __name__ == "__main__":
     namespaces.require(HYDRA[0], OPEN_MPI[0])

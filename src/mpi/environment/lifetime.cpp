@@ -32,6 +32,7 @@ void add_instance() {
   define_datatypes();
   if (instances == 0) {
     coll::check_settings();
+    stats::prepare();
     ch3::start_device(/*all_ranks_call=*/!sessions_used);
     answer_launcher();
     pmi::client().set_finalized(false);

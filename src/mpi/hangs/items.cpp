@@ -3,6 +3,7 @@
 #include "coll/state.hpp"
 #include "coll/tags.hpp"
 #include "comm/comm_owner.hpp"
+#include "mpi/rma/wire.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -16,9 +17,13 @@ bool is_nonblocking(int tag) {
   return tag <= coll::nonblocking_tag(0) && tag > coll::persistent_tag(0);
 }
 
-bool is_collective(int tag) {
-  return tag == coll::kBlockingTag ||
-         (tag <= coll::nonblocking_tag(0) && tag > coll::private_tag(0));
+bool is_blocking(const Comm& comm, int tag) {
+  return tag == coll::kBlockingTag || tag == coll::kFinalizeTag ||
+         (tag == rma::kBarrierTag && comm.owner != nullptr);
+}
+
+bool is_collective(const Comm& comm, int tag) {
+  return is_blocking(comm, tag) || (tag <= coll::nonblocking_tag(0) && tag > coll::private_tag(0));
 }
 
 pmi::ProcessId id_of(ch3::Process process) { return {process.job->id(), process.rank}; }
@@ -55,8 +60,9 @@ std::string label_of(const Comm& comm) {
   if (comm.owner != nullptr) {
     constexpr int kKindBits = 0x3c000000;
     const int handle = comm.owner->owner_handle();
-    const char* const kind = (handle & kKindBits) == MPI_WIN_NULL ? "window" : "file";
-    return comm.name.empty() ? fmt::format("a {}", kind) : fmt::format("{} {:?}", kind, comm.name);
+    // A file's has a name that says what it is.
+    if ((handle & kKindBits) != MPI_WIN_NULL) return pmi::printable(comm.name);
+    return comm.name.empty() ? "a window" : fmt::format("window {:?}", comm.name);
   }
   if (!comm.name.empty()) return fmt::format("communicator {:?}", comm.name);
   if (comm.user_references == 0) return "a freed or internal communicator";
@@ -67,19 +73,10 @@ std::string label_of(const Comm& comm) {
 }  // namespace
 
 std::vector<const Comm*> users_communicators() {
-  // Handles are reused, so only a program with more than this many at once has any beyond.
-  constexpr unsigned kMostCommunicators = 16384;
-  constexpr unsigned kFirstMade = 0x80000000U | MPI_COMM_NULL;
   std::vector<const Comm*> found;
-  const auto consider = [&](MPI_Comm handle) {
-    const Comm* const comm = Comm::find(handle);
-    if (comm != nullptr && comm->peer_count() > 0) found.push_back(comm);
-  };
-  consider(MPI_COMM_WORLD);
-  consider(MPI_COMM_SELF);
-  for (unsigned index = 0; index < kMostCommunicators; ++index) {
-    consider(static_cast<MPI_Comm>(kFirstMade | index));
-  }
+  Comm::for_each([&](const Comm& comm) {
+    if (comm.peer_count() > 0) found.push_back(&comm);
+  });
   return found;
 }
 
@@ -97,7 +94,7 @@ Sketch Sketch::of_message(Kind kind, const ch3::Context& context, int rank, int 
   if (rank == MPI_ANY_SOURCE) rank = Item::kAny;
   if (tag == MPI_ANY_TAG) return {kind, comm, rank, Item::kAny, bytes};
   if (tag >= 0 || tag == Item::kNone) return {kind, comm, rank, tag, bytes};
-  if (is_collective(tag)) return {Kind::collective, comm, rank, tag};
+  if (is_collective(*comm, tag)) return {Kind::collective, comm, rank, tag};
   return {.comm = comm, .rank = rank, .what = "a step of the call"};
 }
 
@@ -123,6 +120,9 @@ Sketch Sketch::of_transfer(const ch3::Request& request) {
       of_message(Kind::send, context, rank, packet == ch3::kData ? Item::kNone : request.packet.tag,
                  static_cast<std::int64_t>(request.terms.bytes));
   send.moving = packet == ch3::kData;
+  if (send.kind == Kind::send && !send.moving && (request.duties & ch3::Request::kRefused) != 0) {
+    send.what = "held back, since that rank is over TERN_UNEXPECTED_LIMIT";
+  }
   return send;
 }
 
@@ -159,7 +159,7 @@ Item Sketch::item() const {
 
   add_members(item.members, known.destinations());
   if (known.is_inter()) add_members(item.members, *known.members);
-  item.position = position_in(known, tag != coll::kBlockingTag);
+  item.position = position_in(known, !is_blocking(*comm, tag));
   if (&known != comm || (tag != coll::kBlockingTag && !is_nonblocking(tag))) {
     item.position.begun = -1;
   } else if (is_nonblocking(tag)) {

@@ -105,6 +105,7 @@ std::string Wording::item(const RankPicture& owner, const Item& item, Detail det
     text += detail >= Detail::untagged ? ", tags not shown," : fmt::format(", tag {},", item.tag);
   }
   if (!item.comm.empty()) text += " on " + item.comm;
+  if (item.kind != Item::Kind::other && !item.what.empty()) text += " (" + item.what + ")";
   return item.moving ? text + " (matched, and under way)" : text;
 }
 

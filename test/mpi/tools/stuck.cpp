@@ -173,6 +173,38 @@ MPI_CASE(bare_stuck, unreceived_bsend) {
   OK(MPI_Finalize());
 }
 
+MPI_CASE(stuck, fence) {
+  MPI_Win win = MPI_WIN_NULL;
+  OK(MPI_Win_create(nullptr, 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win));
+  ready();
+  if (rank == 2) receive(0, 1);
+  OK(MPI_Win_fence(0, win));
+}
+
+// With a small budget.
+MPI_CASE(stuck, beyond_the_budget) {
+  const std::vector<char> data(1000);
+  ready();
+  for (;;) OK(MPI_Send(data.data(), 1000, MPI_BYTE, 1 - rank, 5, MPI_COMM_WORLD));
+}
+
+MPI_CASE(bare_stuck, skipped_barrier) {
+  OK(MPI_Init(nullptr, nullptr));
+  OK(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
+  ready();
+  if (rank != 0) OK(MPI_Barrier(MPI_COMM_WORLD));
+  OK(MPI_Finalize());
+}
+
+// The last has a handle far beyond the first ones.
+MPI_CASE(stuck, among_many_communicators) {
+  MPI_Comm last = MPI_COMM_NULL;
+  for (int count = 0; count < 17000; ++count) OK(MPI_Comm_dup(MPI_COMM_SELF, &last));
+  send(0, 8, last);
+  ready();
+  receive(0, 7, last);
+}
+
 MPI_CASE(threads_stuck, three_receives) {
   ready();
   std::thread first([] { receive(1 - rank, 1); });

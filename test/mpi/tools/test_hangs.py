@@ -110,6 +110,24 @@ class Hangs(Stuck):
                   "rank 0: blocked in MPI_Finalize, for a send of 1048576 bytes to rank 1, tag 4",
                   "that rank is in MPI_Finalize, and never received it")
 
+    def test_finalize_matches_no_collective_of_the_programs(self):
+        self.says(self.report("skipped_barrier", 3, suite="bare_stuck"),
+                  f"rank 0: blocked in MPI_Finalize {WORLD}",
+                  f"rank 0 never reached the MPI_Barrier {WORLD}, in which ranks 1-2 wait")
+
+    def test_a_fence_is_a_collective(self):
+        self.says(self.report("fence", 4),
+                  "rank 2 never reached the MPI_Win_fence on a window, in which ranks 0-1,3 wait")
+
+    def test_sends_that_the_budget_holds_back(self):
+        self.env["TERN_UNEXPECTED_LIMIT"] = "64K"
+        self.says(self.report("beyond_the_budget", 2),
+                  f"rank 0: blocked in MPI_Send, for a send of 1000 bytes to rank 1, tag 5, {WORLD} "
+                  "(held back, since that rank is over TERN_UNEXPECTED_LIMIT)", "a cycle of waits")
+
+    def test_every_communicator_is_searched(self):
+        self.says(self.report("among_many_communicators", 1), "a near miss on the tag at rank 0")
+
     def test_ranks_that_never_call_mpi(self):
         job = self.start(MPIEXEC, "-timeout", 0.3, "-n", 3, "sleep", 60)
         self.says(self.finish(job, 124)[1], "ranks 0-2: outside MPI, before MPI_Init")
