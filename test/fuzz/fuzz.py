@@ -9,6 +9,7 @@ that begin "// Sources:". After a line "// Links the core", all else comes unins
 build tree's libcore. The files in seeds/NAME, if any, are its first inputs.
 """
 
+import fcntl
 import os
 import re
 import shutil
@@ -20,27 +21,38 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parent.parent
 BUILD = Path(os.environ.get("BUILD", ".")).resolve()
-OUTPUT = BUILD / "test/fuzz/out"
-COMPILER = ["clang++", "-std=c++20", "-O1", "-gline-tables-only", "-D_GLIBCXX_ASSERTIONS",
+# The fixed run is so short that optimising would cost more than it saves.
+LEVEL = "O1" if sys.argv[2:] else "O0"
+OUTPUT = BUILD / "test/fuzz/out" / LEVEL
+COMPILER = ["clang++", "-std=c++20", f"-{LEVEL}", "-gline-tables-only", "-D_GLIBCXX_ASSERTIONS",
             "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
 INCLUDES = [f"-I{top / folder}" for top in (SOURCE, BUILD)
             for folder in ("src", "src/include", "test", ".")]
-QUICK_RUN = ["-seed=1", "-runs=20000", "-max_total_time=5", "-len_control=0"]
+# A count and no time limit, so that a loaded machine tries the same inputs.
+QUICK_RUN = ["-seed=1", "-runs=1000", "-len_control=0"]
 LIMITS = ["-rss_limit_mb=1024", "-malloc_limit_mb=256", "-timeout=20"]
 
 
-def compiled(source):
-    """Targets share object files, which are kept until something that they include changes."""
-    made = OUTPUT / (str(source.relative_to(SOURCE)).replace("/", "-") + ".o")
+def made_from(source, suffix, options, also=()):
+    """Targets share what is compiled, which is kept until something that it includes changes."""
+    made = OUTPUT / (str(source.relative_to(SOURCE)).replace("/", "-") + suffix)
     rule = made.with_suffix(".d")
-    if made.exists():
-        inputs = [Path(word) for word in rule.read_text().split()[1:] if word != "\\"]
-        if all(path.exists() and path.stat().st_mtime < made.stat().st_mtime for path in inputs):
-            return made
-    partial = made.with_suffix(f".{os.getpid()}")
-    subprocess.run([*COMPILER, *INCLUDES, "-MMD", "-MF", rule, "-c", source, "-o", partial],
-                   check=True)
-    return partial.replace(made)
+    with made.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if made.exists():
+            inputs = [Path(word) for word in rule.read_text().split()[1:] if word != "\\"]
+            if all(path.exists() and path.stat().st_mtime <= made.stat().st_mtime
+                   for path in [*inputs, *also]):
+                return made
+        subprocess.run([*COMPILER, *INCLUDES, "-MD", "-MF", rule, *options, source, "-o", made],
+                       check=True)
+    return made
+
+
+def compiled(source):
+    common = made_from(SOURCE / "maint/precompiled.hpp", ".pch",
+                       ["-fpch-instantiate-templates", "-x", "c++-header"])
+    return made_from(source, ".o", ["-include-pch", common, "-c"], also=[common])
 
 
 def with_core(name, objects):

@@ -2,10 +2,7 @@
 // knows the secret, but only a message that it leaves intact may count as proof.
 // Sources: mpi/dynamic/dial.cpp mpi/dynamic/port.cpp mpi/dynamic/stream.cpp
 // Sources: netmod/tcp/address.cpp netmod/tcp/sockets.cpp netmod/interfaces.cpp netmod/proof.cpp
-// Sources: util/error.cpp util/parse.cpp util/secret.cpp util/settings.cpp
-
-// clang and GCC mangle the function behind fmt::format_to differently, so this file supplies it.
-#define FMT_HEADER_ONLY
+// Sources: util/error.cpp util/parse.cpp util/secret.cpp
 
 #include <fuzzer/FuzzedDataProvider.h>
 
@@ -19,6 +16,7 @@
 #include "mpid/ch3/progress.hpp"
 #include "netmod/loader.hpp"
 #include "netmod/tcp/sockets.hpp"
+#include "util/settings.hpp"
 
 namespace {
 
@@ -104,8 +102,17 @@ bool tern::ch3::wait_for_descriptor(int /*descriptor*/, short /*events*/,
 bool tern::ch3::progress() noexcept { return false; }
 tern::netmod::Options tern::netmod::read_options(bool /*several_hosts*/) { std::abort(); }
 
+const tern::Settings& tern::settings() {
+  static const Settings fixed = [] {
+    Settings made;
+    made.netmod = "none";  // so that a port is only a Unix socket
+    made.peer_timeout = kNever;
+    return made;
+  }();
+  return fixed;
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  setenv("TERN_NETMOD", "none", 1);  // so that a port is only a Unix socket
   Party other{{data, size}};
   party = &other;
   try {

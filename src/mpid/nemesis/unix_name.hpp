@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace tern::nemesis {
 
@@ -14,9 +15,9 @@ class UnixName {
  public:
   UnixName(const char* purpose, std::uint64_t job, std::uint64_t number) {
     address_.sun_family = AF_UNIX;
-    char* const name = address_.sun_path + 1;
-    const char* const end = fmt::format_to(name, "tern/{:x}/{}/{}", job, purpose, number);
-    length_ = offsetof(sockaddr_un, sun_path) + 1 + (end - name);
+    const std::string name = fmt::format("tern/{:x}/{}/{}", job, purpose, number);
+    length_ = offsetof(sockaddr_un, sun_path) + 1 +
+              name.copy(address_.sun_path + 1, sizeof address_.sun_path - 1);
   }
 
   [[nodiscard]] const sockaddr* address() const noexcept {
