@@ -121,7 +121,9 @@ class Conversation {
       if (!transfers_.empty()) cancel(*transfers_[below(transfers_.size())].request);
     } else if (choice == 6) {
       const std::optional<Outcome> found = probe(*context_, source, tag);
-      if (found) probed_.push_back(&take_probed(*context_, *found));
+      if (!found || found->error != MPI_SUCCESS) return;
+      require(found->source == 0, "a probe names a rank that does not exist");
+      probed_.push_back(&take_probed(*context_, *found));
     } else if (!probed_.empty()) {
       receive_probed();
     }
@@ -194,6 +196,7 @@ class Conversation {
     const bool succeeded = outcome.error == MPI_SUCCESS && !outcome.cancelled;
     const bool received = succeeded && transfer.receives;
     require(outcome.bytes <= transfer.room, "a status counts more than its buffer holds");
+    require(!received || outcome.source == 0, "a status names a rank that does not exist");
     std::vector<std::byte> expected(transfer.memory.size());
     for (std::size_t i = 0; i < outcome.bytes; ++i) {
       const std::size_t at = i * transfer.stride;

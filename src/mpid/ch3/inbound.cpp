@@ -29,6 +29,12 @@ constexpr std::uint64_t kLongestMessage = std::uint64_t{1} << 48;
                   bytes, room));
 }
 
+[[gnu::cold]] void disown(Outcome& outcome) noexcept {
+  const int claimed = std::exchange(outcome.source, MPI_ANY_SOURCE);
+  outcome.error = record_error(
+      MPI_ERR_OTHER, fmt::format("a malformed message claims the impossible rank {}", claimed));
+}
+
 void set_outcome(Request& receive, const Header& message, std::size_t bytes) noexcept {
   const std::size_t room = receive.payload.remaining();
   receive.outcome.source = message.source;
@@ -43,6 +49,7 @@ void set_outcome(Request& receive, const Header& message, std::size_t bytes) noe
 void match(Request& receive, const Peer& sender, const Header& message,
            std::size_t bytes) noexcept {
   set_outcome(receive, message, bytes);
+  if (!is_possible_source(*receive.context, message)) disown(receive.outcome);
   if (receive.tracked()) [[unlikely]] {
     record_match(receive, sender, message, inward_transport(sender, message));
   }

@@ -6,6 +6,11 @@
 
 namespace tern::ch3 {
 
+// Whether a message's first header names a rank of that communicator. Nothing else vouches for it.
+inline bool is_possible_source(const Context& context, const Header& message) noexcept {
+  return static_cast<unsigned>(message.source) < static_cast<unsigned>(context.peer_count());
+}
+
 // Handles what is waiting in the receive queue and the fastboxes; says whether anything was.
 bool poll_shared_memory() noexcept;
 void drain_inlet_fully(Peer& peer) noexcept;

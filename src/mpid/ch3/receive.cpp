@@ -48,16 +48,33 @@ template <class OnMatch>
   return true;
 }
 
+[[gnu::cold]] void reject(Mailbox& mailbox, Arrival& message) noexcept {
+  const Ref<Peer> sender = message.sender;
+  mailbox.unexpected.remove(message);
+  message.discard();
+  fail_peer(*sender, "it sent a message in the name of an impossible rank");
+}
+
+// A mailbox receives before it knows its communicator's size, so a source is checked only now.
+[[gnu::always_inline]] inline Arrival* find_unexpected(Context& context, int source,
+                                                       int tag) noexcept {
+  for (;;) {
+    Arrival* const message = context.mailbox().unexpected.find(source, tag);
+    if (message == nullptr || source != MPI_ANY_SOURCE) return message;
+    if (is_possible_source(context, message->header)) return message;
+    reject(context.mailbox(), *message);
+  }
+}
+
 // A whole eager message that came early needs no request either.
 bool receive_early_message(Context& context, const Buffer& buffer, int source, int tag,
                            Outcome& outcome) noexcept {
   if (tracking() || !buffer.contiguous()) return false;
-  UnexpectedQueue& unexpected = context.mailbox().unexpected;
-  Arrival* const message = unexpected.find(source, tag);
+  Arrival* const message = find_unexpected(context, source, tag);
   if (message == nullptr || !message->is_whole() || message->terms.bytes > buffer.bytes()) {
     return false;
   }
-  unexpected.remove(*message);
+  context.mailbox().unexpected.remove(*message);
   outcome = {message->header.source, message->header.tag, message->terms.bytes};
   nemesis::copy_bytes(buffer.first_byte(), message->data(), outcome.bytes);
   message->destroy();
@@ -165,7 +182,7 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag) 
   if (may_come_by_socket(context, peer)) [[unlikely]] {
     engine().netmod_waits.begin(request);
   }
-  if (Arrival* const message = mailbox.unexpected.find(source, tag)) {
+  if (Arrival* const message = find_unexpected(context, source, tag)) {
     mailbox.unexpected.remove(*message);
     return receive_arrival(request, *message);
   }
@@ -189,7 +206,7 @@ Request& start_receive(Context& context, const Buffer& buffer, int source, int t
 }
 
 std::optional<Outcome> probe(Context& context, int source, int tag) {
-  if (const Arrival* const message = context.mailbox().unexpected.find(source, tag)) {
+  if (const Arrival* const message = find_unexpected(context, source, tag)) {
     return Outcome{message->header.source, message->header.tag, message->terms.bytes};
   }
   const Peer* const dead = engine().failed_peers != 0 ? failed_source(context, source) : nullptr;
