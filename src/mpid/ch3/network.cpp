@@ -28,6 +28,11 @@ std::optional<std::string_view> address_for(std::string_view netmod, std::string
   return std::nullopt;
 }
 
+// An ask lasts only as long as the connection that carried it. Its sender may have exited, and
+// calling it back would count it as dead. One that lives on asks again at need.
+void forget_own_ask(Peer& peer) noexcept { peer.allowance.asking = Allowance::Asking::no; }
+void forget_its_ask(Peer& peer) noexcept { peer.awaits_grant = false; }
+
 }  // namespace
 
 Network::Network(const pmi::JobFacts& job, nemesis::Doorbell& doorbell) noexcept
@@ -81,6 +86,10 @@ bool Network::connect(Peer& peer) noexcept {
       tern::fail(MPI_ERR_OTHER, "its address is unknown");
     }
     if (peer.path == Path::link) {
+      if (peer.awaits_grant && peer.backlog.empty() && peer.streams.empty()) {
+        links.poll();  // it may have gone since it asked
+        if (!peer.awaits_grant || peer.failed()) return false;
+      }
       peer.outlet = links.connect(peer.name, peer.contact->secret);
       if (peer.outlet.open() && name() < peer.name) {
         peer.baton = nemesis::Baton(peer.outlet.baton_line(), true);
@@ -128,6 +137,10 @@ void Network::retire_baton(Peer& peer, nemesis::Direction ending) const noexcept
 
 bool Network::hang_up(Peer& peer) noexcept {
   if (engine().handling_packets()) return false;
+  // An answer that missed this connection would open another, perhaps after this process's exit.
+  const bool awaits_answer = peer.allowance.asking == Allowance::Asking::sent && !peer.failed();
+  if (awaits_answer && peer.endpoint != nullptr) return false;
+  forget_own_ask(peer);
   if (peer.endpoint != nullptr) {
     peer.netmod->netmod->release(*std::exchange(peer.endpoint, nullptr));
     engine().netmods.refresh(*peer.netmod);
@@ -180,7 +193,14 @@ netmod::Peer* Network::attach(netmod::ProcessName name) noexcept {
   return peer.get();
 }
 
-void Network::detach(netmod::Peer& peer) noexcept { own(peer).release(); }
+void Network::detach(netmod::Peer& peer) noexcept {
+  Peer& other = own(peer);
+  forget_own_ask(other);
+  if (other.endpoint == nullptr && other.heard_through == engine().netmods.being_polled()) {
+    forget_its_ask(other);
+  }
+  other.release();
+}
 
 std::byte* Network::place(netmod::Peer& peer, const netmod::Header& header,
                           std::size_t length) noexcept {
@@ -222,12 +242,16 @@ void Network::link_ended(netmod::ProcessName other, nemesis::Direction direction
   if (other.job == job_.id) return;
   const HandlingPackets handling;
   const Ref<Peer> peer = Peer::named(other);
-  if (direction == nemesis::Direction::outward) peer->outlet = {};
+  if (direction == nemesis::Direction::outward) {
+    peer->outlet = {};
+    forget_own_ask(*peer);
+  }
   drain_inlet_fully(*peer);
   retire_baton(*peer, direction);
   if (direction == nemesis::Direction::inward) {
     engine().inlets.remove(*peer);
     peer->inlet = {};
+    forget_its_ask(*peer);
     peer->release();
   }
   if (died) fail_peer(*peer, "it ended without disconnecting (shared memory, on this host)");

@@ -158,6 +158,8 @@ void Links::close_outward(netmod::ProcessName receiver) noexcept {
 }
 
 void Links::close_all() noexcept {
+  // A link that was never accepted would get no goodbye, and its maker would report a death.
+  if (listener_) accept_all();
   while (!links_.empty()) end(*links_.front(), false);
 }
 

@@ -245,6 +245,30 @@ MPI_CASE(spawn, a_child_that_finalizes_while_connected_loses_nothing) {
   OK(MPI_Comm_free(&inter));
 }
 
+// Enough that the sender asks for leave to send more, but not so much that it needs the answer.
+constexpr int kLongFarewell = 400;
+
+MPI_CASE(role, many_last_words) {
+  pause_ms(50);
+  const std::string text(1000, 'w');
+  for (int line = 0; line < kLongFarewell; ++line) send_text(text, 0, parent());
+}
+
+MPI_CASE(spawn, a_child_that_ends_with_a_question_open_is_not_lost) {
+  MPI_Comm inter = spawn_role("many_last_words", 1);
+  pause_ms(500);
+  for (int line = 0; rank == 0 && line < kLongFarewell; ++line) {
+    CHECK(receive_text(0, inter) == std::string(1000, 'w'));
+  }
+  for (int look = 0; look < 5; ++look) {
+    int found = 0;
+    OK(MPI_Iprobe(0, MPI_ANY_TAG, inter, &found, MPI_STATUS_IGNORE));
+    CHECK(!found);
+    pause_ms(2);
+  }
+  OK(MPI_Comm_free(&inter));
+}
+
 MPI_CASE(role, outlive) {
   pause_ms(200);
   CHECK(receive_text(0, parent()) == "farewell");
