@@ -1,5 +1,7 @@
 // MPIX_Queue_status.
 
+#include <algorithm>
+
 #include "api/pt2pt.hpp"
 #include "comm/comm.hpp"
 #include "mpid/ch3/census.hpp"
@@ -15,16 +17,17 @@ void queue_status(Comm* comm, MPIX_Queue_figures* figures) {
   const ch3::Gauges& gauges = comm != nullptr ? comm->gauges() : ch3::process_gauges;
   const ch3::Unseen unseen = ch3::unseen_in_shared_memory(comm);
   const auto both = [](const ch3::Gauge& gauge) { return MPIX_Queue_level{gauge.now, gauge.peak}; };
-  *figures = {.posted = both(gauges.posted),
-              .unexpected = both(gauges.unexpected),
-              .unexpected_bytes = both(gauges.unexpected_bytes),
-              .rendezvous = both(gauges.rendezvous),
-              .rendezvous_bytes = both(gauges.rendezvous_bytes),
-              .held_sends = both(gauges.held_sends),
-              .unseen_messages = unseen.messages,
-              .unseen_bytes = unseen.bytes,
-              .netmod_due = ch3::netmod_is_due() ? 1 : 0,
-              .reserved = {}};
+  // Field by field: assigning the whole would first clear it with a slow string instruction.
+  figures->posted = both(gauges.posted);
+  figures->unexpected = both(gauges.unexpected);
+  figures->unexpected_bytes = both(gauges.unexpected_bytes);
+  figures->rendezvous = both(gauges.rendezvous);
+  figures->rendezvous_bytes = both(gauges.rendezvous_bytes);
+  figures->held_sends = both(gauges.held_sends);
+  figures->unseen_messages = unseen.messages;
+  figures->unseen_bytes = unseen.bytes;
+  figures->netmod_due = ch3::netmod_is_due() ? 1 : 0;
+  std::fill(std::begin(figures->reserved), std::end(figures->reserved), 0);
 }
 
 }  // namespace tern::mpi
