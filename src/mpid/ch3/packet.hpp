@@ -13,7 +13,7 @@ using nemesis::Header;
 enum Packet : std::uint32_t {
   kEager,       // mailbox, source, tag; the whole message
   kEagerStart,  // mailbox, source, tag; Terms. kEagerMore packets follow, with nothing between.
-  kEagerMore,   // nothing; the next bytes
+  kEagerMore,   // mailbox; the next bytes
   kAnnounce,    // mailbox, source, tag; Terms. Starts a rendezvous.
   kClear,       // the send's request; Terms. Asks for the data.
   kData,        // the receive's request; the next bytes
