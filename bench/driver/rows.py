@@ -108,6 +108,7 @@ ROWS = (
         (8, 1024), peers=False, variants=STATISTICS, longer=4),
     Row("statistics-allreduce", "Allreduce with statistics off and on", "allreduce", (8,),
         peers=False, variants=STATISTICS, longer=4),
+    Row("queue-status", "MPIX_Queue_status with nothing new", "queue-status", peers=False),
     Row("launch", "Launch, init and finalize", "", unit="ms", method="launch"),
     Row("blocked", "Share of a core used while blocked for a second", "blocked", unit="%",
         most_rounds=1),

@@ -75,6 +75,7 @@ TARGETS = (
     network_cost("connected", 1.10),
     Target("latency with statistics, to without", worst_ratio("statistics", column="on"), 1.15),
     *(Target(f"{name}, to 4 MiB, geometric mean", mean_ratio(name), 0.9) for name in SWEEPS),
+    Target("MPIX_Queue_status", own_time(1e9, "queue-status"), 50, "ns"),
     Target("launch, init and finalize", own_time(1e3, "launch"), 15, "ms"),
     Target("a rank blocked for a second, of a core", own_time(100, "blocked"), 2, "%"),
     Target("first message over a new TCP connection", own_time(1e3, *FIRST_MESSAGES), 10, "ms"),

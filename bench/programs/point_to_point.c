@@ -142,10 +142,32 @@ static Reading vector(const Command* command) {
   return reading;
 }
 
+#ifdef TERN_MPI
+static void queue_status_step(const Work* work, long turn) {
+  (void)turn;
+  MPIX_Queue_figures figures;
+  MPIX_Queue_status(work->comm, &figures);
+}
+
+// After some traffic, so that the pair has its rings.
+static Reading queue_status(const Command* command) {
+  const Work work = prepare_pair(MPI_COMM_WORLD, 8, 8);
+  for (int i = 0; i < kWidestWindow; ++i) round_trip(&work, false);
+  return time_steps(queue_status_step, &work, command->seconds, 1);
+}
+#endif
+
 const Kernel kPointToPoint[] = {
-    {"latency", latency},   {"latency-fresh", latency_fresh},
-    {"stream", stream},     {"stream-fresh", stream_fresh},
-    {"two-way", two_way},   {"two-way-fresh", two_way_fresh},
-    {"matching", matching}, {"vector", vector},
+#ifdef TERN_MPI
+    {"queue-status", queue_status},
+#endif
+    {"latency", latency},
+    {"latency-fresh", latency_fresh},
+    {"stream", stream},
+    {"stream-fresh", stream_fresh},
+    {"two-way", two_way},
+    {"two-way-fresh", two_way_fresh},
+    {"matching", matching},
+    {"vector", vector},
     {NULL, NULL},
 };

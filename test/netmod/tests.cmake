@@ -10,7 +10,7 @@ if(HAVE_OFI)
   plain_test(netmod.conformance.ofi ENV TERN_NETMOD=ofi TERN_PEER_TIMEOUT=2s
     "TERN_NETMOD_PATH=${BUILD}/lib/tern/.libs" COMMAND "${conformance}" ${contract})
   foreach(provider tcp sockets udp shm)
-    plain_test(netmod.conformance.ofi.${provider} TIMEOUT 180
+    plain_test(netmod.conformance.ofi.${provider} TIMEOUT 180 TAGS no-sanitizer
       ENV TERN_NETMOD=ofi TERN_OFI_PROVIDER=${provider} "TERN_NETMOD_PATH=${BUILD}/lib/tern/.libs"
       COMMAND "${conformance}" "${contract}-*Absence*")
   endforeach()

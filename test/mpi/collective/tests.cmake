@@ -1,12 +1,16 @@
 # A job of 16 ranks also runs on communicators of 1 to 9. One of 18 has two groups on its node.
 set(cases mpi/collective/cases)
-mpi_test(${cases} reference RANKS 2 16 ALSO nodes TIMEOUT 180)
+set(many 16)
+if(SANITIZE)
+  set(many 6)
+endif()
+mpi_test(${cases} reference RANKS 2 ${many} ALSO nodes TIMEOUT 180)
 mpi_test(${cases} reference RANKS 18 ONLY shm TIMEOUT 180)
-mpi_test(${cases} single_algorithm RANKS 2 16 ALSO nodes TIMEOUT 180)
+mpi_test(${cases} single_algorithm RANKS 2 ${many} ALSO nodes TIMEOUT 180)
 
 # Between them these force every algorithm that the defaults might not reach.
 function(force label setting)
-  set(job ${cases} reference LABEL ${label} RANKS 16 TIMEOUT 180
+  set(job ${cases} reference LABEL ${label} RANKS ${many} TIMEOUT 180
     ENV "TERN_COLL_ALGORITHM=${setting}")
   # Virtual nodes use both transports, which is enough for the slow sanitizer runs.
   mpi_test(${job} ONLY nodes)
