@@ -56,6 +56,7 @@ struct Outline {
 void file_set_view(File& fh, MPI_Offset disp, Datatype& etype, Datatype& filetype,
                    std::string_view datarep, const Info* info) {
   fh.settle();
+  fh.storage.withdraw_notice();
   const Offset shared = shared_position(fh);
   const bool writable = !fh.has_mode(MPI_MODE_RDONLY);
   Ref<io::View> view;

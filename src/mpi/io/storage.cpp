@@ -11,6 +11,10 @@
 namespace tern::io {
 namespace {
 
+// An open holds a shared lock on one of these while it patches, or while it writes without locks.
+constexpr Range kPatchersNotice{INT64_MAX - 4, INT64_MAX - 3};
+constexpr Range kPlainWritersNotice{INT64_MAX - 2, INT64_MAX - 1};
+
 int class_of_errno(int number) noexcept {
   switch (number) {
     case ENOENT:
@@ -84,6 +88,7 @@ void Storage::open(std::string_view name, int amode, bool creator, mode_t permis
     return uninterrupted([&] { return ::open(name_.c_str(), flags | access, permissions); });
   };
   writable_ = (amode & MPI_MODE_RDONLY) == 0;
+  unique_ = (amode & MPI_MODE_UNIQUE_OPEN) != 0;
   // Even a writer reads if it may, in order to patch.
   int number = attempt(writable_ ? O_RDWR : O_RDONLY);
   readable_ = number >= 0;
@@ -98,6 +103,7 @@ void Storage::open(std::string_view name, int amode, bool creator, mode_t permis
 }
 
 void Storage::close() {
+  withdraw_notice();  // which a forked child would otherwise keep alive
   if (descriptor_ && ::close(descriptor_.release()) != 0 && errno != EINTR) {
     fail_on_file("close", name_);
   }
@@ -166,8 +172,29 @@ void Storage::write_whole(Range range, const std::byte* from) const {
   }
 }
 
+// A patch would undo another open's unlocked write. Each side posts its notice before it looks for
+// the other's, so at least one gives way: by not patching, or by locking.
+bool Storage::unopposed() {
+  if (unique_) return true;
+  const std::lock_guard lock(notice_);
+  if (unopposed_) return *unopposed_;
+  const Range own = patching ? kPatchersNotice : kPlainWritersNotice;
+  struct flock notice = lock_of(own, F_RDLCK);
+  if (fcntl(descriptor_.get(), F_OFD_SETLK, &notice) != 0) return unopposed_.emplace(!patching);
+  const std::optional<Range> rival = other_lock(patching ? kPlainWritersNotice : kPatchersNotice);
+  // A lock that covers data too is some other program's, and no notice.
+  unopposed_ = !rival || rival->begin < kDataLimit;
+  if (!*unopposed_) unlock(own);
+  return *unopposed_;
+}
+
+void Storage::withdraw_notice() noexcept {
+  if (unopposed_.value_or(false)) unlock({kPatchersNotice.begin, kPlainWritersNotice.end});
+  unopposed_.reset();
+}
+
 std::optional<Storage::Exclusion> Storage::exclude_patches(Range range) {
-  if (!patching || atomic) return std::nullopt;
+  if (atomic || (!patching && unopposed())) return std::nullopt;
   return std::optional<Exclusion>(std::in_place, *this, range, Direction::write);
 }
 

@@ -1,7 +1,8 @@
 // One process's descriptor of a file, and every system call on it. Nothing here needs the library
 // lock, and callers give it up where they can. A failure throws its class and the system's reason.
 //
-// Data lies below kDataLimit. Locks above it keep the shared pointer (shared_pointer.hpp).
+// Data lies below kDataLimit. Locks above it keep the shared pointer (shared_pointer.hpp), and tell
+// other opens of the file how this one writes.
 #pragma once
 
 #include <sys/types.h>
@@ -77,7 +78,9 @@ class Storage {
     change();
     write_whole(range, scratch);
   }
-  [[nodiscard]] bool may_patch() const noexcept { return patching && readable_; }
+  [[nodiscard]] bool may_patch() { return patching && readable_ && unopposed(); }
+  // Before `patching` changes, while no access is under way.
+  void withdraw_notice() noexcept;
 
   // The system's locks, which belong to this descriptor. They are exclusive unless the file is
   // read-only. try_lock leaves its reason in errno.
@@ -95,6 +98,7 @@ class Storage {
   bool atomic = false;
 
  private:
+  bool unopposed();
   std::optional<Exclusion> exclude_patches(Range range);
   void read_padded(Range range, std::byte* to) const;
   void write_whole(Range range, const std::byte* from) const;
@@ -105,7 +109,10 @@ class Storage {
   std::string name_;
   bool readable_ = false;
   bool writable_ = false;
+  bool unique_ = false;
   std::mutex exclusion_;
+  std::mutex notice_;  // guards the next
+  std::optional<bool> unopposed_;
 };
 
 }  // namespace tern::io

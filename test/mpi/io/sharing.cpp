@@ -62,6 +62,44 @@ MPI_CASE(sharing, each_open_has_its_own_pointer) {
   OK(MPI_File_close(&other));
 }
 
+// Rank 0 writes the even places through a view, while rank 1 writes the odd ones without one.
+MPI_CASE(sharing, separate_opens_undo_none_of_each_others_writes) {
+  constexpr int kLength = 4000;
+  Ints evens;
+  for (int value = 0; value < kLength; value += 2) evens.push_back(value);
+  MPI_Datatype every_other = MPI_DATATYPE_NULL;
+  OK(MPI_Type_dup(MPI_INT, &every_other));
+  every_other = resized(every_other, 2 * sizeof(int));
+  for (const int first_writer : {0, 1}) {
+    const Folder folder;
+    MPI_File file = MPI_FILE_NULL;
+    OK(MPI_File_open(MPI_COMM_SELF, folder.path.c_str(), kCreate, MPI_INFO_NULL, &file));
+    OK(MPI_File_set_view(file, 0, MPI_INT, rank == 0 ? every_other : MPI_INT, "native",
+                         MPI_INFO_NULL));
+    const auto write_evens = [&] {
+      OK(MPI_File_write_at(file, 0, evens.data(), kLength / 2, MPI_INT, MPI_STATUS_IGNORE));
+    };
+    const auto write_odds = [&](int end) {
+      for (int value = 1; value < end; value += 2) {
+        OK(MPI_File_write_at(file, value, &value, 1, MPI_INT, MPI_STATUS_IGNORE));
+      }
+    };
+    if (rank == 0 && first_writer == 0) write_evens();
+    if (rank == 1 && first_writer == 1) write_odds(2);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 1) write_odds(kLength);
+    MPI_Request all_done = MPI_REQUEST_NULL;
+    MPI_Ibarrier(MPI_COMM_WORLD, &all_done);
+    for (int done = 0; rank == 0 && done == 0; MPI_Test(&all_done, &done, MPI_STATUS_IGNORE)) {
+      write_evens();
+    }
+    MPI_Wait(&all_done, MPI_STATUS_IGNORE);
+    OK(MPI_File_close(&file));
+    CHECK(folder.ints() == counting(kLength));
+  }
+  OK(MPI_Type_free(&every_other));
+}
+
 MPI_CASE(sharing, ordered_calls_and_seeks_mix_with_shared_ones) {
   const Folder folder;
   MPI_File file = folder.open();
