@@ -60,8 +60,10 @@ class Tern(Programs):
     def test_every_function_has_its_forms_and_nothing_else_is_exported(self):
         exported = exports(BUILD / "lib/libmpifort.so.12")
         self.assertEqual([s for s in exported if not re.match("(?i)p?mpi|__mpi_", s)], [])
-        only_in_c = "MPIX_.*|MPI_(T|Abi)_.*|.*_(c|c2f|f2c|c2f08|f082c|toint|fromint)"
-        for name in (BUILD / "src/api/built.txt").read_text().split():
+        only_in_c = "MPIX_.*|MPI_(T|Abi)_.*|.*_(c|c2f|f2c|c2f08|f082c|toint|fromint)|MPI_[A-Z0-9_]*"
+        in_c = [name for name in exports(BUILD / "lib/libmpi.so.12") if name.startswith("MPI_")]
+        self.assertIn("MPI_Send", in_c)
+        for name in in_c:
             if not re.fullmatch(only_in_c, name):
                 self.assertLessEqual({f"{name.lower()}_", f"p{name.lower()}_"}, exported)
 
