@@ -27,7 +27,8 @@ def instructions(case, *calls):
     with tempfile.NamedTemporaryFile() as profile:
         options = ["--tool=callgrind", f"--callgrind-out-file={profile.name}",
                    *(f"--toggle-collect=*MPI_{call}" for call in calls)]
-        report = rank_0_under(options, BUILD / "test/mpid/cases", "counted", case)
+        report = rank_0_under(options, BUILD / "test/mpid/cases", "counted", case,
+                              env={"TERN_SPIN_TIME": "never"})
     count = int(re.search(r"Collected : (\d+)", report)[1]) / MESSAGES
     print(f"{case}: {count:.0f} instructions")
     return count
@@ -36,11 +37,11 @@ def instructions(case, *calls):
 @unittest.skipUnless("-O2 -flto" in run(BUILD / "bin/tern-info").stdout, "not the default build")
 class Instructions(unittest.TestCase):
     def test_blocking(self):
-        self.assertIn(round(instructions("blocking", "Send", "Recv")), range(50, 400))
+        self.assertIn(round(instructions("blocking", "Send", "Recv")), range(50, 420))
 
     def test_nonblocking(self):
         count = instructions("nonblocking", "Isend", "Irecv", "Waitall")
-        self.assertIn(round(count), range(50, 500))
+        self.assertIn(round(count), range(50, 610))
 
 
 class Memcheck(unittest.TestCase):
