@@ -19,17 +19,6 @@ namespace {
 constexpr Nanoseconds kSlowPace = 10 * kMillisecond;
 constexpr std::int64_t kSlowCountdown = 4;
 
-bool advance_tasks() noexcept {
-  Engine& all = engine();
-  if (all.inside_task) return false;  // a user's reduction has called MPI
-  all.inside_task = true;
-  const ActivityScope unlabelled(Activity::unlabelled);
-  bool advanced = false;
-  for (Task& task : all.tasks) advanced |= task.advance();
-  all.inside_task = false;
-  return advanced;
-}
-
 bool move_traffic() noexcept {
   bool happened = poll_shared_memory();
   if (!engine().busy_peers.empty()) happened |= push_busy_peers();
@@ -62,6 +51,17 @@ bool move_traffic() noexcept {
 }
 
 }  // namespace
+
+bool advance_tasks() noexcept {
+  Engine& all = engine();
+  if (all.inside_task) return false;  // a user's reduction has called MPI
+  all.inside_task = true;
+  const ActivityScope unlabelled(Activity::unlabelled);
+  bool advanced = false;
+  for (Task& task : all.tasks) advanced |= task.advance();
+  all.inside_task = false;
+  return advanced;
+}
 
 void Task::start_task() noexcept { engine().tasks.push_back(*this); }
 

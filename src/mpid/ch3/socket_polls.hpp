@@ -12,4 +12,7 @@ bool poll_sockets_if_stale(Nanoseconds time) noexcept;
 // If some request can complete in no other way.
 bool poll_awaited_sockets() noexcept;
 
+// Lets the tasks act on what a poll has brought. Says whether any did.
+bool advance_tasks() noexcept;
+
 }  // namespace tern::ch3

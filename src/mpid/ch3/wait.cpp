@@ -83,11 +83,12 @@ bool poll_until(const Predicate& holds, Nanoseconds deadline, Peer* source, Wait
   for (Idleness idleness(waiter);;) {
     bool happened = progress();
     if (holds()) return true;
-    if (source != nullptr) {
-      happened |= engine().network.poll_for(source);
-    } else if (idleness.lasting() || !engine().may_spin) {
-      happened |= poll_awaited_sockets();
-    }
+    const bool heard = source != nullptr
+                           ? engine().network.poll_for(source)
+                           : (idleness.lasting() || !engine().may_spin) && poll_awaited_sockets();
+    // The next pass would poll again first, and so put a system call before a task's answer.
+    if (heard) advance_tasks();
+    happened |= heard;
     if (happened && holds()) return true;
     if (detail::locking) {
       wake_satisfied_followers();
