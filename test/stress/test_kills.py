@@ -21,9 +21,11 @@ class Kills(LaunchCase):
     def victims(self, job, role):
         if role == "mpiexec":
             return [job.pid]
-        processes = self.processes()
-        names = ("cases",) if role == "rank" else ("mpiexec", "tern-proxy")
-        return sorted(pid for pid in processes if processes[pid] in names and pid != job.pid)
+        if role == "proxy":
+            return self.named("tern-proxy")
+        # A spawned process may have finished its part, and then its death rightly stops nothing.
+        return [pid for pid in self.named("cases")
+                if Path(f"/proc/{pid}/cmdline").read_bytes().endswith(b"random\0")]
 
     def kill_one(self, chance):
         role = chance.choice(("rank", "rank", "proxy", "mpiexec"))
@@ -36,7 +38,7 @@ class Kills(LaunchCase):
         time.sleep(delay)
         while True:
             self.assertIsNone(job.poll())
-            with contextlib.suppress(IndexError, ProcessLookupError):
+            with contextlib.suppress(IndexError, OSError):
                 os.kill(chance.choice(self.victims(job, role)), signal.SIGKILL)
                 break
         _, errors = self.finish(job, None)
@@ -45,7 +47,8 @@ class Kills(LaunchCase):
             self.assertEqual(job.returncode, 128 + signal.SIGKILL, story)
             self.assertIn("signal 9", errors, story)
         elif role == "proxy":
-            self.assertRegex(errors, "mpiexec: .*(proxy|host)", story)
+            # A rank has its proxy's name until it starts its program.
+            self.assertRegex(errors, "mpiexec: .*(proxy|host|signal 9)", story)
         self.assertTrue(eventually(lambda: not self.processes()), story)
         self.assertEqual(list((self.folder / "tmp").iterdir()), [], story)
 
