@@ -47,6 +47,7 @@ MPI_CASE(silent, small_messages_make_no_system_call) {
   for (unsigned round = 0; round < 20; ++round) pass_round(8, round);
   if (rank == 1) turns.give(0);
   Turns::await();
+  usleep(60000);  // so that any look that goes by the clock is due
   std::thread([] {
     filter_calls({SYS_exit, SYS_madvise, SYS_rt_sigprocmask, SYS_clock_gettime, SYS_getcpu},
                  SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);

@@ -54,6 +54,7 @@ void attend_to_launcher(Waiter& waiter, Nanoseconds time) noexcept {
 }
 
 void attend_to_launcher_in_passing(Nanoseconds time) noexcept {
+  if (engine().tuning.busy_poll_interval == kNever) return;
   look(time);
   if (question != 0 && !answered && time - noticed >= kLookPeriod) answer(nullptr, time);
 }
