@@ -1,6 +1,8 @@
 // The clients for a process that Tern's launcher did not start.
 
+#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -82,6 +84,16 @@ std::string whereabouts() {
   return fmt::format("{} {} {} {}", host_name(), boot, network.st_ino, geteuid());
 }
 
+// Hydra drops what is still in a rank's pipe when it hears of the abort.
+void let_launcher_read_errors() noexcept {
+  constexpr int kMostMilliseconds = 200;
+  int unread = 0;
+  for (int waited = 0; waited < kMostMilliseconds; ++waited) {
+    if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0) return;
+    usleep(1000);
+  }
+}
+
 class StoreClient final : public SelfSpawningClient {
  public:
   explicit StoreClient(std::unique_ptr<Store> store) : store_(std::move(store)) {
@@ -148,6 +160,7 @@ class StoreClient final : public SelfSpawningClient {
   [[noreturn]] void abort(int status, std::string_view reason) override {
     flush_last_words();
     warn("rank {}: {}", facts.rank, reason);
+    let_launcher_read_errors();
     try {
       store_->abort(exit_status_for_abort(status), std::string(reason));
     } catch (const Error& error) {
