@@ -1,8 +1,10 @@
 EXTRA_DIST += \
   bench/compare \
   bench/driver/__init__.py \
+  bench/driver/entrants.py \
   bench/driver/job.py \
   bench/driver/libraries.py \
+  bench/driver/plots.py \
   bench/driver/report.py \
   bench/driver/results.py \
   bench/driver/rows.py \
@@ -11,6 +13,7 @@ EXTRA_DIST += \
   bench/programs/collectives.c \
   bench/programs/commands.c \
   bench/programs/commands.h \
+  bench/programs/company.c \
   bench/programs/files.c \
   bench/programs/floors.c \
   bench/programs/kernels.h \

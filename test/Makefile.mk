@@ -37,6 +37,7 @@ include test/fortran/Makefile.mk
 include test/cxx/Makefile.mk
 include test/pm/Makefile.mk
 include test/tools/Makefile.mk
+include test/bench/Makefile.mk
 include test/mpi/environment/Makefile.mk
 include test/mpi/errors/Makefile.mk
 include test/mpi/info/Makefile.mk

@@ -13,6 +13,10 @@ from driver.libraries import LOOPBACK, BenchError, Environment
 PATIENCE = 30  # seconds to wait for any one answer
 
 
+class NoAnswer(BenchError):
+    """The job was too slow, or stuck, and has been ended."""
+
+
 @dataclass(frozen=True)
 class Reading:
     value: float
@@ -26,6 +30,7 @@ class Job:
     def __init__(self, command: list[str], environment: Environment, ranks: int) -> None:
         self.version = ""
         self._ranks = ranks
+        self._connections: list[socket.socket] = []
         self._streams: dict[int, TextIO] = {}
         self._folder = tempfile.TemporaryDirectory(prefix="tern-bench-")
         self._log = Path(self._folder.name, "log")
@@ -49,9 +54,9 @@ class Job:
                 connection = self._listener.accept()[0]
             except socket.timeout:
                 continue
-            with connection:
-                connection.settimeout(PATIENCE)
-                stream = connection.makefile("rw")
+            self._connections.append(connection)
+            connection.settimeout(PATIENCE)
+            stream = connection.makefile("rw")
             rank, _, version = self._read(stream).partition(" ")
             self._streams[int(rank)] = stream
             self.version = " ".join(version.split())
@@ -76,9 +81,15 @@ class Job:
         self.tell(kernel, size, seconds, text)
         return self.answer()
 
+    def set_patience(self, seconds: float) -> None:
+        for connection in self._connections:
+            connection.settimeout(seconds)
+
     def dismiss(self) -> None:
         """Lets the ranks finalise."""
         self._listener.close()
+        while self._connections:
+            self._connections.pop().close()
         while self._streams:
             try:
                 self._streams.popitem()[1].close()
@@ -98,6 +109,8 @@ class Job:
     def _read(self, stream: TextIO) -> str:
         try:
             line = stream.readline()
+        except socket.timeout as error:
+            raise NoAnswer(*self._failure("gave no answer in time").args) from error
         except OSError as error:
             raise self._failure(f"gave no answer ({error})") from error
         if not line:

@@ -7,10 +7,10 @@ import re
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Optional
+from typing import ClassVar, Literal, Optional
 
 SOURCES = Path(__file__).resolve().parent.parent / "programs"
-FLAGS = ["-O2", "-D_GNU_SOURCE", "-w"]
+FLAGS = ["-O2", "-D_GNU_SOURCE", "-pthread", "-w"]
 
 Environment = dict[str, str]
 Transport = Literal["shm", "tcp", "ofi"]
@@ -27,7 +27,7 @@ class Setup:
     transport: Transport = "shm"
     ranks: int = 2
     threads: bool = False
-    two_cores: bool = False  # confines the ranks, which then outnumber the CPUs
+    two_cores: bool = False  # confines the ranks, whose threads then outnumber the CPUs
 
 
 # Every library keeps to loopback.
@@ -42,6 +42,7 @@ OFI_TCP = {"FI_PROVIDER": "tcp"}
 
 @dataclass
 class Library:
+    product: ClassVar[str]
     name: str
     prefix: Path
     program: Path = Path()
@@ -58,6 +59,11 @@ class Library:
     def describe(self, library_version: str) -> str:
         return library_version[:80]
 
+    def title(self, library_version: str) -> str:
+        """What a plot calls it: the product and its release."""
+        release = re.search(r"\d+\.\d+", library_version)
+        return f"{self.product} {release[0]}" if release else self.name
+
     def command(self, setup: Setup, *arguments: str) -> list[str]:
         cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
         return [
@@ -71,6 +77,9 @@ class Library:
 
 
 class Tern(Library):
+    def title(self, library_version: str) -> str:
+        return "Tern" if self.name == "tern" else self.name
+
     def describe(self, library_version: str) -> str:
         # Its library version opens with MPICH's, for programs that read the ABI from that.
         facts = re.findall(r"^  (?:version|flags) +(.*)", ask(self.prefix / "bin/tern-info"), re.M)
@@ -85,6 +94,8 @@ class Tern(Library):
 
 
 class Mpich(Library):
+    product = "MPICH"
+
     def flags(self, setup: Setup) -> list[str]:
         return ["-iface", "lo", "-bind-to", "core"]
 
@@ -110,6 +121,8 @@ class Mpich(Library):
 
 
 class OpenMpi(Library):
+    product = "Open MPI"
+
     def flags(self, setup: Setup) -> list[str]:
         binding = "none" if setup.two_cores else "core"
         return ["--allow-run-as-root", "--oversubscribe", "--bind-to", binding]
@@ -140,6 +153,8 @@ class OpenMpi(Library):
 
 class IntelMpi(Library):
     """Its runtime package has no headers, so it borrows those of a library with MPICH's ABI."""
+
+    product = "Intel MPI"
 
     def environments(self, setup: Setup) -> dict[str, Environment]:
         shared = {
@@ -201,7 +216,7 @@ def build(library: Library, everyone: list[Library], output: Path) -> None:
         compiler = str(lenders[0].prefix / "bin/mpicc")
         link = ["cc", *objects, f"{library.prefix}/lib/libmpi.so.12"]
     run([compiler, *FLAGS, "-c", *map(str, sources)], folder)
-    run([*link, f"-Wl,-rpath,{library.prefix}/lib", "-o", str(library.program)], folder)
+    run([*link, "-pthread", f"-Wl,-rpath,{library.prefix}/lib", "-o", str(library.program)], folder)
 
 
 def build_floors(output: Path) -> Path:

@@ -1,11 +1,10 @@
-"""The results as Markdown and as a plot."""
+"""The results as Markdown."""
 
 import math
 import os
 import re
 from pathlib import Path
 
-from driver.libraries import BenchError
 from driver.results import Results, geometric_mean
 from driver.rows import Row
 from driver.targets import TARGETS
@@ -75,6 +74,23 @@ def targets_section(results: Results) -> str:
     return f"## Targets\n\n{table([heading, *lines], 2)}" if lines else ""
 
 
+def ahead_section(rows: list[Row], results: Results) -> str:
+    compared = [row for row in rows if not row.variants and results.rivals(row)]
+    lines = []
+    for row in compared:
+        rivals = results.rivals(row)
+        leads = [
+            f"{size_label(size)} ({figure(ratio)} x {results.best(row, rivals, size)[1]})"
+            for size in row.sizes
+            if (ratio := results.ratio(row, results.subject, size)) > 1
+        ]
+        if leads:
+            lines.append(f"- `{row.name}`: {', '.join(leads)}")
+    legend = f"Each size, with {results.subject}'s time over that of the best peer.\n"
+    text = "\n".join([legend, *lines]) if lines else "Nowhere in these rows."
+    return f"## Where a peer is ahead\n\n{text}" if compared else ""
+
+
 def conditions_section(results: Results, rounds: int) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     system = os.uname()
@@ -83,6 +99,7 @@ def conditions_section(results: Results, rounds: int) -> str:
         f"Linux {system.release}; best of {rounds} rounds",
         *(f"{name}: {version}" for name, version in results.versions.items()),
         *(f"Set: {name}={value}" for name, value in os.environ.items() if name.startswith("TERN_")),
+        *(f"Left out: {why}, in {', '.join(rows)}" for why, rows in results.left_out.items()),
         *(f"FAILED: {failure}" for failure in results.failures),
     ]
     return "\n".join(f"- {fact}" for fact in facts)
@@ -93,34 +110,6 @@ def markdown(rows: list[Row], results: Results, rounds: int) -> str:
         conditions_section(results, rounds),
         *(row_section(row, results) for row in rows if results.columns(row)),
         targets_section(results),
+        ahead_section(rows, results),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
-
-
-def plot(rows: list[Row], results: Results, path: Path) -> None:
-    """A panel for each row, of time against size."""
-    try:  # Imported here because that takes a second, and most runs draw nothing.
-        from matplotlib.figure import Figure  # type: ignore
-    except ImportError as error:
-        raise BenchError("--plot needs matplotlib (Debian: python3-matplotlib)") from error
-
-    across = min(3, len(rows))
-    down = math.ceil(len(rows) / across)
-    page = Figure(figsize=(5 * across, 3.6 * down), layout="constrained")
-    colours: dict[str, str] = {}
-    for index, row in enumerate(rows):
-        axes = page.add_subplot(down, across, index + 1)
-        for column in results.columns(row):
-            axes.plot(
-                [in_unit(row, results.time(row, column, size)) for size in row.sizes],
-                marker=".",
-                label=column,
-                color=colours.setdefault(column, f"C{len(colours)}"),
-                linewidth=2.5 if column == results.subject else 1,
-            )
-        ticks = range(0, len(row.sizes), 1 + len(row.sizes) // 10)
-        axes.set_xticks(ticks, [size_label(row.sizes[tick]) for tick in ticks])
-        axes.set(title=row.title, xlabel=row.size_name, ylabel=row.unit, yscale="log")
-        axes.grid(alpha=0.3)
-        axes.legend(fontsize="small")
-    page.savefig(path)

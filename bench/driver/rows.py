@@ -18,6 +18,7 @@ class Variant:
     history: Literal["", "open a port", "join an outsider", "spawn and disconnect"] = ""
     kernel: Optional[str] = None
     statistics: bool = False
+    ranks: int = 2
 
     def environment(self) -> Environment:
         netmod = {"TERN_NETMOD": self.netmod} if self.netmod else {}
@@ -44,16 +45,25 @@ class Row:
     flushes_by_network: bool = False  # a reading with fewer packets than operations is left out
 
 
-def powers_of_two(least: int) -> tuple[int, ...]:
-    return tuple(1 << shift for shift in range(23) if 1 << shift >= least)
+def powers_of_two(least: int, most: int = 4 << 20) -> tuple[int, ...]:
+    return tuple(1 << shift for shift in range(least.bit_length() - 1, most.bit_length()))
 
 
 SMALL = (0, 1, 2, 4, 8, 16, 32)
-FROM_1 = powers_of_two(1)
+TO_16M = powers_of_two(1, 16 << 20)
 FROM_8 = powers_of_two(8)
 FROM_1K = powers_of_two(1024)
 TCP = Setup("tcp")
 OFI = Setup("ofi")
+COLLECTIVES = {
+    "barrier": "Barrier",
+    "broadcast": "Broadcast",
+    "reduce": "Reduce",
+    "allreduce": "Allreduce",
+    "allgather": "Allgather",
+    "alltoall": "All-to-all",
+}
+CROWDS = (4, 8, 16)
 
 NETWORK_STATES = (
     Variant("none", "none"),
@@ -68,10 +78,26 @@ SPAWN_STATES = (
     Variant("spawned", kernel="spawned-latency"),
     Variant("afterwards", history="spawn and disconnect"),
 )
+SLEEPERS = (
+    Variant("two ranks"),
+    Variant("in MPI", ranks=128),
+    Variant("outside MPI", kernel="sleepers-outside", ranks=128),
+)
 
 
 def plain(name: str, title: str, sizes: tuple[int, ...], floor: Optional[str] = None) -> Row:
     return Row(name, title, name, sizes, floor=floor)
+
+
+def collective(kernel: str) -> Row:
+    return plain(kernel, COLLECTIVES[kernel], (0,) if kernel == "barrier" else FROM_8)
+
+
+def crowded(ranks: int, kernel: str) -> Row:
+    title = f"{COLLECTIVES[kernel]}, {ranks} ranks on 2 cores"
+    sizes = (0,) if kernel == "barrier" else (8, 1 << 10, 32 << 10, 1 << 20)
+    setup = Setup(ranks=ranks, two_cores=True)
+    return Row(f"crowded-{ranks}-{kernel}", title, kernel, sizes, setup, longer=4, most_rounds=6)
 
 
 def flushed_over_tcp(name: str, kernel: str) -> Row:
@@ -93,12 +119,12 @@ def interleaved(access: str) -> Row:
 
 
 ROWS = (
-    plain("latency", "Latency", (0, *FROM_1), "cache-line"),
-    plain("latency-fresh", "Latency, buffers written and read", FROM_1),
-    plain("stream", "Streaming, time a message", FROM_1, "memcpy"),
-    plain("stream-fresh", "Streaming, buffers written and read", FROM_1),
-    plain("two-way", "Two-way streaming, time a message", FROM_1),
-    plain("two-way-fresh", "Two-way streaming, buffers written and read", FROM_1),
+    plain("latency", "Latency", (0, *TO_16M), "cache-line"),
+    plain("latency-fresh", "Latency, buffers written and read", TO_16M),
+    plain("stream", "Streaming, time a message", TO_16M, "memcpy"),
+    plain("stream-fresh", "Streaming, buffers written and read", TO_16M),
+    plain("two-way", "Two-way streaming, time a message", TO_16M),
+    plain("two-way-fresh", "Two-way streaming, buffers written and read", TO_16M),
     Row("rate", "Message rate", "stream", (8,), unit="M/s", longer=4),
     Row("network-cost", "Local latency by the state of the network", "latency", (0, 8, 32),
         peers=False, variants=NETWORK_STATES, longer=4),
@@ -115,17 +141,18 @@ ROWS = (
     first_message("waiting"),
     first_message("asleep"),
     first_message("testing"),
-    plain("barrier", "Barrier", (0,)),
-    plain("broadcast", "Broadcast", FROM_8),
-    plain("allreduce", "Allreduce", FROM_8),
-    plain("allgather", "Allgather", FROM_8),
-    plain("alltoall", "All-to-all", FROM_8),
+    *map(collective, COLLECTIVES),
     Row("crowded", "Allreduce, 8 ranks on 2 cores", "allreduce", (8,),
         Setup(ranks=8, two_cores=True), longer=10),
+    *(crowded(ranks, kernel) for ranks in CROWDS for kernel in COLLECTIVES),
+    Row("sleepers", "Latency while 126 other ranks sleep", "sleepers-inside",
+        (8, 1 << 10, 64 << 10), peers=False, variants=SLEEPERS, longer=4),
     Row("matching", "Receives posted in reverse order, time a message", "matching",
         (64, 512, 4096), size_name="receives"),
     plain("vector", "Latency of every other double", (256 << 10,)),
     Row("threads", "Latency under MPI_THREAD_MULTIPLE", "latency", (0, 8, 32), Setup(threads=True)),
+    Row("threads-4", "Ping-pong in 4 threads a rank on 2 cores, time a message", "threads-4",
+        (8, 1 << 10, 64 << 10), Setup(threads=True, two_cores=True), longer=10, most_rounds=6),
     Row("spawned", "Latency to a spawned process, and in the world after it has gone", "latency",
         (8,), peers=False, variants=SPAWN_STATES, longer=4),
     Row("spawn", "Spawn, echo and disconnect", "spawn", unit="ms", peers=False, longer=10),

@@ -1,35 +1,27 @@
 """Takes the readings. Those that will be compared are taken milliseconds apart."""
 
 import contextlib
-import dataclasses
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
 
-from driver.job import PATIENCE, Job
-from driver.libraries import LOOPBACK, BenchError, Environment, Library, Setup, Tern
+from driver.entrants import Entrant, entrants_for
+from driver.job import PATIENCE, Job, NoAnswer
+from driver.libraries import LOOPBACK, BenchError, Library, Setup, Tern
+from driver.report import size_label
 from driver.results import Results
-from driver.rows import FLOOR, Row, Variant
+from driver.rows import Row
 
 # Where memory lands differs from one launch to the next, and latency with it.
 ROUNDS_A_LAUNCH = 3
 CACHE_LINE_SIZES = 32  # The cache line is a floor for sizes up to this.
-
-
-@dataclass(eq=False)
-class Entrant:
-    """One way of running one library; without a library, the floors."""
-
-    column: str
-    library: Optional[Library] = None
-    environment: Environment = dataclasses.field(default_factory=dict)
-    variant: Variant = Variant("")
-    failed: bool = False
+# A crowded peer is hopeless if an operation takes it this long, and this many times the quickest's.
+HOPELESS_SECONDS = 1e-3
+HOPELESS_RATIO = 500
+CROWDED_PATIENCE = 5  # seconds, beyond the length of a reading
 
 
 def loopback_packets() -> int:
@@ -61,7 +53,7 @@ class Session:
             key = (row.setup, row.peers, row.variants) if row.method == "turns" else row
             groups.setdefault(key, []).append(row)
         for group in groups.values():
-            entrants = self._entrants(group)
+            entrants = entrants_for(group, self._libraries)
             if group[0].method == "turns":
                 self._take_turns(group, entrants)
             else:
@@ -69,27 +61,12 @@ class Session:
         if sys.stderr.isatty():
             print("\r\033[K", end="", file=sys.stderr)
 
-    def _entrants(self, rows: list[Row]) -> list[Entrant]:
-        row = rows[0]
-        terns: list[Library] = [each for each in self._libraries if isinstance(each, Tern)]
-        if row.variants:
-            return [
-                Entrant(way.name, tern, way.environment(), way)
-                for tern in terns[:1]
-                for way in row.variants
-            ]
-        entrants = [
-            Entrant(library.name + suffix, library, environment)
-            for library in (self._libraries if row.peers else terns)
-            for suffix, environment in library.environments(row.setup).items()
-        ]
-        return entrants + [Entrant(FLOOR)] * any(row.floor for row in rows)
-
     def _take_turns(self, rows: list[Row], entrants: list[Entrant]) -> None:
         rounds = range(min(self._rounds, max(row.most_rounds for row in rows)))
         for first in rounds[::ROUNDS_A_LAUNCH]:
             with contextlib.ExitStack() as cleanup:
-                jobs = self._start(rows[0], entrants, cleanup)
+                left = [e for e in entrants if any(e.takes_part(row, row.sizes[0]) for row in rows)]
+                jobs = self._start(rows[0], left, cleanup)
                 for round_ in rounds[first : first + ROUNDS_A_LAUNCH]:
                     for row in rows:
                         for size in row.sizes if round_ < row.most_rounds else ():
@@ -97,19 +74,37 @@ class Session:
                             self._read_each(jobs, row, size, round_)
 
     def _read_each(self, jobs: dict[Entrant, Job], row: Row, size: int, round_: int) -> None:
+        read = []
         # Alternate rounds go backwards, so that nobody always follows the same other.
         for entrant, job in list(jobs.items())[:: -1 if round_ % 2 else 1]:
             kernel = (entrant.variant.kernel or row.kernel) if entrant.library else row.floor
-            if entrant.failed or not kernel or (kernel == "cache-line" and size > CACHE_LINE_SIZES):
+            if not kernel or (kernel == "cache-line" and size > CACHE_LINE_SIZES):
+                continue
+            if not entrant.takes_part(row, size):
                 continue
             with self._attempt(entrant, row):
+                seconds = self._seconds * row.longer
+                if entrant.may_be_hopeless():
+                    job.set_patience(CROWDED_PATIENCE + 3 * seconds)
                 start = f"{time.monotonic() + 0.005:.6f}" if row.method == "new job" else ""
                 packets = loopback_packets()
-                reading = job.ask(kernel, size, self._seconds * row.longer, start)
+                reading = job.ask(kernel, size, seconds, start)
                 # Some libraries share a window's memory whatever transport they are told to use.
                 if row.flushes_by_network and loopback_packets() - packets < reading.operations:
                     continue
+                read.append(entrant)
                 self.results.record(row, entrant.column, size, round_, reading.value)
+        self._leave_out_the_hopeless(read, row, size)
+
+    def _leave_out_the_hopeless(self, entrants: list[Entrant], row: Row, size: int) -> None:
+        quickest, _ = self.results.best(row, [each.column for each in entrants], size)
+        for entrant in filter(Entrant.may_be_hopeless, entrants):
+            seconds = self.results.time(row, entrant.column, size)
+            if seconds > max(HOPELESS_SECONDS, HOPELESS_RATIO * quickest):
+                entrant.out_from[row.name] = size
+                why = f"{entrant.column}, after a reading over {HOPELESS_RATIO} times the quickest"
+                onwards = f" from size {size_label(size)}" if size > row.sizes[0] else ""
+                self.results.left_out[why].append(row.name + onwards)
 
     def _launch_for_each_reading(self, row: Row, entrants: list[Entrant]) -> None:
         for round_ in range(min(self._rounds, row.most_rounds)):
@@ -119,15 +114,15 @@ class Session:
                     with contextlib.ExitStack() as cleanup:
                         jobs = self._start(row, [entrant], cleanup)
                         self._read_each(jobs, row, row.sizes[0], round_)
-                elif not entrant.failed:
+                elif not entrant.out:
                     with self._attempt(entrant, row):
-                        seconds = self._time_launch(entrant, row.setup)
+                        seconds = self._time_launch(entrant)
                         self.results.record(row, entrant.column, row.sizes[0], round_, seconds)
 
     @staticmethod
-    def _time_launch(entrant: Entrant, setup: Setup) -> float:
+    def _time_launch(entrant: Entrant) -> float:
         assert entrant.library
-        command = ["timeout", str(PATIENCE), *entrant.library.command(setup)]
+        command = ["timeout", str(PATIENCE), *entrant.library.command(entrant.setup)]
         environment = {**os.environ, **LOOPBACK, **entrant.environment}
         start = time.monotonic()
         result = subprocess.run(command, env=environment, input="", capture_output=True, text=True)
@@ -139,11 +134,10 @@ class Session:
         self, row: Row, entrants: list[Entrant], cleanup: contextlib.ExitStack
     ) -> dict[Entrant, Job]:
         jobs: dict[Entrant, Job] = {}
-        for entrant in (each for each in entrants if not each.failed):
-            if entrant.library:
-                job = Job(entrant.library.command(row.setup), entrant.environment, row.setup.ranks)
-            else:
-                job = Job([str(self._floors)], {}, 1)
+        for entrant in (each for each in entrants if not each.out):
+            library, setup = entrant.library, entrant.setup
+            command = library.command(setup) if library else [str(self._floors)]
+            job = Job(command, entrant.environment, setup.ranks)
             cleanup.callback(job.close)
             jobs[entrant] = job
         for entrant, job in jobs.items():
@@ -151,12 +145,13 @@ class Session:
             with self._attempt(entrant, row):
                 job.attach()
         for entrant, job in jobs.items():
-            if entrant.library and not entrant.failed:
+            if entrant.library and not entrant.out:
                 self.results.versions[entrant.library.name] = entrant.library.describe(job.version)
+                self.results.titles[entrant.library.name] = entrant.library.title(job.version)
                 with self._attempt(entrant, row):
                     self._act_out_history(entrant, job, row, cleanup)
-                    if row.method == "turns" and row.setup.ranks == 2:
-                        check_transport(job, row.setup)
+                    if row.method == "turns" and entrant.setup.ranks == 2:
+                        check_transport(job, entrant.setup)
         return jobs
 
     def _act_out_history(
@@ -179,7 +174,7 @@ class Session:
             job.answer()
 
             def part() -> None:
-                if not entrant.failed:
+                if not entrant.out:
                     with self._attempt(entrant, row):
                         job.tell("part")
                         outsider.ask("part")
@@ -193,7 +188,11 @@ class Session:
         try:
             yield
         except BenchError as error:
-            entrant.failed = True
+            entrant.out = True
+            if isinstance(error, NoAnswer) and entrant.may_be_hopeless():
+                why = f"{entrant.column}, after no answer within {CROWDED_PATIENCE} s"
+                self.results.left_out[why].append(f"{row.name} and the rows that share its job")
+                return
             way = " ".join(f"{name}={value}" for name, value in entrant.environment.items())
             self.results.failures.append(f"{entrant.column} in {row.name}")
             print(f"\n{entrant.column} ({way}) failed in {row.name}: {error}", file=sys.stderr)

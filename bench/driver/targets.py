@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 from driver.results import Results, geometric_mean
-from driver.rows import FLOOR, FROM_1K, ROWS, SMALL
+from driver.rows import COLLECTIVES, CROWDS, FLOOR, FROM_1K, ROWS, SMALL
 
 ROW = {row.name: row for row in ROWS}
 Figure = Callable[[Results], float]
@@ -31,12 +31,43 @@ def worst_ratio(name: str, sizes: tuple[int, ...] = (), column: Optional[str] = 
     )
 
 
-def mean_ratio(*names: str) -> Figure:
-    return lambda results: geometric_mean(
-        results.ratio(ROW[name], results.subject, size)
-        for name in names
-        for size in ROW[name].sizes
-    )
+def ratios(results: Results, names: Iterable[str], least: int, most: float) -> list[float]:
+    rows = [ROW[name] for name in names]
+    points = [(row, size) for row in rows for size in row.sizes if least <= size <= most]
+    return [results.ratio(row, results.subject, size) for row, size in points]
+
+
+def mean_ratio(*names: str, most: float = math.inf) -> Figure:
+    return lambda results: geometric_mean(ratios(results, names, 0, most))
+
+
+def worst_and_mean(title: str, names: list[str], mean: float, least: int = 0) -> list[Target]:
+    """Nowhere slower than the best peer, and well ahead on the whole."""
+
+    def judged_by(summary: Callable[[list[float]], float]) -> Figure:
+        return lambda results: summary(ratios(results, names, least, math.inf))
+
+    return [
+        Target(f"{title}, worst", judged_by(worst_of), 1),
+        Target(f"{title}, geometric mean", judged_by(geometric_mean), mean),
+    ]
+
+
+def sweep(name: str) -> list[Target]:
+    return [
+        *worst_and_mean(f"{name}, 1 B to 16 MiB", [name], 0.75, least=1),
+        Target(f"{name}, to 4 MiB, geometric mean", mean_ratio(name, most=4 << 20), 0.9),
+    ]
+
+
+def crowd(ranks: int) -> list[Target]:
+    names = [f"crowded-{ranks}-{kernel}" for kernel in COLLECTIVES]
+    return worst_and_mean(f"collectives, {ranks} ranks on 2 cores", names, 0.7)
+
+
+def among_sleepers(place: str) -> Target:
+    title = f"latency with 126 asleep {place}, to two ranks'"
+    return Target(title, worst_ratio("sleepers", column=place), 1.15)
 
 
 def own_time(scale: float, *names: str) -> Figure:
@@ -63,30 +94,38 @@ def network_cost(state: str, limit: float) -> Target:
 
 
 SWEEPS = ("latency", "stream", "two-way", "latency-fresh", "stream-fresh", "two-way-fresh")
-COLLECTIVES = ("broadcast", "allreduce", "allgather", "alltoall")
+FOUR_COLLECTIVES = ("broadcast", "allreduce", "allgather", "alltoall")
 ONE_SIDED = ("put", "get", "fetch-and-add")
 FIRST_MESSAGES = ("first-waiting", "first-asleep", "first-testing")
 
 TARGETS = (
+    Target("latency, 8 bytes", worst_ratio("latency", (8,)), 0.65),
+    Target("latency, 8 bytes, to the cache-line floor", to_floor("latency", (8,)), 1.4),
+    Target("message rate, 8 bytes, as time a message", worst_ratio("rate"), 0.5),
     Target("latency, 0 to 32 bytes, worst size", worst_ratio("latency", SMALL), 0.75),
     network_cost("default", 1.02),
     network_cost("TCP idle", 1.02),
     network_cost("port open", 1.02),
     network_cost("connected", 1.10),
     Target("latency with statistics, to without", worst_ratio("statistics", column="on"), 1.15),
-    *(Target(f"{name}, to 4 MiB, geometric mean", mean_ratio(name), 0.9) for name in SWEEPS),
+    *(target for name in SWEEPS for target in sweep(name)),
+    among_sleepers("in MPI"),
+    among_sleepers("outside MPI"),
     Target("MPIX_Queue_status", own_time(1e9, "queue-status"), 50, "ns"),
     Target("launch, init and finalize", own_time(1e3, "launch"), 15, "ms"),
     Target("a rank blocked for a second, of a core", own_time(100, "blocked"), 2, "%"),
     Target("first message over a new TCP connection", own_time(1e3, *FIRST_MESSAGES), 10, "ms"),
     Target("barrier", worst_ratio("barrier"), 0.75),
     Target("allreduce, 8 bytes", worst_ratio("allreduce", (8,)), 0.75),
-    Target("four collectives, 8 B to 4 MiB, geometric mean", mean_ratio(*COLLECTIVES), 0.85),
+    Target("four collectives, 8 B to 4 MiB, geometric mean", mean_ratio(*FOUR_COLLECTIVES), 0.85),
+    *worst_and_mean("collectives, 2 ranks", list(COLLECTIVES), 0.7),
+    *(target for ranks in CROWDS for target in crowd(ranks)),
     Target("allreduce, 8 ranks on 2 cores", worst_ratio("crowded"), 0.8),
     Target("matching, 4,096 receives", worst_ratio("matching", (4096,)), 0.1),
     Target("matching, 4,096 receives to 64 (flat)", growth_with_depth, 2),
     Target("strided vector, 256 KiB", worst_ratio("vector"), 0.9),
     Target("latency under MPI_THREAD_MULTIPLE", worst_ratio("threads"), 0.85),
+    Target("4 threads a rank, worst size", worst_ratio("threads-4"), 1),
     Target("spawned latency, to a world's", worst_ratio("spawned", (), "spawned"), 1.2),
     Target("latency after a disconnect, to before", worst_ratio("spawned", (), "afterwards"), 1.02),
     Target("spawn, echo and disconnect", own_time(1e3, "spawn"), 20, "ms"),

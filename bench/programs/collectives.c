@@ -7,11 +7,18 @@ static void barrier_step(const Work* work, long turn) {
   MPI_Barrier(work->comm);
 }
 
-// The root moves on each time, so that it cannot run ahead of the others.
+// The root moves on each time, so that no rank can run ahead of the others.
+static int root_for(const Work* work, long turn) { return (int)(turn % work->ranks); }
+
 static void broadcast_step(const Work* work, long turn) {
-  const int root = (int)(turn % work->ranks);
+  const int root = root_for(work, turn);
   MPI_Bcast(root == work->rank ? work->outgoing : work->incoming, work->size, MPI_BYTE, root,
             work->comm);
+}
+
+static void reduce_step(const Work* work, long turn) {
+  MPI_Reduce(work->outgoing, work->incoming, work->size / (int)sizeof(double), MPI_DOUBLE, MPI_SUM,
+             root_for(work, turn), work->comm);
 }
 
 static void allreduce_step(const Work* work, long turn) {
@@ -52,18 +59,27 @@ static Reading barrier(const Command* command) {
   return time_steps(barrier_step, &work, command->seconds, 1);
 }
 
-static Reading allreduce(const Command* command) {
+// Rank 0 is the first root, so it holds the sums afterwards.
+static Reading time_sums(void (*step)(const Work*, long), const Command* command) {
   const Work work = prepare(MPI_COMM_WORLD, command->size, command->size);
   const int count = work.size / (int)sizeof(double);
   for (int i = 0; i < count; ++i) ((double*)work.outgoing)[i] = i;
-  const Reading reading = time_steps(allreduce_step, &work, command->seconds, 1);
-  for (int i = 0; i < count; ++i) {
+  const Reading reading = time_steps(step, &work, command->seconds, 1);
+  for (int i = 0; (work.rank == 0 || step == allreduce_step) && i < count; ++i) {
     if (((double*)work.incoming)[i] != (double)i * work.ranks) die("a sum is wrong");
   }
   return reading;
 }
 
+static Reading reduce(const Command* command) { return time_sums(reduce_step, command); }
+static Reading allreduce(const Command* command) { return time_sums(allreduce_step, command); }
+
 const Kernel kCollectives[] = {
-    {"barrier", barrier},     {"broadcast", broadcast}, {"allreduce", allreduce},
-    {"allgather", allgather}, {"alltoall", alltoall},   {NULL, NULL},
+    {"barrier", barrier},
+    {"broadcast", broadcast},
+    {"reduce", reduce},
+    {"allreduce", allreduce},
+    {"allgather", allgather},
+    {"alltoall", alltoall},
+    {NULL, NULL},
 };

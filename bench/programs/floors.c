@@ -1,6 +1,7 @@
 // What the hardware and the kernel allow, with no MPI: floors KERNEL SIZE [SECONDS]
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <netinet/tcp.h>
 #include <sched.h>
 #include <signal.h>
@@ -121,6 +122,7 @@ static void send_all(int end, const Buffer* buffer) {
 static void receive_all(int end, const Buffer* buffer) {
   for (size_t done = 0; done < buffer->size;) {
     const ssize_t got = recv(end, buffer->bytes + done, buffer->size - done, MSG_DONTWAIT);
+    if (got == 0 || (got < 0 && errno != EAGAIN)) die("cannot receive");
     if (got > 0) done += got;
   }
 }

@@ -21,6 +21,12 @@ Work prepare(MPI_Comm comm, long size, long bytes) {
   return work;
 }
 
+Work prepare_pair(MPI_Comm comm, long size, long bytes) {
+  const Work work = prepare(comm, size, bytes);
+  if (work.ranks != 2) die("this kernel needs two ranks");
+  return work;
+}
+
 typedef struct {
   void (*step)(const Work*, long turn);
   const Work* work;
@@ -71,8 +77,8 @@ int main(int argc, char** argv) {
     int rank = 0;
     MPI_Get_library_version(library, &length);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    const Kernel* const tables[] = {kPointToPoint, kCollectives, kOneSided,
-                                    kProcesses,    kFiles,       NULL};
+    const Kernel* const tables[] = {kPointToPoint, kCompany, kCollectives, kOneSided,
+                                    kProcesses,    kFiles,   NULL};
     follow_arguments(argv + 1 + threads, tables, rank, library);
   }
   MPI_Finalize();

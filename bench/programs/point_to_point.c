@@ -6,7 +6,7 @@
 
 #include "kernels.h"
 
-enum { kWidestWindow = 64, kDeepest = 1 << 14, kLine = 64 };
+enum { kWidestWindow = 64, kWindowBytes = 8 << 20, kDeepest = 1 << 14, kLine = 64 };
 
 static MPI_Request requests[kDeepest];
 
@@ -14,8 +14,7 @@ static void write_message(const Work* work, unsigned char* message) {
   memset(message, 1 + work->rank, work->size);
 }
 
-// Reads every cache line.
-static void read_message(const Work* work, const unsigned char* message) {
+void read_message(const Work* work, const unsigned char* message) {
   int wrong = 0;
   for (int i = 0; i < work->size; i += kLine) wrong |= message[i] ^ (2 - work->rank);
   if (wrong != 0) die("a message arrived wrong");
@@ -33,14 +32,10 @@ static inline void round_trip(const Work* work, bool fresh) {
   }
 }
 
-// The messages in flight at once: as many as fill half a buffer, from 1 to kWidestWindow.
+// The messages in flight at once: as many as fill kWindowBytes, from 2 to kWidestWindow.
 static int window_for(long size) {
-  const long fitting = kBufferBytes / 2 / (size > 0 ? size : 1);
-  return fitting > kWidestWindow ? kWidestWindow : fitting < 1 ? 1 : (int)fitting;
-}
-
-static void receive_nothing(const Work* work, int source) {
-  MPI_Recv(NULL, 0, MPI_BYTE, source, 0, work->comm, MPI_STATUS_IGNORE);
+  const long fitting = kWindowBytes / (size > 0 ? size : 1);
+  return fitting > kWidestWindow ? kWidestWindow : fitting < 2 ? 2 : (int)fitting;
 }
 
 static inline void window_of_messages(const Work* work, bool both_ways, bool fresh) {
@@ -60,14 +55,8 @@ static inline void window_of_messages(const Work* work, bool both_ways, bool fre
   MPI_Waitall(receives + sends, requests, MPI_STATUSES_IGNORE);
   for (long i = 0; fresh && i < receives; ++i) read_message(work, work->incoming + i * work->size);
   if (both_ways) return;
-  if (work->rank == 1) MPI_Send(NULL, 0, MPI_BYTE, 0, 0, work->comm);
-  if (work->rank == 0) receive_nothing(work, 1);
-}
-
-static Work prepare_pair(MPI_Comm comm, long size, long bytes) {
-  const Work work = prepare(comm, size, bytes);
-  if (work.ranks != 2) die("this kernel needs two ranks");
-  return work;
+  if (work->rank == 1) send_nothing(work->comm, 0);
+  if (work->rank == 0) receive_nothing(work->comm, 1);
 }
 
 static Reading time_messages(void (*step)(const Work*, long), MPI_Comm comm, const Command* command,
@@ -104,14 +93,14 @@ static void matching_step(const Work* work, long turn) {
   (void)turn;
   int* values = (int*)work->incoming;
   if (work->rank == 0) {
-    receive_nothing(work, 1);
+    receive_nothing(work->comm, 1);
     for (int tag = 0; tag < work->size; ++tag) MPI_Send(&tag, 1, MPI_INT, 1, tag, work->comm);
     return;
   }
   for (int tag = work->size - 1; tag >= 0; --tag) {
     MPI_Irecv(&values[tag], 1, MPI_INT, 0, tag, work->comm, &requests[tag]);
   }
-  MPI_Send(NULL, 0, MPI_BYTE, 0, 0, work->comm);
+  send_nothing(work->comm, 0);
   MPI_Waitall(work->size, requests, MPI_STATUSES_IGNORE);
   if (values[work->size - 1] != work->size - 1) die("a message matched the wrong receive");
 }

@@ -8,8 +8,6 @@
 
 #include "kernels.h"
 
-static const Reading kDone = {0, 0, ""};
-
 static int world_rank(void) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -34,10 +32,10 @@ static Reading blocked(const Command* command) {
   MPI_Barrier(MPI_COMM_WORLD);
   const double start = now();
   const clock_t used_before = clock();
-  if (world_rank() == 0) MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (world_rank() == 0) receive_nothing(MPI_COMM_WORLD, 1);
   if (world_rank() == 1) {
     sleep_until(start + 1);
-    MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    send_nothing(MPI_COMM_WORLD, 0);
   }
   return (Reading){(double)(clock() - used_before) / CLOCKS_PER_SEC / (now() - start), 1, ""};
 }
@@ -89,10 +87,7 @@ static Reading join(const Command* command) {
   if (!connecting) MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &outsiders);
   int others = 0;
   MPI_Comm_remote_size(outsiders, &others);
-  for (int other = 0; other < others; ++other) {
-    MPI_Sendrecv(NULL, 0, MPI_BYTE, other, 0, NULL, 0, MPI_BYTE, other, 0, outsiders,
-                 MPI_STATUS_IGNORE);
-  }
+  for (int other = 0; other < others; ++other) exchange_nothing(outsiders, other);
   if (!has_tcp_connection()) die("the jobs did not join over TCP");
   return kDone;
 }
@@ -120,7 +115,7 @@ static Reading latency_then_disconnect(MPI_Comm other, int is_child, const Comma
 }
 
 static void echo_then_disconnect(MPI_Comm other) {
-  MPI_Sendrecv(NULL, 0, MPI_BYTE, 0, 0, NULL, 0, MPI_BYTE, 0, 0, other, MPI_STATUS_IGNORE);
+  exchange_nothing(other, 0);
   MPI_Comm_disconnect(&other);
 }
 

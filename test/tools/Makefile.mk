@@ -1,2 +1,2 @@
 EXTRA_DIST += %D%/tests.cmake
-EXTRA_DIST += %D%/test_bench.py %D%/test_tern_info.py
+EXTRA_DIST += %D%/test_tern_info.py

@@ -1,0 +1,51 @@
+"""Who takes part in a row: each way of running each library, and the floors."""
+
+from dataclasses import dataclass, field, replace
+from typing import Optional
+
+from driver.libraries import Environment, Library, Setup, Tern
+from driver.rows import FLOOR, Row, Variant
+
+
+@dataclass(eq=False)
+class Entrant:
+    """One column of the rows that share a job. Without a library, it is the floors."""
+
+    column: str
+    library: Optional[Library] = None
+    setup: Setup = Setup(ranks=1)
+    environment: Environment = field(default_factory=dict)
+    variant: Variant = Variant("")
+    out: bool = False  # of all these rows
+    out_from: dict[str, int] = field(default_factory=dict)  # a row's name, and a size
+
+    def takes_part(self, row: Row, size: int) -> bool:
+        return not self.out and size < self.out_from.get(row.name, size + 1)
+
+    def may_be_hopeless(self) -> bool:
+        """A peer that spins on a shared core needs time slices for each message."""
+        return self.setup.two_cores and not isinstance(self.library, Tern)
+
+
+def entrants_for(rows: list[Row], libraries: list[Library]) -> list[Entrant]:
+    """The rows have one setup, and the same variants and choice of peers."""
+    row = rows[0]
+    terns: list[Library] = [each for each in libraries if isinstance(each, Tern)]
+    if row.variants:
+        return [
+            Entrant(way.name, tern, replace(row.setup, ranks=way.ranks), way.environment(), way)
+            for tern in terns[:1]
+            for way in row.variants
+        ]
+    entrants = []
+    for library in libraries if row.peers else terns:
+        setups = {"": row.setup}
+        if row.setup.threads and row.setup.two_cores and library not in terns:
+            # Threads that spin can do better than ones that yield: a pair keeps its time slice.
+            setups["/spin"] = replace(row.setup, two_cores=False)
+        entrants += [
+            Entrant(library.name + way + waiting, library, setup, environment)
+            for waiting, setup in setups.items()
+            for way, environment in library.environments(setup).items()
+        ]
+    return entrants + [Entrant(FLOOR)] * any(row.floor for row in rows)

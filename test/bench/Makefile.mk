@@ -1,0 +1,1 @@
+EXTRA_DIST += %D%/tests.cmake %D%/test_compare.py
