@@ -156,7 +156,7 @@ def _forwarding(function: Function) -> str:
 def native_exports(functions: list[Function]) -> str:
     return generated_file(
         "#include <mpi.h>",
-        '#include "api/native.hpp"',
+        '#include "binding/generated/native.hpp"',
         'extern "C" {\n',
         *map(_forwarding, functions),
         "}",

@@ -12,6 +12,7 @@ import standard_entries
 from table import Chapter, Function, TableError, read_chapter
 
 _DEFINITIONS = Path(__file__).parents[2] / "src/include/tern/mpi_defs.h"
+_OWN = "binding/generated"  # for what src/mpi may not use
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -29,12 +30,12 @@ def native_files(chapters: list[Chapter]) -> dict[str, str]:
     functions = functions_of(chapters)
     files = {
         "include/tern/mpi_functions.h": emit.prototypes(functions),
-        "api/native.hpp": emit.native_header(functions),
-        "api/native_exports.cpp": emit.native_exports(functions),
+        f"{_OWN}/native.hpp": emit.native_header(functions),
+        f"{_OWN}/native_exports.cpp": emit.native_exports(functions),
     }
     for chapter in chapters:
         files[f"api/{chapter.name}.hpp"] = emit.header(chapter)
-        files[f"api/{chapter.name}.cpp"] = emit.source(chapter)
+        files[f"{_OWN}/{chapter.name}.cpp"] = emit.source(chapter)
     return files
 
 
@@ -44,9 +45,9 @@ def standard_files(chapters: list[Chapter], constants: Path) -> dict[str, str]:
     header = standard_constants.public_header(families, functions, _DEFINITIONS.read_text())
     return {
         "include/tern/abi/mpi.h": header,
-        "api/standard_values.hpp": standard_constants.translation_header(families),
-        "api/standard_exports.cpp": standard_entries.Entries(families).source(functions),
-        "api/standard_exports.map": standard_entries.version_script(functions),
+        f"{_OWN}/standard_values.hpp": standard_constants.translation_header(families),
+        f"{_OWN}/standard_exports.cpp": standard_entries.Entries(families).source(functions),
+        f"{_OWN}/standard_exports.map": standard_entries.version_script(functions),
     }
 
 

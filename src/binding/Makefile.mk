@@ -1,22 +1,3 @@
-API_TABLE = \
-  maint/api/attributes.txt \
-  maint/api/collective.txt \
-  maint/api/communicator.txt \
-  maint/api/datatype.txt \
-  maint/api/dynamic.txt \
-  maint/api/environment.txt \
-  maint/api/errors.txt \
-  maint/api/group.txt \
-  maint/api/info.txt \
-  maint/api/interop.txt \
-  maint/api/io.txt \
-  maint/api/partitioned.txt \
-  maint/api/pt2pt.txt \
-  maint/api/rma.txt \
-  maint/api/session.txt \
-  maint/api/standard_abi.def \
-  maint/api/tools.txt \
-  maint/api/topology.txt
 API_GENERATOR = \
   maint/generator/c_syntax.py \
   maint/generator/conversion.py \
@@ -27,38 +8,38 @@ API_GENERATOR = \
   maint/generator/standard_entries.py \
   maint/generator/table.py
 API_ENTRY_POINTS = \
-  src/api/attributes.cpp \
-  src/api/collective.cpp \
-  src/api/communicator.cpp \
-  src/api/datatype.cpp \
-  src/api/dynamic.cpp \
-  src/api/environment.cpp \
-  src/api/errors.cpp \
-  src/api/group.cpp \
-  src/api/info.cpp \
-  src/api/interop.cpp \
-  src/api/io.cpp \
-  src/api/partitioned.cpp \
-  src/api/pt2pt.cpp \
-  src/api/rma.cpp \
-  src/api/session.cpp \
-  src/api/tools.cpp \
-  src/api/topology.cpp
+  %D%/generated/attributes.cpp \
+  %D%/generated/collective.cpp \
+  %D%/generated/communicator.cpp \
+  %D%/generated/datatype.cpp \
+  %D%/generated/dynamic.cpp \
+  %D%/generated/environment.cpp \
+  %D%/generated/errors.cpp \
+  %D%/generated/group.cpp \
+  %D%/generated/info.cpp \
+  %D%/generated/interop.cpp \
+  %D%/generated/io.cpp \
+  %D%/generated/partitioned.cpp \
+  %D%/generated/pt2pt.cpp \
+  %D%/generated/rma.cpp \
+  %D%/generated/session.cpp \
+  %D%/generated/tools.cpp \
+  %D%/generated/topology.cpp
+API_CHAPTERS = $(basename $(notdir $(API_ENTRY_POINTS)))
+API_TABLE = $(API_CHAPTERS:%=maint/api/%.txt) maint/api/standard_abi.def
 
 nodist_libcore_la_SOURCES = $(API_ENTRY_POINTS)
 libcore_la_SOURCES += \
-  src/binding/abi_facts.cpp \
   src/binding/entry.cpp \
-  src/binding/entry.hpp \
-  src/binding/interop.cpp
+  src/binding/entry.hpp
 
 # Each ABI's library is the same core under its own exported functions.
-nodist_lib_libmpi_la_SOURCES = src/api/native_exports.cpp
+nodist_lib_libmpi_la_SOURCES = %D%/generated/native_exports.cpp
 lib_libmpi_la_LDFLAGS += -Wl,--version-script=$(srcdir)/src/binding/exports.map
 EXTRA_lib_libmpi_la_DEPENDENCIES = src/binding/exports.map
 
 lib_LTLIBRARIES += lib/libmpi_abi.la
-nodist_lib_libmpi_abi_la_SOURCES = src/api/standard_exports.cpp
+nodist_lib_libmpi_abi_la_SOURCES = %D%/generated/standard_exports.cpp
 lib_libmpi_abi_la_SOURCES = \
   src/binding/standard/adapters.cpp \
   src/binding/standard/adapters.hpp \
@@ -70,7 +51,7 @@ lib_libmpi_abi_la_SOURCES = \
   src/binding/standard/values.hpp
 lib_libmpi_abi_la_LIBADD = libcore.la
 lib_libmpi_abi_la_LDFLAGS = -version-info 1:0:0 $(MPI_LIBRARY_FLAGS) \
-  -Wl,--version-script=src/api/standard_exports.map
+  -Wl,--version-script=%D%/generated/standard_exports.map
 
 EXTRA_DIST += $(API_TABLE) $(API_GENERATOR) src/binding/exports.map
 
@@ -80,7 +61,5 @@ src/api/stamp: $(API_TABLE) $(API_GENERATOR) src/include/tern/mpi_defs.h
 	$(AM_V_GEN)$(PYTHON) -B $(srcdir)/maint/generator/generate.py $(srcdir)/maint/api src
 	@touch $@
 
-CLEANFILES += $(API_ENTRY_POINTS) $(API_ENTRY_POINTS:.cpp=.hpp) src/api/stamp \
-  src/api/native.hpp src/api/native_exports.cpp src/api/standard_values.hpp \
-  src/api/standard_exports.cpp src/api/standard_exports.map src/include/tern/mpi_functions.h \
-  src/include/tern/abi/mpi.h
+CLEANFILES += $(API_CHAPTERS:%=src/api/%.hpp) src/api/stamp %D%/generated/*.[ch]pp \
+  %D%/generated/*.map src/include/tern/mpi_functions.h src/include/tern/abi/mpi.h

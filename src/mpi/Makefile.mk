@@ -4,6 +4,7 @@ include src/mpi/errors/Makefile.mk
 include src/mpi/hangs/Makefile.mk
 include src/mpi/info/Makefile.mk
 include src/mpi/memory/Makefile.mk
+include src/mpi/interop/Makefile.mk
 include src/mpi/io/Makefile.mk
 include src/mpi/pt2pt/Makefile.mk
 include src/mpi/datatype/Makefile.mk

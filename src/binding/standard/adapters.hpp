@@ -6,7 +6,7 @@
 
 #include <tuple>
 
-#include "api/native.hpp"
+#include "binding/generated/native.hpp"
 
 namespace tern::standard {
 

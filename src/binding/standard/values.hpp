@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "api/standard_values.hpp"
+#include "binding/generated/standard_values.hpp"
 
 namespace tern::standard {
 
