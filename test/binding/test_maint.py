@@ -4,7 +4,9 @@ import re
 import sys
 import unittest
 
-from support import SOURCE, ScratchTest, attempt
+from support import BUILD, SOURCE, ScratchTest, attempt, run
+
+ENTRY_POINTS = "binding/generated/one.cpp"
 
 
 class Generator(ScratchTest):
@@ -28,22 +30,23 @@ class Generator(ScratchTest):
     def test_what_the_standard_abi_cannot_translate_is_refused(self):
         self.write("table/standard_abi.def", "orders for=order: MPI_ORDER_C 12\n")
         self.assertEqual(self.generate(one="First: enum order\n").stderr, "")
-        self.assertIn("Orders::native(order)", self.output("api/standard_exports.cpp"))
+        exports = self.output("binding/generated/standard_exports.cpp")
+        self.assertIn("Orders::native(order)", exports)
         self.assertIn("for=colour", self.generate(one="First: enum colour\n").stderr)
         self.assertIn("needs an adapter", self.generate(one="First: MPI_User_function f\n").stderr)
 
     def test_other_chapters_are_not_rewritten(self):
         self.generate(one="First:\n", two="Second:\n")
-        before = (self.scratch / "api/one.cpp").stat().st_mtime_ns
+        before = (self.scratch / ENTRY_POINTS).stat().st_mtime_ns
         self.generate(two="Second: comm\n")
         self.assertIn("Comm& comm", self.output("api/two.hpp"))
-        self.assertEqual((self.scratch / "api/one.cpp").stat().st_mtime_ns, before)
+        self.assertEqual((self.scratch / ENTRY_POINTS).stat().st_mtime_ns, before)
 
     def test_untidy_text_gives_the_same_code(self):
         self.generate(one="First: comm, out rank\n")
-        tidy = self.output("api/one.cpp")
+        tidy = self.output(ENTRY_POINTS)
         result = self.generate(one="\ufeff# note\r\n\r\nFirst:\tcomm, # why\r\n\tout  rank \r\n")
-        self.assertEqual((result.returncode, self.output("api/one.cpp")), (0, tidy))
+        self.assertEqual((result.returncode, self.output(ENTRY_POINTS)), (0, tidy))
 
     def test_a_bad_row_is_named_with_its_line(self):
         for row, cause in {
@@ -65,25 +68,49 @@ class Generator(ScratchTest):
 
 
 class Layers(ScratchTest):
-    def check(self, source):
-        return attempt(sys.executable, SOURCE / "maint/check-layers", source)
+    def check(self, source, build):
+        return attempt(sys.executable, SOURCE / "maint/check-layers", "--source", source, build)
+
+    def breaches(self, **files):
+        """The files that the check names, of these; "__" stands for "/". Each is compiled too."""
+        self.write("docs/architecture.md", (SOURCE / "docs/architecture.md").read_text())
+        for name, text in files.items():
+            path = f"src/{name.replace('__', '/')}"
+            self.write(f"{path}.cpp", text)
+            if "#include" not in text:
+                run("g++", "-c", f"{path}.cpp", "-o", self.write(f"build/{path}.o", ""),
+                    cwd=self.scratch)
+        result = self.check(self.scratch, self.scratch / "build")
+        self.assertEqual(result.returncode, 1)
+        return set(re.findall(r"^src/\S*?(\w+)\.(?:cpp|o):", result.stderr, re.M))
 
     def test_the_tree_keeps_to_its_layers(self):
-        result = self.check(SOURCE / "src")
+        result = self.check(SOURCE, BUILD)
         self.assertEqual((result.returncode, result.stderr), (0, ""))
 
-    def test_each_kind_of_breach_is_reported(self):
-        self.write("mpid/ch3/fine.cpp", '#include "mpid/nemesis/a.hpp"\n#include <vector>\n')
-        self.write("util/upward.hpp", '#include "comm/comm.hpp"\n')
-        self.write("pm/sideways.cpp", '#include "datatype/op.hpp"\n')
-        self.write("coll/public.cpp", "#include <mpi.h>\n")
-        self.write("comm/relative.cpp", '#include "../coll/coll.hpp"\n')
-        self.write("other/stray.cpp", "")
-        result = self.check(self.scratch)
-        named = {line.split(".cpp")[0].split(".hpp")[0] for line in result.stderr.splitlines()}
-        breaches = ["util/upward", "pm/sideways", "coll/public", "comm/relative", "other/stray"]
-        self.assertEqual(named, {f"{self.scratch}/{name}" for name in breaches})
-        self.assertEqual(result.returncode, 1)
+    def test_each_kind_of_bad_include_is_reported(self):
+        for header in ("comm/comm.hpp", "datatype/op.hpp", "coll/coll.hpp", "include/mpi.h"):
+            self.write(f"src/{header}", "")
+        self.write("build/src/binding/generated/native.hpp", "")
+        self.assertEqual(self.breaches(
+            mpid__ch3__fine='#include "datatype/op.hpp"\n#include <vector>\n',
+            util__upward='#include "comm/comm.hpp"\n',
+            pm__sideways='#include "datatype/op.hpp"\n',
+            coll__public="#include <mpi.h>\n",
+            comm__relative='#include "../coll/coll.hpp"\n',
+            mpi__generated='#include "binding/generated/native.hpp"\n',
+            other__stray="",
+        ), {"upward", "sideways", "public", "relative", "generated", "stray"})
+
+    def test_what_is_declared_low_and_defined_high_is_reported(self):
+        self.assertEqual(self.breaches(
+            util__base="void base() {}",
+            comm__caller="void base(), above(); void caller() { base(); above(); }",
+            coll__above="void caller(); void above() { caller(); }",
+            binding__exports='extern "C" void MPI_Barrier() {}',
+            mpi__public='extern "C" void MPI_Barrier(); void a() { MPI_Barrier(); }',
+            fortran__public_too='extern "C" void MPI_Barrier(); void b() { MPI_Barrier(); }',
+        ), {"caller", "public"})
 
 
 if __name__ == "__main__":
