@@ -39,7 +39,9 @@ AC_SUBST([LTO_FLAGS])
 
 AC_ARG_ENABLE([tracking],
   [AS_HELP_STRING([--disable-tracking], [leave out the queue figures and the traffic statistics])])
-AS_IF([test "$enable_tracking" = no], [CPPFLAGS="$CPPFLAGS -DTERN_WITHOUT_TRACKING"])
+AC_SUBST([HAVE_TRACKING], [yes])
+AS_IF([test "$enable_tracking" = no],
+  [HAVE_TRACKING=no CPPFLAGS="$CPPFLAGS -DTERN_WITHOUT_TRACKING"])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNING_FLAGS='-Wall -Wextra'

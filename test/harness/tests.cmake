@@ -1,6 +1,7 @@
 # The ways to register a test. Each gives it a timeout, and takes TAGS, which become CTest labels:
 #   no-sanitizer  left out of sanitizer runs (it limits or measures memory or time, or is too slow)
 #   threaded      run under ThreadSanitizer; implied by "thread" in the test's name
+#   tracking      needs the queue figures, events or statistics; skipped under --disable-tracking
 
 set(ENV_shm "TERN_NETMOD=tcp")
 set(ENV_tcp "TERN_NOLOCAL=1;TERN_NETMOD=tcp")
@@ -22,6 +23,10 @@ function(plain_test name)
   endif()
   if(name MATCHES "[Tt]hread")
     list(APPEND arg_TAGS threaded)
+  endif()
+  list(FIND arg_TAGS tracking place)
+  if(place GREATER -1 AND NOT HAVE_TRACKING)
+    set(arg_COMMAND sh -c "exit 77")
   endif()
   add_test("${name}" ${arg_COMMAND})
   set_tests_properties("${name}" PROPERTIES TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 77

@@ -34,6 +34,7 @@ def instructions(case, *calls):
     return count
 
 
+@unittest.skipUnless(os.environ["HAVE_TRACKING"] == "yes", "the loops need MPIX_Queue_status")
 @unittest.skipUnless("-O2 -flto" in run(BUILD / "bin/tern-info").stdout, "not the default build")
 class Instructions(unittest.TestCase):
     def test_blocking(self):

@@ -18,5 +18,5 @@ mpi_test(mpid/cases absent RANKS 3 ALSO queue)
 mpi_test(mpid/cases many_senders RANKS 9 ONLY shm ENV TERN_BUSY_POLL_INTERVAL=1ms TERN_SLEEP_TIMEOUT=never)
 plain_test(mpid.environments TAGS no-sanitizer
   COMMAND "${PYTHON}" "${SOURCE}/test/mpid/test_environments.py")
-plain_test(mpid.valgrind TAGS no-sanitizer TIMEOUT 200
+plain_test(mpid.valgrind TAGS no-sanitizer TIMEOUT 200 ENV "HAVE_TRACKING=${HAVE_TRACKING}"
   COMMAND "${PYTHON}" "${SOURCE}/test/mpid/test_valgrind.py")

@@ -126,13 +126,13 @@ MPI_CASE(abi, the_tool_interface) {
   CHECK_EQ(MPI_T_pvar_get_num(&index), 1003);
   OK(MPI_T_init_thread(MPI_THREAD_SINGLE, &index));
   CHECK(index % MPI_THREAD_FUNNELED == 0);
-  OK(MPI_T_pvar_get_index("unexpected_recvq_length", MPI_T_PVAR_CLASS_LEVEL, &index));
+  OK(MPI_T_pvar_get_index("netmod_tcp_period", MPI_T_PVAR_CLASS_LEVEL, &index));
   int variable_class = 0;
   int bind = 0;
   MPI_Datatype type = MPI_DATATYPE_NULL;
   OK(MPI_T_pvar_get_info(index, nullptr, nullptr, nullptr, &variable_class, &type, nullptr, nullptr,
                          nullptr, &bind, nullptr, nullptr, nullptr));
-  CHECK(variable_class == 2 && bind == MPI_T_BIND_NO_OBJECT && type == MPI_UNSIGNED);
+  CHECK(variable_class == 2 && bind == MPI_T_BIND_NO_OBJECT && type == MPI_UNSIGNED_LONG_LONG);
 
   // Every variable that is bound to a communicator takes the standard ABI's handle.
   MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;

@@ -16,9 +16,10 @@ mpi_test(mpi/pt2pt/cases million RANKS 2 TAGS no-sanitizer)
 mpi_test(mpi/pt2pt/cases huge RANKS 2 TIMEOUT 120 TAGS no-sanitizer)
 mpi_test(mpi/pt2pt/cases huge RANKS 2 ONLY shm LABEL cma ENV TERN_CMA=on TIMEOUT 120 TAGS no-sanitizer)
 
-mpi_test(mpi/pt2pt/cases queues RANKS 2 ALSO queue)
-mpi_test(mpi/pt2pt/cases first_burst RANKS 3 ONLY shm)
-mpi_test(mpi/pt2pt/cases budget RANKS 2 ALSO queue ENV ${sleepless} TERN_UNEXPECTED_LIMIT=1M)
+mpi_test(mpi/pt2pt/cases queues RANKS 2 ALSO queue TAGS tracking)
+mpi_test(mpi/pt2pt/cases first_burst RANKS 3 ONLY shm TAGS tracking)
+mpi_test(mpi/pt2pt/cases budget RANKS 2 ALSO queue ENV ${sleepless} TERN_UNEXPECTED_LIMIT=1M
+  TAGS tracking)
 foreach(transport shm tcp ofi)
   if(HAVE_OFI OR NOT transport STREQUAL ofi)
     plain_test(pt2pt.flood.${transport} ENV ${ENV_${transport}} TAGS no-sanitizer TIMEOUT 120
@@ -28,6 +29,6 @@ endforeach()
 plain_test(pt2pt.empty_flood TAGS no-sanitizer TIMEOUT 120
   COMMAND prlimit --data=1000000000 "${MPIEXEC}" -n 6 "${BUILD}/test/mpi/pt2pt/cases" empty_flood)
 foreach(transport shm tcp)
-  plain_test(pt2pt.paced_example.${transport} ENV ${ENV_${transport}}
+  plain_test(pt2pt.paced_example.${transport} ENV ${ENV_${transport}} TAGS tracking
     COMMAND "${MPIEXEC}" -n 2 "${BUILD}/examples/paced_progress")
 endforeach()

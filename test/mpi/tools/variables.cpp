@@ -137,7 +137,7 @@ MPI_CASE(bare_control, everything_is_in_exactly_one_category) {
   OK(MPI_T_finalize());
 }
 
-MPI_CASE(bare_control, a_write_takes_effect_or_is_refused) {
+MPI_CASE(bare_writes, a_write_takes_effect_or_is_refused) {
   setenv("TERN_RINGS", "7", 1);
   start_tools();
   CHECK_EQ(read_control<MPI_Count>("TERN_RINGS"), 7);
@@ -273,6 +273,9 @@ MPI_CASE(bare_thread, a_tool_samples_a_single_threaded_program) {
   std::thread sampler([&] {
     const Pvar posted("posted_recvq_length");
     while (posted.read() < 50) std::this_thread::yield();
+    MPIX_Queue_figures figures;
+    OK(MPIX_Queue_status(MPI_COMM_SELF, &figures));
+    CHECK_EQ(figures.posted.now, 50);
     seen = true;
   });
   OK(MPI_Init(nullptr, nullptr));
