@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <climits>
 #include <cstring>
@@ -16,6 +15,7 @@
 #include "util/clock.hpp"
 #include "util/error.hpp"
 #include "util/parse.hpp"
+#include "util/small_file.hpp"
 
 namespace tern::pm {
 namespace {
@@ -60,11 +60,9 @@ struct Status {
 
 // Zeros if it has gone.
 Status status_of(pid_t process) {
-  const Descriptor file(open(fmt::format("/proc/{}/stat", process).c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 256> text{};
-  if (read(file.get(), text.data(), text.size() - 1) <= 0) return {};
+  const std::string text = read_small_file(fmt::format("/proc/{}/stat", process));
   // "pid (name) state parent ...", where the name may hold anything.
-  const char* name_end = std::strrchr(text.data(), ')');
+  const char* name_end = std::strrchr(text.c_str(), ')');
   if (name_end == nullptr) return {};
   return {name_end[2], static_cast<pid_t>(std::strtol(name_end + 3, nullptr, 10))};
 }

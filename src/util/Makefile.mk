@@ -20,10 +20,12 @@ libbase_la_SOURCES += \
   src/util/parse.hpp \
   src/util/secret.cpp \
   src/util/secret.hpp \
-  src/util/shared_library.hpp \
-  src/util/topology.cpp \
-  src/util/topology.hpp \
   src/util/settings.cpp \
   src/util/settings.hpp \
-  src/util/settings_table.def
-libbase_la_SOURCES += src/util/unix_socket.cpp src/util/unix_socket.hpp
+  src/util/settings_table.def \
+  src/util/shared_library.hpp \
+  src/util/small_file.hpp \
+  src/util/topology.cpp \
+  src/util/topology.hpp \
+  src/util/unix_socket.cpp \
+  src/util/unix_socket.hpp

@@ -1,10 +1,9 @@
 #include "util/cgroup.hpp"
 
-#include <fcntl.h>
+#include <algorithm>
 
-#include <array>
-
-#include "util/descriptor.hpp"
+#include "util/parse.hpp"
+#include "util/small_file.hpp"
 
 namespace tern {
 namespace {
@@ -22,30 +21,17 @@ Cgroups lineage(const std::string& root, std::string_view path, bool v2) {
 
 }  // namespace
 
-std::string read_small_file(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 8192> text;
-  const ssize_t length = file ? read(file.get(), text.data(), text.size()) : 0;
-  return {text.data(), length > 0 ? static_cast<std::size_t>(length) : 0};
-}
-
 Cgroups cgroups_of(std::string_view controller, std::string_view memberships,
                    const std::string& mount) {
-  const std::string name(controller);
-  const std::string listed = "," + name + ",";
-  const std::string v1_root = mount + "/" + name;
   Cgroups unified;
-  while (!memberships.empty()) {
-    // Each line is "number:controllers:path".
-    const std::string_view line = memberships.substr(0, memberships.find('\n'));
-    memberships.remove_prefix(std::min(line.size() + 1, memberships.size()));
-    const std::size_t first = line.find(':');
-    const std::size_t second = line.find(':', first + 1);
-    if (second == std::string_view::npos) continue;
-    const std::string controllers(line.substr(first + 1, second - first - 1));
-    if (controllers.empty()) unified = lineage(mount, line.substr(second + 1), true);
-    if (("," + controllers + ",").find(listed) != std::string::npos) {
-      return lineage(v1_root, line.substr(second + 1), false);
+  for (const std::string_view line : split(memberships, '\n')) {
+    // Each line is "number:controllers:path", and the path may hold colons.
+    const std::vector<std::string_view> fields = split(line, ':');
+    if (fields.size() < 3) continue;
+    const std::string_view path = line.substr(fields[0].size() + fields[1].size() + 2);
+    if (fields[1].empty()) unified = lineage(mount, path, true);
+    if (std::ranges::count(split(fields[1], ','), controller) != 0) {
+      return lineage(mount + "/" + std::string(controller), path, false);
     }
   }
   return unified;

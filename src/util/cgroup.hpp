@@ -7,9 +7,6 @@
 
 namespace tern {
 
-// The start of a file in /proc or /sys. Empty if the file is missing.
-std::string read_small_file(const std::string& path);
-
 struct Cgroups {
   bool v2 = false;
   // The process's own and then its ancestors', whose limits hold for it too. A container may mount

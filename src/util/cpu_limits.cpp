@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "util/cgroup.hpp"
+#include "util/small_file.hpp"
 
 namespace tern {
 namespace {

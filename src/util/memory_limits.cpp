@@ -12,6 +12,7 @@
 #include "util/cgroup.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
+#include "util/small_file.hpp"
 
 namespace tern {
 namespace {

@@ -6,7 +6,6 @@
 #include <initializer_list>
 #include <numeric>
 #include <utility>
-#include <vector>
 
 namespace tern {
 namespace {
@@ -59,6 +58,15 @@ std::string_view trimmed(std::string_view text) noexcept {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (true) {
+    parts.push_back(text.substr(0, text.find(separator)));
+    if (parts.back().size() == text.size()) return parts;
+    text.remove_prefix(parts.back().size() + 1);
+  }
 }
 
 std::string lower_case(std::string_view text) { return with_alphabet(text, 'A', 'a'); }

@@ -7,12 +7,15 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "util/clock.hpp"
 
 namespace tern {
 
 std::string_view trimmed(std::string_view text) noexcept;
+// Empty parts are kept, so there is always at least one.
+std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
 

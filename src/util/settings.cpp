@@ -55,10 +55,8 @@ struct Choice {
   std::string_view choices;
 
   [[nodiscard]] std::optional<std::string> parse(std::string_view text) const {
-    for (std::string_view rest = choices; !rest.empty();) {
-      const std::string_view choice = rest.substr(0, rest.find('|'));
+    for (const std::string_view choice : split(choices, '|')) {
       if (lower_case(choice) == lower_case(text)) return std::string(choice);
-      rest.remove_prefix(std::min(choice.size() + 1, rest.size()));
     }
     return std::nullopt;
   }

@@ -42,15 +42,6 @@ std::vector<std::string_view> lines_of(std::string_view text, std::string_view f
   return lines;
 }
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  while (true) {
-    parts.push_back(text.substr(0, text.find(separator)));
-    if (parts.back().size() == text.size()) return parts;
-    text.remove_prefix(parts.back().size() + 1);
-  }
-}
-
 int parse_count(std::string_view text, std::string_view what, int least) {
   const std::optional<std::int64_t> count = parse_integer(text);
   if (!count || *count < least || *count > kMostRanks) {

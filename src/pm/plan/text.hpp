@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "util/parse.hpp"
+
 namespace tern::pm {
 
 constexpr int kMostRanks = 1 << 20;
@@ -13,7 +15,6 @@ constexpr int kMostRanks = 1 << 20;
 std::string read_text_file(const std::string& path);
 // The lines of a file as people type them: any line ending, and perhaps a byte-order mark.
 std::vector<std::string_view> lines_of(std::string_view text, std::string_view file_name);
-std::vector<std::string_view> split(std::string_view text, char separator);
 // A whole number from `least` to kMostRanks; the error calls it `what`.
 int parse_count(std::string_view text, std::string_view what, int least = 1);
 // In quotes and cut short, with bytes that would not show written as \xNN.
