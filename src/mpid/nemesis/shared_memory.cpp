@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "mpid/nemesis/record.hpp"
@@ -55,6 +56,22 @@ void grow(int file, std::uint64_t size) {
   }
 }
 
+// Older kernels undo the whole call at any signal, so a profiler's timer would stop a long one from
+// ever finishing.
+bool allocate_pages(int file, std::uint64_t offset, std::size_t size) noexcept {
+  for (std::size_t step = size; size != 0; step = std::min(step, size)) {
+    if (fallocate(file, 0, static_cast<off_t>(offset), static_cast<off_t>(step)) == 0) {
+      offset += step;
+      size -= step;
+    } else if (errno == EINTR) {
+      step = round_up((step + 1) / 2, kPage);
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
 // Delegates, so that the destructor frees the reserved addresses if mapping over them fails.
 Mapping::Mapping(int file, std::uint64_t offset, std::size_t size, std::size_t alignment,
                  Access access)
@@ -78,7 +95,7 @@ SharedMemory::SharedMemory(Descriptor file, std::size_t size) : file_(std::move(
 }
 
 bool SharedMemory::commit(std::span<std::byte> part) const noexcept {
-  return TEMP_FAILURE_RETRY(fallocate(file_.get(), 0, part.data() - base(), part.size())) == 0;
+  return allocate_pages(file_.get(), part.data() - base(), part.size());
 }
 
 bool prefault(std::span<std::byte> pages) noexcept {

@@ -13,6 +13,9 @@ namespace tern::nemesis {
 // Grows a memfd to `size` if it is smaller. Throws MPI_ERR_NO_MEM if that is refused.
 void grow(int file, std::uint64_t size);
 
+// Backs a range of a memfd with memory. False, with errno set, if there is none.
+[[nodiscard]] bool allocate_pages(int file, std::uint64_t offset, std::size_t size) noexcept;
+
 // A mapped range of a memfd, which is left out of core dumps.
 class Mapping {
  public:
