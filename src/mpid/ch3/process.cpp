@@ -53,6 +53,11 @@ Peer& Job::peer(int rank) {
   return *peers_[rank];
 }
 
+Peer* const* Job::own_peer_table() {
+  peers_.resize(own_job_size());
+  return peers_.data();
+}
+
 Job& own_job() noexcept { return *engine().own_job; }
 
 int own_job_size() noexcept { return engine().job.size; }

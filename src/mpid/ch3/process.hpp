@@ -22,6 +22,8 @@ class Job : public Counted {
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   // Made at first use.
   Peer& peer(int rank);
+  // Of this process's own job, by rank. It never moves; an entry is null until peer() makes it.
+  Peer* const* own_peer_table();
 
  private:
   explicit Job(std::uint64_t id) : id_(id) {}

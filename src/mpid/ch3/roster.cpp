@@ -58,14 +58,17 @@ bool Roster::within_own_job() const noexcept {
 }
 
 Peer* const* Roster::peer_table() {
+  if (table_.empty() && stride_ == 1 && within_own_job())
+    return own_job().own_peer_table() + first_;
   peers_.resize(size_);
   return peers_.data();
 }
 
 Peer& Roster::peer(int rank) {
-  peer_table();
-  if (peers_[rank] == nullptr) peers_[rank] = &at(rank).job->peer(at(rank).rank);
-  return *peers_[rank];
+  if (Peer* const known = peer_table()[rank]) return *known;
+  Peer& made = at(rank).job->peer(at(rank).rank);
+  if (!peers_.empty()) peers_[rank] = &made;
+  return made;
 }
 
 }  // namespace tern::ch3

@@ -23,7 +23,7 @@ class Roster : public Counted {
   // Whether every member was launched with this process.
   [[nodiscard]] bool within_own_job() const noexcept;
 
-  // By rank; an entry is null until peer() has been asked for it.
+  // By rank; an entry may be null until peer() has been asked for it.
   Peer* const* peer_table();
   Peer& peer(int rank);
 
@@ -34,7 +34,7 @@ class Roster : public Counted {
   int stride_ = 1;
   std::vector<Process> table_;
   mutable std::vector<int> ranks_by_process_;
-  std::vector<Peer*> peers_;
+  std::vector<Peer*> peers_;  // empty for consecutive ranks of this job, whose table serves
 };
 
 }  // namespace tern::ch3
