@@ -177,7 +177,7 @@ def recognise(name: str, prefix: Path) -> Library:
     for mark, kind in marks.items():
         if (prefix / "bin" / mark).exists():
             return kind(name, prefix.resolve())
-    raise BenchError(f"{prefix} is not a known MPI's prefix: its bin has none of {', '.join(marks)}")
+    raise BenchError(f"{prefix} is not a known MPI: its bin has none of {', '.join(marks)}")
 
 
 def run(command: list[str], folder: Optional[Path] = None) -> str:

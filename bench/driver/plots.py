@@ -73,7 +73,7 @@ def draw_latency(row: Row, results: Results, path: Path) -> None:
         if ways:
             axes.plot(sizes, times, label=results.titles.get(library, library), **style)
 
-    line(results.subject, color=SUBJECT_COLOUR, linewidth=2.4, zorder=3)
+    line(results.subject, color=SUBJECT_COLOUR, linewidth=2.4)  # Beneath, so it hides no peer.
     for index, peer in enumerate(results.peers):
         colour = PEER_COLOURS[index % len(PEER_COLOURS)]
         line(peer, color=colour, linestyle=PEER_DASHES[index % len(PEER_DASHES)], linewidth=1.3)
@@ -82,6 +82,7 @@ def draw_latency(row: Row, results: Results, path: Path) -> None:
     axes.yaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
     axes.margins(x=0.01)
+    axes.set_ylim(bottom=min(0.1, axes.get_ylim()[0]))  # A label below the quickest times.
     axes.set(xlabel="message size (bytes)", ylabel="one-way latency (µs)")
     axes.grid(alpha=0.25)
     axes.legend(loc="upper left")
