@@ -256,7 +256,7 @@ bool Courier::advance() noexcept {
   return moved;
 }
 
-void Courier::flush(int rank, Completion completion) {
+bool Courier::flush(int rank, Completion completion) {
   // Other threads may go on issuing.
   const std::uint64_t last = batches_opened_;
   const auto awaited = [&](const Batch& batch) {
@@ -271,7 +271,7 @@ void Courier::flush(int rank, Completion completion) {
     const auto routes = routes_to(rank);
     return std::none_of(routes.begin(), routes.end(), holds_up);
   };
-  if (complete()) return;
+  if (complete()) return false;
   send(rank);
   ch3::wait_until(complete, [&](ch3::Explanation& why) {
     for (const auto& route : routes_to(rank)) {
@@ -282,6 +282,7 @@ void Courier::flush(int rank, Completion completion) {
                  &window_.comm());
     }
   });
+  return true;
 }
 
 void Courier::report_failure() {

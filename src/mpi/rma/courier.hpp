@@ -38,8 +38,8 @@ class Courier final : private ch3::Task {
 
   // Sends what has gathered for a rank, or kEveryone.
   void send(int rank) noexcept;
-  // Also waits for what was issued before.
-  void flush(int rank, Completion completion);
+  // Also waits for what was issued before. False if there was nothing to wait for.
+  bool flush(int rank, Completion completion);
   // Throws the first error that an answer has brought since the last call.
   void report_failure();
 

@@ -45,13 +45,15 @@ void check_passive(const Window& win) {
        "no passive-target epoch is open; call MPI_Win_lock or MPI_Win_lock_all first");
 }
 
-void await_answers(const Window& win, int rank, Completion completion) {
-  if (Courier* const courier = win.courier()) courier->flush(rank, completion);
+// Says whether it waited.
+bool await_answers(const Window& win, int rank, Completion completion) {
+  return win.courier() != nullptr && win.courier()->flush(rank, completion);
 }
 
 // A call first ends its epoch, and only then reports what went wrong in it.
-void finish(const Window& win) {
-  rma::count_synchronisation();
+void finish(const Window& win, bool waited) {
+  // The pass after an answer polls every socket, which is better done once the next batch has left.
+  if (!waited) rma::count_synchronisation();
   if (Courier* const courier = win.courier()) courier->report_failure();
 }
 
@@ -72,8 +74,7 @@ void request_if_need_be(Window& win, int rank) {
     rma::complete_direct_operations();
     request_if_need_be(win, rank);
   }
-  await_answers(win, rank, completion);
-  finish(win);
+  finish(win, await_answers(win, rank, completion));
 }
 
 [[gnu::always_inline]] inline bool is_direct(const Window& win, int rank) noexcept {
@@ -109,7 +110,7 @@ void win_unlock(int rank, Window& win) {
   if (epochs.access != Access::lock || epochs.find(rank) == nullptr) not_locked(rank);
   const Epochs::Lock lock = *epochs.find(rank);
   if (is_remote_lock(win, lock)) win.need_courier().release_lock(rank, lock.type);
-  await_answers(win, rank, Completion::remote);
+  const bool waited = await_answers(win, rank, Completion::remote);
   if (is_local_lock(win, rank, lock.type)) {
     win.release_lock(rank, lock.type);  // which is a fence too
   } else {
@@ -117,7 +118,7 @@ void win_unlock(int rank, Window& win) {
   }
   epochs.locks.erase(epochs.place_of(rank));
   win.set_access(epochs.locks.empty() ? Access::none : Access::lock);
-  finish(win);
+  finish(win, waited);
 }
 
 void win_lock_all(int assertions, Window& win) {
@@ -136,14 +137,14 @@ void win_unlock_all(Window& win) {
     fail(MPI_ERR_RMA_SYNC, "the window is not locked by MPI_Win_lock_all; call that first");
   }
   for (const Epochs::Lock& lock : epochs.locks) win.courier()->release_lock(lock.rank, lock.type);
-  await_answers(win, Courier::kEveryone, Completion::remote);
+  const bool waited = await_answers(win, Courier::kEveryone, Completion::remote);
   rma::fence();
   for (int rank = 0; epochs.lock_all_type != LockType::none && rank < win.rank_count(); ++rank) {
     if (win.control(rank) != nullptr) win.release_lock(rank, LockType::shared);
   }
   epochs.locks = std::vector<Epochs::Lock>();
   win.set_access(Access::none);
-  finish(win);
+  finish(win, waited);
 }
 
 void win_flush(int rank, Window& win) {
@@ -165,14 +166,12 @@ void win_flush_all(Window& win) {
        ++next) {
     request_if_need_be(win, win.epochs.locks[next].rank);
   }
-  await_answers(win, Courier::kEveryone, Completion::remote);
-  finish(win);
+  finish(win, await_answers(win, Courier::kEveryone, Completion::remote));
 }
 
 void win_flush_local_all(Window& win) {
   check_passive(win);
-  await_answers(win, Courier::kEveryone, Completion::local);
-  finish(win);
+  finish(win, await_answers(win, Courier::kEveryone, Completion::local));
 }
 
 void win_sync(Window& win) {
