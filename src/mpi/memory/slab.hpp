@@ -63,9 +63,10 @@ class Slab {
   // One for each rank of the node, in order. They lie in the slab, after the control areas, since a
   // copy in each rank would be quadratic. The first rank writes them.
   struct Place {
-    std::int64_t rank;
+    int rank;
     std::uint64_t offset;  // of its part
   };
+  [[nodiscard]] std::span<const Place> places() const noexcept { return places_; }
 
  private:
   struct Backing;

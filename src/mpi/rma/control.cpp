@@ -50,7 +50,7 @@ bool EpochLock::Claim::attempt() noexcept {
 bool EpochLock::Claim::pursue(int waiter) noexcept {
   if (attempt()) return true;
   // The bit is set before the last attempt, so any later release sees it.
-  const std::uint64_t bit = std::uint64_t{1} << (waiter % kWaiterBits);
+  const std::uint64_t bit = bit_of(waiter);
   if ((lock_->waiters_ & bit) == 0) lock_->waiters_ |= bit;
   return attempt();
 }

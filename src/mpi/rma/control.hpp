@@ -36,8 +36,8 @@ enum class LockType : std::uint8_t { none, shared, exclusive };
 // but only for a while, since the present readers may be waiting for it.
 class EpochLock {
  public:
-  // Ranks that are equal modulo this are woken together.
-  static constexpr int kWaiterBits = 64;
+  // Ranks that have the same bit are woken together.
+  static std::uint64_t bit_of(int waiter) noexcept { return std::uint64_t{1} << (waiter % 64); }
 
   // Once made, a claim must be pursued until it is granted.
   class Claim {

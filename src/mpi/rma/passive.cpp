@@ -126,9 +126,8 @@ void win_lock_all(int assertions, Window& win) {
   win.epochs.check_no_access();
   win.epochs.lock_all_type = assertions != 0 ? LockType::none : LockType::shared;
   win.set_access(Access::lock_all);
-  for (int rank = 0; assertions == 0 && rank < win.rank_count(); ++rank) {
-    acquire(win, rank, LockType::shared);
-  }
+  if (assertions != 0) return;
+  for (const auto& neighbor : win.neighbors()) acquire(win, neighbor.rank, LockType::shared);
 }
 
 void win_unlock_all(Window& win) {
@@ -139,8 +138,8 @@ void win_unlock_all(Window& win) {
   for (const Epochs::Lock& lock : epochs.locks) win.courier()->release_lock(lock.rank, lock.type);
   const bool waited = await_answers(win, Courier::kEveryone, Completion::remote);
   rma::fence();
-  for (int rank = 0; epochs.lock_all_type != LockType::none && rank < win.rank_count(); ++rank) {
-    if (win.control(rank) != nullptr) win.release_lock(rank, LockType::shared);
+  if (epochs.lock_all_type != LockType::none) {
+    for (const auto& neighbor : win.neighbors()) win.release_lock(neighbor.rank, LockType::shared);
   }
   epochs.locks = std::vector<Epochs::Lock>();
   win.set_access(Access::none);

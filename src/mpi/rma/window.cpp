@@ -1,7 +1,5 @@
 #include "mpi/rma/window.hpp"
 
-#include <bit>
-
 #include "mpi/rma/courier.hpp"
 #include "mpi/rma/regions.hpp"
 #include "mpi/rma/server.hpp"
@@ -70,10 +68,11 @@ rma::Courier& Window::need_courier() {
 }
 
 void Window::release_lock(int rank, rma::LockType type) const noexcept {
-  for (std::uint64_t bits = control(rank)->epoch_lock.release(type); bits != 0; bits &= bits - 1) {
-    for (int waiter = std::countr_zero(bits); waiter < rank_count();
-         waiter += rma::EpochLock::kWaiterBits) {
-      if (control(waiter) != nullptr) ch3::wake(comm().members->at(waiter));
+  const std::uint64_t waiters = control(rank)->epoch_lock.release(type);
+  if (waiters == 0) return;
+  for (const auto& neighbor : neighbors()) {
+    if ((waiters & rma::EpochLock::bit_of(neighbor.rank)) != 0) {
+      ch3::wake(comm().members->at(neighbor.rank));
     }
   }
 }

@@ -56,6 +56,10 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   // May wait for a rank that has not quite finished making the window.
   rma::Target target(int rank);
   [[nodiscard]] bool on_one_node() const noexcept { return slab_.on_one_node(); }
+  // The ranks of this node.
+  [[nodiscard]] std::span<const mpi::Slab::Place> neighbors() const noexcept {
+    return slab_.places();
+  }
 
   // Null if no operation can come by message.
   [[nodiscard]] rma::Server* server() const noexcept { return server_.get(); }
