@@ -54,7 +54,7 @@ class EpochLock {
 
     EpochLock* lock_;
     Stage stage_;
-    std::uint32_t turn_;
+    std::uint64_t turn_;
     Nanoseconds patience_ends_ = kNever;
   };
 
@@ -66,8 +66,8 @@ class EpochLock {
 
   // All are sequentially consistent, and written by any rank of the node.
   std::atomic<std::uint32_t> holders_;  // kWriter, and the readers that hold it or are next
-  std::atomic<std::uint32_t> turns_given_;
-  std::atomic<std::uint32_t> turns_over_;  // by the writer that holds it
+  std::atomic<std::uint64_t> turns_given_;
+  std::atomic<std::uint64_t> turns_over_;  // by the writer that holds it
   std::atomic<std::uint64_t> waiters_;
 };
 
