@@ -3,9 +3,9 @@
 #include "api/rma.hpp"
 #include "coll/coll.hpp"
 #include "comm/group.hpp"
-#include "mpi/rma/completion.hpp"
 #include "mpi/rma/courier.hpp"
 #include "mpi/rma/server.hpp"
+#include "mpi/rma/window.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern {

@@ -6,10 +6,6 @@
 
 #include "mpid/ch3/progress.hpp"
 
-namespace tern {
-class Window;
-}
-
 namespace tern::rma {
 
 // The stores of direct operations that may still be in this core's buffer.
@@ -46,8 +42,5 @@ inline void count_synchronisation() noexcept {
   }
   ch3::count_pass();
 }
-
-// Waits until that rank has posted. False if it is not in the group of MPI_Win_start.
-bool await_post(Window& window, int rank);
 
 }  // namespace tern::rma

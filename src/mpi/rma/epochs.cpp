@@ -22,6 +22,14 @@ void Epochs::check_closed() const {
   }
 }
 
+const Epochs::Lock& Epochs::checked_lock(int rank) {
+  const Lock* const lock = access == Access::lock ? find(rank) : nullptr;
+  if (lock == nullptr) {
+    fail(MPI_ERR_RMA_SYNC, "rank {} is not locked; call MPI_Win_lock for it first", rank);
+  }
+  return *lock;
+}
+
 void check_assertions(int assertions, int allowed) {
   if ((assertions & ~allowed) == 0) return;
   fail(MPI_ERR_ASSERT,

@@ -7,10 +7,16 @@
 
 #include "mpi/rma/control.hpp"
 
+namespace tern {
+class Window;
+}
+
 namespace tern::rma {
 
 // The other side of a post or start; active.cpp defines it.
 struct Partners;
+// Waits until that rank has posted. False if it is not in the group of MPI_Win_start.
+bool await_post(Window& window, int rank);
 
 struct Epochs {
   enum class Access : std::uint8_t {
@@ -43,6 +49,8 @@ struct Epochs {
   void check_no_access() const;
   // Likewise for an epoch of either kind.
   void check_closed() const;
+  // The lock of MPI_Win_lock on that rank. Throws MPI_ERR_RMA_SYNC if there is none.
+  const Lock& checked_lock(int rank);
 
   Access access = Access::none;
   LockType lock_all_type = LockType::none;

@@ -31,8 +31,8 @@ void check_epoch(Window& window, int rank) {
       if (await_post(window, rank)) return;
       fail(MPI_ERR_RMA_SYNC, "rank {} is not in the group that was given to MPI_Win_start", rank);
     case Epochs::Access::lock:
-      if (epochs.find(rank) != nullptr) return;
-      fail(MPI_ERR_RMA_SYNC, "rank {} is not locked; call MPI_Win_lock for it first", rank);
+      epochs.checked_lock(rank);
+      return;
     case Epochs::Access::fence:
     case Epochs::Access::lock_all:
       return;

@@ -35,10 +35,6 @@ bool is_remote_lock(const Window& win, const Epochs::Lock& lock) noexcept {
   return lock.type != LockType::none && win.control(lock.rank) == nullptr;
 }
 
-[[noreturn, gnu::cold]] void not_locked(int rank) {
-  fail(MPI_ERR_RMA_SYNC, "rank {} is not locked; call MPI_Win_lock for it first", rank);
-}
-
 void check_passive(const Window& win) {
   if (win.epochs.passive()) return;
   fail(MPI_ERR_RMA_SYNC,
@@ -69,7 +65,7 @@ void request_if_need_be(Window& win, int rank) {
   check_destination(rank, win.comm(), "rank");
   if (rank == MPI_PROC_NULL) return;
   check_passive(win);
-  if (win.epochs.access == Access::lock && win.epochs.find(rank) == nullptr) not_locked(rank);
+  if (win.epochs.access == Access::lock) win.epochs.checked_lock(rank);
   if (completion == Completion::remote) {
     rma::complete_direct_operations();
     request_if_need_be(win, rank);
@@ -107,8 +103,7 @@ void win_unlock(int rank, Window& win) {
   check_destination(rank, win.comm(), "rank");
   if (rank == MPI_PROC_NULL) return;
   Epochs& epochs = win.epochs;
-  if (epochs.access != Access::lock || epochs.find(rank) == nullptr) not_locked(rank);
-  const Epochs::Lock lock = *epochs.find(rank);
+  const Epochs::Lock lock = epochs.checked_lock(rank);
   if (is_remote_lock(win, lock)) win.need_courier().release_lock(rank, lock.type);
   const bool waited = await_answers(win, rank, Completion::remote);
   if (is_local_lock(win, rank, lock.type)) {
