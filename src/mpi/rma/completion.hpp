@@ -36,8 +36,9 @@ inline void before_direct_get() noexcept {
 // and give way to the one that it is waiting for.
 inline void count_synchronisation() noexcept {
   constexpr unsigned kCallsBetweenYields = 1024;
-  static unsigned calls = 0;
-  if (++calls % kCallsBetweenYields == 0) [[unlikely]] {
+  static unsigned calls_left = kCallsBetweenYields;
+  if (--calls_left == 0) [[unlikely]] {
+    calls_left = kCallsBetweenYields;
     return ch3::found_nothing();
   }
   ch3::count_pass();

@@ -15,6 +15,7 @@ namespace {
 
 using ch3::Request;
 using rma::Place;
+using rma::Verb;
 
 // Where the data lies at the recent target, or null if the short way will not do. It makes no call,
 // so that its callers need save no registers.
@@ -59,21 +60,19 @@ using rma::Place;
   }
 }
 
-[[gnu::always_inline]] inline bool put_directly(Window& win, const Place& place,
-                                                const Buffer& origin) {
+// A put or a get.
+template <Verb kVerb>
+[[gnu::always_inline]] inline bool move_directly(Window& win, const Place& place,
+                                                 const Buffer& origin) {
   std::byte* const target = recent_run(win, place, origin);
   if (target == nullptr) return false;
-  rma::unfenced |= rma::kPutStores;
-  move_bytes(target, origin.base, origin.bytes());
-  return true;
-}
-
-[[gnu::always_inline]] inline bool get_directly(Window& win, const Place& place,
-                                                const Buffer& origin) {
-  std::byte* const target = recent_run(win, place, origin);
-  if (target == nullptr) return false;
-  rma::before_direct_get();
-  move_bytes(origin.base, target, origin.bytes());
+  if constexpr (kVerb == Verb::put) {
+    rma::unfenced |= rma::kPutStores;
+    move_bytes(target, origin.base, origin.bytes());
+  } else {
+    rma::before_direct_get();
+    move_bytes(origin.base, target, origin.bytes());
+  }
   return true;
 }
 
@@ -156,26 +155,32 @@ void check_predefined(const Datatype& type) {
   }
 }
 
-Request* put_anywhere(Window& win, const Place& place, const Buffer& origin, bool wants_request) {
+template <Verb kVerb>
+Request* move_anywhere(Window& win, const Place& place, const Buffer& origin, bool wants_request) {
   aim_at(win, place.rank);
-  return put_directly(win, place, origin) ? nullptr
-                                          : rma::issue_put(win, place, origin, wants_request);
+  if (move_directly<kVerb>(win, place, origin)) return nullptr;
+  return (kVerb == Verb::put ? rma::issue_put : rma::issue_get)(win, place, origin, wants_request);
 }
 
-[[gnu::noinline]] void put_in_general(const Buffer& origin, int rank, Aint disp, Count count,
-                                      const Datatype& type, Window& win) {
-  put_anywhere(win, {rank, disp, count, &type}, origin, false);
+// It takes `origin` by value, so that its caller can keep that in registers.
+template <Verb kVerb>
+[[gnu::noinline]] void move_in_general(RawBuffer origin, int rank, Aint disp, Count count,
+                                       MPI_Datatype type, Window& win) {
+  const Buffer local = origin.checked();
+  check_not_negative(count, "target_count", MPI_ERR_COUNT);
+  move_anywhere<kVerb>(win, {rank, disp, count, &committed_type(type, "target_datatype")}, local,
+                       false);
 }
 
-Request* get_anywhere(Window& win, const Place& place, const Buffer& origin, bool wants_request) {
-  aim_at(win, place.rank);
-  return get_directly(win, place, origin) ? nullptr
-                                          : rma::issue_get(win, place, origin, wants_request);
-}
-
-[[gnu::noinline]] void get_in_general(const Buffer& origin, int rank, Aint disp, Count count,
-                                      const Datatype& type, Window& win) {
-  get_anywhere(win, {rank, disp, count, &type}, origin, false);
+// Where both sides are described alike, the origin's checks do for the target too.
+template <Verb kVerb>
+[[gnu::always_inline]] inline void move(const RawBuffer& origin, int rank, Aint disp, Count count,
+                                        MPI_Datatype type, Window& win) {
+  if (win.recent.rank == rank && origin.type == type && origin.count == count) [[likely]] {
+    const Buffer local = origin.checked();
+    if (move_directly<kVerb>(win, {rank, disp, local.count, local.type}, local)) return;
+  }
+  move_in_general<kVerb>(origin, rank, disp, count, type, win);
 }
 
 [[gnu::noinline]] void fetch_and_op_in_general(const void* origin, void* result,
@@ -192,24 +197,26 @@ Request* get_anywhere(Window& win, const Place& place, const Buffer& origin, boo
 
 }  // namespace
 
-void put(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win) {
-  if (put_directly(win, {rank, disp, count, &type}, origin)) return;
-  put_in_general(origin, rank, disp, count, type, win);
+void put(const RawBuffer& origin, int rank, Aint disp, Count count, MPI_Datatype type,
+         Window& win) {
+  move<Verb::put>(origin, rank, disp, count, type, win);
 }
 
 void rput(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win,
           Request*& request) {
-  request = or_complete(put_anywhere(win, {rank, disp, count, &type}, origin, true), win);
+  request =
+      or_complete(move_anywhere<Verb::put>(win, {rank, disp, count, &type}, origin, true), win);
 }
 
-void get(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win) {
-  if (get_directly(win, {rank, disp, count, &type}, origin)) return;
-  get_in_general(origin, rank, disp, count, type, win);
+void get(const RawBuffer& origin, int rank, Aint disp, Count count, MPI_Datatype type,
+         Window& win) {
+  move<Verb::get>(origin, rank, disp, count, type, win);
 }
 
 void rget(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Window& win,
           Request*& request) {
-  request = or_complete(get_anywhere(win, {rank, disp, count, &type}, origin, true), win);
+  request =
+      or_complete(move_anywhere<Verb::get>(win, {rank, disp, count, &type}, origin, true), win);
 }
 
 void accumulate(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Op& op,

@@ -242,6 +242,11 @@ MPI_CASE(epochs, bad_operands_are_named) {
   CHECK_CLASS(MPI_Put(values, 2, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, win), MPI_ERR_TRUNCATE);
   CHECK_CLASS(MPI_Get(values, 1, MPI_DOUBLE, 0, 0, 2, MPI_DOUBLE, win), MPI_ERR_TRUNCATE);
   CHECK_CLASS(MPI_Get(values, 1, MPI_DOUBLE, size, 0, 1, MPI_DOUBLE, win), MPI_ERR_RANK);
+  OK(MPI_Get(values, 1, MPI_DOUBLE, rank, 0, 1, MPI_DOUBLE, win));  // the short way is now open
+  CHECK_CLASS(MPI_Put(nullptr, 1, MPI_DOUBLE, rank, 0, 1, MPI_DOUBLE, win), MPI_ERR_BUFFER);
+  CHECK_CLASS(MPI_Put(values, -1, MPI_DOUBLE, rank, 0, -1, MPI_DOUBLE, win), MPI_ERR_COUNT);
+  CHECK_CLASS(MPI_Get(values, 1, MPI_DOUBLE, rank, 0, -1, MPI_DOUBLE, win), MPI_ERR_COUNT);
+  CHECK_CLASS(MPI_Get(values, 1, MPI_DOUBLE, rank, 0, 1, MPI_DATATYPE_NULL, win), MPI_ERR_TYPE);
   CHECK_CLASS(MPI_Fetch_and_op(nullptr, values, MPI_LONG, 0, 0, MPI_SUM, win), MPI_ERR_ARG);
   OK(MPI_Win_unlock_all(win));
   OK(MPI_Op_free(&own));
