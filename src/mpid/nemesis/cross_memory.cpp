@@ -45,7 +45,8 @@ void offer_own_memory(const Segment& segment, int ptracer) {
   own.pid = getpid();
   own.cookie = cookie;
   own.cookie_address = &cookie;
-  if (ptracer != 0) prctl(PR_SET_PTRACER, ptracer);  // fails without Yama, which then needs nothing
+  // It fails without Yama, which then needs nothing. prctl reads whole longs.
+  if (ptracer != 0) prctl(PR_SET_PTRACER, static_cast<unsigned long>(ptracer), 0UL, 0UL, 0UL);
 }
 
 bool CrossMemory::read(const RankState& owner, std::uint64_t address,
