@@ -45,13 +45,6 @@ int class_of_errno(int number) noexcept {
   }
 }
 
-template <class Call>
-auto uninterrupted(const Call& call) {
-  auto result = call();
-  while (result < 0 && errno == EINTR) result = call();
-  return result;
-}
-
 struct flock lock_of(Range range, short type) noexcept {
   struct flock lock {};
   lock.l_type = type;
@@ -85,7 +78,7 @@ void Storage::open(std::string_view name, int amode, bool creator, mode_t permis
     flags |= O_CREAT | ((amode & MPI_MODE_EXCL) != 0 ? O_EXCL : 0);
   }
   const auto attempt = [&](int access) {
-    return uninterrupted([&] { return ::open(name_.c_str(), flags | access, permissions); });
+    return static_cast<int>(TEMP_FAILURE_RETRY(::open(name_.c_str(), flags | access, permissions)));
   };
   writable_ = (amode & MPI_MODE_RDONLY) == 0;
   unique_ = (amode & MPI_MODE_UNIQUE_OPEN) != 0;
@@ -117,7 +110,7 @@ Offset Storage::size() const {
 }
 
 void Storage::resize(Offset size) const {
-  if (uninterrupted([&] { return ftruncate(descriptor_.get(), size); }) != 0) {
+  if (TEMP_FAILURE_RETRY(ftruncate(descriptor_.get(), size)) != 0) {
     fail_on_file("resize", name_);
   }
 }
@@ -132,8 +125,7 @@ void Storage::allocate(Offset size) const {
 
 void Storage::sync() const {
   // EINVAL is from a device that has nothing to flush.
-  if (writable_ && uninterrupted([&] { return fdatasync(descriptor_.get()); }) != 0 &&
-      errno != EINVAL) {
+  if (writable_ && TEMP_FAILURE_RETRY(fdatasync(descriptor_.get())) != 0 && errno != EINVAL) {
     fail_on_file("flush", name_);
   }
 }
@@ -141,9 +133,8 @@ void Storage::sync() const {
 Count Storage::read(Range range, std::byte* to) const {
   Count done = 0;
   while (done < range.length()) {
-    const Count got = uninterrupted([&] {
-      return pread(descriptor_.get(), to + done, range.length() - done, range.begin + done);
-    });
+    const Count got = TEMP_FAILURE_RETRY(
+        pread(descriptor_.get(), to + done, range.length() - done, range.begin + done));
     if (got < 0) fail_on_file("read", name_);
     if (got == 0) break;
     done += got;
@@ -163,9 +154,8 @@ void Storage::write(Range range, const std::byte* from) {
 
 void Storage::write_whole(Range range, const std::byte* from) const {
   for (Count done = 0; done < range.length();) {
-    const Count put = uninterrupted([&] {
-      return pwrite(descriptor_.get(), from + done, range.length() - done, range.begin + done);
-    });
+    const Count put = TEMP_FAILURE_RETRY(
+        pwrite(descriptor_.get(), from + done, range.length() - done, range.begin + done));
     if (put == 0) errno = ENOSPC;
     if (put <= 0) fail_on_file("write to", name_);
     done += put;
@@ -207,7 +197,7 @@ bool Storage::has_locks() const noexcept {
 
 void Storage::await_lock(Range range, short type) const {
   struct flock lock = lock_of(range, type);
-  if (uninterrupted([&] { return fcntl(descriptor_.get(), F_OFD_SETLKW, &lock); }) != 0) {
+  if (TEMP_FAILURE_RETRY(fcntl(descriptor_.get(), F_OFD_SETLKW, &lock)) != 0) {
     fail_on_file("lock part of", name_);
   }
 }
@@ -221,7 +211,7 @@ bool Storage::try_lock(Range range) const noexcept {
 
 void Storage::unlock(Range range) const noexcept {
   struct flock lock = lock_of(range, F_UNLCK);
-  uninterrupted([&] { return fcntl(descriptor_.get(), F_OFD_SETLK, &lock); });
+  TEMP_FAILURE_RETRY(fcntl(descriptor_.get(), F_OFD_SETLK, &lock));
 }
 
 std::optional<Range> Storage::other_lock(Range range) const {
