@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "util/error.hpp"
+#include "util/memory_limits.hpp"
 
 namespace tern::io {
 namespace {
@@ -93,6 +94,15 @@ void Storage::open(std::string_view name, int amode, bool creator, mode_t permis
     errno = EISDIR;
     fail_on_file("open", name_);
   }
+  if (S_ISREG(status.st_mode)) size_limit_ = file_size_limit();
+}
+
+// The kernel would end the process with SIGXFSZ. The limit may have been raised since the open.
+void Storage::check_size_limit(Offset end) const {
+  const auto needed = static_cast<std::uint64_t>(end);
+  if (needed <= size_limit_ || needed <= file_size_limit()) return;
+  fail(MPI_ERR_IO, "the file size limit of {} is too low for '{}'; raise it with 'ulimit -f'",
+       size_text(file_size_limit()), name_);
 }
 
 void Storage::close() {
@@ -110,6 +120,7 @@ Offset Storage::size() const {
 }
 
 void Storage::resize(Offset size) const {
+  if (size > this->size()) check_size_limit(size);
   if (TEMP_FAILURE_RETRY(ftruncate(descriptor_.get(), size)) != 0) {
     fail_on_file("resize", name_);
   }
@@ -117,6 +128,7 @@ void Storage::resize(Offset size) const {
 
 void Storage::allocate(Offset size) const {
   if (size == 0) return;
+  if (size > this->size()) check_size_limit(size);
   do {
     errno = posix_fallocate(descriptor_.get(), 0, size);
   } while (errno == EINTR);
@@ -153,6 +165,7 @@ void Storage::write(Range range, const std::byte* from) {
 }
 
 void Storage::write_whole(Range range, const std::byte* from) const {
+  check_size_limit(range.end);
   for (Count done = 0; done < range.length();) {
     const Count put = TEMP_FAILURE_RETRY(
         pwrite(descriptor_.get(), from + done, range.length() - done, range.begin + done));

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -98,6 +99,7 @@ class Storage {
   bool atomic = false;
 
  private:
+  void check_size_limit(Offset end) const;
   bool unopposed();
   std::optional<Exclusion> exclude_patches(Range range);
   void read_padded(Range range, std::byte* to) const;
@@ -110,6 +112,7 @@ class Storage {
   bool readable_ = false;
   bool writable_ = false;
   bool unique_ = false;
+  std::uint64_t size_limit_ = UINT64_MAX;  // RLIMIT_FSIZE at the open, where it applies
   std::mutex exclusion_;
   std::mutex notice_;  // guards the next
   std::optional<bool> unopposed_;

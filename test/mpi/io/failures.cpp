@@ -1,6 +1,7 @@
 // Errors have the right class and the system's reason, reach the right handler, and hang nobody.
 #include <sys/fsuid.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "support.hpp"
@@ -143,6 +144,27 @@ MPI_CASE(failures, handlers_get_the_file_and_every_writer_hears_of_a_full_disk) 
     CHECK(heard_file == file);
   }
   OK(MPI_File_close(&file));
+}
+
+MPI_CASE(failures, the_file_size_limit_is_an_error_and_no_signal) {
+  constexpr int kLimit = 4096;
+  const Folder folder;
+  rlimit usual{};
+  CHECK_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit low{kLimit, usual.rlim_max};
+  CHECK_EQ(setrlimit(RLIMIT_FSIZE, &low), 0);
+  MPI_File file = folder.open();
+  const auto write_at = [&](MPI_Offset offset) {
+    return MPI_File_write_at(file, offset, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+  };
+  OK(write_at(kLimit - 1));
+  check_reason(write_at(kLimit), MPI_ERR_IO, "ulimit -f");
+  check_reason(MPI_File_set_size(file, kLimit + 1), MPI_ERR_IO, "ulimit -f");
+  check_reason(MPI_File_preallocate(file, kLimit + 1), MPI_ERR_IO, "ulimit -f");
+  CHECK_EQ(setrlimit(RLIMIT_FSIZE, &usual), 0);
+  OK(write_at(kLimit));
+  OK(MPI_File_close(&file));
+  CHECK_EQ(folder.bytes().size(), kLimit + 1);
 }
 
 // /mnt is a tmpfs of 256 KiB that only this test sees.
