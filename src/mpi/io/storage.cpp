@@ -181,6 +181,8 @@ bool Storage::unopposed() {
   if (unique_) return true;
   const std::lock_guard lock(notice_);
   if (unopposed_) return *unopposed_;
+  // A notice is a shared lock, which the system gives only to a descriptor that may read.
+  if (!readable_) return unopposed_.emplace(!has_locks());
   const Range own = patching ? kPatchersNotice : kPlainWritersNotice;
   struct flock notice = lock_of(own, F_RDLCK);
   if (fcntl(descriptor_.get(), F_OFD_SETLK, &notice) != 0) return unopposed_.emplace(!patching);

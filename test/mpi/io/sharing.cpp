@@ -1,4 +1,7 @@
 // What concurrent accesses may rely on: the shared pointer, atomic mode, and threads.
+#include <linux/capability.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,6 +29,28 @@ void append_records(MPI_File file, int first) {
 void check_each_once(Ints values, int length) {
   std::sort(values.begin(), values.end());
   CHECK(values == counting(length));
+}
+
+MPI_File open_alone(const Folder& folder) {
+  MPI_File file = MPI_FILE_NULL;
+  OK(MPI_File_open(MPI_COMM_SELF, folder.path.c_str(), MPI_MODE_CREATE | MPI_MODE_WRONLY,
+                   MPI_INFO_NULL, &file));
+  return file;
+}
+
+// Root may read any file, unless it puts its capabilities aside.
+MPI_File open_unreadable(const Folder& folder) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  __user_cap_data_struct usual[2]{};
+  CHECK_EQ(syscall(SYS_capget, &header, usual), 0);
+  __user_cap_data_struct modest[2]{usual[0], usual[1]};
+  modest[0].effective &= ~(1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH);
+  CHECK_EQ(chmod(folder.path.c_str(), 0200), 0);
+  CHECK_EQ(syscall(SYS_capset, &header, modest), 0);
+  MPI_File file = open_alone(folder);
+  CHECK_EQ(syscall(SYS_capset, &header, usual), 0);
+  CHECK_EQ(chmod(folder.path.c_str(), 0600), 0);
+  return file;
 }
 
 }  // namespace
@@ -70,10 +95,12 @@ MPI_CASE(sharing, separate_opens_undo_none_of_each_others_writes) {
   MPI_Datatype every_other = MPI_DATATYPE_NULL;
   OK(MPI_Type_dup(MPI_INT, &every_other));
   every_other = resized(every_other, 2 * sizeof(int));
-  for (const int first_writer : {0, 1}) {
+  for (const auto& [first_writer, may_read] : {std::pair{0, true}, {1, true}, {1, false}}) {
     const Folder folder;
-    MPI_File file = MPI_FILE_NULL;
-    OK(MPI_File_open(MPI_COMM_SELF, folder.path.c_str(), kCreate, MPI_INFO_NULL, &file));
+    MPI_File file = rank != 1 || may_read ? open_alone(folder) : MPI_FILE_NULL;
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (file == MPI_FILE_NULL) file = open_unreadable(folder);
+    MPI_Barrier(MPI_COMM_WORLD);
     OK(MPI_File_set_view(file, 0, MPI_INT, rank == 0 ? every_other : MPI_INT, "native",
                          MPI_INFO_NULL));
     const auto write_evens = [&] {
