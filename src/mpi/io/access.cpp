@@ -1,6 +1,9 @@
 #include "mpi/io/access.hpp"
 
 #include <algorithm>
+#include <new>
+
+#include "mpid/ch3/lock.hpp"
 
 namespace tern::io {
 namespace {
@@ -76,6 +79,30 @@ void Access::move_window(Range range, Count bytes) {
   const Count got = gather(pieces_, window, valid, stream.room(bytes));
   stream.consume(got);
   if (got < bytes) walk.stop();
+}
+
+Result Access::result(int error) const noexcept {
+  if (error != MPI_SUCCESS) return {{.error = error}};
+  return {{.bytes = static_cast<std::size_t>(stream.memory_bytes())}, stream.file_bytes()};
+}
+
+Result run_alone(Storage& storage, const View& view, const Transfer& transfer) {
+  Access access(storage, view, transfer);
+  try {
+    const ch3::Unlocked unlocked;
+    access.run();
+  } catch (const std::exception& failure) {
+    return access.result(record_failure(failure));
+  }
+  return access.result(MPI_SUCCESS);
+}
+
+int record_failure(const std::exception& failure) {
+  if (const auto* error = dynamic_cast<const Error*>(&failure)) {
+    return record_error(recorded_class(error->code()), error->what());
+  }
+  if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) return MPI_ERR_NO_MEM;
+  return record_error(MPI_ERR_OTHER, failure.what());
 }
 
 }  // namespace tern::io

@@ -5,6 +5,7 @@
 #include "mpi/io/pieces.hpp"
 #include "mpi/io/stream.hpp"
 #include "mpi/io/view.hpp"
+#include "mpid/ch3/request.hpp"
 
 namespace tern::io {
 
@@ -14,6 +15,11 @@ struct Transfer {
   Buffer buffer;
   Count position = 0;
   Count bytes = 0;
+};
+
+struct Result {
+  ch3::Outcome outcome;  // counts the buffer's bytes
+  Count file_bytes = 0;
 };
 
 // Making and destroying one needs the library lock; the rest does not.
@@ -28,6 +34,8 @@ class Access {
   void run();
   // Does the next part, of at most `most` bytes or one window.
   void step(Count most);
+  // What it did, once it has ended; nothing counts if it failed.
+  [[nodiscard]] Result result(int error) const noexcept;
 
   Storage& storage;
   Walk walk;
@@ -44,5 +52,11 @@ class Access {
   std::vector<Piece> pieces_;
   Scratch window_;
 };
+
+// Gives up the library lock meanwhile.
+Result run_alone(Storage& storage, const View& view, const Transfer& transfer);
+
+// A code that carries what was thrown.
+int record_failure(const std::exception& failure);
 
 }  // namespace tern::io

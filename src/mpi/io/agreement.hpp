@@ -1,10 +1,13 @@
 // For collective calls on files, which succeed on every process or fail on every one.
+// Only from_all takes memory and time in proportion to the processes.
 #pragma once
 
+#include <array>
 #include <string_view>
 #include <vector>
 
 #include "coll/coll.hpp"
+#include "datatype/op.hpp"
 
 namespace tern::io {
 
@@ -24,8 +27,27 @@ void take_from_first(Comm& comm, T& value) {
   coll::broadcast(comm, Buffer::of_bytes(&value, sizeof value), 0);
 }
 
-// Throws unless every process gives the same value.
+// In each place, the greatest of all processes' values.
+template <std::size_t kLength>
+std::array<Count, kLength> greatest_of_all(Comm& comm, const Count (&own)[kLength]) {
+  std::array<Count, kLength> greatest{};
+  coll::allreduce(comm, own, {greatest.data(), kLength, Datatype::predefined(MPI_COUNT)},
+                  Op::predefined(MPI_MAX));
+  return greatest;
+}
+
+bool same_on_all(Comm& comm, Count value);
+// Throws unless it is.
 void require_same(Comm& comm, Count value, std::string_view argument);
+
+// A process's error, or its success, on the way to the others.
+struct Verdict {
+  static Verdict of(int code, std::string_view text) noexcept;
+  [[nodiscard]] Error heard_from(int rank) const;
+
+  int error_class = MPI_SUCCESS;
+  std::array<char, MPI_MAX_ERROR_STRING> message{};
+};
 
 // Throws this process's own error, or else that of the lowest rank that has one.
 void share_failure(Comm& comm, const Error* own);

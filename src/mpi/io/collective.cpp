@@ -1,10 +1,8 @@
 #include "mpi/io/collective.hpp"
 
 #include <algorithm>
-#include <array>
-#include <new>
 
-#include "coll/coll.hpp"
+#include "mpi/io/agreement.hpp"
 #include "mpi/io/block.hpp"
 #include "mpi/io/plan.hpp"
 #include "mpid/ch3/explanation.hpp"
@@ -22,12 +20,6 @@ constexpr Count kRoundsAhead = 4;
 struct Order {
   Count pieces = 0;
   Count bytes = 0;
-};
-
-// What each aggregator tells each process with data at the end, when all is in the file.
-struct Verdict {
-  int error_class = MPI_SUCCESS;
-  std::array<char, MPI_MAX_ERROR_STRING> message{};
 };
 
 // A process's share of one block.
@@ -69,7 +61,7 @@ class Exchange {
     return std::all_of(awaited_->rbegin(), awaited_->rend(),
                        [](const ch3::Request* request) { return request->done; });
   }
-  [[nodiscard]] Result result() const noexcept { return result_of(access_, error_); }
+  [[nodiscard]] Result result() const noexcept { return access_.result(error_); }
 
   void explain(ch3::Explanation& why) const {
     for (const ch3::Request* request : *awaited_) why.awaits(*request);
@@ -135,8 +127,7 @@ class Exchange {
 
   void choose() {
     if (lost_) return finish();
-    const std::optional<Plan> plan =
-        file_->atomic ? std::nullopt : Plan::make(footprints_, file_->hints, file_->one_host);
+    const std::optional<Plan> plan = Plan::make(footprints_, file_->hints, file_->one_host);
     if (!plan) return then(own_, &Exchange::go_alone);
     plan_ = *plan;
     shares_.resize(plan_.aggregators);
@@ -272,11 +263,11 @@ class Exchange {
     if (got != 0 && !attempt(error_, [&] { access_.stream.consume(got); })) access_.walk.stop();
   }
 
+  // Each aggregator tells each process with data whether all is in the file.
   void announce() {
     if (duty_error_ != MPI_SUCCESS) {
       note(duty_error_);
-      verdict_.error_class = recorded_class(duty_error_);
-      recorded_message(duty_error_).copy(verdict_.message.data(), verdict_.message.size() - 1);
+      verdict_ = Verdict::of(duty_error_, recorded_message(duty_error_));
     }
     const Count length = duty_error_ == MPI_SUCCESS ? sizeof(int) : sizeof(Verdict);
     for (int rank = 0; post_ >= 0 && rank < comm_.size(); ++rank) {
@@ -295,9 +286,7 @@ class Exchange {
     for (int aggregator = 0; aggregator < std::ssize(verdicts_); ++aggregator) {
       const Verdict& verdict = verdicts_[aggregator];
       if (verdict.error_class == MPI_SUCCESS || error_ != MPI_SUCCESS) continue;
-      error_ = record_error(
-          verdict.error_class,
-          fmt::format("rank {}: {}", plan_.rank_of(aggregator), verdict.message.data()));
+      error_ = record_failure(verdict.heard_from(plan_.rank_of(aggregator)));
     }
     then(duty_, &Exchange::finish);
   }
@@ -367,21 +356,13 @@ class Pending final : public ch3::Operation, public ch3::Task {
 
 }  // namespace
 
-Result result_of(const Access& access, int error) noexcept {
-  if (error != MPI_SUCCESS) return {{.error = error}};
-  return {{.bytes = static_cast<std::size_t>(access.stream.memory_bytes())},
-          access.stream.file_bytes()};
-}
-
-int record_failure(const std::exception& failure) {
-  if (const auto* error = dynamic_cast<const Error*>(&failure)) {
-    return record_error(recorded_class(error->code()), error->what());
-  }
-  if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) return MPI_ERR_NO_MEM;
-  return record_error(MPI_ERR_OTHER, failure.what());
-}
-
 Result run_collective(File& file, const Transfer& transfer) {
+  if (!file.may_aggregate()) {
+    if (same_on_all(file.comm(), static_cast<Count>(transfer.direction))) {
+      return run_alone(file.storage, *file.view, transfer);
+    }
+    return {{.error = record_failure(mixed_directions())}};
+  }
   Exchange exchange(file, transfer, true);
   while (!exchange.finished()) {
     if (!exchange.ready()) {

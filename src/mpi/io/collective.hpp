@@ -8,19 +8,9 @@
 
 namespace tern::io {
 
-struct Result {
-  ch3::Outcome outcome;  // counts the buffer's bytes
-  Count file_bytes = 0;
-};
-
-// What an access that has ended did; nothing counts if it failed.
-Result result_of(const Access& access, int error) noexcept;
-// For a catch block: a code that carries what was thrown.
-int record_failure(const std::exception& failure);
-
 Result run_collective(File& file, const Transfer& transfer);
-// Progress does the work, a block at a time. Not for atomic mode or a user's representation, in
-// which a step may have to wait or to give up the library lock.
+// Progress does the work, a block at a time. Only if the file may aggregate, and not in a user's
+// representation, where a step would have to give up the library lock.
 ch3::Request& start_collective(File& file, const Transfer& transfer);
 
 }  // namespace tern::io

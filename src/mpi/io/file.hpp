@@ -25,6 +25,10 @@ class File : public CommOwner, public Handled<File, 0> {
 
   [[nodiscard]] int owner_handle() const override { return handle(); }
   [[nodiscard]] bool has_mode(int mode) const noexcept { return (amode & mode) != 0; }
+  // Alike on every process. If not, a collective access has no use for the others' footprints.
+  [[nodiscard]] bool may_aggregate() const noexcept {
+    return any_holes && !atomic && comm().size() > 1;
+  }
 
   // Each throws unless the access mode allows it.
   void require(io::Direction direction) const;

@@ -23,6 +23,10 @@ bool interleave(std::vector<Range> ranges) {
 
 }  // namespace
 
+Error mixed_directions() {
+  return {MPI_ERR_NOT_SAME, "some ranks read while others write; all must make the same call"};
+}
+
 std::optional<Plan> Plan::make(std::span<const Footprint> footprints, const Hints& hints,
                                bool one_host) {
   const Direction direction = footprints.front().direction;
@@ -34,9 +38,7 @@ std::optional<Plan> Plan::make(std::span<const Footprint> footprints, const Hint
   bool orderly = true;
   bool holes = false;
   for (const Footprint& each : footprints) {
-    if (each.direction != direction) {
-      fail(MPI_ERR_NOT_SAME, "some ranks read while others write; all must make the same call");
-    }
+    if (each.direction != direction) throw mixed_directions();
     if (each.bytes == 0) continue;
     ranges.push_back(each.range);
     whole = {std::min(whole.begin, each.range.begin), std::max(whole.end, each.range.end)};

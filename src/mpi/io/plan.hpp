@@ -13,8 +13,11 @@
 
 namespace tern::io {
 
+// The error when some processes read while others write.
+Error mixed_directions();
+
 struct Plan {
-  // Nothing if each process does better alone. Throws if some read while others write.
+  // Nothing if each process does better alone. May throw mixed_directions().
   static std::optional<Plan> make(std::span<const Footprint> footprints, const Hints& hints,
                                   bool one_host);
 

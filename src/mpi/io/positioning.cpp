@@ -1,6 +1,4 @@
 // Views, representations and the two file pointers.
-#include <algorithm>
-
 #include "api/io.hpp"
 #include "mpi/io/agreement.hpp"
 #include "mpid/ch3/lock.hpp"
@@ -13,8 +11,7 @@ using io::Representation;
 
 // Collective, and so exact.
 Offset shared_position(File& file) {
-  const std::vector<Offset> known = io::from_all(file.comm(), file.shared_pointer.known());
-  return *std::max_element(known.begin(), known.end());
+  return io::greatest_of_all(file.comm(), {file.shared_pointer.known()})[0];
 }
 
 Offset seek_target(File& file, Offset current, Offset offset, int whence) {
@@ -44,13 +41,6 @@ Offset displacement_of(const File& file, Offset disp, Offset shared) {
   return disp;
 }
 
-// What the processes must know of each other's views.
-struct Outline {
-  int has_holes;
-  int has_locks;
-  std::size_t representation;  // the hash of its name
-};
-
 }  // namespace
 
 void file_set_view(File& fh, MPI_Offset disp, Datatype& etype, Datatype& filetype,
@@ -64,20 +54,14 @@ void file_set_view(File& fh, MPI_Offset disp, Datatype& etype, Datatype& filetyp
     view = make_ref<io::View>(displacement_of(fh, disp, shared), etype, filetype,
                               Representation::named(datarep), writable);
   });
-  const Outline own{view->has_holes() ? 1 : 0, writable && fh.storage.has_locks() ? 1 : 0,
-                    std::hash<std::string_view>{}(datarep)};
-  bool any_holes = false;
-  bool all_lock = true;
-  for (const Outline& each : io::from_all(fh.comm(), own)) {
-    if (each.representation != own.representation) {
-      fail(MPI_ERR_NOT_SAME, "datarep is '{}' here, but not on every rank", datarep);
-    }
-    any_holes = any_holes || each.has_holes != 0;
-    all_lock = all_lock && each.has_locks != 0;
+  if (!io::same_on_all(fh.comm(), static_cast<Count>(std::hash<std::string_view>{}(datarep)))) {
+    fail(MPI_ERR_NOT_SAME, "datarep is '{}' here, but not on every rank", datarep);
   }
+  const auto [any_holes, any_without_locks] = io::greatest_of_all(
+      fh.comm(), {view->has_holes() ? 1 : 0, writable && fh.storage.has_locks() ? 0 : 1});
   fh.view = view;
-  fh.any_holes = any_holes;
-  fh.storage.patching = any_holes && all_lock;
+  fh.any_holes = any_holes != 0;
+  fh.storage.patching = fh.any_holes && any_without_locks == 0;
   fh.pointer = 0;
   fh.shared_pointer.reset(0);
   if (shared != 0) coll::barrier(fh.comm());

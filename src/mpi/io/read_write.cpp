@@ -60,20 +60,9 @@ ch3::Outcome conclude(File& file, Place place, const Transfer& transfer, const R
   return result.outcome;
 }
 
-Result run_alone(File& file, const Transfer& transfer) {
-  io::Access access(file.storage, *file.view, transfer);
-  try {
-    const ch3::Unlocked unlocked;
-    access.run();
-  } catch (const Error& error) {
-    return io::result_of(access, io::record_failure(error));
-  }
-  return io::result_of(access, MPI_SUCCESS);
-}
-
 ch3::Outcome independent(File& file, Direction direction, Place place, const Buffer& buffer) {
   const Transfer transfer = locate(file, direction, place, buffer);
-  return conclude(file, place, transfer, run_alone(file, transfer));
+  return conclude(file, place, transfer, io::run_alone(file.storage, *file.view, transfer));
 }
 
 ch3::Outcome shared(File& file, Direction direction, const Buffer& buffer) {
@@ -87,7 +76,7 @@ ch3::Outcome shared(File& file, Direction direction, const Buffer& buffer) {
     offset = file.shared_pointer.advance(etypes);
   }
   transfer.position = file.view->position_of(offset, transfer.bytes);
-  return run_alone(file, transfer).outcome;
+  return io::run_alone(file.storage, *file.view, transfer).outcome;
 }
 
 // A process whose arguments are wrong takes part with no data, so that none waits for it.
@@ -130,7 +119,7 @@ ch3::Outcome ordered(File& file, Direction direction, const Buffer& buffer) {
   file.shared_pointer.reset(next);
   if (error != MPI_SUCCESS) fail_recorded(error);
   transfer.position = file.view->position_of(offset, transfer.bytes);
-  return run_alone(file, transfer).outcome;
+  return io::run_alone(file.storage, *file.view, transfer).outcome;
 }
 
 // For a nonblocking call that has done its work; a failure of the system's shows at completion.
@@ -139,8 +128,7 @@ ch3::Request* completed(File& file, const ch3::Outcome& outcome) {
 }
 
 ch3::Request* start_all(File& file, Direction direction, Place place, const Buffer& buffer) {
-  if (!file.any_holes || file.atomic || file.comm().size() == 1 ||
-      file.view->representation.kind == io::Representation::Kind::user) {
+  if (!file.may_aggregate() || file.view->representation.kind == io::Representation::Kind::user) {
     return completed(file, independent(file, direction, place, buffer));
   }
   int error = MPI_SUCCESS;

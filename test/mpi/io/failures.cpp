@@ -92,6 +92,21 @@ MPI_CASE(failures, misuse) {
   OK(MPI_File_close(&file));
 }
 
+MPI_CASE(failures, a_collective_that_some_read_and_others_write_moves_nothing) {
+  const Folder folder;
+  MPI_File file = folder.open();
+  for (const bool holes : {false, true}) {
+    if (holes) take_turns(file, 1);
+    int data = 0;
+    check_reason(rank == 1 ? MPI_File_read_all(file, &data, 1, MPI_INT, MPI_STATUS_IGNORE)
+                           : MPI_File_write_all(file, &data, 1, MPI_INT, MPI_STATUS_IGNORE),
+                 MPI_ERR_NOT_SAME, "some ranks read");
+    CHECK_EQ(position_of(file), 0);
+  }
+  OK(MPI_File_close(&file));
+  CHECK(folder.bytes().empty());
+}
+
 MPI_CASE(failures, a_bad_view_on_one_rank_fails_on_all) {
   const Folder folder;
   MPI_File file = folder.open();
