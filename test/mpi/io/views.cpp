@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstring>
 #include <random>
 
 #include "support.hpp"
@@ -148,6 +149,17 @@ long peak_kibibytes() {
   return usage.ru_maxrss;
 }
 
+// Always 0 on a kernel that does not count them.
+long write_calls() {
+  char text[512] = {};
+  if (std::FILE* file = std::fopen("/proc/self/io", "r")) {
+    CHECK(std::fread(text, 1, sizeof text - 1, file) != 0);
+    CHECK_EQ(std::fclose(file), 0);
+  }
+  const char* const field = std::strstr(text, "syscw:");
+  return field != nullptr ? std::strtol(field + std::strlen("syscw:"), nullptr, 10) : 0;
+}
+
 }  // namespace
 
 MPI_CASE(views, random_patterns) {
@@ -188,6 +200,27 @@ MPI_CASE(views, overlapping_writers_leave_the_holes_alone) {
   OK(MPI_Type_free(&even));
   for (std::size_t i = 0; i < 1000; ++i) model[2 * i] = static_cast<int>(i);
   CHECK(folder.ints() == model);
+}
+
+// As in a job of very many ranks, thousands of blocks lie between one rank's runs.
+MPI_CASE(views, runs_that_are_many_blocks_apart_are_not_aggregated) {
+  constexpr int kRun = 4096;
+  constexpr int kRuns = 3;
+  constexpr int kStride = 64 * kRun;
+  const Folder folder;
+  MPI_Datatype runs = MPI_DATATYPE_NULL;
+  OK(MPI_Type_vector(kRuns, kRun, kStride, MPI_INT, &runs));
+  OK(MPI_Type_commit(&runs));
+  MPI_File file = folder.open(kCreate, {"cb_buffer_size", "256"});
+  OK(MPI_File_set_view(file, MPI_Offset{sizeof(int)} * kRun * rank, MPI_INT, runs, "native",
+                       MPI_INFO_NULL));
+  const long before = write_calls();
+  OK(MPI_File_write_all(file, Ints(std::size_t{kRuns} * kRun, rank + 1).data(), kRuns * kRun,
+                        MPI_INT, MPI_STATUS_IGNORE));
+  CHECK(write_calls() - before < 20);  // a write for each block would make 192
+  OK(MPI_File_close(&file));
+  OK(MPI_Type_free(&runs));
+  CHECK_EQ(folder.ints()[(kRuns - 1) * kStride + rank * kRun], rank + 1);
 }
 
 MPI_CASE(views, a_reader_may_see_bytes_twice) {
