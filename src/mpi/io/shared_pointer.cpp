@@ -53,12 +53,29 @@ std::optional<Range> SharedPointer::other_lock(Range range) const {
   return found;
 }
 
+bool SharedPointer::learn_beyond(Offset value) {
+  if (value >= kRegionLength - kMarks - 1) return false;
+  const auto mark = other_lock({mark_at(value).end, region_.begin + kRegionLength});
+  if (mark) known_ = mark->end - mark_at(0).end;
+  return mark.has_value();
+}
+
+// Every process may have a mark, and the system names any one. After a few, this looks as far ahead
+// as it has come, so that its calls do not grow with the processes.
 void SharedPointer::learn() {
   if (region_.begin == 0) return;
-  while (known_ + kMarks + 1 < kRegionLength) {
-    const auto mark = other_lock({mark_at(known_).end, region_.begin + kRegionLength});
-    if (!mark) return;
-    known_ = mark->end - mark_at(0).end;
+  constexpr int kFew = 2;
+  Offset start = known_;
+  for (int found = 0;;) {
+    const Offset leap = found < kFew ? 0 : known_ - start;
+    if (learn_beyond(known_ + leap)) {
+      ++found;
+    } else if (leap == 0) {
+      return;
+    } else {
+      start = known_;
+      found = 0;
+    }
   }
 }
 

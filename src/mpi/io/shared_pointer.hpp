@@ -41,6 +41,8 @@ class SharedPointer {
  private:
   [[nodiscard]] Range mark_at(Offset value) const noexcept;
   [[nodiscard]] std::optional<Range> other_lock(Range range) const;
+  // False if no mark lies beyond that value.
+  bool learn_beyond(Offset value);
   void learn();
   void enter_gate() const;
   void move_mark(Offset value);

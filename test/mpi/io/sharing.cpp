@@ -76,6 +76,23 @@ MPI_CASE(sharing, every_record_of_a_read_only_file_is_read_once) {
   check_each_once(all, size * kRecords);
 }
 
+// Reads beyond the end of the file move the pointer too.
+MPI_CASE(sharing, the_pointer_passes_32_bits_and_stops_at_its_limit) {
+  constexpr MPI_Offset kLast = (MPI_Offset{1} << 50) - 6;
+  const Folder folder;
+  MPI_File file = folder.open();
+  char byte = 0;
+  for (const MPI_Offset end : {(MPI_Offset{1} << 32) + 1, kLast}) {
+    OK(MPI_File_seek_shared(file, end - size, MPI_SEEK_SET));
+    OK(MPI_File_read_shared(file, &byte, 1, MPI_CHAR, MPI_STATUS_IGNORE));
+    MPI_Barrier(MPI_COMM_WORLD);
+    CHECK_EQ(shared_position(file), end);
+  }
+  CHECK_CLASS(MPI_File_read_shared(file, &byte, 1, MPI_CHAR, MPI_STATUS_IGNORE), MPI_ERR_ARG);
+  CHECK_EQ(shared_position(file), kLast);
+  OK(MPI_File_close(&file));
+}
+
 MPI_CASE(sharing, each_open_has_its_own_pointer) {
   const Folder folder;
   MPI_File one = folder.open();
