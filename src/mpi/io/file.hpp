@@ -46,7 +46,8 @@ class File : public CommOwner, public Handled<File, 0> {
   io::Hints hints;
   bool atomic = false;
   bool any_holes = false;  // in any process's view
-  std::uint32_t collective_calls = 0;
+  // It chooses their tags. It starts just short of its wrap, so that every test passes that.
+  std::uint32_t collective_calls = UINT32_MAX;
 
   Ref<const io::View> view;
   io::Offset pointer = 0;  // in etypes
