@@ -143,7 +143,9 @@ inline void store_status(const MPI_Status& native, Status& user) noexcept {
 
 class OutStatus {
  public:
-  explicit OutStatus(Status* user) noexcept : user_(user) {}
+  explicit OutStatus(Status* user) noexcept : user_(user) {
+    if (user_ != nullptr) native_ = kUnwrittenStatus;
+  }
   OutStatus(const OutStatus&) = delete;
   OutStatus& operator=(const OutStatus&) = delete;
   ~OutStatus() {
@@ -154,7 +156,7 @@ class OutStatus {
 
  private:
   Status* user_;
-  MPI_Status native_ = kUnwrittenStatus;
+  MPI_Status native_;
 };
 
 class StatusArray {

@@ -100,6 +100,13 @@ extern const HandleTable native_handles;
 template <const auto& kFamily>
 struct Handles : Translator<Handle, int> {
   static int native(Handle handle) noexcept {
+    // A predicted branch, unlike a lookup, lets the call begin on the communicator at once.
+    if constexpr (kFamily[0].native == MPI_COMM_NULL) {
+      static_assert(kFamily[1].native == MPI_COMM_WORLD);
+      if (handle == kFamily[1].standard) [[likely]] {
+        return MPI_COMM_WORLD;
+      }
+    }
     return handle < native_handles.size() ? native_handles[handle] : static_cast<int>(handle);
   }
   static Handle standard(int handle) noexcept {

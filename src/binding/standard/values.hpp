@@ -39,7 +39,11 @@ struct Files : Translator<Handle, MPI_File> {
 struct Buffers {
   template <class Pointer>
   static Pointer native(Pointer buffer) noexcept {
-    return buffer == as_pointer<Pointer>(kInPlace) ? MPI_IN_PLACE : buffer;
+    // A branch is shorter than the conditional move that [[unlikely]] still gives.
+    if (__builtin_expect_with_probability(buffer == as_pointer<Pointer>(kInPlace), 0, 1)) {
+      return MPI_IN_PLACE;
+    }
+    return buffer;
   }
 };
 
