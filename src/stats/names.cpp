@@ -7,6 +7,11 @@
 namespace tern::stats {
 namespace {
 
+constexpr int kPlugIn = static_cast<int>(ch3::Transport::netmod);
+constexpr int kTcp = 9;
+constexpr int kLibfabric = 10;
+static_assert(static_cast<int>(ch3::Transport::shared_window) + 1 == kTcp);
+
 std::string fabric_provider() {
   for (const auto& entry : ch3::engine().netmods.entries()) {
     if (entry.name != "ofi") continue;
@@ -16,46 +21,27 @@ std::string fabric_provider() {
   return "";
 }
 
-Carrier netmod_carrier(std::string_view name) {
-  if (name == "tcp") return {"TCP", ""};
-  if (name == "ofi") return {"libfabric", fabric_provider()};
-  return {std::string(name), ""};
-}
-
 Carrier carrier_of(const ch3::Transfer& transfer) {
-  switch (transfer.transport) {
-    case ch3::Transport::self:
-      return {"self", ""};
-    case ch3::Transport::fastbox:
-      return {"fastbox", ""};
-    case ch3::Transport::queue:
-      return {"queue", ""};
-    case ch3::Transport::pipelined:
-      return {"pipelined copy", ""};
-    case ch3::Transport::cross_memory:
-      return {"cross-memory attach", ""};
-    case ch3::Transport::shared_heap:
-      return {"shared heap", ""};
-    case ch3::Transport::shared_board:
-      return {"shared board", ""};
-    case ch3::Transport::shared_window:
-      return {"shared window", ""};
-    case ch3::Transport::netmod:
-      break;
-  }
-  return netmod_carrier(transfer.netmod != nullptr ? transfer.netmod : "netmod");
-}
-
-const char* name_of(ch3::Protocol protocol) noexcept {
-  if (protocol == ch3::Protocol::eager) return "eager";
-  return protocol == ch3::Protocol::rendezvous ? "rendezvous" : "direct";
+  const int code = transport_code(transfer);
+  if (code == kPlugIn) return {transfer.netmod != nullptr ? transfer.netmod : "netmod", ""};
+  return {kTransportNames[code], code == kLibfabric ? fabric_provider() : ""};
 }
 
 }  // namespace
 
+int transport_code(const ch3::Transfer& transfer) noexcept {
+  if (transfer.transport == ch3::Transport::netmod && transfer.netmod != nullptr) {
+    const std::string_view netmod = transfer.netmod;
+    if (netmod == "tcp") return kTcp;
+    if (netmod == "ofi") return kLibfabric;
+  }
+  return static_cast<int>(transfer.transport);
+}
+
 Route route_of(const ch3::Transfer& transfer) {
   return {std::string(coll::name_of(transfer.activity)), carrier_of(transfer),
-          name_of(transfer.protocol), std::string(ch3::name_of(transfer.source_memory)),
+          kProtocolNames[static_cast<int>(transfer.protocol)],
+          std::string(ch3::name_of(transfer.source_memory)),
           std::string(ch3::name_of(transfer.destination_memory))};
 }
 

@@ -1,6 +1,8 @@
 // What a tool can ask about the types of event, their one source, and the one enumeration, which
 // names an event's elements.
 
+#include <fmt/format.h>
+
 #include "api/tools.hpp"
 #include "mpi/tools/catalogue.hpp"
 #include "mpi/tools/support.hpp"
@@ -27,7 +29,8 @@ void check_source(int source_index) {
 Ref<Info> names_of_codes() {
   Ref<Info> info = make_ref<Info>();
   for (const Element& element : transfer_elements()) {
-    if (!element.codes.empty()) info->set(element.name, element.codes);
+    if (element.codes.empty()) continue;
+    info->set(element.name, fmt::format("{}", fmt::join(element.codes, ",")));
   }
   return info;
 }

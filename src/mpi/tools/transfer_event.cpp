@@ -4,36 +4,32 @@
 
 #include "comm/comm.hpp"
 #include "mpi/arguments/abi_traits.hpp"
+#include "stats/names.hpp"
 
 namespace tern::mpi::tools {
 namespace {
 
-// The codes begin with the device's enumerations, in their order.
-constexpr std::string_view kTransports =
-    "self,fastbox,queue,pipelined copy,cross-memory attach,shared heap,plug-in netmod,shared board,"
-    "shared window,TCP,libfabric";
-constexpr int kTcp = 9;
-constexpr int kLibfabric = 10;
-static_assert(static_cast<int>(ch3::Transport::shared_window) + 1 == kTcp);
-
-constexpr std::string_view kMemoryKinds =
-    "unknown,system,mpi:alloc_mem,mpi:win_allocate,mpi:win_allocate_shared";
+// The first is in the order of the device's enumeration.
+constexpr std::array kMemoryKinds{"unknown", "system", "mpi:alloc_mem", "mpi:win_allocate",
+                                  "mpi:win_allocate_shared"};
+constexpr std::array kDirections{"receive", "send"};
+constexpr std::array kPurposes{"point-to-point", "one-sided", "file I/O", "internal", "collective"};
 
 #define TERN_ELEMENT(name, datatype, codes) \
   { #name, datatype, offsetof(TransferEvent, name), sizeof(TransferEvent::name), codes }
 constexpr Element kElements[] = {
-    TERN_ELEMENT(transport, MPI_INT, kTransports),
-    TERN_ELEMENT(protocol, MPI_INT, "eager,rendezvous,direct"),
+    TERN_ELEMENT(transport, MPI_INT, stats::kTransportNames),
+    TERN_ELEMENT(protocol, MPI_INT, stats::kProtocolNames),
     TERN_ELEMENT(send_memory, MPI_INT, kMemoryKinds),
     TERN_ELEMENT(receive_memory, MPI_INT, kMemoryKinds),
-    TERN_ELEMENT(bytes, MPI_COUNT, ""),
-    TERN_ELEMENT(seconds, MPI_DOUBLE, ""),
-    TERN_ELEMENT(bytes_per_second, MPI_DOUBLE, ""),
-    TERN_ELEMENT(direction, MPI_INT, "receive,send"),
-    TERN_ELEMENT(purpose, MPI_INT, "point-to-point,one-sided,file I/O,internal,collective"),
-    TERN_ELEMENT(comm, MPI_INT, ""),
-    TERN_ELEMENT(rank, MPI_INT, ""),
-    TERN_ELEMENT(tag, MPI_INT, ""),
+    TERN_ELEMENT(bytes, MPI_COUNT, {}),
+    TERN_ELEMENT(seconds, MPI_DOUBLE, {}),
+    TERN_ELEMENT(bytes_per_second, MPI_DOUBLE, {}),
+    TERN_ELEMENT(direction, MPI_INT, kDirections),
+    TERN_ELEMENT(purpose, MPI_INT, kPurposes),
+    TERN_ELEMENT(comm, MPI_INT, {}),
+    TERN_ELEMENT(rank, MPI_INT, {}),
+    TERN_ELEMENT(tag, MPI_INT, {}),
 };
 #undef TERN_ELEMENT
 
@@ -43,15 +39,6 @@ constexpr EventType kTypes[] = {
      "This process has sent or received the whole of a message on a communicator.", true},
 };
 
-int transport_code(const ch3::Transfer& transfer) noexcept {
-  if (transfer.transport == ch3::Transport::netmod && transfer.netmod != nullptr) {
-    const std::string_view netmod = transfer.netmod;
-    if (netmod == "tcp") return kTcp;
-    if (netmod == "ofi") return kLibfabric;
-  }
-  return static_cast<int>(transfer.transport);
-}
-
 }  // namespace
 
 TransferEvent TransferEvent::of(const ch3::Transfer& transfer) noexcept {
@@ -60,7 +47,7 @@ TransferEvent TransferEvent::of(const ch3::Transfer& transfer) noexcept {
   const double seconds = static_cast<double>(transfer.ended - transfer.started) / kSecond;
   const ch3::Activity activity = std::min(transfer.activity, ch3::Activity::first_collective);
   return {
-      .transport = transport_code(transfer),
+      .transport = stats::transport_code(transfer),
       .protocol = static_cast<int>(transfer.protocol),
       .send_memory = static_cast<int>(transfer.source_memory),
       .receive_memory = static_cast<int>(transfer.destination_memory),

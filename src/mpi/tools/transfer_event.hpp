@@ -31,7 +31,7 @@ struct Element {
   int datatype;
   std::size_t offset;
   std::size_t size;
-  std::string_view codes;  // the names of the values from 0 up, with commas between; or empty
+  std::span<const char* const> codes;  // the names of the values from 0 up, if they have any
 };
 
 std::span<const Element> transfer_elements() noexcept;
