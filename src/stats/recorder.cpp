@@ -61,6 +61,12 @@ Recorder::Recorder(std::size_t most_events) : most_events_(most_events) {
   subscribe(most_events != 0 ? Times::all : Times::sampled);
 }
 
+// A communicator may outlive it, and has no more to do with it once its account is off the list.
+Recorder::~Recorder() {
+  unsubscribe();
+  while (!open_accounts_.empty()) open_accounts_.pop_front();
+}
+
 // Transfers overlap, and arrive here as they end. Time that they share counts once.
 void Recorder::Tally::add_time(const ch3::Transfer& transfer) noexcept {
   if (transfer.started > busy_until) busy_from = busy_until = transfer.started;

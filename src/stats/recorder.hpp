@@ -3,7 +3,6 @@
 #pragma once
 
 #include <deque>
-#include <optional>
 #include <tuple>
 
 #include "comm/comm.hpp"
@@ -12,11 +11,11 @@
 
 namespace tern::stats {
 
-// Communicators refer to it until they go, so it is never destroyed.
 class Recorder final : public ch3::TransferSink {
  public:
   // Keeps that many of the latest transfers too.
   explicit Recorder(std::size_t most_events);
+  ~Recorder();
 
   void record(const ch3::Transfer& transfer) noexcept override;
 

@@ -21,7 +21,8 @@ struct Statistics {
   Recorder recorder;
 };
 
-// Null unless this rank keeps statistics. Never destroyed: exit handlers may call MPI.
+// Null unless this rank keeps statistics, and once it has reported them. No static owns it, since
+// exit handlers may call MPI.
 Statistics* statistics = nullptr;
 
 enum class Stage { unborn, in_session, between_sessions, concluded };
@@ -90,6 +91,7 @@ void make_report(int collector, const Test& keeps_statistics) noexcept {
   } catch (const std::exception& error) {
     warn("rank {} cannot report its statistics: {}", job().rank, error.what());
   }
+  delete std::exchange(statistics, nullptr);
 }
 
 // Sessions end with no collective call, and a rank may leave without running its exit handlers:
