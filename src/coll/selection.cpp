@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <climits>
 #include <string>
 #include <string_view>
@@ -11,6 +10,7 @@
 #include "coll/coll.hpp"
 #include "coll/grouping.hpp"
 #include "coll/shared/collectives.hpp"
+#include "util/parse.hpp"
 #include "util/settings.hpp"
 
 namespace tern::coll {
@@ -22,7 +22,8 @@ enum Trait : unsigned {
   kBoard = 1U << 1,     // shared memory can carry this call
   kLevels = 1U << 2,    // there are groups, and the operation allows reducing by group
   kCommutes = 1U << 3,  // or there is no operation
-  kNever = 1U << 4,     // which no call has
+  kEven = 1U << 4,      // no rank's block is more than twice the mean
+  kNever = 1U << 5,     // which no call has
 };
 
 struct Facts {
@@ -94,7 +95,8 @@ constexpr Row kAllgather[] = {
     {"hierarchical", allgather_hierarchical,     kLevels},
     {"direct",       allgather_direct,           0,         kOneGroup},
     {"doubling",     allgather_doubling,         0,         0,         kAny, 256 * kKiB},
-    {"ring",         allgather_ring}};
+    {"ring",         allgather_ring,             0,         kEven},
+    {"doubling",     allgather_doubling}};
 constexpr Row kAlltoall[] = {
     {"shared",       on_board,                   kBoard},
     {"hierarchical", alltoall_hierarchical,      kLevels,   0,         kAny, kKiB / 2},
@@ -117,11 +119,13 @@ constexpr Row kScatter[] = {
 constexpr Row kScatterv[] = {
     {"direct",       scatter_direct}};
 constexpr Row kReduceScatter[] = {
-    {"slices",       reduce_scatter_slices,      0,         kOneGroup},
+    {"slices",       reduce_scatter_slices,      0,         kOneGroup, kAny, 64 * kKiB},
+    {"slices",       reduce_scatter_slices,      0,         kOneGroup | kEven},
     {"ring",         reduce_scatter_ring,        kCommutes, kNever},
     {"halving",      reduce_scatter_halving,     kCommutes},
     {"tree",         reduce_scatter_tree,        0,         0,         kAny, 64 * kKiB},
-    {"slices",       reduce_scatter_slices}};
+    {"slices",       reduce_scatter_slices,      0,         kEven,     256},
+    {"tree",         reduce_scatter_tree}};
 constexpr Row kScan[] = {
     {"doubling",     scan_doubling}};
 constexpr Row kExscan[] = {
@@ -188,12 +192,12 @@ void force(Forced& forced, std::string_view entry) {
 [[gnu::noinline]] Forced read_setting() {
   Forced forced{};
   std::string entry;
-  for (const unsigned char letter : settings().coll_algorithm + ",") {
+  for (const char letter : lower_case(settings().coll_algorithm) + ",") {
     if (letter == ',') {
       if (!entry.empty() && entry != "auto") force(forced, entry);
       entry.clear();
-    } else if (std::isspace(letter) == 0) {
-      entry += static_cast<char>(std::tolower(letter));
+    } else {
+      entry += trimmed({&letter, 1});
     }
   }
   return forced;
@@ -229,10 +233,21 @@ std::size_t bytes_of(const Call& call, int ranks) noexcept {
   }
 }
 
+// A ring waits for the longest block in each of its rounds, and a slice needs room for its length
+// from every rank. Only these two collectives tell all ranks all lengths.
+bool is_even(const Call& call, int ranks) noexcept {
+  if (call.receive.varying == nullptr) return true;
+  if (call.kind != Kind::allgatherv && call.kind != Kind::reduce_scatter) return true;
+  Count longest = 0;
+  for (int rank = 0; rank < ranks; ++rank) longest = std::max(longest, call.receive.count_at(rank));
+  return longest * ranks <= 2 * total_count(call.receive, ranks);
+}
+
 Facts facts_of(const Team& team, const Call& call) noexcept {
   const bool commutes = call.op == nullptr || call.op->commutative;
   unsigned traits = 0;
   if (commutes) traits |= kCommutes;
+  if (is_even(call, team.size)) traits |= kEven;
   if (team.one_group) traits |= kOneGroup;
   if (team.board != nullptr && fits_board(call)) traits |= kBoard;
   if (team.levels != nullptr && (commutes || team.levels->in_rank_order())) traits |= kLevels;
@@ -244,6 +259,10 @@ Facts facts_of(const Team& team, const Call& call) noexcept {
 void perform(const Team& team, const Call& call) {
   choose(call.kind, facts_of(team, call)).algorithm(team, call);
   team.await();
+}
+
+bool chooses_tree(Kind kind, int ranks, std::size_t bytes) {
+  return choose(kind, {kCommutes, ranks, bytes}).name == "tree";
 }
 
 bool prefers_board(const Call& call) {
