@@ -22,27 +22,31 @@ class Grouping {
   [[nodiscard]] std::span<const int> leaders() const noexcept { return leaders_; }
   [[nodiscard]] int own_group() const noexcept { return own_group_; }
   [[nodiscard]] int group_of(int rank) const noexcept;
+  [[nodiscard]] std::span<const int> own_members() const noexcept { return own_members_; }
 
-  // All ranks, group after group, and ascending in each.
-  [[nodiscard]] std::span<const int> order() const noexcept { return order_; }
+  // All ranks, group after group, and ascending in each. Null if that is rank order, as it usually
+  // is: a grouping then keeps nothing for each rank.
+  [[nodiscard]] const int* order() const noexcept {
+    return in_rank_order() ? nullptr : order_.data();
+  }
+  [[nodiscard]] bool in_rank_order() const noexcept { return order_.empty(); }
   // Where a group begins in that order; for groups(), the number of ranks.
   [[nodiscard]] int start(int group) const noexcept { return starts_[group]; }
-  [[nodiscard]] bool in_rank_order() const noexcept { return in_rank_order_; }
-
-  [[nodiscard]] std::span<const int> members(int group) const noexcept {
-    return order().subspan(start(group), start(group + 1) - start(group));
-  }
   [[nodiscard]] int index_in_group(int rank) const noexcept {
-    return places_[rank] - start(group_of(rank));
+    return place_of(rank) - start(group_of(rank));
   }
 
  private:
+  [[nodiscard]] int place_of(int rank) const noexcept {
+    return in_rank_order() ? rank : places_[rank];
+  }
+
   std::vector<int> order_;
   std::vector<int> places_;  // the inverse of order_
   std::vector<int> starts_;
   std::vector<int> leaders_;
+  std::vector<int> own_members_;
   int own_group_;
-  bool in_rank_order_;
 };
 
 }  // namespace tern::coll

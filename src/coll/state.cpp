@@ -56,7 +56,7 @@ Team State::blocking_team(Comm& comm, Steps& steps, Kind kind) {
 }
 
 void State::open_board(Comm& comm, Steps& steps) {
-  const std::span<const int> members = grouping_.members(grouping_.own_group());
+  const std::span<const int> members = grouping_.own_members();
   if (members.size() == 1) return;
   Team group{steps, grouping_.index_in_group(rank_), static_cast<int>(members.size())};
   group.addresses = members.data();

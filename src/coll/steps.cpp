@@ -1,9 +1,12 @@
 #include "coll/steps.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tern::coll {
+
+void* Steps::from_heap(std::size_t length) {
+  return blocks_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(length)).get();
+}
 
 void* Steps::allocate(std::size_t length) {
   std::size_t padded = (length + kAlignment - 1) / kAlignment * kAlignment;
@@ -14,7 +17,7 @@ void* Steps::allocate(std::size_t length) {
     return memory;
   }
   padded += kAlignment;
-  void* memory = blocks_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(padded)).get();
+  void* memory = from_heap(padded);
   return std::align(kAlignment, length, memory, padded);
 }
 

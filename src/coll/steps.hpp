@@ -68,6 +68,9 @@ class Steps {
   explicit Steps(std::span<std::byte> storage) noexcept : storage_(storage) {}
   ~Steps() = default;
 
+  // Memory beyond `storage`. Steps that are only counted need not have it.
+  virtual void* from_heap(std::size_t length);
+
  private:
   void* allocate(std::size_t length);
 

@@ -1,96 +1,447 @@
-// The steps that the chosen algorithms emit for teams too large to run, and how ranks are grouped.
+// What collectives and groups cost in jobs too large to run. The bounds are those of
+// docs/collectives.md, and the costs are counted from the steps that each algorithm emits.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <bit>
+#include <numeric>
+#include <optional>
 #include <vector>
 
+#include "api/group.hpp"
+#include "coll/algorithms/algorithms.hpp"
 #include "coll/grouping.hpp"
 #include "coll/selection.hpp"
+#include "comm/group.hpp"
+#include "mpid/ch3/device.hpp"
 
 namespace tern::coll {
 namespace {
 
+// Of one rank. Bytes sent and scratch memory are in multiples of the whole data: the vector of a
+// broadcast or reduction, or a block for each rank.
+struct Cost {
+  Cost operator+(const Cost& other) const {
+    return {rounds + other.rounds, messages + other.messages, bytes + other.bytes,
+            scratch + other.scratch};
+  }
+  [[nodiscard]] Cost sending(double volume) const { return {rounds, messages, volume, scratch}; }
+  [[nodiscard]] Cost holding(double volume) const { return {rounds, messages, bytes, volume}; }
+
+  double rounds;
+  double messages;  // sent or received, whichever is more
+  double bytes;
+  double scratch;
+};
+
+enum Variant : unsigned {
+  kV = 1U << 0,
+  kW = 1U << 1 | kV,
+  kLopsided = 1U << 2 | kV,  // one rank's block is everything
+  kSparse = 1U << 3 | kV,    // blocks for the two neighbours only
+  kInPlace = 1U << 4,
+  kOrdered = 1U << 5,  // the operation does not commute
+  kInter = 1U << 6,    // with a group of half the size, which has the root
+};
+
+struct Promise {
+  [[nodiscard]] bool is(unsigned wanted) const { return (variant & wanted) == wanted; }
+  [[nodiscard]] bool has_blocks() const {
+    return kind >= Kind::allgather && kind <= Kind::reduce_scatter;
+  }
+
+  const char* name;
+  Kind kind;
+  unsigned variant;
+  std::optional<Cost> when_short;
+  Cost when_long;
+  Algorithm* algorithm = nullptr;  // or else what the table chooses
+};
+
+std::vector<Promise> promises(int ranks) {
+  const double p = ranks;
+  const double log = std::bit_width(ranks - 1U);
+  // clang-format off
+  //                   rounds        messages bytes scratch
+  const Cost direct   {p / 32 + 1,   p,       1,    0};
+  const Cost tree     {log + 1,      log,     log,  2};
+  const Cost doubling {log + 1,      2 * log, log,  2};
+  const Cost halving  {2 * log + 1,  4 * log, 2,    3};
+  const Cost ring     {2 * p,        2 * p,   2,    1};
+  const Cost slices   {p / 16 + 2,   2 * p,   2,    2};
+  const Cost leaders  {1,            1,       1,    2};  // between an intercommunicator's groups
+  const Cost nearby   {2,            2,       1,    0};
+  const Cost blocks_by_tree = tree.sending(1).holding(0.5);
+  const Cost gathering = doubling.sending(1);
+  const Cost reduce_then_scatter = tree.sending(1) + blocks_by_tree.holding(1);
+  const Cost two_trees = tree + leaders + tree;
+  const Cost tree_and_halving = tree + leaders + halving;
+  const Cost all_to_root = direct.sending(p).holding(p);
+
+#define BY_NAME(kind, method, cost) {#kind "_" #method, Kind::kind, 0, {}, cost, kind##_##method}
+#define CHOSEN(kind, variant, ...) {#kind " " #variant, Kind::kind, variant, __VA_ARGS__}
+  return {
+      //     collective      variant              short data           long data
+      CHOSEN(barrier,        0,                   doubling,            doubling),
+      CHOSEN(bcast,          0,                   tree.holding(0),     halving.holding(0)),
+      CHOSEN(reduce,         0,                   tree.sending(1),     halving),
+      CHOSEN(reduce,         kOrdered,            tree.sending(1),     tree.sending(1)),
+      CHOSEN(allreduce,      0,                   doubling,            halving),
+      CHOSEN(allreduce,      kOrdered,            doubling,            doubling),
+      CHOSEN(allgather,      0,                   gathering,           ring.sending(1)),
+      CHOSEN(allgatherv,     kV,                  gathering,           ring.sending(1)),
+      CHOSEN(allgatherv,     kLopsided,           doubling,            doubling),
+      CHOSEN(alltoall,       0,                   doubling,            direct),
+      CHOSEN(alltoall,       kInPlace,            doubling,            ring),
+      CHOSEN(alltoallv,      kV,                  direct,              direct),
+      CHOSEN(alltoallv,      kW,                  direct,              direct),
+      CHOSEN(alltoallv,      kV | kInPlace,       ring,                ring),
+      CHOSEN(alltoallv,      kSparse,             nearby,              nearby),
+      CHOSEN(gather,         0,                   blocks_by_tree,      direct),
+      CHOSEN(scatter,        0,                   blocks_by_tree,      direct),
+      CHOSEN(gatherv,        kV,                  direct,              direct),
+      CHOSEN(scatterv,       kV,                  direct,              direct),
+      CHOSEN(reduce_scatter, 0,                   halving.sending(1),  halving.sending(1)),
+      CHOSEN(reduce_scatter, kV,                  halving.sending(1),  halving.sending(1)),
+      CHOSEN(reduce_scatter, kLopsided,           halving.sending(1),  halving.sending(1)),
+      CHOSEN(reduce_scatter, kOrdered,            reduce_then_scatter, reduce_then_scatter),
+      CHOSEN(reduce_scatter, kOrdered | kLopsided, reduce_then_scatter, reduce_then_scatter),
+      CHOSEN(scan,           0,                   doubling,            doubling),
+      CHOSEN(exscan,         0,                   nearby + doubling,   nearby + doubling),
+
+      CHOSEN(barrier,        kInter,              two_trees,           two_trees),
+      CHOSEN(bcast,          kInter,              leaders + tree,      leaders + halving),
+      CHOSEN(reduce,         kInter,              tree + leaders,      halving + leaders),
+      CHOSEN(allreduce,      kInter,              two_trees,           halving + leaders + halving),
+      CHOSEN(allgather,      kInter,              tree_and_halving,    direct + leaders + halving),
+      CHOSEN(allgatherv,     kInter | kV,         direct + tree_and_halving,  direct + halving),
+      CHOSEN(alltoall,       kInter,              direct,              direct),
+      CHOSEN(alltoallv,      kInter | kW,         direct,              direct),
+      CHOSEN(alltoallv,      kInter | kSparse,    nearby,              nearby),
+      CHOSEN(gather,         kInter,              blocks_by_tree + leaders, direct),
+      CHOSEN(scatter,        kInter,              leaders + blocks_by_tree, direct),
+      CHOSEN(gatherv,        kInter | kV,         direct,              direct),
+      CHOSEN(scatterv,       kInter | kV,         direct,              direct),
+      CHOSEN(reduce_scatter, kInter,              tree_and_halving,    tree_and_halving),
+
+      BY_NAME(barrier,        doubling, doubling),
+      BY_NAME(barrier,        tree,     tree + tree),
+      BY_NAME(bcast,          direct,   direct.sending(p)),
+      BY_NAME(bcast,          tree,     tree),
+      BY_NAME(bcast,          halving,  halving),
+      BY_NAME(bcast,          ring,     ring),
+      BY_NAME(reduce,         direct,   all_to_root),
+      BY_NAME(reduce,         tree,     tree),
+      BY_NAME(reduce,         slices,   slices),
+      BY_NAME(reduce,         halving,  halving),
+      BY_NAME(allreduce,      direct,   all_to_root + direct),
+      BY_NAME(allreduce,      tree,     tree + tree),
+      BY_NAME(allreduce,      doubling, doubling),
+      BY_NAME(allreduce,      slices,   slices),
+      BY_NAME(allreduce,      halving,  halving),
+      BY_NAME(allreduce,      ring,     ring),
+      BY_NAME(allgather,      direct,   direct),
+      BY_NAME(allgather,      doubling, gathering),
+      BY_NAME(allgather,      ring,     ring),
+      BY_NAME(alltoall,       direct,   direct),
+      BY_NAME(alltoall,       doubling, doubling),
+      BY_NAME(gather,         direct,   direct),
+      BY_NAME(gather,         tree,     blocks_by_tree),
+      BY_NAME(scatter,        direct,   direct),
+      BY_NAME(scatter,        tree,     blocks_by_tree),
+      BY_NAME(reduce_scatter, tree,     reduce_then_scatter),
+      BY_NAME(reduce_scatter, slices,   slices),
+      BY_NAME(reduce_scatter, halving,  halving),
+      BY_NAME(reduce_scatter, ring,     ring),
+      BY_NAME(scan,           doubling, doubling),
+      BY_NAME(exscan,         doubling, nearby + doubling)};
+  // clang-format on
+}
+
+// What working in groups adds, and what an all-to-all's leader does for the whole of its group.
+constexpr Cost kWithinGroup{4, 2 * Grouping::kLargestGroup, 6, 2};
+Cost of_leading_alltoall(int ranks) { return {ranks / 256.0 + 3, ranks / 8.0 + 15, 32, 32}; }
+constexpr int kMostInFlight = 64;
+
+// The data is never read, so most memory need not exist.
+void* imaginary(std::size_t region, std::size_t offset = 0) {
+  return reinterpret_cast<void*>((region << 44) + offset);
+}
+
 class Tally final : public Steps {
  public:
-  Tally() : Steps({}) {}
+  Tally(int side, int rank) : Steps({}), side_(side), rank_(rank) {}
 
   void add(const Step& step) override {
-    if (step.action == Step::Action::send) {
-      ++messages;
-      bytes += step.source.bytes();
+    if (step.action == Step::Action::await) {
+      if (std::exchange(in_flight_, 0) > 0) ++rounds;
+      return;
     }
-    if (step.action == Step::Action::await && in_flight_) ++rounds;
-    if (step.action <= Step::Action::receive) in_flight_ = true;
-    if (step.action == Step::Action::await) in_flight_ = false;
+    ++steps;
+    if (step.action > Step::Action::receive) return;
+    most_in_flight = std::max(most_in_flight, ++in_flight_);
+    const std::uint64_t own = 2 * rank_ + side_;
+    const std::uint64_t peer = 2 * step.peer + (step.side == Side::remote ? 1 - side_ : side_);
+    if (step.action == Step::Action::send) {
+      ++sent;
+      bytes += step.source.bytes();
+      unmatched += fingerprint(own, peer, step.source.bytes());
+    } else {
+      ++received;
+      unmatched -= fingerprint(peer, own, step.target.bytes());
+    }
   }
   void report(int error) noexcept override { ADD_FAILURE() << error; }
 
-  int messages = 0;
   int rounds = 0;
+  int steps = 0;  // other than awaits
+  int sent = 0;
+  int received = 0;
+  int most_in_flight = 0;
   std::size_t bytes = 0;
+  std::size_t scratch = 0;
+  std::uint64_t unmatched = 0;  // adds up to 0 if every send has a receive of its length
 
  private:
-  bool in_flight_ = false;
+  static std::uint64_t fingerprint(std::uint64_t from, std::uint64_t to, std::size_t length) {
+    const std::uint64_t pair = (from << 32 | (to + 1)) * 0x9e3779b97f4a7c15;
+    return (pair ^ pair >> 29) * (2 * length + 1);
+  }
+  // The tables of lengths that algorithms fill are shorter than this.
+  void* from_heap(std::size_t length) override {
+    scratch += length;
+    return length < (1 << 20) ? Steps::from_heap(length) : imaginary(3, scratch);
+  }
+
+  int side_;
+  int rank_;
+  int in_flight_ = 0;
 };
 
-// A bound on what any one rank does: so many times log p, and so many times the buffer.
-struct Promise {
-  Kind kind;
-  Count count;
-  int rounds_per_level;
-  int messages_per_level;
-  std::size_t volumes;  // 0 if no promise
+enum class Placement { one_on_each_node, in_runs_of_16, dealt_out_by_24 };
+
+struct Job {
+  Job(int ranks, Placement placement) : ranks(ranks), placement(placement) {
+    if (placement == Placement::one_on_each_node) return;
+    for (int rank = 0; rank < ranks; ++rank) {
+      const int node = placement == Placement::in_runs_of_16 ? rank / 16 : rank % (ranks / 24 + 1);
+      nodes.push_back({1, node});
+    }
+  }
+
+  int ranks;
+  Placement placement;
+  std::vector<ch3::Node> nodes;
 };
 
-void check(const Promise& promise, int ranks) {
+// One collective of a job, with arguments for any of its ranks.
+class Trial {
+ public:
+  Trial(const Promise& promise, const Job& job, bool is_long)
+      : promise_(promise), job_(job), is_long_(is_long) {
+    if (is_long) count_ = promise.has_blocks() ? 1 << 16 : 1 << 20;
+    if (promise.kind == Kind::barrier) count_ = 0;
+    if (!promise.is(kV)) return;
+    counts_.assign(job.ranks, promise.is(kLopsided) || promise.is(kSparse) ? 0 : count_);
+    if (promise.is(kLopsided)) counts_[job.ranks / 2] = count_ * job.ranks;
+    places_.resize(job.ranks);
+    std::exclusive_scan(counts_.begin(), counts_.end(), places_.begin(), Count{0});
+    types_.assign(promise.is(kW) ? job.ranks : 0, MPI_DOUBLE);
+  }
+
+  // Gives the rank's share of the unmatched messages. An intercommunicator's root is on side 1.
+  std::uint64_t check(int side, int rank, const Grouping* grouping) {
+    Tally tally(side, rank);
+    emit(tally, side, rank, grouping);
+
+    Cost bound = is_long_ ? promise_.when_long : promise_.when_short.value_or(Cost{});
+    double copies = 0;  // of single blocks
+    if (grouping != nullptr) {
+      const bool leaders_exchange = promise_.kind == Kind::alltoall && !is_long_;
+      bound = leaders_exchange ? of_leading_alltoall(job_.ranks) : bound + kWithinGroup;
+      // So few leaders may use slices.
+      if (promise_.is(kOrdered) && is_long_ && grouping->groups() <= 256) {
+        bound = bound + Cost{grouping->groups() / 16.0, 2.0 * grouping->groups(), 0, 0};
+      }
+      if (leaders_exchange) copies += job_.ranks;
+      if (promise_.has_blocks() && !grouping->in_rank_order()) copies += 2 * job_.ranks;
+    }
+    const double whole = 8.0 * count_ * (promise_.has_blocks() ? job_.ranks : 1);
+    const double tables = 4096 + (promise_.is(kV) || grouping != nullptr ? 16.0 * job_.ranks : 0);
+    const auto expect = [&](const char* what, double counted, double most) {
+      if (counted <= most) return;
+      ADD_FAILURE() << *this << ", side " << side << ", rank " << rank << ": " << counted << " "
+                    << what << " exceed " << most;
+    };
+    expect("rounds", tally.rounds, bound.rounds);
+    expect("messages", std::max(tally.sent, tally.received), bound.messages);
+    expect("steps", tally.steps, 3 * bound.messages + 4 + copies);
+    expect("transfers at once", tally.most_in_flight, kMostInFlight);
+    expect("bytes", tally.bytes, 1.05 * bound.bytes * whole);  // slices are whole elements
+    expect("bytes of scratch", tally.scratch, 1.05 * bound.scratch * whole + tables);
+    messages += tally.sent + tally.received;
+    return tally.unmatched;
+  }
+
+  friend std::ostream& operator<<(std::ostream& out, const Trial& trial) {
+    return out << trial.promise_.name << (trial.is_long_ ? ", long, " : ", short, ")
+               << trial.job_.ranks << " ranks, placement "
+               << static_cast<int>(trial.job_.placement);
+  }
+
+  long messages = 0;  // of the ranks checked so far
+
+ private:
+  void emit(Tally& tally, int side, int rank, const Grouping* grouping) {
+    const int size = job_.ranks >> side;
+    const int peers = promise_.is(kInter) ? job_.ranks >> (1 - side) : size;
+    const auto set_neighbours = [&](Count count) {
+      for (const int peer : {rank - 1, rank + 1}) {
+        if (promise_.is(kSparse) && peer >= 0 && peer < peers) counts_[peer] = count;
+      }
+    };
+    set_neighbours(count_);
+    const Varying varying{Integers(counts_.data()), Integers(places_.data()),
+                          promise_.is(kW) ? types_.data() : nullptr};
+    Call call = call_of(side, rank, promise_.is(kV) ? &varying : nullptr);
+    Team team{tally, rank, size};
+    team.levels = grouping;
+    if (promise_.is(kInter)) {
+      call.root = side == 0 ? peers / 3 : rank == size / 3 ? MPI_ROOT : MPI_PROC_NULL;
+      perform_between(team, {tally, rank, peers, Side::remote}, call);
+    } else {
+      (promise_.algorithm != nullptr ? promise_.algorithm : perform)(team, call);
+      team.await();
+    }
+    set_neighbours(0);
+  }
+
+  [[nodiscard]] Call call_of(int side, int rank, const Varying* varying) const {
+    const Kind kind = promise_.kind;
+    const Datatype& type = Datatype::predefined(MPI_DOUBLE);
+    const Count own = promise_.is(kLopsided) ? counts_[rank] : count_;
+    Call call{kind, Buffer(imaginary(1), own, type), Buffer(imaginary(2), own, type)};
+    if (kind == Kind::scatterv || kind == Kind::alltoallv) call.send.varying = varying;
+    if (kind != Kind::scatterv) call.receive.varying = varying;
+    if (kind == Kind::reduce_scatter) {
+      call.send.count = count_ * job_.ranks;
+      call.receive.count <<= side;
+    }
+    call.in_place = promise_.is(kInPlace);
+    if (call.in_place) call.send = call.receive;
+    if (kind != Kind::allreduce) call.root = job_.ranks / 3;
+    call.op = promise_.is(kOrdered) ? &ordered_ : &Op::predefined(MPI_SUM);
+    return call;
+  }
+
+  const Promise& promise_;
+  const Job& job_;
+  bool is_long_;
+  Count count_ = 1;
+  std::vector<Count> counts_;
+  std::vector<Count> places_;
+  std::vector<MPI_Datatype> types_;
+  Op ordered_{Op::Function{}, false};
+};
+
+// Checks every promise at those ranks. If they are all the job's, their messages must also match.
+void check_promises(const Job& job, const std::vector<int>& ranks) {
   define_datatypes();
-  const Datatype& type = Datatype::predefined(MPI_INT);
-  const Buffer send(&type, promise.count, type);  // the addresses are never read
-  const Buffer receive(&promise, promise.count, type);
-  const auto levels = static_cast<int>(std::bit_width(ranks - 1U));
-  for (const int rank : {0, 1, ranks / 2, ranks / 3, ranks - 1}) {
-    SCOPED_TRACE(testing::Message() << "kind " << static_cast<int>(promise.kind) << ", count "
-                                    << promise.count << ", rank " << rank << " of " << ranks);
-    Tally tally;
-    perform({tally, rank, ranks}, {promise.kind, send, receive, 0, &Op::predefined(MPI_SUM)});
-    EXPECT_GT(tally.rounds, 0);
-    EXPECT_LE(tally.rounds, promise.rounds_per_level * levels + 1);
-    EXPECT_LE(tally.messages, promise.messages_per_level * levels + 1);
-    EXPECT_TRUE(promise.volumes == 0 || tally.bytes <= promise.volumes * send.bytes());
+  const bool grouped = !job.nodes.empty();
+  std::vector<Grouping> groupings;
+  for (std::size_t index = 0; grouped && index < ranks.size(); ++index) {
+    groupings.emplace_back(job.nodes, ranks[index]);
+  }
+  for (const Promise& promise : promises(job.ranks)) {
+    const bool has_levels = promise.kind <= Kind::allgatherv && promise.algorithm == nullptr;
+    if (grouped && (!has_levels || promise.is(kInter))) continue;
+    for (const bool is_long : {false, true}) {
+      if (!is_long && !promise.when_short) continue;
+      Trial trial(promise, job, is_long);
+      std::uint64_t unmatched = 0;
+      for (std::size_t index = 0; index < ranks.size(); ++index) {
+        unmatched += trial.check(0, ranks[index], grouped ? &groupings[index] : nullptr);
+        if (promise.is(kInter) && ranks[index] < job.ranks / 2) {
+          unmatched += trial.check(1, ranks[index], nullptr);
+        }
+      }
+      EXPECT_GT(trial.messages, 0) << trial;
+      EXPECT_TRUE(std::ssize(ranks) < job.ranks || unmatched == 0) << trial;
+    }
   }
 }
 
-TEST(CollSteps, GrowWithTheLogarithmOfTheRanks) {
-  constexpr Count kLong = 1 << 20;
-  for (const int ranks : {1000, 1024, 65536}) {
-    for (const Kind kind : {Kind::barrier, Kind::bcast, Kind::reduce, Kind::allreduce, Kind::gather,
-                            Kind::scatter, Kind::alltoall, Kind::scan, Kind::exscan}) {
-      check({kind, 2, 1, 1, 0}, ranks);
-    }
-    check({Kind::allgather, 2, 1, 2, static_cast<std::size_t>(ranks) - 1}, ranks);
-    for (const Kind kind : {Kind::bcast, Kind::reduce, Kind::allreduce}) {
-      check({kind, kLong, 2, 4, 2}, ranks);
+constexpr Placement kPlacements[] = {Placement::one_on_each_node, Placement::in_runs_of_16,
+                                     Placement::dealt_out_by_24};
+
+TEST(CollSteps, KeepTheirPromisesInLargeJobs) {
+  for (const int ranks : {1000, 1024, 40002, 65536}) {
+    for (const Placement placement : kPlacements) {
+      // The roots are a third of the way through each group.
+      check_promises({ranks, placement}, {0, ranks / 6, ranks / 3, ranks / 2, ranks - 1});
     }
   }
+}
+
+TEST(CollSteps, MatchAndKeepTheirPromisesOnEveryRank) {
+  std::vector<int> everyone(270);  // beyond the table's last limit on ranks
+  std::iota(everyone.begin(), everyone.end(), 0);
+  for (const Placement placement : kPlacements) check_promises({270, placement}, everyone);
+}
+
+TEST(CollSteps, OfANeighbourhoodFollowItsDegree) {
+  define_datatypes();
+  Topology torus(MPI_CART);
+  torus.sources = torus.destinations = {65280, 256, 255, 1};
+  Tally tally(0, 0);
+  const Buffer block = Buffer::of_bytes(imaginary(1), 8);
+  exchange_with_neighbors({tally, 0, 65536}, torus, {Kind::neighbor, block, block});
+  EXPECT_EQ(tally.rounds, 1);
+  EXPECT_EQ(tally.steps, 8);
+  EXPECT_EQ(tally.scratch, 0U);
 }
 
 TEST(CollGrouping, FollowsNodesInOrderOfFirstRank) {
   const std::vector<ch3::Node> nodes = {{1, 7}, {1, 2}, {1, 7}, {2, 7}, {1, 2}};
   const Grouping grouping(nodes, 4);
-  EXPECT_EQ(std::vector(grouping.order().begin(), grouping.order().end()),
-            (std::vector{0, 2, 1, 4, 3}));
+  ASSERT_FALSE(grouping.in_rank_order());
+  EXPECT_EQ(std::vector(grouping.order(), grouping.order() + 5), (std::vector{0, 2, 1, 4, 3}));
   EXPECT_EQ(std::vector(grouping.leaders().begin(), grouping.leaders().end()),
             (std::vector{0, 1, 3}));
   EXPECT_EQ(grouping.own_group(), 1);
   EXPECT_EQ(grouping.index_in_group(4), 1);
-  EXPECT_FALSE(grouping.in_rank_order());
 }
 
 TEST(CollGrouping, SharesALargeNodeEvenly) {
-  const Grouping grouping(std::vector<ch3::Node>(33, {1, 0}), 0);
+  const Grouping grouping(std::vector<ch3::Node>(33, {1, 0}), 12);
   ASSERT_EQ(grouping.groups(), 3);
-  for (int group = 0; group < 3; ++group) EXPECT_EQ(grouping.members(group).size(), 11U);
-  EXPECT_TRUE(grouping.in_rank_order());
+  for (int group = 0; group <= 3; ++group) EXPECT_EQ(grouping.start(group), 11 * group);
+  EXPECT_EQ(grouping.own_members().front(), 11);
+  EXPECT_EQ(grouping.own_members().back(), 21);
+  EXPECT_EQ(grouping.order(), nullptr);
+}
+
+// At this size, any call that took quadratic time would run into the test's time limit.
+TEST(CollGroups, OfAQuarterOfAMillionShuffledProcesses) {
+  constexpr int kSize = 1 << 18;
+  ch3::start_device();
+  Group whole(make_ref<ch3::Roster>(*ch3::Job::named(7), 0, kSize, 1), nullptr);
+  std::vector<int> ranks(kSize);
+  for (int rank = 0; rank < kSize; ++rank) ranks[rank] = rank * 4099 % kSize;
+  Ref<Group> most;
+  Ref<Group> rest;
+  Ref<Group> all;
+  Ref<Group> common;
+  mpi::group_incl(whole, kSize - 1000, ranks.data(), most);
+  mpi::group_difference(whole, *most, rest);
+  mpi::group_union(*most, *rest, all);
+  mpi::group_intersection(*all, *most, common);
+  EXPECT_EQ(rest->size(), 1000);
+  EXPECT_EQ(compare(*whole.members, *all->members), MPI_SIMILAR);
+  EXPECT_EQ(compare(*common->members, *most->members), MPI_IDENT);
+  mpi::group_translate_ranks(whole, kSize, ranks.data(), *most, ranks.data());
+  EXPECT_EQ(ranks[kSize - 1001], kSize - 1001);
+  EXPECT_EQ(ranks[kSize - 1000], MPI_UNDEFINED);
 }
 
 }  // namespace

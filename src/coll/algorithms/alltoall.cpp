@@ -1,5 +1,6 @@
 // All-to-all and the neighbourhood collectives.
 #include "coll/algorithms/patterns.hpp"
+#include "datatype/construct.hpp"
 
 namespace tern::coll {
 
@@ -24,51 +25,53 @@ void swap_in_pairs(const Team& team, const Blocks& blocks) {
 
 }  // namespace
 
+void exchange_blocks(const Team& team, int circle, int nearest, const Call& call) {
+  for_distances(team, circle, nearest, [&](int to, int from) {
+    if (from < team.size) {
+      if (const Buffer in = call.receive.at(from); in.bytes() != 0)
+        team.receive(in, from, Fit::up_to);
+    }
+    if (to < team.size) {
+      if (const Buffer out = call.send.at(to); out.bytes() != 0) team.send(out, to);
+    }
+  });
+}
+
 void alltoall_direct(const Team& team, const Call& call) {
   if (call.in_place) {
     swap_in_pairs(team, call.receive);
     return;
   }
-  // Empty blocks are not sent, which makes a sparse exchange cheap.
-  for_distances(team, team.size, 1, [&](int to, int from) {
-    const Buffer in = call.receive.at(from);
-    const Buffer out = call.send.at(to);
-    if (in.bytes() != 0) team.receive(in, from, Fit::up_to);
-    if (out.bytes() != 0) team.send(out, to);
-  });
+  exchange_blocks(team, team.size, 1, call);
   team.copy(call.send.at(team.rank), call.receive.at(team.rank));
 }
 
 // Bruck's: place i holds the block that has i places to travel, and round k moves those with bit k.
 void alltoall_doubling(const Team& team, const Call& call) {
   const auto block = static_cast<Count>(call.receive.bytes());
-  const auto blocks = [block](const Buffer& memory, int first, int count) {
-    return part(memory, first * block, count * block);
-  };
-  const Buffer work = team.steps.scratch_bytes(block * team.size);
+  const Slices work(team.steps.scratch_bytes(block * team.size), team.size);
   const Buffer out = team.steps.scratch_bytes(block * (team.size / 2));
   const Buffer in = team.steps.scratch_bytes(block * (team.size / 2));
-  for (int place = 0; place < team.size; ++place) {
-    team.copy(call.send.at(team.ahead(place)), blocks(work, place, 1));
-  }
+  const int above = team.size - 1 - team.rank;
+  team.copy(run_of(call.send, team.rank, above + 1), work.range(0, above + 1));
+  team.copy(run_of(call.send, 0, team.rank), work.range(above + 1, team.size));
+
   for (int bit = 1; bit < team.size; bit *= 2) {
-    const auto for_movers = [&](const Buffer& packed, const auto& visit) {
-      int moved = 0;
-      for (int place = bit; place < team.size; place += 2 * bit) {
-        const int count = std::min(bit, team.size - place);
-        visit(blocks(work, place, count), blocks(packed, moved, count));
-        moved += count;
-      }
-      return moved;
-    };
-    const int moved =
-        for_movers(out, [&](const Buffer& run, const Buffer& packed) { team.copy(run, packed); });
-    team.exchange(blocks(out, 0, moved), team.ahead(bit), blocks(in, 0, moved), team.ahead(-bit));
-    for_movers(in, [&](const Buffer& run, const Buffer& packed) { team.copy(packed, run); });
+    const Count run = bit * block;
+    const Ref<Datatype> places = make_dimension(*out.type, work.whole.count, run, run, 2 * run);
+    const Buffer movers(work.whole.base, 1, *places);
+    team.copy(movers, out);
+    team.exchange(part(out, 0, places->size), team.ahead(bit), part(in, 0, places->size),
+                  team.ahead(-bit));
+    team.copy(part(in, 0, places->size), movers);
   }
-  for (int place = 0; place < team.size; ++place) {
-    team.copy(blocks(work, place, 1), call.receive.at(team.ahead(-place)));
-  }
+
+  // Place i now has the block from i places behind.
+  const Ref<Datatype> backwards = spaced_bytes(block, -block);
+  team.copy({work.at(team.rank).base, team.rank + 1, *backwards},
+            run_of(call.receive, 0, team.rank + 1));
+  team.copy({work.at(team.size - 1).base, above, *backwards},
+            run_of(call.receive, team.rank + 1, above));
 }
 
 void exchange_with_neighbors(const Team& team, const Topology& topology, const Call& call) {

@@ -12,15 +12,9 @@ void scatter_then(Spread& spread, const Team& team, const Call& call) {
                                            : team.steps.scratch_bytes(buffer.bytes());
   const bool is_root = team.rank == call.root;
   if (is_root && !buffer.contiguous()) team.copy(buffer, bytes);
-  const Slices slices(bytes, team.size);
+  Slices slices(bytes, team.size);
+  slices.holder = call.root;
   scatter_down(team, Tree(team, call.root), slices, slices.at(team.rank));
-  // The root takes part in the spreading, but its buffer may be read-only.
-  if (is_root && buffer.contiguous()) {
-    const Buffer copy = team.steps.scratch_bytes(bytes.bytes());
-    team.copy(slices.at(team.rank), slices.over(copy).at(team.rank));
-    spread(team, slices.over(copy));
-    return;
-  }
   spread(team, slices);
   if (!is_root && !buffer.contiguous()) team.copy(bytes, buffer);
 }

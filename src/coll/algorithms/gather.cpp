@@ -7,9 +7,17 @@ namespace {
 
 // The root's blocks, or elsewhere packed blocks the size of this member's own.
 Slices tree_slices(const Team& team, const Tree& tree, const Blocks& at_root, const Buffer& own) {
-  const Buffer whole = tree.is_root() ? part(at_root, 0, at_root.count * team.size)
+  const Buffer whole = tree.is_root() ? run_of(at_root, 0, team.size)
                                       : Buffer::of_bytes(nullptr, own.bytes() * team.size);
   return for_subtree(team, tree, Slices(whole, team.size));
+}
+
+void receive_slices(const Team& team, const Slices& slices, int first, int last, int from) {
+  if (team.rank != slices.holder) team.receive(slices.range(first, last), from);
+}
+
+void send_slices(const Team& team, const Slices& slices, int first, int last, int to) {
+  if (to != slices.holder) team.send(slices.range(first, last), to);
 }
 
 void allgather_by(Spread& spread, const Team& team, const Call& call) {
@@ -54,8 +62,8 @@ void scatter_tree(const Team& team, const Call& call) {
 
 void spread_direct(const Team& team, const Slices& slices) {
   for_distances(team, team.size, 1, [&](int to, int from) {
-    team.receive(slices.at(from), from);
-    team.send(slices.at(team.rank), to);
+    receive_slices(team, slices, from, from + 1, from);
+    send_slices(team, slices, team.rank, team.rank + 1, to);
   });
   team.await();
 }
@@ -65,18 +73,22 @@ void spread_doubling(const Team& team, const Slices& slices) {
   for (int held = 1; held < team.size; held *= 2) {
     const int count = std::min(held, team.size - held);
     const int from = team.ahead(held);
+    const int to = team.ahead(-held);
     for_runs(team.size, from, count,
-             [&](int first, int last) { team.receive(slices.range(first, last), from); });
+             [&](int first, int last) { receive_slices(team, slices, first, last, from); });
     for_runs(team.size, team.rank, count,
-             [&](int first, int last) { team.send(slices.range(first, last), team.ahead(-held)); });
+             [&](int first, int last) { send_slices(team, slices, first, last, to); });
     team.await();
   }
 }
 
 void spread_ring(const Team& team, const Slices& slices) {
   for (int round = 1; round < team.size; ++round) {
-    team.exchange(slices.at(team.ahead(1 - round)), team.ahead(1), slices.at(team.ahead(-round)),
-                  team.ahead(-1));
+    const int coming = team.ahead(-round);
+    const int going = team.ahead(1 - round);
+    receive_slices(team, slices, coming, coming + 1, team.ahead(-1));
+    send_slices(team, slices, going, going + 1, team.ahead(1));
+    team.await();
   }
 }
 

@@ -13,11 +13,11 @@ struct Levels {
   explicit Levels(const Team& team, int root = 0)
       : grouping(*team.levels),
         group{team.steps, grouping.index_in_group(team.rank),
-              static_cast<int>(grouping.members(grouping.own_group()).size())},
+              static_cast<int>(grouping.own_members().size())},
         leaders{team.steps, grouping.own_group(), grouping.groups()},
         root_group(grouping.group_of(root)),
         leader(root_group == grouping.own_group() ? grouping.index_in_group(root) : 0) {
-    group.addresses = grouping.members(grouping.own_group()).data();
+    group.addresses = grouping.own_members().data();
     group.one_group = true;
     group.board = team.group_board;
     leaders.addresses = grouping.leaders().data();
@@ -49,41 +49,40 @@ struct Levels {
 };
 
 // Between the leaders of an all-to-all. `rows` has a row for each member of the group, with a block
-// for each rank in the grouping's order: what it sends, and afterwards what it receives.
-void exchange_rows(const Levels& levels, const Buffer& rows, Count block) {
+// for each rank in the grouping's order: what it sends. Gives the like rows of what each receives,
+// and overwrites `rows`.
+Buffer exchange_rows(const Levels& levels, const Buffer& rows, Count block) {
   const Team& team = levels.leaders;
   const Grouping& grouping = levels.grouping;
   const Count members = levels.group.size;
   const Count ranks = grouping.start(team.size);
-  const auto blocks = [block](const Buffer& memory, Count first, Count count) {
-    return part(memory, first * block, count * block);
-  };
+  const Buffer spare = team.steps.scratch_bytes(rows.bytes());
+  const Buffer in_rows = part(rows, 0, block);
+  const Buffer in_spare = part(spare, 0, block);
 
   // A message is ordered by sender and then by receiver.
-  const Buffer out = team.steps.scratch_bytes(rows.bytes());
-  const Buffer in = team.steps.scratch_bytes(rows.bytes());
+  bool even = true;
   for (int group = 0; group < team.size; ++group) {
     const Count first = grouping.start(group);
     const Count width = grouping.start(group + 1) - first;
+    even &= width == members;
     for (Count row = 0; row < members; ++row) {
-      team.copy(blocks(rows, row * ranks + first, width),
-                blocks(out, first * members + row * width, width));
+      team.copy(run_of(in_rows, row * ranks + first, width),
+                run_of(in_spare, first * members + row * width, width));
     }
   }
-  bool even = true;
-  for (int group = 0; group <= team.size; ++group) even &= grouping.start(group) == group * members;
   if (even) {
     const Count each = members * members;
-    perform(team, {Kind::alltoall, blocks(out, 0, each), blocks(in, 0, each)});
+    perform(team, {Kind::alltoall, run_of(in_spare, 0, each), run_of(in_rows, 0, each)});
   } else {
     const Varying varying = levels.by_group([&](int place) { return place * members * block; });
-    perform(team, {Kind::alltoallv, {out, &varying}, {in, &varying}});
+    perform(team, {Kind::alltoallv, {spare, &varying}, {rows, &varying}});
   }
+  const Ref<Datatype> column = spaced_bytes(block, members * block);
   for (Count row = 0; row < members; ++row) {
-    for (Count sender = 0; sender < ranks; ++sender) {
-      team.copy(blocks(in, sender * members + row, 1), blocks(rows, row * ranks + sender, 1));
-    }
+    team.copy({run_of(in_rows, row, 1).base, ranks, *column}, run_of(in_spare, row * ranks, ranks));
   }
+  return spare;
 }
 
 }  // namespace
@@ -126,8 +125,7 @@ void allreduce_hierarchical(const Team& team, const Call& call) {
 void allgather_hierarchical(const Team& team, const Call& call) {
   const Levels levels(team);
   const Grouping& grouping = levels.grouping;
-  const Gathering gathering(team, call.receive, team.size,
-                            grouping.in_rank_order() ? nullptr : grouping.order().data());
+  const Gathering gathering(team, call.receive, team.size, grouping.order());
   const Slices& slices = gathering.slices();
   if (levels.leads()) {
     const int first = grouping.start(grouping.own_group());
@@ -148,21 +146,22 @@ void allgather_hierarchical(const Team& team, const Call& call) {
 
 void alltoall_hierarchical(const Team& team, const Call& call) {
   const Levels levels(team);
-  const std::span<const int> order = levels.grouping.order();
-  const std::size_t row_bytes = call.receive.bytes() * team.size;
-  const Buffer rows =
-      team.steps.scratch_bytes(row_bytes * (levels.leads() ? levels.group.size : 1));
-  const Slices row(Buffer::of_bytes(rows.base, row_bytes), team.size);
+  const auto block = static_cast<Count>(call.receive.bytes());
+  Buffer rows =
+      team.steps.scratch_bytes(block * team.size * (levels.leads() ? levels.group.size : 1));
+  const Slices row(part(rows, 0, block * team.size), team.size);
+  // Calls visit(the user's blocks, their place in the row).
+  const auto for_blocks = [&](const Blocks& blocks, const auto& visit) {
+    const int* const order = levels.grouping.order();
+    if (order == nullptr) return visit(run_of(blocks, 0, team.size), row.whole);
+    for (int place = 0; place < team.size; ++place) visit(blocks.at(order[place]), row.at(place));
+  };
 
-  for (int place = 0; place < team.size; ++place) {
-    team.copy(call.send.at(order[place]), row.at(place));
-  }
+  for_blocks(call.send, [&](const Buffer& user, const Buffer& own) { team.copy(user, own); });
   perform(levels.group, {Kind::gather, row.whole, row.whole});
-  if (levels.leads()) exchange_rows(levels, rows, static_cast<Count>(call.receive.bytes()));
-  perform(levels.group, {Kind::scatter, row.whole, row.whole});
-  for (int place = 0; place < team.size; ++place) {
-    team.copy(row.at(place), call.receive.at(order[place]));
-  }
+  if (levels.leads()) rows = exchange_rows(levels, rows, block);
+  perform(levels.group, {Kind::scatter, part(rows, 0, row.whole.count), row.whole});
+  for_blocks(call.receive, [&](const Buffer& user, const Buffer& own) { team.copy(own, user); });
 }
 
 }  // namespace tern::coll

@@ -21,10 +21,22 @@ struct Between {
     return result;
   }
 
+  // The local group's blocks, packed, which only its leader has room for.
+  [[nodiscard]] Buffer room_for_all(const Buffer& block) const {
+    return local.steps.scratch_bytes(leads() ? block.bytes() * local.size : 0);
+  }
+  [[nodiscard]] Buffer gathered() const {
+    const Buffer all = room_for_all(call.send);
+    perform(local, {Kind::gather, call.send, Buffer::of_bytes(all.base, call.send.bytes())});
+    return all;
+  }
+  [[nodiscard]] bool gathers() const noexcept {
+    return call.kind == Kind::gather || call.kind == Kind::gatherv;
+  }
+
   void as_root() const;
   void opposite_root() const;
   void allgather() const;
-  void alltoall() const;
   void reduce_scatter() const;
 
   const Team& local;
@@ -32,23 +44,20 @@ struct Between {
   const Call& call;
 };
 
+// The blocks of a gather or scatter go through the other group's leader where that group, on its
+// own, would use a tree.
 void Between::as_root() const {
-  if (call.kind == Kind::bcast) {
-    remote.send(call.receive, 0);
-    return;
+  if (call.kind == Kind::bcast) return remote.send(call.receive, 0);
+  if (call.kind == Kind::reduce) return remote.receive(call.receive, 0);
+  const Blocks& blocks = gathers() ? call.receive : call.send;
+  if (chooses_tree(call.kind, remote.size, blocks.bytes())) {
+    const Buffer all = run_of(blocks, 0, remote.size);
+    return gathers() ? remote.receive(all, 0) : remote.send(all, 0);
   }
-  if (call.kind == Kind::reduce) {
-    remote.receive(call.receive, 0);
-    return;
-  }
-  for (int member = 0; member < remote.size; ++member) {
-    if (call.kind == Kind::gather || call.kind == Kind::gatherv) {
-      remote.receive(call.receive.at(member), member, Fit::up_to);
-    } else {
-      remote.send(call.send.at(member), member);
-    }
-    if (member % kWindow == kWindow - 1) remote.await();
-  }
+  for_distances(remote, remote.size, 0, [&](int member, int /*opposite*/) {
+    if (gathers()) return remote.receive(blocks.at(member), member, Fit::up_to);
+    remote.send(blocks.at(member), member);
+  });
 }
 
 void Between::opposite_root() const {
@@ -58,10 +67,19 @@ void Between::opposite_root() const {
   } else if (call.kind == Kind::reduce) {
     const Buffer result = total();
     if (leads()) remote.send(result, call.root);
-  } else if (call.kind == Kind::gather || call.kind == Kind::gatherv) {
-    remote.send(call.send, call.root);
+  } else if (gathers()) {
+    if (!chooses_tree(call.kind, local.size, call.send.bytes())) {
+      return remote.send(call.send, call.root);
+    }
+    const Buffer all = gathered();
+    if (leads()) remote.send(all, call.root);
   } else {
-    remote.receive(call.receive, call.root, Fit::up_to);
+    if (!chooses_tree(call.kind, local.size, call.receive.bytes())) {
+      return remote.receive(call.receive, call.root, Fit::up_to);
+    }
+    const Buffer all = room_for_all(call.receive);
+    if (leads()) remote.receive_now(all, call.root);
+    perform(local, {Kind::scatter, Buffer::of_bytes(all.base, call.receive.bytes()), call.receive});
   }
 }
 
@@ -72,24 +90,18 @@ void Between::allgather() const {
   if (call.kind == Kind::allgatherv) {
     // Only the other group knows the counts of this one.
     remote.send(call.send, 0);
-    for (int member = 0; leads() && member < remote.size; ++member) {
-      remote.receive(slices.at(member), member);
+    if (leads()) {
+      for_distances(remote, remote.size, 0, [&](int member, int /*opposite*/) {
+        remote.receive(slices.at(member), member);
+      });
     }
     remote.await();
   } else {
-    const Buffer ours = local.steps.scratch_bytes(leads() ? call.send.bytes() * local.size : 0);
-    perform(local, {Kind::gather, call.send, Buffer::of_bytes(ours.base, call.send.bytes())});
+    const Buffer ours = gathered();
     if (leads()) remote.exchange(ours, 0, slices.whole, 0);
   }
   share(slices.whole);
   gathering.deliver();
-}
-
-void Between::alltoall() const {
-  for_distances(remote, std::max(local.size, remote.size), 0, [&](int to, int from) {
-    if (from < remote.size) remote.receive(call.receive.at(from), from, Fit::up_to);
-    if (to < remote.size) remote.send(call.send.at(to), to);
-  });
 }
 
 void Between::reduce_scatter() const {
@@ -114,7 +126,7 @@ void perform_between(const Team& local, const Team& remote, const Call& call) {
       break;
     case Kind::alltoall:
     case Kind::alltoallv:
-      between.alltoall();
+      exchange_blocks(remote, std::max(local.size, remote.size), 0, call);
       break;
     case Kind::allreduce: {
       const Buffer ours = between.total();

@@ -1,6 +1,12 @@
 #include "coll/algorithms/patterns.hpp"
 
+#include "datatype/construct.hpp"
+
 namespace tern::coll {
+
+Ref<Datatype> spaced_bytes(Count length, Aint apart) {
+  return make_resized(*make_contiguous(length, Datatype::predefined(MPI_BYTE)), 0, apart);
+}
 
 Slices Slices::counted_as(Steps& steps, const Blocks& blocks, int parts, const void* base) {
   if (blocks.varying == nullptr) return {{base, blocks.count * parts, *blocks.type}, parts};

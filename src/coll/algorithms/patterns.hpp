@@ -12,6 +12,14 @@ inline Buffer part(const Buffer& whole, Count first, Count count) noexcept {
   return {displaced(whole.base, first * whole.type->extent), count, *whole.type};
 }
 
+// Blocks first to first + count of equal ones, as one buffer.
+inline Buffer run_of(const Buffer& block, Count first, Count count) noexcept {
+  return part(block, first * block.count, count * block.count);
+}
+
+// Runs of `length` bytes, `apart` from one to the next. With it, one step copies any number.
+Ref<Datatype> spaced_bytes(Count length, Aint apart);
+
 // A buffer cut into consecutive slices, one for each member.
 class Slices {
  public:
@@ -39,6 +47,7 @@ class Slices {
   }
 
   Buffer whole;
+  int holder = -1;  // a member that has every slice already
 
  private:
   const Count* starts_ = nullptr;
@@ -115,7 +124,11 @@ void for_distances(const Team& team, int circle, int nearest, const Transfer& tr
   }
 }
 
-// Each member has its own slice, and ends with all.
+// Each block goes to its member of the team. Empty ones are not sent, which makes a sparse exchange
+// cheap. Places of the circle beyond the team's size have no member.
+void exchange_blocks(const Team& team, int circle, int nearest, const Call& call);
+
+// Each member has its own slice, and ends with all. The slices' holder is sent nothing.
 using Spread = void(const Team& team, const Slices& slices);
 Spread spread_direct, spread_doubling, spread_ring;
 
