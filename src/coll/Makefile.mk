@@ -39,5 +39,7 @@ libcore_la_SOURCES += \
   src/coll/state.hpp \
   src/coll/steps.cpp \
   src/coll/steps.hpp \
+  src/coll/tag_lease.cpp \
+  src/coll/tag_lease.hpp \
   src/coll/tags.hpp \
   src/coll/team.hpp

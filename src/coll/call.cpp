@@ -8,6 +8,7 @@
 #include "coll/selection.hpp"
 #include "coll/shared/collectives.hpp"
 #include "coll/state.hpp"
+#include "coll/tag_lease.hpp"
 
 namespace tern::coll {
 
@@ -53,16 +54,17 @@ ch3::Request& launch(Comm& comm, std::unique_ptr<Schedule> schedule) {
   return request;
 }
 
-std::unique_ptr<Schedule> plan(Comm& comm, Call& call, Schedule::Use use,
+int next_nonblocking_tag(Comm& comm) {
+  return nonblocking_tag(State::of(comm).nonblocking_calls++);
+}
+
+std::unique_ptr<Schedule> plan(Comm& comm, Call& call, int tag, Schedule::Use use,
                                std::unique_ptr<Sequel> sequel = nullptr) {
-  State& state = State::of(comm);
-  const int tag = use == Schedule::Use::once ? nonblocking_tag(state.nonblocking_calls++)
-                                             : persistent_tag(state.persistent_calls++);
   auto schedule = std::make_unique<Schedule>(comm, tag, call.op, use, std::move(sequel));
   // Tracking may begin before a persistent one is started.
   if (ch3::tracking() || schedule->persistent()) schedule->activity = activity_of(call);
   resolve_in_place(call, comm.rank());
-  emit(comm, state.team(*schedule), call);
+  emit(comm, State::of(comm).team(*schedule), call);
   return schedule;
 }
 
@@ -89,17 +91,21 @@ void run(Comm& comm, Call& call) {
 }
 
 ch3::Request& start(Comm& comm, Call& call) {
-  return launch(comm, plan(comm, call, Schedule::Use::once));
+  return launch(comm, plan(comm, call, next_nonblocking_tag(comm), Schedule::Use::once));
 }
 
 ch3::Request& prepare(Comm& comm, Call& call) {
-  return ch3::Request::make(&comm, plan(comm, call, Schedule::Use::persistent));
+  auto lease = std::make_unique<TagLease>(comm);
+  const int tag = lease->tag();
+  return ch3::Request::make(&comm,
+                            plan(comm, call, tag, Schedule::Use::persistent, std::move(lease)));
 }
 
 ch3::Request& start_allgather(Comm& comm, const Buffer& send, const Buffer& receive,
                               std::unique_ptr<Sequel> sequel, void* receive_local) {
   Call call{Kind::allgather, send, receive};
-  std::unique_ptr<Schedule> schedule = plan(comm, call, Schedule::Use::once, std::move(sequel));
+  std::unique_ptr<Schedule> schedule =
+      plan(comm, call, next_nonblocking_tag(comm), Schedule::Use::once, std::move(sequel));
   if (receive_local != nullptr) {
     call.receive.base = receive_local;
     perform(State::of(comm).team(*schedule), call);
@@ -107,11 +113,25 @@ ch3::Request& start_allgather(Comm& comm, const Buffer& send, const Buffer& rece
   return launch(comm, std::move(schedule));
 }
 
-void barrier_with_tag(Comm& comm, int tag) { run_with_tag(comm, {Kind::barrier}, tag); }
-
-void broadcast_with_tag(Comm& comm, const Buffer& buffer, int root, int tag) {
-  run_with_tag(comm, {Kind::bcast, no_buffer(), buffer, root}, tag);
+std::string shift(Comm& comm, std::string_view bytes, int distance) {
+  State& state = State::of(comm);
+  ++state.blocking_calls;
+  Runner runner(comm, kBlockingTag, nullptr, state.transfers);
+  const Team team = state.team(runner);
+  const auto pass = [&](const void* out, std::size_t out_length, void* in, std::size_t in_length) {
+    team.exchange(Buffer::of_bytes(out, out_length), team.ahead(distance),
+                  Buffer::of_bytes(in, in_length), team.ahead(-distance));
+  };
+  const std::size_t given = bytes.size();
+  std::size_t coming = 0;
+  pass(&given, sizeof given, &coming, sizeof coming);
+  std::string received(coming, '\0');
+  pass(bytes.data(), given, received.data(), coming);
+  runner.throw_if_failed();
+  return received;
 }
+
+void barrier_with_tag(Comm& comm, int tag) { run_with_tag(comm, {Kind::barrier}, tag); }
 
 void allgather_with_tag(Comm& comm, const Buffer& send, const Buffer& receive, int tag) {
   run_with_tag(comm, {Kind::allgather, send, receive}, tag);

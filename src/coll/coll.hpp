@@ -7,7 +7,8 @@
 #pragma once
 
 #include <memory>
-#include <span>
+#include <string>
+#include <string_view>
 
 #include "coll/tags.hpp"
 #include "comm/comm.hpp"
@@ -28,24 +29,16 @@ void barrier(Comm& comm);
 void broadcast(Comm& comm, const Buffer& buffer, int root);
 void gather(Comm& comm, const Buffer& send, const Buffer& receive, int root);
 void allgather(Comm& comm, const Buffer& send, const Buffer& receive);
-void alltoall(Comm& comm, const Buffer& send, const Buffer& receive);
 // `send` has the count and type of `receive`.
 void allreduce(Comm& comm, const void* send, const Buffer& receive, const Op& op);
 
-// Blocks of different lengths, one for each rank, that follow each other without gaps.
-struct Ragged {
-  const void* base;
-  std::span<const Count> counts;  // may be empty where MPI would ignore it
-  const Datatype* type = &Datatype::predefined(MPI_BYTE);
-};
-void gatherv(Comm& comm, const Buffer& send, const Ragged& receive, int root);
-void allgatherv(Comm& comm, const Buffer& send, const Ragged& receive);
-void alltoallv(Comm& comm, const Ragged& send, const Ragged& receive);
+// On an intracommunicator: gives `bytes` to the rank that many places further round the circle, and
+// returns what the rank as far behind gave.
+std::string shift(Comm& comm, std::string_view bytes, int distance);
 
 // By messages with the given tag alone, leaving no state in the intracommunicator. Several may be
 // in flight on one mailbox if their tags differ. Every receive names its source.
 void barrier_with_tag(Comm& comm, int tag);
-void broadcast_with_tag(Comm& comm, const Buffer& buffer, int root, int tag);
 void allgather_with_tag(Comm& comm, const Buffer& send, const Buffer& receive, int tag);
 
 // In place, by messages with kFinalizeTag. No rank leaves it before all have come.

@@ -1,6 +1,8 @@
 // What a communicator's collectives keep between calls. It is made at the first.
 #pragma once
 
+#include <set>
+
 #include "coll/executor.hpp"
 #include "coll/grouping.hpp"
 #include "coll/shared/board.hpp"
@@ -33,7 +35,8 @@ class State final : public CommPart {
 
   std::uint32_t blocking_calls = 0;  // so that a report can tell who has not reached one
   std::uint32_t nonblocking_calls = 0;
-  std::uint32_t persistent_calls = 0;
+  std::uint64_t persistent_calls = 0;
+  std::set<int> leased_tags;      // of this process's persistent collectives
   Executor::Transfers transfers;  // of the blocking collective in progress
 
  private:

@@ -1,14 +1,12 @@
 // The library's own tags. Collectives travel in the communicator's own context, below MPI_ANY_TAG,
 // where no receive of the user's can match them.
 //
-//   -2 to -15               exchanges between leaders while making communicators
-//   -16 to -31              exchanges of dynamic process management
-//   -32 to -61              unassigned
+//   -16 to -31              disconnecting, and the pairing of partitioned requests
 //   -62                     MPI_Finalize's collective, which none of the program's can match
 //   -63                     the statistics, on their way to the rank that reports them
 //   -64                     blocking collectives, which message order keeps apart
 //   -2^28 to -2^29 + 1      nonblocking collectives, in rotation
-//   -2^29 to -2^30 + 1      persistent collectives, in rotation
+//   -2^29 to -2^30 + 1      persistent collectives, in rotation (tag_lease.hpp)
 //   -2^30 to -2^31 + 1      private_tag(): chosen by the caller
 #pragma once
 
@@ -16,8 +14,6 @@
 
 namespace tern::coll {
 
-// `index` is below 14.
-constexpr int leader_tag(int index) noexcept { return -2 - index; }
 // `index` is below 16.
 constexpr int dynamic_tag(int index) noexcept { return -16 - index; }
 

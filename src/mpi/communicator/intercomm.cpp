@@ -1,6 +1,6 @@
 #include "mpi/communicator/intercomm.hpp"
 
-#include <numeric>
+#include <algorithm>
 
 #include "util/bytes.hpp"
 
@@ -70,17 +70,23 @@ IntercommBuilder::IntercommBuilder(Comm& local, int leader, Reach reach)
     Mailboxes mailboxes;
     Count entry_length;
   };
-  const std::string entry = entry_for_self(draft_.mailboxes().own, reach);
+  std::string entry = entry_for_self(draft_.mailboxes().own, reach);
   const Records<Member> all =
       collect(local, Member{draft_.mailboxes(), static_cast<Count>(entry.size())});
-  std::vector<Count> lengths;
+  Count longest = 0;
   for (const Member& member : all.local) {
     local_.mailboxes.push_back(member.mailboxes);
-    lengths.push_back(member.entry_length);
+    longest = std::max(longest, member.entry_length);
   }
-  if (rank_ == leader) description_.resize(std::reduce(lengths.begin(), lengths.end()));
-  coll::gatherv(local, Buffer::of_bytes(entry.data(), entry.size()), {description_.data(), lengths},
-                leader);
+  // Padded, since equal blocks go up a tree, where others would each go straight to the leader.
+  entry.resize(longest);
+  std::string padded(rank_ == leader ? longest * local.size() : 0, '\0');
+  coll::gather(local, Buffer::of_bytes(entry.data(), longest),
+               Buffer::of_bytes(padded.data(), longest), leader);
+  if (rank_ != leader) return;
+  for (int rank = 0; rank < local.size(); ++rank) {
+    description_.append(padded, rank * longest, all.local[rank].entry_length);
+  }
 }
 
 Ref<Comm> IntercommBuilder::finish(std::string_view remote_description, bool is_low_group) {

@@ -1,4 +1,5 @@
 // Distributed graphs, in which a process holds only the edges that touch it.
+#include <algorithm>
 #include <numeric>
 
 #include "api/topology.hpp"
@@ -6,12 +7,15 @@
 #include "mpi/communicator/construct.hpp"
 #include "mpi/communicator/hints.hpp"
 #include "mpi/topology/common.hpp"
+#include "util/bytes.hpp"
 
 namespace tern::mpi {
 namespace {
 
 // An edge, as the process at one of its ends is told of it.
 struct End {
+  int owner;
+  int giver;
   int neighbour;
   int weight;
   int outgoing;
@@ -45,22 +49,28 @@ std::vector<int> checked_weights(const int* weights, Count count, const char* ar
   return {weights, weights + count};
 }
 
-// Gives the ends addressed to this process, ordered by who gave them. Both ends of a repeated edge
+// Gives the ends that this process owns, ordered by who gave them. Both ends of a repeated edge
 // therefore see its copies in one order.
-std::vector<End> deliver(Comm& comm, const std::vector<std::vector<End>>& by_rank) {
-  std::vector<End> sent;
-  std::vector<Count> sent_bytes;
-  for (const std::vector<End>& ends : by_rank) {
-    sent.insert(sent.end(), ends.begin(), ends.end());
-    sent_bytes.push_back(static_cast<Count>(ends.size() * sizeof(End)));
+//
+// An end travels one bit of its distance in each round. So a process talks to log p others, and
+// holds nothing for each rank.
+std::vector<End> deliver(Comm& comm, std::vector<End> held) {
+  for (int bit = 1; bit < comm.size(); bit *= 2) {
+    ByteWriter leaving;
+    for (const End& end : std::exchange(held, {})) {
+      const int distance = (end.owner - comm.rank() + comm.size()) % comm.size();
+      if ((distance & bit) != 0) {
+        leaving.put(end);
+      } else {
+        held.push_back(end);
+      }
+    }
+    const std::string arrived = coll::shift(comm, leaving.bytes(), bit);
+    for (ByteReader reader(arrived); !reader.finished();) held.push_back(reader.get<End>());
   }
-  std::vector<Count> received_bytes(comm.size());
-  coll::alltoall(comm, Buffer::of_bytes(sent_bytes.data(), sizeof(Count)),
-                 Buffer::of_bytes(received_bytes.data(), sizeof(Count)));
-  std::vector<End> received(std::reduce(received_bytes.begin(), received_bytes.end()) /
-                            sizeof(End));
-  coll::alltoallv(comm, {sent.data(), sent_bytes}, {received.data(), received_bytes});
-  return received;
+  std::stable_sort(held.begin(), held.end(),
+                   [](const End& one, const End& other) { return one.giver < other.giver; });
+  return held;
 }
 
 Ref<Comm> with_graph(Comm& parent, const Ref<DistributedGraph>& graph, const Info* info) {
@@ -90,15 +100,15 @@ void dist_graph_create(Comm& comm_old, int n, const int* sources, const int* deg
   const std::vector<int> weight =
       graph->weighted ? checked_weights(weights, edges, "weights") : std::vector<int>(edges, 1);
 
-  std::vector<std::vector<End>> by_rank(comm_old.size());
+  std::vector<End> given;
   Count edge = 0;
   for (int node = 0; node < n; ++node) {
     for (const Count end = edge + degrees[node]; edge < end; ++edge) {
-      by_rank[from[node]].push_back({to[edge], weight[edge], 1});
-      by_rank[to[edge]].push_back({from[node], weight[edge], 0});
+      given.push_back({from[node], comm_old.rank(), to[edge], weight[edge], 1});
+      given.push_back({to[edge], comm_old.rank(), from[node], weight[edge], 0});
     }
   }
-  for (const End& end : deliver(comm_old, by_rank)) {
+  for (const End& end : deliver(comm_old, std::move(given))) {
     (end.outgoing != 0 ? graph->destinations : graph->sources).push_back(end.neighbour);
     if (!graph->weighted) continue;
     (end.outgoing != 0 ? graph->destination_weights : graph->source_weights).push_back(end.weight);

@@ -1,4 +1,4 @@
-// These need four ranks.
+// The suite `graphs` needs four ranks.
 #include "mpi/communicator/checks.hpp"
 
 using namespace test;
@@ -118,4 +118,22 @@ MPI_CASE(graphs, each_rank_may_give_edges_of_others) {
   OK(MPI_Dist_graph_create(MPI_COMM_WORLD, 1, &from, &degree, &to, MPI_UNWEIGHTED, MPI_INFO_NULL, 1,
                            &graph));
   CHECK(take_neighbours(graph) == (Neighbours{{(rank + 3) % 4}, {}, {(rank + 1) % 4}, {}}));
+}
+
+// Every rank gives an edge between every two, so ends travel every distance. Weights tell givers.
+MPI_CASE(any_size, neighbours_are_listed_by_who_gave_the_edge) {
+  const Ranks from = every(0);
+  const std::vector<int> degrees(size, size);
+  Ranks to;
+  Neighbours expected;
+  for (int giver = 0; giver < size; ++giver) {
+    to.insert(to.end(), from.begin(), from.end());
+    expected.source_weights.insert(expected.source_weights.end(), size, giver);
+  }
+  expected.sources = expected.destinations = to;
+  expected.destination_weights = expected.source_weights;
+  MPI_Comm graph = MPI_COMM_NULL;
+  OK(MPI_Dist_graph_create(MPI_COMM_WORLD, size, from.data(), degrees.data(), to.data(),
+                           std::vector<int>(to.size(), rank).data(), MPI_INFO_NULL, 0, &graph));
+  CHECK(take_neighbours(graph) == expected);
 }
