@@ -11,7 +11,9 @@ namespace {
 
 // A recorded code is its class plus a serial number, and stays below MPI_ERR_LASTCODE.
 constexpr int kClassBits = 7;
-constexpr int kLastSerial = (MPI_ERR_LASTCODE >> kClassBits) - 1;
+constexpr int kKept = 128;
+// A multiple of kKept, so that serials take the places in turn across their wrap too.
+constexpr int kLastSerial = (MPI_ERR_LASTCODE >> kClassBits) / kKept * kKept;
 
 struct Recorded {
   int code = 0;
@@ -23,7 +25,7 @@ int last_serial = 0;
 
 // Never destroyed: users call MPI from exit handlers and static destructors.
 Recorded& place_of(int code) {
-  static auto* const recent = new std::array<Recorded, 128>;
+  static auto* const recent = new std::array<Recorded, kKept>;
   return (*recent)[(code >> kClassBits) % recent->size()];
 }
 

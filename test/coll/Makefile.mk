@@ -1,2 +1,2 @@
-test_units_SOURCES += test/coll/steps_test.cpp
+test_units_SOURCES += test/coll/rotation_test.cpp test/coll/steps_test.cpp
 EXTRA_DIST += %D%/tests.cmake
