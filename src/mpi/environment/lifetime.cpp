@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 
-#include <cstdio>
-
 #include "api/environment.hpp"
 #include "coll/coll.hpp"
 #include "mpi/communicator/world.hpp"
@@ -121,20 +119,6 @@ void query_thread(int& provided) {
 
 void is_thread_main(bool& flag) {
   flag = world_state != World::unborn && pthread_equal(main_thread, pthread_self()) != 0;
-}
-
-void abort_job(int status, std::string_view reason) {
-  std::fflush(nullptr);
-  try {
-    pmi::client().abort(status, reason);
-  } catch (const std::exception&) {
-    warn("{}", reason);  // the launcher itself is what failed
-  }
-  _exit(status);
-}
-
-void abort(MPI_Comm /*comm*/, int errorcode) {
-  abort_job(errorcode, fmt::format("MPI_Abort was called with error code {}", errorcode));
 }
 
 }  // namespace tern::mpi

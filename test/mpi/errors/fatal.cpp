@@ -1,4 +1,9 @@
 // Jobs that must end in error. test_fatal.py runs each, and judges what it prints.
+#include <unistd.h>
+
+#include <cstdio>
+#include <thread>
+
 #include "harness/cases.hpp"
 
 namespace {
@@ -29,6 +34,20 @@ MPI_CASE(bare_fatal, own_code) {
   OK(MPI_Add_error_class(&error_class));
   OK(MPI_Add_error_string(error_class, "the mesh is tangled"));
   MPI_Comm_call_errhandler(MPI_COMM_WORLD, error_class);
+}
+
+MPI_CASE(bare_fatal, while_a_thread_reads) {
+  start();
+  int ends[2];
+  CHECK_EQ(pipe(ends), 0);
+  std::FILE* const silent = fdopen(ends[0], "r");
+  std::thread([silent] { std::fgetc(silent); }).detach();
+  while (ftrylockfile(silent) == 0) {
+    funlockfile(silent);
+    usleep(1000);
+  }
+  std::fputs("last words\n", fdopen(dup(STDERR_FILENO), "w"));
+  MPI_Abort(MPI_COMM_WORLD, 9);
 }
 
 MPI_CASE(bare_fatal, before_init) { MPI_Barrier(MPI_COMM_WORLD); }

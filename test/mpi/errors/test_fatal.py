@@ -29,6 +29,9 @@ class Fatal(unittest.TestCase):
     def test_the_programs_own_code(self):
         self.check("own_code", 1, "MPI_Comm_call_errhandler: the mesh is tangled")
 
+    def test_an_abort_flushes_streams_but_does_not_wait_for_a_reader(self):
+        self.check("while_a_thread_reads", 9, "last words", "error code 9")
+
     def test_calls_outside_init_and_finalize(self):
         for case in ("before_init", "after_finalize"):
             self.check_alone_too(case, ERR_OTHER, "MPI_Barrier: MPI is not running")
