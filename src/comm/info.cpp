@@ -4,13 +4,12 @@
 
 #include <algorithm>
 
+#include "util/parse.hpp"
+
 namespace tern {
 namespace {
 
 bool is_word(std::string_view text, std::string_view word) {
-  constexpr std::string_view kSpaces = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
-  text = text.substr(0, text.find_last_not_of(kSpaces) + 1);
   return text.size() == word.size() && strncasecmp(text.data(), word.data(), text.size()) == 0;
 }
 
@@ -48,7 +47,7 @@ std::optional<std::string_view> hint(const Info* info, std::string_view key) noe
 }
 
 std::optional<bool> boolean_hint(const Info* info, std::string_view key) noexcept {
-  const std::string_view value = hint(info, key).value_or("");
+  const std::string_view value = trimmed(hint(info, key).value_or(""));
   if (is_word(value, "true")) return true;
   if (is_word(value, "false")) return false;
   return std::nullopt;

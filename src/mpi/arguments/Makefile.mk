@@ -3,4 +3,5 @@ libcore_la_SOURCES += \
   src/mpi/arguments/checks.cpp \
   src/mpi/arguments/checks.hpp \
   src/mpi/arguments/handles.cpp \
-  src/mpi/arguments/handles.hpp
+  src/mpi/arguments/handles.hpp \
+  src/mpi/arguments/names.hpp

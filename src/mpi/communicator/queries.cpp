@@ -3,6 +3,7 @@
 
 #include "api/communicator.hpp"
 #include "comm/group.hpp"
+#include "mpi/arguments/names.hpp"
 
 namespace tern::mpi {
 
@@ -43,10 +44,6 @@ void comm_get_name(Comm* comm, std::string& comm_name) {
   comm_name = comm == nullptr ? "MPI_COMM_NULL" : comm->name;
 }
 
-void comm_set_name(Comm& comm, std::string_view comm_name) {
-  // The standard counts leading spaces but not trailing ones.
-  const std::string_view kept = comm_name.substr(0, MPI_MAX_OBJECT_NAME - 1);
-  comm.name = kept.substr(0, kept.find_last_not_of(' ') + 1);
-}
+void comm_set_name(Comm& comm, std::string_view comm_name) { comm.name = object_name(comm_name); }
 
 }  // namespace tern::mpi

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "api/datatype.hpp"
+#include "mpi/arguments/names.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -50,9 +51,7 @@ void type_get_name(Datatype* datatype, std::string& type_name) {
 }
 
 void type_set_name(Datatype& datatype, std::string_view type_name) {
-  // The standard makes trailing spaces insignificant.
-  type_name = type_name.substr(0, MPI_MAX_OBJECT_NAME - 1);
-  datatype.name = type_name.substr(0, type_name.find_last_not_of(' ') + 1);
+  datatype.name = object_name(type_name);
 }
 
 void type_get_envelope_c(Datatype& datatype, MPI_Count& num_integers, MPI_Count& num_addresses,
