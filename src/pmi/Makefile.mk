@@ -24,4 +24,6 @@ libcore_la_SOURCES += \
   src/pmi/proxy_client.cpp \
   src/pmi/proxy_client.hpp \
   src/pmi/store.hpp \
-  src/pmi/store_client.cpp
+  src/pmi/store_client.cpp \
+  src/pmi/survey.cpp \
+  src/pmi/survey.hpp

@@ -1,5 +1,7 @@
 #include "pmi/own_process.hpp"
 
+#include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,6 +11,7 @@
 #include <utility>
 
 #include "util/parse.hpp"
+#include "util/small_file.hpp"
 
 namespace tern::pmi {
 
@@ -40,6 +43,13 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::string sharing_domain() {
+  const std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
+  struct stat network {};
+  if (boot.empty() || stat("/proc/self/ns/net", &network) != 0) return {};
+  return fmt::format("{}/{}/{}", trimmed(boot), network.st_ino, geteuid());
 }
 
 }  // namespace tern::pmi

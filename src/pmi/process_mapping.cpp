@@ -63,6 +63,7 @@ std::vector<int> read_process_mapping(std::string_view text, int size) {
   } while (text != ")");
 
   std::vector<int> host_of;
+  host_of.reserve(size);
   const auto room = [&] { return size - static_cast<int>(host_of.size()); };
   for (std::size_t turn = 0; room() > 0; ++turn) {
     const Block& block = blocks[turn % blocks.size()];

@@ -1,21 +1,19 @@
 // The clients for a process that Tern's launcher did not start.
 
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
-#include <fstream>
 #include <map>
 
 #include "pmi/own_launcher.hpp"
 #include "pmi/own_process.hpp"
-#include "pmi/process_mapping.hpp"
 #include "pmi/proxy_client.hpp"
 #include "pmi/store.hpp"
+#include "pmi/survey.hpp"
 #include "util/error.hpp"
 #include "util/settings.hpp"
 #include "util/topology.hpp"
@@ -74,15 +72,8 @@ class LoneClient final : public SelfSpawningClient {
   std::map<std::string, std::string, std::less<>> values_;
 };
 
-// Equal for processes that can pass each other a descriptor through a socket with an abstract
-// name. A launcher's own map can be wrong, and knows nothing of containers.
-std::string whereabouts() {
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
-  struct stat network {};
-  stat("/proc/self/ns/net", &network);
-  return fmt::format("{} {} {} {}", host_name(), boot, network.st_ino, geteuid());
-}
+// Stands for the host. A launcher's own map can be wrong, and knows nothing of containers.
+std::uint64_t whereabouts() { return std::hash<std::string>()(host_name() + sharing_domain()); }
 
 // Hydra drops what is still in a rank's pipe when it hears of the abort.
 void let_launcher_read_errors() noexcept {
@@ -98,17 +89,17 @@ class StoreClient final : public SelfSpawningClient {
  public:
   explicit StoreClient(std::unique_ptr<Store> store) : store_(std::move(store)) {
     store_->describe(facts);
-    store_->put("where", whereabouts() + (settings().wants_statistics() ? '1' : '0'));
+    const Survey places(*this, "where");
+    places.answer(whereabouts() << 1 | (settings().wants_statistics() ? 1 : 0));
     if (facts.rank == 0) store_->put("identity", make_random<Identity>().write());
     store_->fence();
     take_identity(Identity::read(store_->get(0, "identity")));
 
-    // Only rank 0 reads every rank's whereabouts, which keeps the launcher's work linear. Each
-    // rank listens before the fence, since none yet knows whether it is the first on its host.
+    // Each rank listens before the next fence, since none yet knows if it is the first on its host.
     const Descriptor listener = listen_at(socket_name(facts.rank));
-    if (facts.rank == 0) store_->put("mapping", write_process_mapping(number_hosts()));
-    store_->fence();
-    facts.host_of = read_process_mapping(store_->get(0, "mapping"), facts.size);
+    std::vector<Survey::Run> runs = places.gather();
+    take_out_offers(runs);
+    facts.host_of = places.share_numbers(runs);
     facts.host_count = *std::max_element(facts.host_of.begin(), facts.host_of.end()) + 1;
     share_memory(listener);
   }
@@ -125,19 +116,13 @@ class StoreClient final : public SelfSpawningClient {
     const std::lock_guard lock(mutex_);
     return store_->get(rank, key);
   }
-  // A tree would need a fence for each level, so rank 0 counts, unless its own vote settles it.
   bool exchange_and_vote(std::uint64_t vote, bool /*may_wait*/) override {
-    const std::string own = std::to_string(vote);
-    publish("vote", own);
+    const Survey votes(*this, "vote");
+    votes.answer(vote);
     exchange();
-    if (fetch(0, "vote") == "0") return false;
-    if (facts.rank == 0) {
-      int rank = 1;
-      while (rank < facts.size && fetch(rank, "vote") == own) ++rank;
-      publish("result", rank == facts.size ? "agreed" : "split");
-    }
-    exchange();
-    return fetch(0, "result") == "agreed";
+    // Rank 0's own vote usually settles it, with no further fence.
+    if (votes.answer_of(0) == 0) return false;
+    return std::ranges::count(votes.share_numbers(votes.gather()), 0) == facts.size;
   }
 
   bool offers_statistics(int rank) override {
@@ -174,18 +159,15 @@ class StoreClient final : public SelfSpawningClient {
     return fmt::format("tern-start-{:x}-{}", facts.id, rank);
   }
 
-  // Also passes on which ranks keep statistics: an exit is too late for another fence.
-  std::vector<int> number_hosts() {
-    std::map<std::string, int> numbers;
-    std::vector<int> host_of(facts.size);
-    for (int rank = 0; rank < facts.size; ++rank) {
-      std::string where = store_->get(rank, "where");
-      offers_ += where.back();
-      where.pop_back();
-      host_of[rank] = numbers.emplace(where, numbers.size()).first->second;
+  // Rank 0 passes on now which ranks keep statistics: an exit is too late for another fence.
+  void take_out_offers(std::vector<Survey::Run>& runs) {
+    const auto offers = [](const Survey::Run& run) { return (run.answer & 1) != 0; };
+    if (std::ranges::none_of(runs, offers)) return;
+    for (Survey::Run& run : runs) {
+      offers_.append(run.ranks, offers(run) ? '1' : '0');
+      run.answer >>= 1;
     }
-    if (offers_.find('1') != std::string::npos) store_->put("statistics", offers_);
-    return host_of;
+    store_->put("statistics", offers_);
   }
 
   void share_memory(const Descriptor& listener) {

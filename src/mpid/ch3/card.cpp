@@ -1,11 +1,8 @@
 // Cards: how processes of different jobs introduce themselves.
 
-#include <sys/stat.h>
-
-#include <fstream>
-
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/outbound.hpp"
+#include "pmi/own_process.hpp"
 #include "util/bytes.hpp"
 #include "util/settings.hpp"
 
@@ -16,20 +13,9 @@ constexpr std::uint32_t kCardVersion = 2;
 // Bounds the table that a card can make this process allocate.
 constexpr int kMostRanks = 1 << 26;
 
-// Processes with the same one can reach each other's abstract sockets, and trust each other with
-// memory. Empty if this process is not to share memory.
-std::string find_link_domain() {
-  std::string boot;
-  struct stat network_namespace {};
-  if (settings().nolocal || !(std::ifstream("/proc/sys/kernel/random/boot_id") >> boot) ||
-      stat("/proc/self/ns/net", &network_namespace) != 0) {
-    return {};
-  }
-  return fmt::format("{}/{}/{}", boot, network_namespace.st_ino, geteuid());
-}
-
+// Empty if this process is not to share memory.
 const std::string& link_domain() {
-  static const std::string domain = find_link_domain();
+  static const std::string domain = settings().nolocal ? "" : pmi::sharing_domain();
   return domain;
 }
 

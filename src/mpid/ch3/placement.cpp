@@ -1,9 +1,10 @@
 #include "mpid/ch3/placement.hpp"
 
 #include <climits>
-#include <map>
+#include <utility>
 
-#include "util/bytes.hpp"
+#include "pmi/survey.hpp"
+#include "util/error.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
 #include "util/topology.hpp"
@@ -23,15 +24,43 @@ int count_in(const std::string& text) {
   return static_cast<int>(count);
 }
 
+// Which of that many equal blocks of a host's ranks holds one.
+int block_of(int host_rank, std::size_t host_size, int blocks) noexcept {
+  return static_cast<int>(std::uint64_t{1} * host_rank * blocks / host_size);
+}
+
+// Each rank's node, numbered in the order of their first ranks.
+std::vector<int> cut_into_blocks(const pmi::JobFacts& job, int blocks) {
+  struct Host {
+    int size = 0;
+    int dealt = 0;
+    int block = -1;  // that the latest rank went to, and its node
+    int node = 0;
+  };
+  std::vector<Host> hosts(job.host_count);
+  for (const int host : job.host_of) ++hosts[host].size;
+  std::vector<int> node_of(job.size);
+  for (int rank = 0, nodes = 0; rank < job.size; ++rank) {
+    Host& host = hosts[job.host_of[rank]];
+    const int block = block_of(host.dealt++, host.size, blocks);
+    if (std::exchange(host.block, block) != block) host.node = nodes++;
+    node_of[rank] = host.node;
+  }
+  return node_of;
+}
+
 }  // namespace
 
-Placement::Placement(pmi::Client& launcher) : host_sizes_(launcher.job().host_count) {
+Placement::Placement(pmi::Client& launcher) : node_of_(&launcher.job().host_of) {
   const pmi::JobFacts& job = launcher.job();
   const int own_host = job.host_of[job.rank];
-  host_rank_of_.reserve(job.size);
   for (int rank = 0; rank < job.size; ++rank) {
-    host_rank_of_.push_back(host_sizes_[job.host_of[rank]]++);
     if (job.host_of[rank] == own_host) host_mates_.push_back(rank);
+  }
+  first_mate_ = host_mates_.front();
+  host_rank_of_.resize(host_mates_.back() - first_mate_ + 1);
+  for (int host_rank = 0; const int rank : host_mates_) {
+    host_rank_of_[rank - first_mate_] = host_rank++;
   }
 
   const std::optional<Domain> domain = domain_named(settings().virtual_nodes);
@@ -40,28 +69,21 @@ Placement::Placement(pmi::Client& launcher) : host_sizes_(launcher.job().host_co
   may_span_nodes_ = job.size > 1 && (job.host_count > 1 || nodes_per_host_ != 1);
   if (domain && nodes_per_host_ == 0 && may_span_nodes_) {
     // A rank that is not bound within one domain is dealt to one.
-    ByteWriter own;
-    own.put(domain_holding_binding(*domain).value_or(
-        block_of(job.rank, own_host, std::max(1, domain_count(*domain)))));
-    launcher.publish(kDomainKey, own.bytes());
+    const int number = domain_holding_binding(*domain).value_or(
+        block_of(host_rank_of(job.rank), host_mates_.size(), std::max(1, domain_count(*domain))));
+    pmi::Survey(launcher, kDomainKey).answer(static_cast<std::uint64_t>(own_host) << 32 | number);
   }
-}
-
-int Placement::block_of(int rank, int host, int blocks) const noexcept {
-  return static_cast<int>(std::int64_t{host_rank_of_[rank]} * blocks / host_sizes_[host]);
 }
 
 void Placement::settle(pmi::Client& launcher) {
-  const pmi::JobFacts& job = launcher.job();
-  node_of_ = job.host_of;
   if (!may_span_nodes_ || nodes_per_host_ == 1) return;
-  std::map<std::pair<int, int>, int> numbers;
-  for (int rank = 0; rank < job.size; ++rank) {
-    const int host = job.host_of[rank];
-    const int part = nodes_per_host_ != 0 ? block_of(rank, host, nodes_per_host_)
-                                          : ByteReader(launcher.fetch(rank, kDomainKey)).get<int>();
-    node_of_[rank] = numbers.try_emplace({host, part}, numbers.size()).first->second;
+  if (nodes_per_host_ != 0) {
+    split_nodes_ = cut_into_blocks(launcher.job(), nodes_per_host_);
+  } else {
+    const pmi::Survey survey(launcher, kDomainKey);
+    split_nodes_ = survey.share_numbers(survey.gather());
   }
+  node_of_ = &split_nodes_;
 }
 
 }  // namespace tern::ch3
