@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "pmi/socket.hpp"
+#include "pmi/connection.hpp"
 #include "util/error.hpp"
 
 namespace tern::pm {
@@ -44,7 +44,7 @@ void Channel::send_line(std::string_view line) {
 
 void Channel::send_with(const Message& message, std::span<const int> descriptors) {
   const std::string line = message.line() + '\n';
-  const ssize_t sent = pmi::send_some(output(), line, descriptors);
+  const ssize_t sent = send_with_descriptors(output(), std::as_bytes(std::span(line)), descriptors);
   if (sent < 0 && errno != EPIPE) fail_system("pass shared memory to a rank");
   if (sent > 0) outbox_.append(std::string_view(line).substr(sent));
 }

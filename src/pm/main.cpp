@@ -9,10 +9,10 @@
 #include "pm/coordinator/coordinator.hpp"
 #include "pm/link.hpp"
 #include "pm/proxy/proxy.hpp"
-#include "pmi/socket.hpp"
 #include "pmi/ticket.hpp"
 #include "util/error.hpp"
 #include "util/settings.hpp"
+#include "util/unix_socket.hpp"
 
 namespace tern::pm {
 namespace {
@@ -40,7 +40,7 @@ int be_remote_proxy() {
 // Forked before mpiexec has opened anything else, and without an exec, which would double the time
 // that a small job takes.
 LocalProxy start_local_proxy(Descriptor adopted, Descriptor& lifeline) {
-  auto [ours, theirs] = pmi::make_socket_pair();
+  auto [ours, theirs] = make_socket_pair();
   const pid_t child = fork();
   if (child < 0) fail_system("start a proxy");
   if (child > 0) return {child, std::move(ours)};

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "pmi/socket.hpp"
 #include "util/topology.hpp"
+#include "util/unix_socket.hpp"
 
 namespace tern::pm {
 
@@ -39,7 +39,7 @@ class Nursery {
   std::optional<Failure> first_failure();
 
  private:
-  pmi::DescriptorPair reports_ = pmi::make_pipe();
+  DescriptorPair reports_ = pmi::make_pipe();
 };
 
 // Orphaned descendants become children of this process.

@@ -1,5 +1,9 @@
 # The wire protocol, which the launcher shares.
 libbase_la_SOURCES += \
+  src/pmi/connection.cpp \
+  src/pmi/connection.hpp \
+  src/pmi/host_memory.cpp \
+  src/pmi/host_memory.hpp \
   src/pmi/message.cpp \
   src/pmi/message.hpp \
   src/pmi/own_process.cpp \
@@ -8,8 +12,6 @@ libbase_la_SOURCES += \
   src/pmi/process_mapping.hpp \
   src/pmi/report.cpp \
   src/pmi/report.hpp \
-  src/pmi/socket.cpp \
-  src/pmi/socket.hpp \
   src/pmi/ticket.cpp \
   src/pmi/ticket.hpp
 

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "pmi/client.hpp"
-#include "pmi/socket.hpp"
+#include "pmi/connection.hpp"
 
 namespace tern::pmi {
 

@@ -8,8 +8,8 @@
 
 #include <algorithm>
 
+#include "pmi/connection.hpp"
 #include "pmi/own_process.hpp"
-#include "pmi/socket.hpp"
 #include "pmi/store.hpp"
 #include "util/error.hpp"
 

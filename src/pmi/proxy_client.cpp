@@ -23,11 +23,9 @@ Descriptor call_proxy(const Ticket& ticket) {
   struct stat facts {};
   if (fstat(ticket.descriptor, &facts) == 0 && S_ISSOCK(facts.st_mode) &&
       facts.st_ino == ticket.inode) {
-    const Descriptor inherited(ticket.descriptor);
+    const Connection inherited{Descriptor(ticket.descriptor)};
     auto [ours, theirs] = make_socket_pair();
-    if (send_some(inherited.get(), "cmd=tern_call\n", std::array{theirs.get()}) > 0) {
-      return std::move(ours);
-    }
+    if (inherited.try_send(Message("tern_call"), std::array{theirs.get()})) return std::move(ours);
   }
   Descriptor named = connect_own_user(ticket.proxy);
   if (!named) {
@@ -152,9 +150,7 @@ class ProxyClient final : public Client {
   [[noreturn]] void abort(int status, std::string_view reason) override {
     flush_last_words();
     const Message request = Message("abort").add("exitcode", status).add("reason", reason);
-    if (send_some(proxy_.socket(), request.line() + '\n') < 0) {
-      warn("rank {}: {}", facts_.rank, reason);
-    }
+    if (!proxy_.try_send(request)) warn("rank {}: {}", facts_.rank, reason);
     pollfd closed{proxy_.socket(), POLLRDHUP, 0};
     TEMP_FAILURE_RETRY(poll(&closed, 1, -1));
     _exit(exit_status_for_abort(status));
@@ -203,7 +199,7 @@ void request_spawn(Connection& proxy, const std::vector<SpawnCommand>& commands,
 }
 
 void tell_finalized(const Connection& proxy, bool finalized) {
-  send_some(proxy.socket(), Message("tern_finalized").add("value", finalized).line() + '\n');
+  proxy.try_send(Message("tern_finalized").add("value", finalized));
 }
 
 void flush_last_words() {

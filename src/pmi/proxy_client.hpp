@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "pmi/client.hpp"
-#include "pmi/socket.hpp"
+#include "pmi/connection.hpp"
 #include "pmi/ticket.hpp"
 
 namespace tern::pmi {

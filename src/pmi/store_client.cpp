@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <map>
 
+#include "pmi/host_memory.hpp"
 #include "pmi/own_launcher.hpp"
 #include "pmi/own_process.hpp"
 #include "pmi/proxy_client.hpp"
@@ -95,13 +95,12 @@ class StoreClient final : public SelfSpawningClient {
     store_->fence();
     take_identity(Identity::read(store_->get(0, "identity")));
 
-    // Each rank listens before the next fence, since none yet knows if it is the first on its host.
-    const Descriptor listener = listen_at(socket_name(facts.rank));
+    const Handover handover(facts);
     std::vector<Survey::Run> runs = places.gather();
     take_out_offers(runs);
     facts.host_of = places.share_numbers(runs);
     facts.host_count = *std::max_element(facts.host_of.begin(), facts.host_of.end()) + 1;
-    share_memory(listener);
+    memory = handover.complete();
   }
 
   void publish(std::string_view key, std::string_view value) override {
@@ -155,10 +154,6 @@ class StoreClient final : public SelfSpawningClient {
   }
 
  private:
-  [[nodiscard]] std::string socket_name(int rank) const {
-    return fmt::format("tern-start-{:x}-{}", facts.id, rank);
-  }
-
   // Rank 0 passes on now which ranks keep statistics: an exit is too late for another fence.
   void take_out_offers(std::vector<Survey::Run>& runs) {
     const auto offers = [](const Survey::Run& run) { return (run.answer & 1) != 0; };
@@ -168,28 +163,6 @@ class StoreClient final : public SelfSpawningClient {
       run.answer >>= 1;
     }
     store_->put("statistics", offers_);
-  }
-
-  void share_memory(const Descriptor& listener) {
-    const std::vector<int>& hosts = facts.host_of;
-    const int host = hosts[facts.rank];
-    const auto first =
-        static_cast<int>(std::find(hosts.begin(), hosts.end(), host) - hosts.begin());
-    if (facts.rank != first) {
-      Descriptor socket = connect_own_user(socket_name(first));
-      if (!socket) fail(MPI_ERR_OTHER, "cannot reach rank {}, which is on this host", first);
-      Connection giver(std::move(socket));
-      giver.receive();
-      memory = std::move(giver.take_descriptors(1)[0]);
-      return;
-    }
-    memory = make_host_memory();
-    for (auto others = std::count(hosts.begin(), hosts.end(), host) - 1; others > 0;) {
-      if (Descriptor socket = accept_own_user(listener.get())) {
-        Connection(std::move(socket)).send(Message("memory"), std::array{memory.get()});
-        --others;
-      }
-    }
   }
 
   void leave_if_done() {

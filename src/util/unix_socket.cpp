@@ -1,9 +1,12 @@
 #include "util/unix_socket.hpp"
 
-#include <sys/socket.h>
+#include <fcntl.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
+
+#include "util/error.hpp"
 
 namespace tern {
 namespace {
@@ -23,7 +26,56 @@ struct Envelope {
   msghdr message{};
 };
 
+Descriptor make_socket() {
+  Descriptor made(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!made) fail_system("make a Unix socket");
+  return made;
+}
+
+Descriptor if_own_user(Descriptor socket) {
+  const uid_t user = peer_of(socket.get()).uid;
+  return user == geteuid() || user == 0 ? std::move(socket) : Descriptor();
+}
+
 }  // namespace
+
+DescriptorPair make_socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    fail_system("make a socket pair");
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+DescriptorPair make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_system("make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+Descriptor listen_at(std::string_view name) {
+  Descriptor listener = make_socket();
+  const AbstractName abstract(name);
+  if (bind(listener.get(), abstract.address(), abstract.length()) != 0 ||
+      listen(listener.get(), SOMAXCONN) != 0) {
+    fail_system("listen on a Unix socket");
+  }
+  return listener;
+}
+
+Descriptor accept_own_user(int listener) {
+  Descriptor accepted(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+  if (!accepted && errno != EINTR && errno != ECONNABORTED) fail_system("accept a connection");
+  return if_own_user(std::move(accepted));
+}
+
+Descriptor connect_own_user(std::string_view name) {
+  Descriptor caller = make_socket();
+  const AbstractName abstract(name);
+  if (TEMP_FAILURE_RETRY(connect(caller.get(), abstract.address(), abstract.length())) != 0)
+    return {};
+  return if_own_user(std::move(caller));
+}
 
 ucred peer_of(int socket) noexcept {
   ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};

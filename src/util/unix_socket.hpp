@@ -1,16 +1,47 @@
-// Who is at the other end of a Unix socket, and passing descriptors over one.
+// Unix sockets and pipes. Names are abstract, so no file is left behind, and every descriptor made
+// or received here is closed on exec.
 #pragma once
 
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include <cstddef>
 #include <span>
+#include <string_view>
+#include <utility>
 
 #include "util/descriptor.hpp"
 
 namespace tern {
 
-// With no process and no user, if it cannot be told.
+class AbstractName {
+ public:
+  explicit AbstractName(std::string_view name)
+      : length_(offsetof(sockaddr_un, sun_path) + 1 +
+                name.copy(&address_.sun_path[1], sizeof address_.sun_path - 1)) {}
+
+  [[nodiscard]] const sockaddr* address() const noexcept {
+    return reinterpret_cast<const sockaddr*>(&address_);
+  }
+  [[nodiscard]] socklen_t length() const noexcept { return length_; }
+
+ private:
+  sockaddr_un address_{AF_UNIX, {}};
+  socklen_t length_;
+};
+
+using DescriptorPair = std::pair<Descriptor, Descriptor>;
+
+DescriptorPair make_socket_pair();
+DescriptorPair make_pipe();  // the reading end is first
+
+// These three are for blocking stream sockets. Any user can reach an abstract name, so the last two
+// give nothing unless the other end belongs to this user or to root.
+Descriptor listen_at(std::string_view name);
+Descriptor accept_own_user(int listener);
+Descriptor connect_own_user(std::string_view name);
+
+// Who made the other end: no process and no user, if it cannot be told.
 ucred peer_of(int socket) noexcept;
 inline bool is_same_user(int socket) noexcept { return peer_of(socket).uid == geteuid(); }
 
@@ -22,15 +53,5 @@ ssize_t send_with_descriptors(int socket, std::span<const std::byte> bytes,
 // As recv(2). The descriptors for which none came are left as they were.
 ssize_t receive_with_descriptors(int socket, std::span<std::byte> bytes,
                                  std::span<Descriptor> descriptors) noexcept;
-
-// One message. False, with errno set, unless it went whole.
-inline bool send_with_descriptor(int socket, std::span<const std::byte> bytes,
-                                 int descriptor) noexcept {
-  return send_with_descriptors(socket, bytes, {&descriptor, 1}) == std::ssize(bytes);
-}
-inline ssize_t receive_with_descriptor(int socket, std::span<std::byte> bytes,
-                                       Descriptor& descriptor) noexcept {
-  return receive_with_descriptors(socket, bytes, {&descriptor, 1});
-}
 
 }  // namespace tern

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <optional>
 
@@ -139,8 +140,8 @@ Outlet Links::connect(netmod::ProcessName receiver, const netmod::Secret& secret
     doorbell_.add_state(link.own_end().wake);
     if (!memory.commit({memory.base(), size})) fail_system("get shared memory for another job");
     if (fcntl(memory.file(), F_ADD_SEALS, F_SEAL_SHRINK) != 0 ||
-        !send_with_descriptor(link.socket.get(), std::as_bytes(std::span(&hello, 1)),
-                              memory.file())) {
+        send_with_descriptors(link.socket.get(), std::as_bytes(std::span(&hello, 1)),
+                              std::array{memory.file()}) < 0) {
       fail_system("pass shared memory to another job");
     }
     memory.close_file();
@@ -172,8 +173,8 @@ void Links::end(Link& link, bool died) noexcept {
 bool Links::read_hello(Link& link) noexcept {
   Hello hello{};
   Descriptor file;
-  const ssize_t length = receive_with_descriptor(
-      link.socket.get(), std::as_writable_bytes(std::span(&hello, 1)), file);
+  const ssize_t length = receive_with_descriptors(
+      link.socket.get(), std::as_writable_bytes(std::span(&hello, 1)), {&file, 1});
   if (length < 0) return errno == EAGAIN;
   if (length != sizeof hello || hello.version != kLinkVersion ||
       !same_secret(hello.secret, secret_) || !std::has_single_bit(hello.capacity) ||

@@ -110,9 +110,9 @@ Site::Site(const Host& host, const Options& options)
     : name_(host.name),
       logs_in_(options.bootstrap != Bootstrap::fork),
       patience_(settings().host_timeout) {
-  auto [ours, theirs] = pmi::make_socket_pair();
+  auto [ours, theirs] = make_socket_pair();
   // Given our own standard error, ssh would make it nonblocking and write into the ranks' lines.
-  auto [complaints, errors] = pmi::make_socket_pair();
+  auto [complaints, errors] = make_socket_pair();
   ChildPlan plan;
   plan.arguments = carrier_command(host, options);
   plan.file = carrier_name_ = plan.arguments[0];

@@ -53,8 +53,8 @@ class Proxy {
   EventLoop loop_;
   Signals signals_{{SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}};
   std::string name_ = fmt::format("tern-proxy-{:x}", make_random<std::uint64_t>());
-  Descriptor listener_ = pmi::listen_at(name_);
-  pmi::DescriptorPair lifeline_ = pmi::make_pipe();  // never written; it closes when we end
+  Descriptor listener_ = listen_at(name_);
+  DescriptorPair lifeline_ = pmi::make_pipe();  // never written; it closes when we end
   Descriptor nothing_{open("/dev/null", O_RDONLY | O_CLOEXEC)};
   Streams streams_{link_};
   std::map<RankKey, Rank> ranks_;
@@ -118,7 +118,7 @@ void Proxy::watch() {
   for (auto& [key, rank] : ranks_) rank.watch(loop_);
   for (Channel& caller : callers_) caller.watch(loop_, [this, &caller] { hear(caller); });
   loop_.when_ready(listener_.get(), POLLIN, [this] {
-    if (Descriptor socket = pmi::accept_own_user(listener_.get())) {
+    if (Descriptor socket = accept_own_user(listener_.get())) {
       new_callers_.push_back(std::move(socket));
     }
   });
@@ -262,7 +262,7 @@ void Proxy::start_rank(Launch& launch, Rank& rank, ChildPlan plan, int local_ran
   const Descriptor output = streams_.open_output(launch.job, number, STDOUT_FILENO);
   const Descriptor errors =
       launch.merges_output ? Descriptor() : streams_.open_output(launch.job, number, STDERR_FILENO);
-  auto [ours, theirs] = pmi::make_socket_pair();
+  auto [ours, theirs] = make_socket_pair();
   if (input || !reads)
     plan.descriptors.emplace_back((reads ? input : nothing_).get(), STDIN_FILENO);
   plan.descriptors.emplace_back(output.get(), STDOUT_FILENO);

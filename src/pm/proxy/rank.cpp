@@ -5,7 +5,7 @@
 
 #include "pm/processes.hpp"
 #include "pm/report/picture.hpp"
-#include "pmi/socket.hpp"
+#include "pmi/host_memory.hpp"
 #include "util/error.hpp"
 
 namespace tern::pm {
@@ -45,7 +45,7 @@ Message Rank::about(std::string_view command) const {
 
 void Rank::join(Channel caller) {
   catch_up();
-  const pid_t newcomer = pmi::peer_process(caller.socket());
+  const pid_t newcomer = peer_of(caller.socket()).pid;
   const bool held = session_.open() && kill(joined_, 0) == 0;
   if (!held && !active_) {
     session_ = std::move(caller);
@@ -158,7 +158,7 @@ void Rank::take_call(Channel& channel) {
     fail_system(fmt::format("connect to rank {}", number_));
   }
   // With no wrapper, nobody is left to use the inherited socket.
-  if (pmi::peer_process(sockets[0].get()) == child_) inherited_ = {};
+  if (peer_of(sockets[0].get()).pid == child_) inherited_ = {};
   proxy_.callers.push_back(std::move(sockets[0]));
 }
 

@@ -4,18 +4,18 @@
 #include <array>
 
 #include "pm/link.hpp"
-#include "pmi/socket.hpp"
+#include "util/unix_socket.hpp"
 
 namespace tern::pm {
 
 Descriptor Streams::open_output(int job, int rank, int stream) {
-  auto [ours, theirs] = pmi::make_pipe();
+  auto [ours, theirs] = make_pipe();
   outputs_[{job, rank, stream}].pipe = nonblocking(std::move(ours));
   return std::move(theirs);
 }
 
 Descriptor Streams::open_input() {
-  auto [theirs, ours] = pmi::make_pipe();
+  auto [theirs, ours] = make_pipe();
   input_ = nonblocking(std::move(ours));
   return std::move(theirs);
 }

@@ -1,36 +1,18 @@
-// Unix stream sockets with abstract names, which leave no file behind, and the passing of
-// descriptors over them. Every descriptor made here is closed on exec.
+// A rank's end of its socket to a launcher, over which it sends lines and descriptors.
 #pragma once
 
 #include <sys/types.h>
 
 #include <optional>
 #include <span>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "pmi/message.hpp"
-#include "util/descriptor.hpp"
+#include "util/unix_socket.hpp"
 
 namespace tern::pmi {
 
-using DescriptorPair = std::pair<Descriptor, Descriptor>;
-
-DescriptorPair make_socket_pair();
-DescriptorPair make_pipe();  // the reading end is first
-Descriptor make_host_memory();
-
-Descriptor listen_at(std::string_view name);
-// Any user can reach an abstract name, so these two give nothing unless the other end belongs to
-// this user or to root.
-Descriptor accept_own_user(int listener);
-Descriptor connect_own_user(std::string_view name);
-// The process that made the other end.
-pid_t peer_process(int socket);
-
-// One sendmsg, with at most two descriptors, that raises no SIGPIPE.
-ssize_t send_some(int socket, std::string_view bytes, std::span<const int> descriptors = {});
 // One read into `lines`. Descriptors are kept if there is a place for them.
 ssize_t receive_some(int source, LineBuffer& lines, std::vector<Descriptor>* descriptors);
 
@@ -41,6 +23,8 @@ class Connection {
 
   // Writes the line whole, which other launchers rely on.
   void send(const Message& message, std::span<const int> descriptors = {}) const;
+  // The same, but a failure only gives false.
+  bool try_send(const Message& message, std::span<const int> descriptors = {}) const;
   // Sets aside any of mpiexec's questions that come first.
   Message receive();
   // The number of the latest question, or 0. It does not wait, and no reply may be due.

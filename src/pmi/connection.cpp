@@ -1,0 +1,83 @@
+#include "pmi/connection.hpp"
+
+#include <poll.h>
+
+#include <array>
+#include <cerrno>
+
+#include "util/error.hpp"
+
+namespace tern::pmi {
+namespace {
+
+[[noreturn]] void fail_gone() { fail(MPI_ERR_OTHER, "the connection to the launcher has closed"); }
+
+}  // namespace
+
+ssize_t receive_some(int source, LineBuffer& lines, std::vector<Descriptor>* descriptors) {
+  std::array<char, 32768> bytes;
+  std::array<Descriptor, kMostDescriptorsPassed> passed;
+  const ssize_t length =
+      descriptors != nullptr
+          ? receive_with_descriptors(source, std::as_writable_bytes(std::span(bytes)), passed)
+          : TEMP_FAILURE_RETRY(read(source, bytes.data(), bytes.size()));
+  if (length <= 0) return length;
+  lines.append({bytes.data(), static_cast<std::size_t>(length)});
+  for (Descriptor& each : passed) {
+    if (each) descriptors->push_back(std::move(each));
+  }
+  return length;
+}
+
+bool Connection::try_send(const Message& message, std::span<const int> descriptors) const {
+  const std::string line = message.line() + '\n';
+  for (auto rest = std::as_bytes(std::span(line)); !rest.empty(); descriptors = {}) {
+    const ssize_t sent = send_with_descriptors(socket(), rest, descriptors);
+    if (sent < 0) return false;
+    rest = rest.subspan(sent);
+  }
+  return true;
+}
+
+void Connection::send(const Message& message, std::span<const int> descriptors) const {
+  if (!try_send(message, descriptors)) fail_system("write to the launcher");
+}
+
+std::optional<Message> Connection::next_reply() {
+  while (const auto line = lines_.next()) {
+    Message message = Message::parse(*line);
+    if (message.command() != "tern_question") return message;
+    question_ = message.number("number");
+  }
+  return std::nullopt;
+}
+
+int Connection::take_question() {
+  for (pollfd readable{socket(), POLLIN, 0}; poll(&readable, 1, 0) > 0;) {
+    if (receive_some(socket(), lines_, nullptr) <= 0) fail_gone();
+  }
+  next_reply();
+  return std::exchange(question_, 0);
+}
+
+Message Connection::receive() {
+  while (true) {
+    if (std::optional<Message> reply = next_reply()) return std::move(*reply);
+    if (receive_some(socket_.get(), lines_, &descriptors_) <= 0) fail_gone();
+  }
+}
+
+Message Connection::ask(const Message& request) {
+  send(request);
+  return receive();
+}
+
+std::vector<Descriptor> Connection::take_descriptors(std::size_t count) {
+  if (descriptors_.size() != count) {
+    errno = EMFILE;  // the kernel drops those that it has no number for
+    fail_system("receive the host's shared memory");
+  }
+  return std::exchange(descriptors_, {});
+}
+
+}  // namespace tern::pmi
