@@ -46,6 +46,8 @@ bin_mpiexec_SOURCES = \
   src/pm/main.cpp \
   src/pm/processes.cpp \
   src/pm/processes.hpp \
+  src/pm/proxy/launch.cpp \
+  src/pm/proxy/launch.hpp \
   src/pm/proxy/program.cpp \
   src/pm/proxy/program.hpp \
   src/pm/proxy/proxy.cpp \

@@ -39,7 +39,7 @@ class Nursery {
   std::optional<Failure> first_failure();
 
  private:
-  DescriptorPair reports_ = pmi::make_pipe();
+  DescriptorPair reports_ = make_pipe();
 };
 
 // Orphaned descendants become children of this process.

@@ -34,37 +34,6 @@ struct Segment {
   std::string hostfile;
 };
 
-// Words with shell-like quotes; '#' begins a comment and each line is a segment.
-Words read_configfile(const std::string& path) {
-  const std::string text = read_text_file(path);
-  Words words;
-  int number = 0;
-  for (const std::string_view line : lines_of(text, path)) {
-    ++number;
-    bool in_word = false;
-    bool first = true;
-    char quote = 0;
-    for (const char letter : line) {
-      if (quote == 0 && letter == '#' && !in_word) break;
-      if (quote == 0 && (letter == ' ' || letter == '\t')) {
-        in_word = false;
-        continue;
-      }
-      if (std::exchange(first, false) && !words.empty() && words.back() != ":") {
-        words.emplace_back(":");
-      }
-      if (!std::exchange(in_word, true)) words.emplace_back();
-      if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
-        quote = quote == 0 ? letter : '\0';
-      } else {
-        words.back() += letter;
-      }
-    }
-    if (quote != 0) fail(MPI_ERR_ARG, "{}, line {}: a quote is not closed", path, number);
-  }
-  return words;
-}
-
 Words names_in(std::string_view list) {
   const std::vector<std::string_view> names = split(list, ',');
   return {names.begin(), names.end()};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "util/descriptor.hpp"
 #include "util/error.hpp"
@@ -40,6 +41,36 @@ std::vector<std::string_view> lines_of(std::string_view text, std::string_view f
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
   }
   return lines;
+}
+
+std::vector<std::string> read_configfile(const std::string& path) {
+  const std::string text = read_text_file(path);
+  std::vector<std::string> words;
+  int number = 0;
+  for (const std::string_view line : lines_of(text, path)) {
+    ++number;
+    bool in_word = false;
+    bool first = true;
+    char quote = 0;
+    for (const char letter : line) {
+      if (quote == 0 && letter == '#' && !in_word) break;
+      if (quote == 0 && (letter == ' ' || letter == '\t')) {
+        in_word = false;
+        continue;
+      }
+      if (std::exchange(first, false) && !words.empty() && words.back() != ":") {
+        words.emplace_back(":");
+      }
+      if (!std::exchange(in_word, true)) words.emplace_back();
+      if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
+        quote = quote == 0 ? letter : '\0';
+      } else {
+        words.back() += letter;
+      }
+    }
+    if (quote != 0) fail(MPI_ERR_ARG, "{}, line {}: a quote is not closed", path, number);
+  }
+  return words;
 }
 
 int parse_count(std::string_view text, std::string_view what, int least) {

@@ -15,6 +15,8 @@ constexpr int kMostRanks = 1 << 20;
 std::string read_text_file(const std::string& path);
 // The lines of a file as people type them: any line ending, and perhaps a byte-order mark.
 std::vector<std::string_view> lines_of(std::string_view text, std::string_view file_name);
+// The words of a -configfile, which has shell-like quotes and comments, with ":" between its lines.
+std::vector<std::string> read_configfile(const std::string& path);
 // A whole number from `least` to kMostRanks; the error calls it `what`.
 int parse_count(std::string_view text, std::string_view what, int least = 1);
 // In quotes and cut short, with bytes that would not show written as \xNN.

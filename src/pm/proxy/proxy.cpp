@@ -1,20 +1,15 @@
 #include "pm/proxy/proxy.hpp"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <list>
 
 #include "config.h"
 #include "pm/link.hpp"
 #include "pm/plan/layout.hpp"
+#include "pm/proxy/launch.hpp"
 #include "pm/proxy/program.hpp"
-#include "pm/proxy/rank.hpp"
-#include "pm/proxy/streams.hpp"
-#include "pmi/ticket.hpp"
 #include "util/error.hpp"
 #include "util/secret.hpp"
 
@@ -24,9 +19,6 @@ namespace {
 // After the last rank has exited, a filter that it started (tee, say) may still be writing.
 constexpr Nanoseconds kOutputPatience = 2 * kSecond;
 
-// PMI_FD, clear of the numbers that shell scripts use.
-int pmi_descriptor() { return std::min(childrens_descriptor_limit() - 1, 127); }
-
 class Proxy {
  public:
   Proxy(Channel& link, Descriptor adopted);
@@ -35,17 +27,14 @@ class Proxy {
 
  private:
   using RankKey = std::pair<int, int>;  // job, rank
-  struct Launch;
 
   void watch();
   void obey(const Message& order);
   void launch(const Message& order);
-  void start_ranks(const Message& order, const std::vector<Rank*>& ranks);
-  void start_rank(Launch& launch, Rank& rank, ChildPlan plan, int local_rank);
+  void check_descriptors(const Message& order) const;
   void count(const Message& order);
   void hear(Channel& caller);
   void reap();
-  void notify(const std::string& text) { link_.send(Message("notice").add("text", text)); }
   Rank& add_rank(const std::shared_ptr<LocalJob>& job, int number, int appnum);
   Rank* find_rank(const Message& message);
 
@@ -54,8 +43,7 @@ class Proxy {
   Signals signals_{{SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}};
   std::string name_ = fmt::format("tern-proxy-{:x}", make_random<std::uint64_t>());
   Descriptor listener_ = listen_at(name_);
-  DescriptorPair lifeline_ = pmi::make_pipe();  // never written; it closes when we end
-  Descriptor nothing_{open("/dev/null", O_RDONLY | O_CLOEXEC)};
+  DescriptorPair lifeline_ = make_pipe();  // never written; it closes when we end
   Streams streams_{link_};
   std::map<RankKey, Rank> ranks_;
   std::map<pid_t, Rank*> children_;
@@ -63,17 +51,6 @@ class Proxy {
   std::list<Channel> callers_;  // they have not yet said who they are
   Nanoseconds next_heartbeat_ = now() + kHeartbeatPeriod;
   Nanoseconds end_ = kNever;
-};
-
-struct Proxy::Launch {
-  const int job;
-  const int size;
-  const int ranks_here;
-  const int input_rank;
-  const bool shares_input;
-  const bool merges_output;
-  const bool spawned;
-  Nursery nursery;
 };
 
 Proxy::Proxy(Channel& link, Descriptor adopted) : link_(link) {
@@ -181,7 +158,8 @@ void Proxy::launch(const Message& order) {
                               parse_count(numbers.back(), "an app", 0)));
   }
   try {
-    start_ranks(order, ranks);
+    check_descriptors(order);
+    start_ranks(order, ranks, name_, link_, streams_);
   } catch (const Error& error) {
     const int status =
         error.code() == kNotFound || error.code() == kCannotExecute ? error.code() : 1;
@@ -189,106 +167,22 @@ void Proxy::launch(const Message& order) {
                    .add("job", job->number())
                    .add("status", status)
                    .add("cause", error.what()));
-    for (Rank* rank : ranks) {
-      if (rank->child() == 0) rank->report_exit(0);
+  }
+  for (Rank* rank : ranks) {
+    if (rank->child() == 0) {
+      rank->report_exit(0);
+    } else {
+      children_[rank->child()] = rank;
     }
   }
 }
 
-void Proxy::start_ranks(const Message& order, const std::vector<Rank*>& ranks) {
-  const int count = static_cast<int>(ranks.size());
-  const bool merges_output = order.number("merge") != 0;
-  const std::size_t descriptors = ranks_.size() * (merges_output ? 2 : 3) + 16;
+void Proxy::check_descriptors(const Message& order) const {
+  const std::size_t descriptors = ranks_.size() * (order.number("merge") != 0 ? 2 : 3) + 16;
   if (std::cmp_greater(descriptors, descriptor_limit())) {
     fail(1, "{} ranks need {} descriptors, but the hard limit ('ulimit -Hn') is {}", ranks_.size(),
          descriptors, descriptor_limit());
   }
-
-  // Everything that can be checked is checked before any rank starts.
-  const std::vector<std::string> apps = order.texts("app");
-  std::map<int, Program> programs;
-  for (const Rank* rank : ranks) {
-    if (programs.contains(rank->appnum())) continue;
-    const Program program(App::read(apps.at(rank->appnum())), order.number("login") != 0);
-    if (!program.notice.empty()) notify(program.notice);
-    programs.emplace(rank->appnum(), program);
-  }
-  const Layout layout({order.text("map_by"), order.text("bind_to"), order.number("threads") != 0});
-  const std::vector<CpuList> bindings = bind_ranks(layout, count);
-  const bool reports = order.number("report") != 0;
-
-  Launch launch{order.number("job"),
-                order.number("size"),
-                count,
-                order.number("input_rank"),
-                order.number("share_input") != 0,
-                merges_output,
-                order.number("spawned") != 0,
-                {}};
-  for (int local_rank = 0; local_rank < count; ++local_rank) {
-    Rank& rank = *ranks[local_rank];
-    ChildPlan plan = programs.at(rank.appnum()).plan;
-    if (!bindings.empty()) plan.cpus = bindings[local_rank];
-    if (reports) {
-      notify(plan.cpus.empty() ? fmt::format("rank {} is not bound, and may use CPUs {}",
-                                             rank.number(), describe_cpus(bound_cpus()))
-                               : fmt::format("rank {} is bound to CPUs {}", rank.number(),
-                                             describe_cpus(plan.cpus)));
-    }
-    // A made-up topology names CPUs that this host may not have.
-    if (layout.bind_to && !topology_is_real() && !std::ranges::includes(bound_cpus(), plan.cpus)) {
-      plan.cpus.clear();
-    }
-    start_rank(launch, rank, std::move(plan), local_rank);
-  }
-
-  if (const std::optional<Nursery::Failure> failure = launch.nursery.first_failure()) {
-    const Rank& rank = *children_.at(failure->child);
-    errno = failure->error;
-    if (failure->in_binding) fail_system(fmt::format("bind rank {}", rank.number()), 1);
-    const std::string& file = programs.at(rank.appnum()).plan.file;
-    if (errno == ENOENT) {
-      fail(kNotFound, "cannot run '{}': its interpreter is missing (does its #! line end in CR?)",
-           file);
-    }
-    fail_system(fmt::format("run '{}'", file), kCannotExecute);
-  }
-}
-
-void Proxy::start_rank(Launch& launch, Rank& rank, ChildPlan plan, int local_rank) {
-  const int number = rank.number();
-  const bool reads = number == launch.input_rank;
-  const Descriptor input = reads && !launch.shares_input ? streams_.open_input() : Descriptor();
-  const Descriptor output = streams_.open_output(launch.job, number, STDOUT_FILENO);
-  const Descriptor errors =
-      launch.merges_output ? Descriptor() : streams_.open_output(launch.job, number, STDERR_FILENO);
-  auto [ours, theirs] = make_socket_pair();
-  if (input || !reads)
-    plan.descriptors.emplace_back((reads ? input : nothing_).get(), STDIN_FILENO);
-  plan.descriptors.emplace_back(output.get(), STDOUT_FILENO);
-  plan.descriptors.emplace_back((errors ? errors : output).get(), STDERR_FILENO);
-  plan.descriptors.emplace_back(theirs.get(), pmi_descriptor());
-
-  struct stat socket {};
-  fstat(theirs.get(), &socket);
-  const auto set = [&plan](std::string_view name, const auto& value) {
-    plan.environment.push_back(fmt::format("{}={}", name, value));
-  };
-  set(pmi::kTicketVariable,
-      pmi::Ticket{name_, launch.job, number, pmi_descriptor(), socket.st_ino}.write());
-  set("PMI_FD", pmi_descriptor());
-  set("PMI_RANK", number);
-  set("PMI_SIZE", launch.size);
-  if (launch.spawned) set("PMI_SPAWNED", 1);
-  set("MPI_LOCALRANKID", local_rank);
-  set("MPI_LOCALNRANKS", launch.ranks_here);
-  set("OMPI_COMM_WORLD_RANK", number);
-  set("OMPI_COMM_WORLD_SIZE", launch.size);
-  set("OMPI_COMM_WORLD_LOCAL_RANK", local_rank);
-  set("OMPI_COMM_WORLD_LOCAL_SIZE", launch.ranks_here);
-
-  rank.start(launch.nursery.start(plan), std::move(ours));
-  children_[rank.child()] = &rank;
 }
 
 void Proxy::hear(Channel& caller) {
