@@ -41,9 +41,11 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
 }
 
 // Returns only on failure. No source descriptor may have the number of an earlier target.
-void become(const ChildPlan& plan, char** arguments, char** environment) {
+// `reports` moves out of the way of the targets.
+void become(const ChildPlan& plan, char** arguments, char** environment, int& reports) {
   if (!plan.directory.empty() && chdir(plan.directory.c_str()) != 0) return;
   for (const auto& [ours, theirs] : plan.descriptors) {
+    if (theirs == reports) reports = fcntl(reports, F_DUPFD_CLOEXEC, 0);
     if ((ours == theirs ? fcntl(ours, F_SETFD, 0) : dup2(ours, theirs)) < 0) return;
   }
   setrlimit(RLIMIT_NOFILE, &original_limit());
@@ -95,17 +97,22 @@ pid_t Nursery::start(const ChildPlan& plan) {
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) fail_system("start a process");
-  if (child > 0) return child;
+  if (child > 0) {
+    // The child does so too, but its group may be signalled before it has run.
+    if (!plan.own_session) setpgid(child, child);
+    return child;
+  }
 
   plan.own_session ? setsid() : setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, plan.signal_when_orphaned);
   if (getppid() != parent) _exit(1);
+  int reports = reports_.second.get();
   Failure failure{};
   failure.in_binding = !plan.cpus.empty() && !bind_to_cpus(plan.cpus);
-  if (!failure.in_binding) become(plan, arguments.data(), environment.data());
+  if (!failure.in_binding) become(plan, arguments.data(), environment.data(), reports);
   failure.error = errno;
   failure.child = getpid();
-  _exit(write(reports_.second.get(), &failure, sizeof failure) < 0 ? 126 : 127);
+  _exit(write(reports, &failure, sizeof failure) < 0 ? 126 : 127);
 }
 
 std::optional<Nursery::Failure> Nursery::first_failure() {

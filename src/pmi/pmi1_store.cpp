@@ -46,7 +46,9 @@ Descriptor dialled_socket() {
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
   for (; found != nullptr; found = found->ai_next) {
     Descriptor caller(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    if (connect(caller.get(), found->ai_addr, found->ai_addrlen) == 0) return caller;
+    if (TEMP_FAILURE_RETRY(connect(caller.get(), found->ai_addr, found->ai_addrlen)) == 0) {
+      return caller;
+    }
   }
   fail(MPI_ERR_OTHER, "cannot reach the launcher at PMI_PORT={}", address);
 }

@@ -54,6 +54,13 @@ class Statuses(LaunchCase):
         self.write("data", "").chmod(0o644)
         self.fails(126, "not an executable", "./data")
 
+    def test_cause_survives_pmi_fd_taking_any_number(self):
+        # PMI_FD is the last below the limit, and one of these is the pipe that reports the cause.
+        self.write("dos", "#!/bin/sh\r\n")
+        for limit in range(9, 14):
+            job = self.start("sh", "-c", f"ulimit -Sn {limit}; exec {MPIEXEC} ./dos")
+            self.assertIn("interpreter", self.finish(job, 127)[1])
+
     def test_nonsense_on_the_pmi_socket(self):
         for line in ("hello", "cmd=dance", "cmd=tern_get owner=x", "cmd=abort"):
             self.fails(1, "rank 0 .*not PMI-1", "bash", "-c", f"echo {line} >&$PMI_FD; sleep 60")
