@@ -10,7 +10,15 @@ libplan_la_SOURCES = \
   src/pm/plan/options.cpp \
   src/pm/plan/options.hpp \
   src/pm/plan/text.cpp \
-  src/pm/plan/text.hpp
+  src/pm/plan/text.hpp \
+  src/pm/report/causes.cpp \
+  src/pm/report/causes.hpp \
+  src/pm/report/cycles.cpp \
+  src/pm/report/cycles.hpp \
+  src/pm/report/picture.hpp \
+  src/pm/report/report.cpp \
+  src/pm/report/wording.cpp \
+  src/pm/report/wording.hpp
 
 bin_PROGRAMS += bin/mpiexec
 bin_mpiexec_LDADD = libplan.la libbase.la
@@ -55,15 +63,7 @@ bin_mpiexec_SOURCES = \
   src/pm/proxy/rank.cpp \
   src/pm/proxy/rank.hpp \
   src/pm/proxy/streams.cpp \
-  src/pm/proxy/streams.hpp \
-  src/pm/report/causes.cpp \
-  src/pm/report/causes.hpp \
-  src/pm/report/cycles.cpp \
-  src/pm/report/cycles.hpp \
-  src/pm/report/picture.hpp \
-  src/pm/report/report.cpp \
-  src/pm/report/wording.cpp \
-  src/pm/report/wording.hpp
+  src/pm/proxy/streams.hpp
 
 bin_SCRIPTS += bin/mpirun
 CLEANFILES += bin/mpirun

@@ -26,7 +26,7 @@ struct Run {
   ProcessId first;
   std::int32_t count = 1;
   std::int32_t stride = 1;
-  bool operator==(const Run&) const = default;
+  auto operator<=>(const Run&) const = default;
 };
 
 // One communicator's blocking, or nonblocking, collectives. All its members name it alike.

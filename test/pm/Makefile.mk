@@ -8,7 +8,7 @@ EXTRA_DIST += \
   %D%/tests.cmake
 
 test_units_SOURCES += %D%/parsers_test.cpp
-test_units_LDADD += libplan.la
+test_units_LDADD += libplan.la libbase.la
 
 check_PROGRAMS += test/pm/actor
 test_pm_actor_SOURCES = %D%/actor.cpp

@@ -1,11 +1,13 @@
 // The launcher's pure parts.
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <cstdlib>
 #include <fstream>
 
 #include "pm/plan/hosts.hpp"
+#include "pm/report/picture.hpp"
 #include "pmi/message.hpp"
 #include "pmi/process_mapping.hpp"
 #include "util/cpu_limits.hpp"
@@ -103,6 +105,56 @@ TEST(LauncherMapping, IsShortAndReadsBack) {
        {"", "(vector)", "(vector,(0,0,1))", "(vector,(0,1,1)", "(vector,(9,1,1))"}) {
     EXPECT_THROW(pmi::read_process_mapping(text, 3), Error) << text;
   }
+}
+
+// A rank that has waited a second for that, in a job whose ranks have begun `begun` collectives.
+RankPicture blocked(int rank, const char* call, const pmi::Item& need, std::int64_t begun) {
+  RankPicture picture;
+  picture.rank = rank;
+  picture.first.question = 1;
+  picture.first.positions = {{{}, begun}};
+  pmi::ThreadAccount& thread = picture.threads.emplace_back();
+  thread.state = pmi::ThreadAccount::State::waiting;
+  thread.call = call;
+  thread.waited = kSecond;
+  thread.needs = {need};
+  return picture;
+}
+
+// The first half of the ranks wait in their `begun`th collective, and the rest, which have begun
+// `others` of them, for a message from anyone.
+std::string report_of_halves(int size, std::int64_t begun, std::int64_t others) {
+  pmi::Item barrier;
+  barrier.kind = pmi::Item::Kind::collective;
+  barrier.comm = "W";
+  barrier.position.begun = begun;
+  barrier.members = {{{0, 0}, size}};
+  pmi::Item receive = barrier;
+  receive.kind = pmi::Item::Kind::receive;
+  receive.rank = pmi::Item::kAny;
+  Picture picture;
+  for (int rank = 0; rank < size; ++rank) {
+    picture.push_back(rank < size / 2 ? blocked(rank, "MPI_Barrier", barrier, begun)
+                                      : blocked(rank, "MPI_Recv", receive, others));
+  }
+  return write_report(picture, "now");
+}
+
+TEST(LauncherReport, TellsWhoIsBehindAcrossTheWrap) {
+  const char* const blame = "ranks 2-3 never reached the MPI_Barrier";
+  EXPECT_NE(report_of_halves(4, 0, pmi::kPositions - 1).find(blame), std::string::npos);
+  EXPECT_EQ(report_of_halves(4, pmi::kPositions - 1, 0).find(blame), std::string::npos);
+}
+
+TEST(HugeReport, TakesMemoryInProportionToTheJob) {
+  rlimit before{};
+  getrlimit(RLIMIT_AS, &before);
+  const rlimit capped{256 << 20, before.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &capped), 0);
+  const std::string report = report_of_halves(16384, 5, 4);
+  setrlimit(RLIMIT_AS, &before);
+  EXPECT_NE(report.find("ranks 8192-16383 never reached"), std::string::npos) << report;
+  EXPECT_NE(report.find("a cycle of waits: rank 0 -> rank 8192 -> rank 0"), std::string::npos);
 }
 
 TEST(LauncherTopology, KnowsDomainsByName) {

@@ -1,4 +1,5 @@
 unit_test(Launcher)
+unit_test(HugeReport TAGS no-sanitizer)
 
 foreach(name endings flags spawn sshd streams)
   plain_test(pm.${name} TIMEOUT 240 ENV "SANITIZE=${SANITIZE}"

@@ -22,6 +22,7 @@ struct Collective {
   std::map<std::string, Ranks> present;  // by call
   std::set<const RankPicture*> awaited;  // directly
   Ranks absent;
+  std::size_t demand = 0;  // for those
 };
 
 // A rank can have finished these while others are still in them.
@@ -82,12 +83,15 @@ class Analysis {
   void collectives();
   void find_absent(Collective& collective) const;
   void cycles();
-  [[nodiscard]] Demand demand_of(const RankPicture& rank, const Item& need) const;
+  std::size_t add_demand(const Ranks& ranks, bool any_will_do = false);
+  std::size_t demand_of(const Item& need);
   [[nodiscard]] std::string describe_cycle(const Ranks& cycle) const;
 
   const Picture& picture_;
   const Wording& wording_;
   std::map<std::pair<pmi::Series, std::int64_t>, Collective> collectives_;
+  WaitGraph graph_;
+  std::map<std::vector<pmi::Run>, std::size_t> wildcards_;  // their demands, by who could send
   std::vector<std::string> causes_;
 };
 
@@ -180,6 +184,7 @@ void Analysis::collectives() {
   std::vector<std::string> found;
   for (auto& [key, collective] : collectives_) {
     find_absent(collective);
+    collective.demand = add_demand(collective.absent);
     const std::string& comm = collective.item->comm;
     const std::string& call = collective.present.begin()->first;
     if (collective.present.size() > 1) {
@@ -207,13 +212,18 @@ void Analysis::collectives() {
   add_all(found);
 }
 
-Demand Analysis::demand_of(const RankPicture& rank, const Item& need) const {
-  if (need.moving) return {};
-  if (need.kind == Item::Kind::collective) return {collectives_.at(key_of(need)).absent};
-  if (need.rank != Item::kAny) return {{wording_.find(need.peer)}};
-  Ranks senders = members_of(need);
-  if (senders.size() > 1) std::erase(senders, &rank);
-  return {senders, true};
+std::size_t Analysis::add_demand(const Ranks& ranks, bool any_will_do) {
+  graph_.demands.push_back({{ranks.begin(), ranks.end()}, any_will_do});
+  return graph_.demands.size() - 1;
+}
+
+std::size_t Analysis::demand_of(const Item& need) {
+  if (need.moving) return add_demand({});
+  if (need.kind == Item::Kind::collective) return collectives_.at(key_of(need)).demand;
+  if (need.rank != Item::kAny) return add_demand({wording_.find(need.peer)});
+  const auto [entry, is_new] = wildcards_.try_emplace(need.members);
+  if (is_new) entry->second = add_demand(members_of(need), true);
+  return entry->second;
 }
 
 std::string Analysis::describe_cycle(const Ranks& cycle) const {
@@ -238,18 +248,17 @@ std::string Analysis::describe_cycle(const Ranks& cycle) const {
 }
 
 void Analysis::cycles() {
-  WaitGraph graph;
   for (const RankPicture& rank : picture_) {
     if (rank.standing == Standing::finalized || rank.standing == Standing::exited) continue;
     for (const ThreadAccount& thread : rank.threads) {
-      Wait& wait = graph[&rank].emplace_back();
+      Wait& wait = graph_.waits[&rank].emplace_back();
       if (!is_stuck(thread) || (thread.any_will_do && thread.more_needs != 0)) continue;
       wait.any_will_do = thread.any_will_do;
-      for (const Item& need : thread.needs) wait.demands.push_back(demand_of(rank, need));
+      for (const Item& need : thread.needs) wait.demands.push_back(demand_of(need));
     }
   }
   std::vector<std::string> found;
-  for (const Ranks& cycle : find_cycles(graph)) found.push_back(describe_cycle(cycle));
+  for (const Ranks& cycle : find_cycles(std::move(graph_))) found.push_back(describe_cycle(cycle));
   add_all(found);
 }
 
