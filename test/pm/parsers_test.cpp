@@ -5,7 +5,9 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <set>
 
+#include "pm/coordinator/job.hpp"
 #include "pm/plan/hosts.hpp"
 #include "pm/report/picture.hpp"
 #include "pmi/message.hpp"
@@ -105,6 +107,12 @@ TEST(LauncherMapping, IsShortAndReadsBack) {
        {"", "(vector)", "(vector,(0,0,1))", "(vector,(0,1,1)", "(vector,(9,1,1))"}) {
     EXPECT_THROW(pmi::read_process_mapping(text, 3), Error) << text;
   }
+}
+
+TEST(LauncherJobs, NumbersWrapPastThoseInUse) {
+  const std::set running{0, 1, 2, 4};
+  EXPECT_EQ(next_job_number(INT_MAX - 1, running), INT_MAX);
+  EXPECT_EQ(next_job_number(INT_MAX, running), 3);
 }
 
 // A rank that has waited a second for that, in a job whose ranks have begun `begun` collectives.

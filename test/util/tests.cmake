@@ -1,1 +1,2 @@
 unit_test(Settings)
+unit_test(RecordedErrors TAGS no-sanitizer)

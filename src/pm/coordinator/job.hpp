@@ -1,6 +1,7 @@
 // One MPI_COMM_WORLD, launched or spawned, as mpiexec sees it.
 #pragma once
 
+#include <climits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -54,5 +55,14 @@ struct Job {
   int in_barrier = 0;
   std::map<int, std::vector<std::string>> spawn_lines;  // by rank, of an unfinished request
 };
+
+// Numbers wrap, passing over 0 and those of the jobs that are still running.
+template <class Running>
+int next_job_number(int number, const Running& running) {
+  do {
+    number = number % INT_MAX + 1;
+  } while (running.contains(number));
+  return number;
+}
 
 }  // namespace tern::pm

@@ -203,7 +203,7 @@ void Jobs::spawn(const Job& parent, int rank, Reader read) {
   try {
     if (ending_.begun()) fail(MPI_ERR_SPAWN, "the job is ending");
     Job job = read();
-    job.number = ++last_number_;
+    job.number = last_number_ = next_job_number(last_number_, jobs_);
     job.parent = {parent.number, rank};
     jobs_.emplace(job.number, std::move(job));
   } catch (const Error& error) {

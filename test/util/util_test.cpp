@@ -1,11 +1,13 @@
-#include "util/settings.hpp"
+// Settings, their parsers, and recorded errors.
 
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "util/error.hpp"
 #include "util/parse.hpp"
+#include "util/settings.hpp"
 
 namespace tern {
 namespace {
@@ -95,6 +97,20 @@ TEST(Settings, SuggestsTheNearestName) {
   EXPECT_EQ(testing::internal::GetCapturedStderr(),
             "tern: TERN_no_local is not a setting and is ignored; the nearest is TERN_NOLOCAL "
             "(tern-info lists them all)\n");
+}
+
+TEST(RecordedErrors, KeepTheirMessagesAcrossTheWrap) {
+  int before = 0;
+  int code = record_error(MPI_ERR_TAG, "even");
+  for (bool odd = true; code > before; odd = !odd) {
+    before =
+        std::exchange(code, record_error(odd ? MPI_ERR_ARG : MPI_ERR_TAG, odd ? "odd" : "even"));
+  }
+  EXPECT_LT(before, MPI_ERR_LASTCODE);
+  EXPECT_NE(recorded_class(before), recorded_class(code));
+  for (const int each : {before, code}) {
+    EXPECT_EQ(recorded_message(each), recorded_class(each) == MPI_ERR_ARG ? "odd" : "even");
+  }
 }
 
 }  // namespace
