@@ -104,7 +104,7 @@ pid_t Nursery::start(const ChildPlan& plan) {
   }
 
   plan.own_session ? setsid() : setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, plan.signal_when_orphaned);
+  prctl(PR_SET_PDEATHSIG, static_cast<unsigned long>(plan.signal_when_orphaned));
   if (getppid() != parent) _exit(1);
   int reports = reports_.second.get();
   Failure failure{};
@@ -124,7 +124,7 @@ std::optional<Nursery::Failure> Nursery::first_failure() {
   return first;
 }
 
-void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1UL); }
 
 void kill_descendants() {
   const Nanoseconds deadline = now() + kKillPatience;
