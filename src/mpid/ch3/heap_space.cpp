@@ -181,7 +181,7 @@ bool commit_pages(Extent extent, std::byte* address) noexcept {
   // fallocate is second choice because it locks the file, so that ranks would take turns.
   return nemesis::prefault({address - lead, size}) ||
          (errno == EINVAL &&
-          TEMP_FAILURE_RETRY(fallocate(file(), 0, file_offset(extent.offset - lead), size)) == 0);
+          nemesis::allocate_pages(file(), file_offset(extent.offset - lead), size));
 }
 
 void discard_pages(Extent pages) noexcept {
