@@ -17,18 +17,26 @@ using ch3::Request;
 using rma::Place;
 using rma::Verb;
 
-// Where the data lies at the recent target, or null if the short way will not do. It makes no call,
-// so that its callers need save no registers.
-[[gnu::always_inline]] inline std::byte* recent_run(const Window& win, const Place& place,
-                                                    const Buffer& local) noexcept {
+bool is_plain(const Datatype& type) noexcept {
+  return type.contiguous && type.true_lower_bound == 0;
+}
+
+// The last plain, predefined type of a put or get. Such a type never changes, so a call that names
+// it again need not look it up. The library lock guards it.
+struct {
+  MPI_Datatype handle = MPI_BYTE;
+  std::size_t size = 1;
+} recent_type;
+
+// Where those bytes lie at the recent target, or null if the short way will not do. It makes no
+// call, so that its callers need save no registers.
+[[gnu::always_inline]] inline std::byte* recent_run(const Window& win, int rank, Aint disp,
+                                                    std::size_t bytes) noexcept {
   const rma::Target& target = win.recent.target;
-  const Datatype& type = *place.type;
-  const std::size_t bytes = local.bytes();
   const std::size_t size = target.shape.size;
   std::size_t offset = 0;  // a negative displacement gives a huge one
-  if (win.recent.rank != place.rank || local.type != &type || local.count != place.count ||
-      !type.contiguous || type.true_lower_bound != 0 || ch3::tracking() || bytes - 1 >= size ||
-      __builtin_mul_overflow(static_cast<std::size_t>(place.disp),
+  if (win.recent.rank != rank || ch3::tracking() || bytes - 1 >= size ||
+      __builtin_mul_overflow(static_cast<std::size_t>(disp),
                              static_cast<std::size_t>(target.shape.unit), &offset) ||
       offset > size - bytes) [[unlikely]] {
     return nullptr;
@@ -38,15 +46,15 @@ using rma::Verb;
   return run;
 }
 
-[[gnu::always_inline]] inline void aim_at(Window& win, int rank) {
-  if (win.recent.rank != rank) rma::make_recent(win, rank);
-}
-
-// The same at any target.
+// The same at any target, for a buffer here.
 [[gnu::always_inline]] inline std::byte* mapped_run(Window& win, const Place& place,
                                                     const Buffer& local) {
-  aim_at(win, place.rank);
-  return recent_run(win, place, local);
+  if (win.recent.rank != place.rank) rma::make_recent(win, place.rank);
+  if (local.type != place.type || local.count != place.count || !is_plain(*place.type))
+      [[unlikely]] {
+    return nullptr;
+  }
+  return recent_run(win, place.rank, place.disp, local.bytes());
 }
 
 [[gnu::always_inline]] inline void move_bytes(void* to, const void* from,
@@ -62,18 +70,15 @@ using rma::Verb;
 
 // A put or a get.
 template <Verb kVerb>
-[[gnu::always_inline]] inline bool move_directly(Window& win, const Place& place,
-                                                 const Buffer& origin) {
-  std::byte* const target = recent_run(win, place, origin);
-  if (target == nullptr) return false;
+[[gnu::always_inline]] inline void move_directly(std::byte* target, const void* origin,
+                                                 std::size_t bytes) noexcept {
   if constexpr (kVerb == Verb::put) {
     rma::unfenced |= rma::kPutStores;
-    move_bytes(target, origin.base, origin.bytes());
+    move_bytes(target, origin, bytes);
   } else {
     rma::before_direct_get();
-    move_bytes(origin.base, target, origin.bytes());
+    move_bytes(const_cast<void*>(origin), target, bytes);
   }
-  return true;
 }
 
 [[gnu::always_inline]] inline std::lock_guard<rma::AccumulateLock> lock_recent(Window& win) {
@@ -157,8 +162,10 @@ void check_predefined(const Datatype& type) {
 
 template <Verb kVerb>
 Request* move_anywhere(Window& win, const Place& place, const Buffer& origin, bool wants_request) {
-  aim_at(win, place.rank);
-  if (move_directly<kVerb>(win, place, origin)) return nullptr;
+  if (std::byte* const target = mapped_run(win, place, origin)) {
+    move_directly<kVerb>(target, origin.base, origin.bytes());
+    return nullptr;
+  }
   return (kVerb == Verb::put ? rma::issue_put : rma::issue_get)(win, place, origin, wants_request);
 }
 
@@ -168,17 +175,24 @@ template <Verb kVerb>
                                        MPI_Datatype type, Window& win) {
   const Buffer local = origin.checked();
   check_not_negative(count, "target_count", MPI_ERR_COUNT);
-  move_anywhere<kVerb>(win, {rank, disp, count, &committed_type(type, "target_datatype")}, local,
-                       false);
+  const Datatype& target = committed_type(type, "target_datatype");
+  if (target.is_predefined() && is_plain(target)) {
+    recent_type = {type, static_cast<std::size_t>(target.size)};
+  }
+  move_anywhere<kVerb>(win, {rank, disp, count, &target}, local, false);
 }
 
-// Where both sides are described alike, the origin's checks do for the target too.
 template <Verb kVerb>
 [[gnu::always_inline]] inline void move(const RawBuffer& origin, int rank, Aint disp, Count count,
                                         MPI_Datatype type, Window& win) {
-  if (win.recent.rank == rank && origin.type == type && origin.count == count) [[likely]] {
-    const Buffer local = origin.checked();
-    if (move_directly<kVerb>(win, {rank, disp, local.count, local.type}, local)) return;
+  std::size_t bytes = 0;  // a negative count gives too many
+  if (type == recent_type.handle && origin.type == type && origin.count == count &&
+      origin.base != nullptr && !origin.in_place() &&
+      !__builtin_mul_overflow(static_cast<std::size_t>(count), recent_type.size, &bytes))
+      [[likely]] {
+    if (std::byte* const target = recent_run(win, rank, disp, bytes)) {
+      return move_directly<kVerb>(target, origin.base, bytes);
+    }
   }
   move_in_general<kVerb>(origin, rank, disp, count, type, win);
 }
