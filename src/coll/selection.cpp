@@ -191,14 +191,10 @@ void force(Forced& forced, std::string_view entry) {
 
 [[gnu::noinline]] Forced read_setting() {
   Forced forced{};
-  std::string entry;
-  for (const char letter : lower_case(settings().coll_algorithm) + ",") {
-    if (letter == ',') {
-      if (!entry.empty() && entry != "auto") force(forced, entry);
-      entry.clear();
-    } else {
-      entry += trimmed({&letter, 1});
-    }
+  std::string text = lower_case(settings().coll_algorithm);
+  std::erase_if(text, [](char letter) { return trimmed({&letter, 1}).empty(); });
+  for (const std::string_view entry : split(text, ',')) {
+    if (!entry.empty() && entry != "auto") force(forced, entry);
   }
   return forced;
 }
