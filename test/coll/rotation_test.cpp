@@ -1,5 +1,5 @@
-// Collectives' tags and recorded error codes, across their wraps. It runs as a job of three ranks,
-// and sets the counters, which no program can reach.
+// Collectives' tags and recorded error codes, across their wraps. The tests of tags run as a job of
+// three ranks, and set the counters, which no program can reach.
 #include <gtest/gtest.h>
 
 #include <array>
@@ -76,7 +76,6 @@ TEST_F(Rotation, OfPersistentTagsPassesOverThoseInUse) {
 }
 
 TEST_F(Rotation, OfErrorCodesKeepsTheLatestMessages) {
-  if (world().rank() != 0) return;
   std::array<int, 128> codes{};
   // Two classes in turn, since an error that is repeated keeps its code.
   const auto class_of = [](std::size_t turn) { return turn % 2 == 0 ? MPI_ERR_TAG : MPI_ERR_RANK; };
