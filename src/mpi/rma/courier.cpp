@@ -80,6 +80,7 @@ void Courier::Batch::reset() noexcept {
 
 Courier::~Courier() {
   if (linked()) stop_task();
+  Spares<Batch>::drop();
 }
 
 Courier::Batch& Courier::open_batch(int rank) {

@@ -27,6 +27,7 @@ Server::Server(Window& window) noexcept : window_(window) {
 Server::~Server() {
   window_.comm().on_message(nullptr);
   if (linked()) stop_task();
+  Spares<Job>::drop();
 }
 
 bool Server::busy_with(int origin) const {

@@ -22,6 +22,9 @@ class Spares {
     spares().splice(spares().begin(), list, list.begin());
   }
 
+  // As a window goes, so that none is left at the end.
+  static void drop() noexcept { spares().clear(); }
+
  private:
   // Never destroyed: users call MPI from exit handlers and static destructors.
   static std::list<T>& spares() {
