@@ -14,45 +14,54 @@
 namespace tern::ch3 {
 namespace {
 
-// A ticket lock: fair, and its release is a plain store.
-// The tickets start just short of wrapping, so that every threaded run crosses that.
-constexpr std::uint32_t kFirstTicket = UINT32_MAX - 1000;
-std::atomic<std::uint32_t> next_ticket = kFirstTicket;
-std::atomic<std::uint32_t> now_serving = kFirstTicket;  // by the holder
+// Its release is a plain store. A thread that is spinning for it can claim the next turn, so the
+// lock is fair among threads that have a CPU. One that gives its CPU up gives its claim up too, or
+// every turn would need a switch of threads; but not once it has waited kLongestOvertaking.
+constexpr Nanoseconds kLongestOvertaking = kMillisecond;
+std::atomic<bool> held;
+std::atomic<bool> claimed;      // relaxed: it chooses who tries, and orders nothing
 std::atomic<pthread_t> holder;  // relaxed: a thread only ever compares it with itself
 int depth = 0;
 
-[[gnu::noinline]] void await_turn(std::uint32_t ticket) noexcept {
+// The acquire pairs with the release in give_up.
+bool try_take() noexcept { return !held.exchange(true, std::memory_order_acquire); }
+
+[[gnu::noinline]] void await_turn() noexcept {
   constexpr int kSpins = 32;
   constexpr int kYields = 2000;
   constexpr timespec kNap{0, 50 * kMicrosecond};
-  // Pairs with the release in give_up.
-  for (long tries = 0; now_serving.load(std::memory_order_acquire) != ticket; ++tries) {
-    if (tries < kSpins) {
+  Nanoseconds since = 0;
+  bool has_claim = false;
+  for (long rounds = 0;; ++rounds) {
+    for (int spins = 0; spins < kSpins; ++spins) {
+      has_claim =
+          has_claim || (!lock_contended() && !claimed.exchange(true, std::memory_order_relaxed));
+      if (has_claim && !held.load(std::memory_order_relaxed) && try_take()) {
+        return claimed.store(false, std::memory_order_relaxed);
+      }
       spin_pause();
-    } else if (tries < kYields) {
-      sched_yield();
-    } else {
-      nanosleep(&kNap, nullptr);
     }
+    if (since == 0) since = now();
+    if (has_claim && now() - since < kLongestOvertaking) {
+      has_claim = false;
+      claimed.store(false, std::memory_order_relaxed);
+    }
+    rounds < kYields ? sched_yield() : nanosleep(&kNap, nullptr);
   }
 }
 
 void take(int new_depth) noexcept {
-  const std::uint32_t ticket = next_ticket.fetch_add(1, std::memory_order_relaxed);
-  // Pairs with the release in give_up.
-  if (now_serving.load(std::memory_order_acquire) != ticket) await_turn(ticket);
+  if (lock_contended() || !try_take()) await_turn();
   holder.store(pthread_self(), std::memory_order_relaxed);
   depth = new_depth;
 }
 
 // Returns the depth that it was held at.
 int give_up() noexcept {
-  const int held = std::exchange(depth, 0);
+  const int old_depth = std::exchange(depth, 0);
   holder.store({}, std::memory_order_relaxed);
-  // Pairs with the acquires in take and await_turn.
-  now_serving.store(now_serving.load(std::memory_order_relaxed) + 1, std::memory_order_release);
-  return held;
+  held.store(false, std::memory_order_release);  // pairs with the acquire in try_take
+  return old_depth;
 }
 
 bool held_here() noexcept { return holder.load(std::memory_order_relaxed) == pthread_self(); }
@@ -96,10 +105,6 @@ Unlocked::~Unlocked() {
   if (depth_ != 0) take(depth_);
 }
 
-bool lock_contended() noexcept {
-  // Relaxed: a hint, which orders nothing.
-  return next_ticket.load(std::memory_order_relaxed) - now_serving.load(std::memory_order_relaxed) >
-         1;
-}
+bool lock_contended() noexcept { return claimed.load(std::memory_order_relaxed); }
 
 }  // namespace tern::ch3

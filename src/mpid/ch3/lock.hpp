@@ -1,5 +1,5 @@
-// The library lock, which every entry point holds. It guards all of the library's state, is fair
-// and recursive, and costs one branch below MPI_THREAD_MULTIPLE.
+// The library lock, which every entry point holds. It guards all of the library's state, is
+// recursive, starves no thread, and costs one branch below MPI_THREAD_MULTIPLE.
 #pragma once
 
 namespace tern::ch3 {
@@ -50,7 +50,7 @@ class Unlocked {
   int depth_;
 };
 
-// Whether another thread is waiting for the lock.
+// Whether another thread has claimed the next turn.
 bool lock_contended() noexcept;
 
 }  // namespace tern::ch3
