@@ -22,7 +22,7 @@ struct UpToTwice {
 };
 
 struct AnyLength {
-  void operator()(std::byte* to, const std::byte* from) const { std::memcpy(to, from, length); }
+  void operator()(std::byte* to, const std::byte* from) const { copy_bytes(to, from, length); }
   Count length;
 };
 

@@ -49,9 +49,9 @@ class Walk {
 
   [[gnu::always_inline]] static void run(Aint address, Count length, Byte* packed) {
     if constexpr (kPacking) {
-      copy_run(packed, byte_at(address), length);
+      copy_bytes(packed, byte_at(address), length);
     } else {
-      copy_run(byte_at(address), packed, length);
+      copy_bytes(byte_at(address), packed, length);
     }
   }
 
@@ -196,7 +196,7 @@ void Cursor::unpack(const std::byte* from, std::size_t length) noexcept {
 void copy_buffer(const Buffer& from, const Buffer& to, std::size_t length) {
   if (length == 0) return;
   if (from.contiguous() && to.contiguous()) {
-    std::memmove(to.first_byte(), from.first_byte(), length);
+    copy_overlapping(to.first_byte(), from.first_byte(), length);
   } else if (to.contiguous()) {
     Cursor(from).pack(to.first_byte(), length);
   } else if (from.contiguous()) {

@@ -26,7 +26,7 @@ std::optional<Bounds> bounds_of(const Datatype& type, Count count, Aint offset) 
 void pack_stripes(Aint base, Stripes stripes, std::byte* packed) noexcept {
   for (const auto& [offset, length, count, stride] : stripes) {
     if (count == 1) {
-      copy_run(packed, byte_at(base + offset), length);
+      copy_bytes(packed, byte_at(base + offset), length);
     } else {
       copy_strided(packed, length, byte_at(base + offset), stride, length, count);
     }
@@ -37,7 +37,7 @@ void pack_stripes(Aint base, Stripes stripes, std::byte* packed) noexcept {
 void unpack_stripes(Aint base, Stripes stripes, const std::byte* packed) noexcept {
   for (const auto& [offset, length, count, stride] : stripes) {
     if (count == 1) {
-      copy_run(byte_at(base + offset), packed, length);
+      copy_bytes(byte_at(base + offset), packed, length);
     } else {
       copy_strided(byte_at(base + offset), stride, packed, length, length, count);
     }

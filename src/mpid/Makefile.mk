@@ -37,8 +37,14 @@ libcore_la_SOURCES += \
   src/mpid/ch3/census.hpp \
   src/mpid/ch3/context.cpp \
   src/mpid/ch3/context.hpp \
+  src/mpid/ch3/crowding.cpp \
+  src/mpid/ch3/crowding.hpp \
   src/mpid/ch3/device.cpp \
   src/mpid/ch3/device.hpp \
+  src/mpid/ch3/drain.cpp \
+  src/mpid/ch3/drain.hpp \
+  src/mpid/ch3/emit.cpp \
+  src/mpid/ch3/emit.hpp \
   src/mpid/ch3/engine.hpp \
   src/mpid/ch3/explanation.hpp \
   src/mpid/ch3/failure.cpp \
@@ -72,6 +78,7 @@ libcore_la_SOURCES += \
   src/mpid/ch3/peer.hpp \
   src/mpid/ch3/placement.cpp \
   src/mpid/ch3/placement.hpp \
+  src/mpid/ch3/probe.cpp \
   src/mpid/ch3/process.cpp \
   src/mpid/ch3/process.hpp \
   src/mpid/ch3/progress.cpp \

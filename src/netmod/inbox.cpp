@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "util/copy.hpp"
+
 namespace tern::netmod {
 
 bool Inbox::take(std::span<const std::byte> bytes) noexcept {
   while (!bytes.empty()) {
     if (!gap_.empty()) {
       const std::size_t count = std::min(gap_.size(), bytes.size());
-      std::memcpy(gap_.data(), bytes.data(), count);
+      copy_bytes(gap_.data(), bytes.data(), count);
       bytes = bytes.subspan(count);
       filled(count);
       continue;

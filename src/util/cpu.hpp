@@ -49,8 +49,7 @@ inline void prefetch_for_write(const void* address) noexcept {
 #endif
 }
 
-// Whether one socket may have several last-level caches, with slow transfers between them.
-inline bool has_split_caches() noexcept {
+inline bool is_amd() noexcept {
 #if defined(__x86_64__)
   __builtin_cpu_init();
   return __builtin_cpu_is("amd");

@@ -181,7 +181,10 @@ class Conversation {
                   payload.begin());
     }
     std::byte* const place = one_in(2) ? place_packet(*peer_, header, length) : nullptr;
-    if (place == nullptr) return handle_packet(*peer_, header, payload);
+    if (place == nullptr) {
+      handle_packet(*peer_, header, payload);
+      return;
+    }
     ++tally_.placed;
     if (one_in(2)) act_as_user();
     if (one_in(100)) fail_peer(*peer_, "it died while a netmod held a place");

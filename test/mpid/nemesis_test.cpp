@@ -1,10 +1,13 @@
-// The ring, the queue and the poll list, in private memory.
+// The ring, the baton, the queue, the crowd and the poll list, within one process.
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <random>
 #include <thread>
 
+#include "mpid/nemesis/crowd.hpp"
 #include "mpid/nemesis/fastbox.hpp"
 #include "mpid/nemesis/poll_list.hpp"
 #include "mpid/nemesis/queue.hpp"
@@ -31,7 +34,7 @@ TEST(NemesisRing, OldPayloadNeverLooksLikeARecord) {
     std::memset(payload, 0xff, length);
     ASSERT_EQ(reader.peek(), 0U);
     writer.commit({3, 0, i, -i}, length);
-    const auto [header, got, note] = reader.open(reader.peek());
+    const auto [header, got, shuttle] = reader.open(reader.peek());
     ASSERT_TRUE(header.kind == 3 && header.source == i && header.tag == -i);
     ASSERT_TRUE(got.data() == payload && got.size() == length);
     reader.consume(length);
@@ -55,12 +58,29 @@ TEST(NemesisRing, ThreadsSeeEveryRecordWholeAndInOrder) {
   int wrong = 0;
   for (int i = 0; i < kRecords; ++i) {
     while (reader.peek() == 0) std::this_thread::yield();
-    const auto [header, payload, note] = reader.open(reader.peek());
+    const auto [header, payload, shuttle] = reader.open(reader.peek());
     const auto whole = std::count(payload.begin(), payload.end(), static_cast<std::byte>(i));
     wrong += header.source != i || static_cast<std::size_t>(whole) != length_of(i) ? 1 : 0;
     reader.consume(payload.size());
   }
   EXPECT_EQ(wrong, 0);
+}
+
+// The baton holds only the low bits of its place in the ring, which wrap every 4 MiB.
+TEST(NemesisBaton, AMessageKeepsItsPlaceAcrossTheWrap) {
+  BatonLine line{};
+  Baton lower(line, true);
+  Baton higher(line, false);
+  for (const std::uint64_t wrap : {1ULL << 22, 1ULL << 32, 1ULL << 62}) {
+    for (std::uint64_t position = wrap - 2 * kLine; position <= wrap + kLine; position += kLine) {
+      Baton& sender = lower.may_send() ? lower : higher;
+      Baton& receiver = lower.may_send() ? higher : lower;
+      sender.send({5, 0, 0, 0}, nullptr, 0, position);
+      EXPECT_EQ(receiver.peek(position - kLine), 0U);
+      EXPECT_EQ(receiver.header(receiver.peek(position)).kind, 5U);
+      receiver.consume();
+    }
+  }
 }
 
 TEST(NemesisQueue, ThreadsKeepEachSendersOrder) {
@@ -101,6 +121,58 @@ TEST(NemesisQueue, ASenderThatFoundItFullIsWokenOnce) {
     queue.consume(*record, [&](int sender) { woken.push_back(sender); });
   }
   EXPECT_EQ(woken, std::vector{70});
+}
+
+struct Neighbours {
+  int here;
+  int there;
+  bool in_mpi;
+};
+
+// Whether a rank with those neighbours says that it moves.
+bool moves_among(Neighbours neighbours, const std::array<int, 2>& cpus) {
+  const Segment segment(Descriptor(memfd_create("crowd", MFD_ALLOW_SEALING)), 8, 0);
+  Crowd crowd(segment);
+  for (;;) {
+    const int own = crowd.note_cpu();
+    for (int rank = 1; rank <= neighbours.here + neighbours.there; ++rank) {
+      RankState& state = segment.state(rank);
+      state.cpu_plus_one = (rank <= neighbours.here ? own : cpus[0] + cpus[1] - own) + 1;
+      state.noted_at = neighbours.in_mpi ? kNever : 0;
+    }
+    rusage before{};
+    rusage after{};
+    getrusage(RUSAGE_THREAD, &before);
+    if (sched_getcpu() != own) continue;
+    crowd.spread_out({});
+    getrusage(RUSAGE_THREAD, &after);
+    // A move is one switch. With more, the kernel may have moved it too.
+    const bool moved = crowd.cpu_of(0) != own;
+    if (after.ru_nivcsw - before.ru_nivcsw <= (moved ? 1 : 0)) return moved;
+  }
+}
+
+TEST(NemesisCrowd, ARankMovesOnlyToEvenTheCpusOut) {
+  cpu_set_t allowed;
+  ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  if (CPU_COUNT(&allowed) < 2) GTEST_SKIP() << "needs two CPUs";
+  cpu_set_t two{};
+  std::array<int, 2> cpus{};
+  for (int cpu = 0; CPU_COUNT(&two) < 2; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    cpus.at(CPU_COUNT(&two)) = cpu;
+    CPU_SET(cpu, &two);
+  }
+  std::jthread([&] {
+    ASSERT_EQ(sched_setaffinity(0, sizeof two, &two), 0);
+    EXPECT_TRUE(moves_among({1, 0, false}, cpus));
+    EXPECT_TRUE(moves_among({2, 1, true}, cpus));
+    EXPECT_FALSE(moves_among({2, 2, true}, cpus));
+    EXPECT_FALSE(moves_among({5, 1, false}, cpus)) << "they may be blocked";
+    cpu_set_t afterwards;
+    ASSERT_EQ(sched_getaffinity(0, sizeof afterwards, &afterwards), 0);
+    EXPECT_TRUE(CPU_EQUAL(&afterwards, &two));
+  }).join();
 }
 
 struct QuietNetmod final : netmod::Netmod {

@@ -112,8 +112,8 @@ class Collectives(ReportCase):
         self.assertAlmostEqual(found["reduce"][1] / size, 2 + 2 / 3, 1)
 
     def test_single_copy(self):
-        report = self.report(2, "collectives", "blocking", 1, MIB, TERN_CMA="on", **BOARDS)
-        self.assertEqual(self.on("cross-memory attach", report)["alltoall"], (2, 2 * MIB))
+        report = self.report(3, "collectives", "blocking", 1, MIB, TERN_CMA="on", **BOARDS)
+        self.assertEqual(self.on("cross-memory attach", report)["alltoall"], (6, 6 * MIB))
 
     def test_two_levels(self):
         report = self.report(4, "collectives", "blocking", 1, 24, TERN_VIRTUAL_NODES="2", **BOARDS)

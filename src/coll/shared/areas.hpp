@@ -7,11 +7,11 @@
 
 #include "coll/shared/memory_log.hpp"
 #include "mpid/ch3/process.hpp"
+#include "mpid/nemesis/shuttle.hpp"
 
 namespace tern::coll {
 
-// Words with different writers lie this far apart, since processors fetch lines in pairs.
-constexpr std::size_t kApart = 128;
+using nemesis::kApart;
 
 struct Area {
   static constexpr std::size_t kSlots = 64;
@@ -22,7 +22,13 @@ struct Area {
   struct alignas(kApart) Slot {
     std::atomic<std::uint64_t> round;
     std::uint64_t signature;
-    std::byte payload[kSlotBytes];
+    union {
+      std::byte payload[kSlotBytes];
+      struct {
+        nemesis::Pointer place;  // in the bulk memory, or a shuttle
+        bool is_shuttle;
+      } longer;
+    };
   };
 
   // A post of at most eight bytes in a group of two. `stamp` is written last.

@@ -1,6 +1,7 @@
 #include "coll/shared/board.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "mpid/ch3/explanation.hpp"
 
@@ -30,14 +31,29 @@ Board::~Board() {
   retire_area(own_area_, size_ - 1);
 }
 
-void Board::claim_cell(Round round, std::size_t bytes) {
-  // There are no more cells than slots, so this frees the round's slot too.
+std::byte* Board::claim_longer(Round round, std::size_t room) {
+  std::byte* const shuttle = size_ == 2 ? ch3::take_shuttle(*others_[0]) : nullptr;
+  std::byte* const payload = shuttle != nullptr ? shuttle : claim_cell(round, room);
+  auto& longer = slot(rank_, round).longer;
+  longer.place.aim_at(payload);
+  longer.is_shuttle = shuttle != nullptr;
+  return payload;
+}
+
+void Board::keep_shuttle(Round round) noexcept {
+  const auto& longer = slot(1 - rank_, round).longer;
+  if (longer.is_shuttle) ch3::keep_shuttle(*others_[0], longer.place.target());
+}
+
+std::byte* Board::claim_cell(Round round, std::size_t room) {
+  const std::size_t bytes = std::bit_ceil(std::max(room, Area::kBulkBytes / Area::kSlots));
   const Round cells = Area::kBulkBytes >> std::countr_zero(bytes);
   Round needed = round > cells ? round - cells : 0;
   if (bytes != cell_bytes_) needed = std::max(needed, last_in_cell_);
   if (needed > all_passed_) await_passed(needed);
   cell_bytes_ = bytes;
   last_in_cell_ = round;
+  return areas_[rank_]->bulk + round * bytes % Area::kBulkBytes;
 }
 
 void Board::await_passed(Round round) {
@@ -50,7 +66,7 @@ void Board::await_passed(Round round) {
     return least;
   };
   const auto ready = [&] { return slowest() >= round; };
-  if (!spin(ready)) {
+  if (!spin(ready, kEveryone, round)) {
     made_progress_ = true;
     ch3::wait_until(ready, [&](ch3::Explanation& why) {
       for (int member = 0; member < size_; ++member) {
@@ -59,6 +75,19 @@ void Board::await_passed(Round round) {
     });
   }
   all_passed_ = slowest();
+}
+
+bool Board::neighbour_can_move(int awaited, Round round) const noexcept {
+  const bool all_post = has_posted(rank_, round);
+  for (int member = 0; member < size_; ++member) {
+    if (member == rank_ || !ch3::shares_cpu(peer(member))) continue;
+    // Relaxed: this only chooses how to wait.
+    const Round passed = areas_[member]->passed.load(std::memory_order_relaxed);
+    if (member == awaited || passed != passed_ || (all_post && !has_posted(member, round))) {
+      return true;
+    }
+  }
+  return false;
 }
 
 const Area::Note* Board::note_in(int member, Round round) const noexcept {

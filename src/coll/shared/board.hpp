@@ -7,13 +7,13 @@
 // One thread uses a board at a time, as MPI demands of a communicator's collectives.
 #pragma once
 
-#include <bit>
 #include <cstring>
 #include <span>
 
 #include "coll/grouping.hpp"
 #include "coll/shared/areas.hpp"
 #include "comm/comm.hpp"
+#include "mpid/ch3/crowding.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/shared_arena.hpp"
 #include "util/cpu.hpp"
@@ -26,7 +26,7 @@ using Signature = std::uint64_t;  // never 0
 class Board {
  public:
   // A round's `room` is a bound on its payloads, which its writers and readers agree on.
-  static constexpr std::size_t kMostRoom = 32 << 10;
+  static constexpr std::size_t kMostRoom = nemesis::kLongestFragment;
   // Rounds that can always be in flight.
   static constexpr Round kLeastDepth = Area::kBulkBytes / kMostRoom;
   static constexpr std::size_t kNoteBytes = sizeof(Area::Note::payload);
@@ -50,18 +50,17 @@ class Board {
 
   [[nodiscard]] std::byte* payload(int member, Round round, std::size_t room) const noexcept {
     if (room <= Area::kSlotBytes) return slot(member, round).payload;
-    return areas_[member]->bulk + round * cell_bytes(room) % Area::kBulkBytes;
+    return slot(member, round).longer.place.target();
   }
 
-  // Waits until this member's payload for the round may be written, and gives it.
+  // Waits until this member's payload for the round may be written, and gives it. In a group of
+  // two, the payload is the other's once it is posted.
   std::byte* claim(Round round, std::size_t room) {
-    if (room > Area::kSlotBytes) {
-      claim_cell(round, cell_bytes(room));
-    } else if (round > all_passed_ + Area::kSlots) [[unlikely]] {
+    if (round > all_passed_ + Area::kSlots) [[unlikely]] {
       // More than is needed, so that a writer that runs ahead does not look again every round.
       await_passed(round - Area::kSlots / 2);
     }
-    return payload(rank_, round, room);
+    return room <= Area::kSlotBytes ? slot(rank_, round).payload : claim_longer(round, room);
   }
 
   void post(Round round, Signature signature) noexcept {
@@ -73,7 +72,8 @@ class Board {
 
   // Waits for a member's post.
   Signature await(int member, Round round) {
-    if (spin([&] { return has_posted(member, round); })) return slot(member, round).signature;
+    if (spin([&] { return has_posted(member, round); }, member, round))
+      return slot(member, round).signature;
     return await_slowly(member, round);
   }
 
@@ -82,6 +82,11 @@ class Board {
     // Pairs with the acquire in await_passed().
     areas_[rank_]->passed.store(round, std::memory_order_release);
     notify_others();
+  }
+  // For a round in which this member has read the others' payloads.
+  void pass_read(Round round, std::size_t room) noexcept {
+    if (room > Area::kSlotBytes && size_ == 2) keep_shuttle(round);
+    pass(round);
   }
   // For a caller that can tell from the posts it has seen; it saves looking.
   void know_all_passed(Round round) noexcept { all_passed_ = std::max(all_passed_, round); }
@@ -98,7 +103,8 @@ class Board {
     own_note().stamp.store(stamp, std::memory_order_release);  // pairs with the acquires below
     ch3::notify(*others_[0]);
     const Area::Note& theirs = notes(1 - rank_)[notes_written_++ % 2];
-    if (spin([&] { return theirs.stamp.load(std::memory_order_acquire) == stamp; })) {
+    if (spin([&] { return theirs.stamp.load(std::memory_order_acquire) == stamp; }, 1 - rank_,
+             round())) {
       return {signature, theirs.payload};
     }
     const Signature other = await_slowly(1 - rank_, round());
@@ -116,13 +122,10 @@ class Board {
   std::uint64_t single_copies = 0;
 
  private:
+  static constexpr int kEveryone = -1;
   static constexpr int kNoteSignatureBits = 16;
   // A few microseconds, during which no message moves and no other thread enters the library.
   static constexpr int kSpins = 128;
-
-  static std::size_t cell_bytes(std::size_t room) noexcept {
-    return std::bit_ceil(std::max(room, Area::kBulkBytes / Area::kSlots));
-  }
 
   [[nodiscard]] Area::Slot& slot(int member, Round round) const noexcept {
     return areas_[member]->slots[round % Area::kSlots];
@@ -133,10 +136,13 @@ class Board {
   }
   [[nodiscard]] const Area::Note* note_in(int member, Round round) const noexcept;
 
+  // Whether a yield would give the CPU to a member that is not waiting for the same as this one.
+  [[nodiscard]] bool neighbour_can_move(int awaited, Round round) const noexcept;
+
   template <class Ready>
-  static bool spin(const Ready& ready) noexcept {
+  bool spin(const Ready& ready, int awaited, Round round) const noexcept {
     if (ready()) return true;
-    if (ch3::crowded()) return false;
+    if (ch3::crowded() && neighbour_can_move(awaited, round)) return false;
     for (int spins = 0; spins < kSpins; ++spins) {
       spin_pause();
       if (ready()) return true;
@@ -148,7 +154,9 @@ class Board {
     for (int other = 0; other < size_ - 1; ++other) ch3::notify(*others_[other]);
   }
 
-  void claim_cell(Round round, std::size_t bytes);
+  std::byte* claim_longer(Round round, std::size_t room);
+  std::byte* claim_cell(Round round, std::size_t room);
+  void keep_shuttle(Round round) noexcept;
   void await_passed(Round round);
   Signature await_slowly(int member, Round round);
 

@@ -23,7 +23,7 @@ std::optional<std::size_t> reduced_between(const Board& board, const Call& call,
                                            int reader) noexcept;
 
 constexpr int kKindBits = 8;
-constexpr std::size_t kLine = 64;
+using nemesis::kLine;
 // Rounds that a member posts before it reads the first of them.
 constexpr Round kAhead = Board::kLeastDepth / 2;
 
@@ -61,9 +61,8 @@ struct Piece {
 struct Pieces {
   // Several pieces where that lets the reader start before the writer has finished.
   static Pieces of(std::size_t total, std::size_t longest, std::size_t unit = 1) noexcept {
-    constexpr std::size_t kShortest = 4096;
-    if (total <= std::min(longest, kShortest)) return {total, total, 1};
-    const std::size_t wanted = std::min(longest, std::max(kShortest, std::bit_floor(total / 4)));
+    const std::size_t wanted = std::min(longest, nemesis::fragment_for(total));
+    if (total <= wanted) return {total, total, 1};
     const std::size_t each = wanted - wanted % unit;
     return {total, each, (total + each - 1) / each};
   }
@@ -94,7 +93,7 @@ class Posts {
 };
 
 // Rounds in which everyone posts and reads everyone. For each it calls write(index, payload); then
-// meanwhile(index, payload), for work that needs no one else; and then read(index, posts).
+// meanwhile(index), for work that needs no one else; and then read(index, posts).
 template <class Write, class Meanwhile, class Read>
 int exchange(Board& board, Signature signature, std::size_t rounds, Round ahead, std::size_t room,
              const Write& write, const Meanwhile& meanwhile, const Read& read) {
@@ -104,7 +103,7 @@ int exchange(Board& board, Signature signature, std::size_t rounds, Round ahead,
     // The line is the other's to take at any time, so this member's own copy stays here.
     alignas(8) std::byte own[Board::kNoteBytes] = {};
     write(0, own);
-    meanwhile(0, own);
+    meanwhile(0);
     std::memcpy(board.own_note().payload, own, sizeof own);
     const Board::Reply reply = board.swap_notes(signature);
     if (reply.signature == signature) [[likely]] {
@@ -117,16 +116,15 @@ int exchange(Board& board, Signature signature, std::size_t rounds, Round ahead,
   }
   for (std::size_t index = 0, posted = 0; index < rounds && error == MPI_SUCCESS; ++index) {
     for (; posted < std::min(rounds, index + ahead); ++posted) {
-      std::byte* payload = board.claim(first + posted, room);
-      write(posted, payload);
+      write(posted, board.claim(first + posted, room));
       board.post(first + posted, signature);
-      meanwhile(posted, payload);
+      meanwhile(posted);
     }
     error = await_all(board, first + index, signature);
     if (error != MPI_SUCCESS) break;
     board.know_all_passed(first + std::max(index + 1, ahead) - ahead - 1);
     read(index, Posts(board, first + index, room));
-    board.pass(first + index);
+    board.pass_read(first + index, room);
   }
   // Everyone has seen the mismatch in the first round, but each may have posted further.
   if (error != MPI_SUCCESS) board.pass(first + kAhead);

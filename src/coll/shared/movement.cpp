@@ -18,7 +18,7 @@ namespace {
 void pack(const Buffer& from, Piece piece, std::byte* to) {
   if (piece.length == 0) return;
   if (from.contiguous()) [[likely]] {
-    std::memcpy(to, from.first_byte() + piece.start, piece.length);
+    copy_bytes(to, from.first_byte() + piece.start, piece.length);
   } else {
     cursor_at(from, piece.start).pack(to, piece.length);
   }
@@ -27,9 +27,18 @@ void pack(const Buffer& from, Piece piece, std::byte* to) {
 void unpack(const std::byte* from, const Buffer& to, Piece piece) {
   if (piece.length == 0) return;
   if (to.contiguous()) [[likely]] {
-    std::memcpy(to.first_byte() + piece.start, from, piece.length);
+    copy_bytes(to.first_byte() + piece.start, from, piece.length);
   } else {
     cursor_at(to, piece.start).unpack(from, piece.length);
+  }
+}
+
+// A member's block for itself: piece by piece while that is in the cache, if it can.
+void copy_own(const Buffer& from, const Buffer& to, const Pieces& pieces, std::size_t index) {
+  if (from.contiguous()) [[likely]] {
+    unpack(from.first_byte() + pieces[index].start, to, pieces[index]);
+  } else if (index == 0) {
+    copy_buffer(from, to, pieces.total);
   }
 }
 
@@ -48,8 +57,11 @@ struct BlockLength {
   int error;
 };
 
-// From this length the kernel's single copy beats two through the board, even on a shared cache.
-constexpr std::size_t kSingleCopyBytes = 512 << 10;
+// Among more than two, the board's pieces are short and there are no shuttles, so for long blocks
+// the kernel's single copy is quicker.
+bool single_copy_pays(int members, std::size_t bytes) noexcept {
+  return members > 2 && bytes >= Board::kMostRoom && bytes * (members - 1) >= 192 << 10;
+}
 
 // One round that gives every member's word to all. Gives an error code.
 int share_words(Board& board, Signature signature, std::uint64_t own, std::uint64_t* words) {
@@ -64,7 +76,7 @@ int share_words(Board& board, Signature signature, std::uint64_t own, std::uint6
       });
 }
 
-// An allgather or all-to-all in which each member reads the others' send buffers. Gives an error
+// An all-to-all in which each member reads the others' send buffers. Gives an error
 // code, or on every member nothing if one of them could not do it.
 [[gnu::noinline]] std::optional<int> by_single_copy(Board& board, const Call& call,
                                                     std::size_t bytes) {
@@ -79,16 +91,14 @@ int share_words(Board& board, Signature signature, std::uint64_t own, std::uint6
   if (error != MPI_SUCCESS) return error;
   if (!none_is_zero()) return std::nullopt;
 
-  const std::size_t offset = call.kind == Kind::alltoall ? board.rank() * bytes : 0;
+  const std::size_t offset = board.rank() * bytes;
   bool succeeded = true;
   for (int turn = 1; turn < board.size() && succeeded; ++turn) {
     const int member = (board.rank() + turn) % board.size();
     succeeded = ch3::read_memory(board.peer(member), words[member] + offset,
                                  {call.receive.at(member).first_byte(), bytes});
   }
-  if (!call.in_place) {
-    unpack(call.send.first_byte() + offset, call.receive.at(board.rank()), {0, bytes});
-  }
+  unpack(call.send.first_byte() + offset, call.receive.at(board.rank()), {0, bytes});
   // This round also keeps each send buffer until everyone has read it.
   share_words(board, signature, succeeded ? 1 : 0, words);
   board.may_read_memory = none_is_zero();
@@ -126,26 +136,19 @@ int bcast(Board& board, const Buffer& buffer, int root) {
   for (std::size_t index = 0; index < pieces.count; ++index) {
     if (index != 0) board.await(root, first + index);
     unpack(board.payload(root, first + index, pieces.each), buffer, wanted[index]);
-    board.pass(first + index);
+    board.pass_read(first + index, pieces.each);
   }
   return theirs == ours ? MPI_SUCCESS : mismatch(board, root, theirs, ours);
 }
 
 int allgather(Board& board, const Call& call) {
   const BlockLength block(board, call);
-  // With more readers, one copy to the board serves them all.
-  if (block.bytes >= kSingleCopyBytes && board.size() == 2 && board.may_read_memory) {
-    if (const auto error = by_single_copy(board, call, block.bytes)) return block.or_else(*error);
-  }
   const Pieces pieces = Pieces::of(block.bytes, Board::kMostRoom);
   return block.or_else(exchange(
       board, sign(Kind::allgather, block.bytes), pieces.count, kAhead, pieces.each,
       [&](std::size_t index, std::byte* payload) { pack(call.send, pieces[index], payload); },
-      [&](std::size_t index, const std::byte* payload) {
-        if (call.in_place) return;
-        const Piece piece = pieces[index];
-        unpack(call.send.contiguous() ? call.send.first_byte() + piece.start : payload,
-               call.receive.at(board.rank()), piece);
+      [&](std::size_t index) {
+        if (!call.in_place) copy_own(call.send, call.receive.at(board.rank()), pieces, index);
       },
       [&](std::size_t index, const auto& posts) {
         for (int member = 0; member < board.size(); ++member) {
@@ -157,7 +160,7 @@ int allgather(Board& board, const Call& call) {
 // A post has a piece for each of the others, in rank order.
 int alltoall(Board& board, const Call& call) {
   const BlockLength block(board, call);
-  if (block.bytes >= kSingleCopyBytes && !call.in_place && board.may_read_memory) {
+  if (single_copy_pays(board.size(), block.bytes) && !call.in_place && board.may_read_memory) {
     if (const auto error = by_single_copy(board, call, block.bytes)) return block.or_else(*error);
   }
   const int self = board.rank();
@@ -174,14 +177,8 @@ int alltoall(Board& board, const Call& call) {
             pack(call.send.at(member), pieces[index], payload + place(self, member));
         }
       },
-      [&](std::size_t index, const std::byte* /*payload*/) {
-        if (call.in_place) return;
-        const Buffer own = call.send.at(self);
-        if (own.contiguous()) {
-          unpack(own.first_byte() + pieces[index].start, call.receive.at(self), pieces[index]);
-        } else if (index == 0) {
-          copy_buffer(own, call.receive.at(self), block.bytes);
-        }
+      [&](std::size_t index) {
+        if (!call.in_place) copy_own(call.send.at(self), call.receive.at(self), pieces, index);
       },
       [&](std::size_t index, const auto& posts) {
         for (int member = 0; member < board.size(); ++member) {

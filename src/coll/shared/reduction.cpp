@@ -55,7 +55,7 @@ class Reduction {
   }
 
   void write(Piece piece, std::byte* payload) const noexcept {
-    if (piece.length != 0) std::memcpy(payload, in_ + piece.start, piece.length);
+    if (piece.length != 0) copy_overlapping(payload, in_ + piece.start, piece.length);
   }
 
   int everywhere();
@@ -98,7 +98,7 @@ int Reduction::by_slices(bool wants_result) {
           return member == self ? in_ + slice.start : posts(member) + self * each;
         },
         result, slice.length);
-    if (wants_result) std::memcpy(out_ + slice.start, result, slice.length);
+    if (wants_result) copy_bytes(out_ + slice.start, result, slice.length);
   };
   return exchange(
       board_, signature_, stripes + ahead, ahead, room,
@@ -114,7 +114,7 @@ int Reduction::by_slices(bool wants_result) {
         for (int member = 0; member < board_.size(); ++member) {
           if (member == self) continue;
           const Piece slice = slices[(index - ahead) * members + member];
-          std::memcpy(out_ + slice.start, posts(member) + member * each, slice.length);
+          copy_bytes(out_ + slice.start, posts(member) + member * each, slice.length);
         }
       });
 }
@@ -136,14 +136,17 @@ int Reduction::to_root(int root) {
   int error = MPI_SUCCESS;
   for (std::size_t index = 0; index < pieces.count; ++index) {
     const Round round = board_.round();
-    std::byte* payload = board_.claim(round, pieces.each);
-    if (!is_root || (in_ == out_ && board_.size() > 2)) write(pieces[index], payload);
+    const bool writes = !is_root || (in_ == out_ && board_.size() > 2);
+    std::byte* payload = board_.claim(round, writes ? pieces.each : 0);
+    if (writes) write(pieces[index], payload);
     board_.post(round, signature_);
-    if (is_root) {
-      error = await_all(board_, round, signature_);
-      if (error == MPI_SUCCESS) fold_posts(Posts(board_, round, pieces.each), pieces[index]);
+    if (is_root) error = await_all(board_, round, signature_);
+    if (!is_root || error != MPI_SUCCESS) {
+      board_.pass(round);
+      continue;
     }
-    board_.pass(round);
+    fold_posts(Posts(board_, round, pieces.each), pieces[index]);
+    board_.pass_read(round, pieces.each);
   }
   return error;
 }

@@ -3,6 +3,7 @@
 #include "coll/shared/collectives.hpp"
 #include "coll/shared/exchange.hpp"
 #include "coll/tags.hpp"
+#include "mpid/ch3/records.hpp"
 
 namespace tern::coll::shared {
 namespace {
@@ -45,8 +46,7 @@ int run_and_report(Board& board, const Call& call) {
   const ch3::MemoryKind own_destination = ch3::memory_kind_of(call.receive.first_byte());
   for (int member = 0; member < board.size(); ++member) {
     if (member == board.rank()) continue;
-    transfer.peer_job = board.peer(member).name.job;
-    transfer.peer_rank = static_cast<int>(board.peer(member).name.rank);
+    ch3::name_peer(transfer, board.peer(member));
     transfer.rank = board.rank_in_comm(member);
     if (const auto bytes = bytes_between(board, call, board.rank(), member)) {
       transfer.sent = true;

@@ -8,7 +8,7 @@ namespace {
 void copy_runs(std::byte* to, Aint to_stride, const std::byte* from, Aint from_stride, Count length,
                Count count) noexcept {
   if (count == 1) {
-    copy_run(to, from, length);
+    copy_bytes(to, from, length);
   } else if (count > 1) {
     copy_strided(to, to_stride, from, from_stride, length, count);
   }
@@ -57,7 +57,7 @@ Count gather(std::span<const Piece> pieces, const std::byte* block, Count valid,
     if (whole == piece.count) continue;
     const Count cut = piece.offset + whole * piece.stride;
     if (cut >= valid) return done;
-    copy_run(packed + done, block + cut, valid - cut);
+    copy_bytes(packed + done, block + cut, valid - cut);
     return done + valid - cut;
   }
   return done;

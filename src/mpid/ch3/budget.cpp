@@ -32,11 +32,15 @@ bool may_send_eagerly(Peer& peer) noexcept {
   return allowance.any();
 }
 
+bool overfills_budget(const Peer& peer) noexcept {
+  return engine().unexpected_charge > engine().tuning.unexpected_limit &&
+         peer.unexpected_eager != 0;
+}
+
 std::int64_t grant_for(Peer& peer) noexcept {
   Engine& all = engine();
   const std::int64_t budget = all.tuning.unexpected_limit;
-  // A peer whose messages are all being received is not made to suffer for the others.
-  if (all.unexpected_charge > budget) return peer.unexpected_eager != 0 ? 0 : kSmallestGrant;
+  if (all.unexpected_charge > budget) return overfills_budget(peer) ? 0 : kSmallestGrant;
   if (!std::exchange(peer.ever_asked, true)) ++all.asking_peers;
   return std::clamp(budget / (kGrantsInBudget * all.asking_peers), kSmallestGrant, kLargestGrant);
 }

@@ -39,6 +39,10 @@ Allowance first_allowance(bool own_job) noexcept;
 // Whether an eager message may go to that peer now. If not, an answer is awaited.
 bool may_send_eagerly(Peer& peer) noexcept;
 
+// Whether this process is over its budget and holds messages from that peer. One whose messages are
+// all being received is not made to suffer for the others.
+bool overfills_budget(const Peer& peer) noexcept;
+
 // How much more eager data that peer may send; zero is a refusal.
 std::int64_t grant_for(Peer& peer) noexcept;
 

@@ -1,6 +1,7 @@
 #include "mpid/ch3/burst.hpp"
 
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/inbound.hpp"
 
 namespace tern::ch3 {
 
@@ -9,7 +10,7 @@ using nemesis::RingReader;
 bool receive_burst(Peer& sender) noexcept {
   RingReader ring = sender.inlet.ring;  // a copy, which stores to payloads cannot alias
   std::uint32_t word = ring.peek();
-  if (word == 0 || sender.failed() || sender.arriving_bytes != 0) return false;
+  if (word == 0 || sender.failed() || sender.mid_message()) return false;
   const MailboxId target = ring.short_header()->target;
   Mailbox* const mailbox = engine().mailboxes.find(target);
   if (mailbox == nullptr) return false;
@@ -27,13 +28,16 @@ bool receive_burst(Peer& sender) noexcept {
         length > receive.payload.remaining()) {
       return false;
     }
+    if (receive.packet.source != message.source && !is_possible_source(*receive.context, message)) {
+      return false;
+    }
     if (taken++ != 0) ring.prefetch(length);
     receive.outcome.source = message.source;
     receive.outcome.tag = message.tag;
     receive.outcome.bytes = length;
     receive.finish_plainly();
-    nemesis::copy_bytes(receive.payload.next_byte(),
-                        reinterpret_cast<const std::byte*>(&message + 1), length);
+    copy_bytes(receive.payload.next_byte(), reinterpret_cast<const std::byte*>(&message + 1),
+               length);
     freed_space |= ring.consume(length);
     return true;
   });

@@ -1,5 +1,6 @@
 #include "mpid/ch3/census.hpp"
 
+#include "mpid/ch3/drain.hpp"
 #include "mpid/ch3/engine.hpp"
 
 namespace tern::ch3 {
@@ -49,15 +50,9 @@ void add_fastbox(Unseen& total, Census& census, std::int64_t mailbox,
 }
 
 void add_promoted(Unseen& total, std::int64_t mailbox, const Header& promotion) {
-  Engine& all = engine();
-  const int own_rank = all.segment.own_rank();
-  Peer& sender = all.own_job->peer(all.placement.ranks_on_own_host()[promotion.source]);
-  const nemesis::RingReader ring(all.segment.ring(own_rank, promotion.target).data(),
-                                 all.segment.ring_capacity());
-  // The baton lies in the ring from the lower rank.
-  add_fastbox(
-      total, sender.census, mailbox, ring,
-      sender.host_rank < own_rank ? nemesis::Baton(ring.baton_line(), false) : sender.baton);
+  Peer& sender = peer_in_segment(promotion.source);
+  const Fastbox promoted = promoted_fastbox(sender, promotion.target);
+  add_fastbox(total, sender.census, mailbox, promoted.ring, promoted.baton);
 }
 
 }  // namespace

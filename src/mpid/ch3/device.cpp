@@ -66,7 +66,7 @@ void close_at_exit() {
 
 Tuning::Tuning()
     : direct_limit(std::min<std::size_t>(
-          {kShortestFragment, static_cast<std::size_t>(settings().eager_limit),
+          {nemesis::kShortestFragment, static_cast<std::size_t>(settings().eager_limit),
            nemesis::ring_capacity_for(INT_MAX) / nemesis::kFragmentsPerLap})),
       eager_limit(settings().eager_limit),
       net_eager_limit(settings().net_eager_limit),

@@ -1,6 +1,5 @@
 #include "mpid/ch3/inbound.hpp"
 
-#include "mpid/ch3/burst.hpp"
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/outbound.hpp"
@@ -12,13 +11,7 @@ namespace {
 
 using Stage = Request::Stage;
 
-// One busy sender must not keep a pass from the others.
-constexpr int kRecordsPerPass = 64;
 constexpr std::uint64_t kLongestMessage = std::uint64_t{1} << 48;
-
-[[gnu::cold]] void reject(Peer& sender) noexcept {
-  fail_peer(sender, "it sent a malformed packet");
-}
 
 [[gnu::cold]] int truncation(const Header& message, std::size_t bytes, std::size_t room) noexcept {
   return record_error(
@@ -96,8 +89,8 @@ void end_eager(Peer& sender) noexcept {
 
 void continue_eager(Peer& sender, Bytes payload) noexcept {
   if (Arrival* const message = sender.arriving_unexpected) {
-    nemesis::copy_bytes(message->data() + message->terms.bytes - sender.arriving_bytes,
-                        payload.data(), payload.size());
+    copy_bytes(message->data() + message->terms.bytes - sender.arriving_bytes, payload.data(),
+               payload.size());
   } else {
     sender.arriving_receive->payload.write(payload);
   }
@@ -115,11 +108,9 @@ void handle_offer(Peer& sender, const Header& header, const Terms& terms) noexce
   add_unexpected(*mailbox, Arrival::make(sender, header, terms));
 }
 
-bool mid_message(const Peer& sender) noexcept { return sender.arriving_bytes != 0; }
-
 // False if the packet makes no sense.
 bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
-  if (mid_message(sender)) {
+  if (sender.mid_message()) {
     if (packet_of(header) != kEagerMore || payload.size() > sender.arriving_bytes) return false;
     continue_eager(sender, payload);
     return true;
@@ -163,19 +154,28 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
 [[gnu::noinline]] void keep_unexpected(Mailbox& mailbox, Peer& sender, const Header& header,
                                        Bytes payload) noexcept {
   Arrival& message = Arrival::make(sender, header, {.bytes = payload.size()});
-  nemesis::copy_bytes(message.data(), payload.data(), payload.size());
+  copy_bytes(message.data(), payload.data(), payload.size());
   add_unexpected(mailbox, message);
 }
 
-// Says whether the packet ended a long message, or the last receive of its mailbox.
-[[gnu::always_inline]] inline bool handle(Peer& sender, const Header& header,
-                                          Bytes payload) noexcept {
+}  // namespace
+
+void reject(Peer& sender) noexcept { fail_peer(sender, "it sent a malformed packet"); }
+
+void reject(Mailbox& mailbox, Arrival& message) noexcept {
+  const Ref<Peer> sender = message.sender;
+  mailbox.unexpected.remove(message);
+  message.discard();
+  fail_peer(*sender, "it sent a message in the name of an impossible rank");
+}
+
+bool handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
   if (sender.failed()) [[unlikely]] {
     return false;
   }
-  if (packet_of(header) != kEager || mid_message(sender)) {
+  if (packet_of(header) != kEager || sender.mid_message()) {
     if (!handle_other_packet(sender, header, payload)) reject(sender);
-    return packet_of(header) == kEagerMore && !mid_message(sender);
+    return packet_of(header) == kEagerMore && !sender.mid_message();
   }
   Mailbox* const mailbox = engine().mailboxes.find(header.target);
   if (mailbox == nullptr) [[unlikely]] {
@@ -193,77 +193,8 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
   return sated;
 }
 
-void drain_inlet(Peer& sender) noexcept {
-  if (receive_burst(sender)) return;
-  nemesis::Inlet& inlet = sender.inlet;
-  for (int records = 0; records < kRecordsPerPass; ++records) {
-    const nemesis::Inlet::Next next = inlet.peek();
-    if (!next) return;
-    const nemesis::RingReader::Record record = inlet.open(next);
-    if (!inlet.plausible(record)) [[unlikely]] {
-      reject(sender);
-      return inlet.consume(next, {});
-    }
-    if (records != 0) inlet.ring.prefetch(record.payload.size());
-    const bool sated = handle(sender, record.header, record.payload);
-    inlet.consume(next, record);
-    // The next line may be in the sender's cache, and the caller can return without it.
-    if (sated || (next.in_baton && receive_burst(sender))) return;
-  }
-}
-
-void adopt_ring(Peer& sender, std::uint32_t index) noexcept {
-  Engine& all = engine();
-  const std::span<std::byte> memory = all.segment.ring(all.segment.own_rank(), index);
-  nemesis::prefault(memory);
-  sender.inlet = {{memory.data(), all.segment.ring_capacity()},
-                  {all.segment, all.doorbell, sender.host_rank},
-                  &sender.baton,
-                  &sender.outlet.shuttles};
-  if (sender.host_rank < all.segment.own_rank()) {
-    sender.baton = nemesis::Baton(sender.inlet.ring.baton_line(), false);
-  }
-  all.inlets.add(sender);
-}
-
-[[gnu::noinline]] void drain_queue() noexcept {
-  Engine& all = engine();
-  for (int records = 0; records < kRecordsPerPass; ++records) {
-    nemesis::QueueRecord* const record = all.queue.peek();
-    if (record == nullptr) return;
-    Peer& sender = all.own_job->peer(all.placement.ranks_on_own_host()[record->sender]);
-    if (record->header.kind == nemesis::kPromotion) {
-      adopt_ring(sender, record->header.target);
-    } else {
-      handle_packet(sender, record->header, {record->payload(), record->length});
-    }
-    all.queue.consume(*record,
-                      [&](int rank) { nemesis::Waker(all.segment, all.doorbell, rank).notify(); });
-  }
-}
-
-}  // namespace
-
-bool poll_shared_memory() noexcept {
-  const HandlingPackets handling;
-  const bool queued = engine().queue.peek() != nullptr;
-  if (queued) drain_queue();
-  return engine().inlets.poll(drain_inlet) || queued;
-}
-
-void drain_inlet_fully(Peer& peer) noexcept {
-  const HandlingPackets handling;
-  while (peer.inlet.ring.attached() && !peer.failed() && peer.inlet.peek()) {
-    drain_inlet(peer);
-  }
-}
-
-void handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
-  handle(sender, header, payload);
-}
-
 std::byte* place_packet(Peer& sender, const Header& header, std::size_t length) noexcept {
-  if (sender.failed() || mid_message(sender) || length == 0) return nullptr;
+  if (sender.failed() || sender.mid_message() || length == 0) return nullptr;
   const auto fits = [&](const Request* receive) {
     return receive != nullptr && receive->payload.contiguous() &&
            length <= receive->payload.remaining();

@@ -2,7 +2,7 @@
 // Every length and index in a packet is checked, and a peer that breaks the protocol is failed.
 #pragma once
 
-#include "mpid/ch3/arrival.hpp"
+#include "mpid/ch3/mailbox.hpp"
 
 namespace tern::ch3 {
 
@@ -11,11 +11,23 @@ inline bool is_possible_source(const Context& context, const Header& message) no
   return static_cast<unsigned>(message.source) < static_cast<unsigned>(context.peer_count());
 }
 
-// Handles what is waiting in the receive queue and the fastboxes; says whether anything was.
-bool poll_shared_memory() noexcept;
-void drain_inlet_fully(Peer& peer) noexcept;
+// Fail the sender of a malformed packet, or of an unexpected message with an impossible source.
+[[gnu::cold]] void reject(Peer& sender) noexcept;
+[[gnu::cold]] void reject(Mailbox& mailbox, Arrival& message) noexcept;
 
-void handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept;
+// A mailbox receives before it knows its communicator's size, so a source is checked only now.
+[[gnu::always_inline]] inline Arrival* find_unexpected(Context& context, int source,
+                                                       int tag) noexcept {
+  for (;;) {
+    Arrival* const message = context.mailbox().unexpected.find(source, tag);
+    if (message == nullptr || source != MPI_ANY_SOURCE) return message;
+    if (is_possible_source(context, message->header)) return message;
+    reject(context.mailbox(), *message);
+  }
+}
+
+// Says whether the packet ended a long message, or the last receive of its mailbox.
+bool handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept;
 
 // Where a netmod may put a payload that has yet to arrive, or null. If not null, it calls
 // finish_placed_packet in place of handle_packet.

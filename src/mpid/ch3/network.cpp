@@ -4,6 +4,7 @@
 #include <bit>
 #include <optional>
 
+#include "mpid/ch3/drain.hpp"
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/inbound.hpp"

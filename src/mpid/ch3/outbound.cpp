@@ -1,7 +1,6 @@
 #include "mpid/ch3/outbound.hpp"
 
-#include <bit>
-
+#include "mpid/ch3/emit.hpp"
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/inbound.hpp"
@@ -10,117 +9,18 @@ namespace tern::ch3 {
 namespace {
 
 using Stage = Request::Stage;
-using Stores = nemesis::Outlet::Stores;
-
-constexpr std::size_t kFragmentsPerMessage = 4;
-constexpr std::size_t kLongestFragment = 32768;
-
-// Rendezvous data goes to a netmod in pieces, few at a time, so that replies can pass it.
-constexpr std::size_t kContiguousPiece = std::size_t{4} << 20;
-constexpr std::size_t kPackedPiece = std::size_t{64} << 10;
-constexpr int kMostPiecesInNetmod = 2;
-
-enum class Step { blocked, moved, finished };
-
-Bytes bytes_of(const Terms& terms) noexcept { return std::as_bytes(std::span(&terms, 1)); }
 
 // What follows once the last packet of this step has left.
 void after_sending(Request& request) noexcept {
   if (packet_of(request.packet) == kAnnounce) {
     request.stage = Stage::announced;
+    fill_ahead(request);
     if ((request.duties & Request::kRefused) == 0) stop_holding(request);
   } else if (request.packet.kind == kClear) {
     request.stage = Stage::arriving;
   } else {
     request.complete();
   }
-}
-
-// Sends a packet of Terms, unless there is no room.
-bool emit_terms(Peer& peer, const Header& header, const Terms& terms, bool may_defer) noexcept {
-  if (peer.endpoint == nullptr) {
-    return peer.outlet.put(header, sizeof terms, false, [&](std::byte* to, Stores /*stores*/) {
-      std::memcpy(to, &terms, sizeof terms);
-    });
-  }
-  const netmod::Sent sent = peer.netmod->netmod->send(
-      *peer.endpoint, std::bit_cast<netmod::Header>(header), bytes_of(terms), nullptr, may_defer);
-  engine().netmods.refresh(*peer.netmod);
-  return sent != netmod::Sent::retry;
-}
-
-Step emit_to_shared_memory(Peer& peer, Request& request) noexcept {
-  nemesis::Outlet& outlet = peer.outlet;
-  Payload& payload = request.payload;
-  // A nonblocking sender with no shuttle spoke last: its messages overlap each other already.
-  const bool in_stream = request.may_defer && !outlet.shuttles.any();
-  const std::size_t share = request.terms.bytes / (in_stream ? 1 : kFragmentsPerMessage);
-  const std::size_t fragment =
-      std::clamp(nemesis::round_up(share, nemesis::kLine), kShortestFragment, kLongestFragment);
-  const auto next_length = [&] {
-    return std::min({payload.remaining(), fragment, outlet.longest_payload()});
-  };
-  Step step = Step::blocked;
-  if (packet_of(request.packet) == kEager) {
-    const bool whole = next_length() == payload.remaining();
-    if (request.tracked()) {
-      request.transfer.transport = !whole              ? Transport::pipelined
-                                   : outlet.has_ring() ? Transport::fastbox
-                                                       : Transport::queue;
-    }
-    if (!whole) {
-      Header start = request.packet;
-      set_packet(start, kEagerStart);
-      if (!emit_terms(peer, start, request.terms, false)) return step;
-      request.packet.kind = kEagerMore;
-      step = Step::moved;
-    }
-  }
-  do {
-    const std::size_t length = next_length();
-    const auto fill = [&](std::byte* to, Stores stores) {
-      stores == Stores::streaming ? payload.read_streaming(to, length) : payload.read(to, length);
-    };
-    if (!outlet.put(request.packet, length, length == payload.remaining(), fill)) return step;
-    step = Step::moved;
-  } while (payload.remaining() != 0);
-  return Step::finished;
-}
-
-Step emit_to_netmod(Peer& peer, Request& request) noexcept {
-  const bool is_data = request.packet.kind == kData;
-  if (is_data && peer.data_in_netmod >= kMostPiecesInNetmod) return Step::blocked;
-  Payload& payload = request.payload;
-  const bool in_place = payload.contiguous() && request.terms.contiguous != 0;
-  const std::size_t piece = !is_data ? SIZE_MAX : in_place ? kContiguousPiece : kPackedPiece;
-  const Bytes bytes = payload.view(std::min(payload.remaining(), piece));
-  const netmod::Sent sent =
-      peer.netmod->netmod->send(*peer.endpoint, std::bit_cast<netmod::Header>(request.packet),
-                                bytes, &request, request.may_defer);
-  engine().netmods.refresh(*peer.netmod);
-  if (sent == netmod::Sent::retry) return Step::blocked;
-  payload.skip(bytes.size());
-  if (sent == netmod::Sent::pending) {
-    request.Link<>::unlink();
-    request.stage = Stage::in_netmod;
-    stop_holding(request);
-    peer.data_in_netmod += is_data ? 1 : 0;
-    return Step::moved;
-  }
-  return payload.remaining() == 0 ? Step::finished : Step::moved;
-}
-
-Step emit(Peer& peer, Request& request) noexcept {
-  if (!carries_data(request.packet)) {
-    return emit_terms(peer, request.packet, request.terms, request.may_defer) ? Step::finished
-                                                                              : Step::blocked;
-  }
-  const bool charged = packet_of(request.packet) == kEager;
-  if (charged && !may_send_eagerly(peer)) return Step::blocked;
-  const Step step = peer.endpoint != nullptr ? emit_to_netmod(peer, request)
-                                             : emit_to_shared_memory(peer, request);
-  if (charged && step != Step::blocked) peer.allowance.left -= charge_for(request.terms.bytes);
-  return step;
 }
 
 bool has_notices(const Peer& peer) noexcept {
@@ -154,11 +54,7 @@ void hold(Request& send) noexcept {
 }
 
 void emit_to_self(Peer& self, Request& request) noexcept {
-  const Engine& all = engine();
-  if (packet_of(request.packet) == kEager && all.unexpected_charge > all.tuning.unexpected_limit &&
-      self.unexpected_eager != 0) {
-    turn_into_offer(request);
-  }
+  if (packet_of(request.packet) == kEager && overfills_budget(self)) turn_into_offer(request);
   const Header header = request.packet;
   if (carries_data(request.packet)) {
     handle_packet(self, header, request.payload.view(request.payload.remaining()));
@@ -167,7 +63,7 @@ void emit_to_self(Peer& self, Request& request) noexcept {
   // The handler may answer at once, so the request must already be awaiting the answer.
   const Terms terms = request.terms;
   after_sending(request);
-  handle_packet(self, header, bytes_of(terms));
+  handle_packet(self, header, terms.as_bytes());
 }
 
 // Says whether anything moved. The caller keeps the peer alive.
@@ -180,6 +76,7 @@ bool push(Peer& peer) noexcept {
     moved |= emit_notices(peer);
     if (step == Step::blocked) break;
     moved = true;
+    if (step == Step::gave_way) break;
     if (step == Step::finished) {
       request.Link<>::unlink();
       after_sending(request);
@@ -217,6 +114,10 @@ void enqueue(Request& request) noexcept {
   }
 }
 
+void take_turn(Peer& peer) noexcept {
+  if (!peer.streams.empty()) push(peer);
+}
+
 void push_soon(Peer& peer) noexcept {
   if (has_output(peer)) mark_busy(peer);
 }
@@ -225,9 +126,6 @@ void turn_into_offer(Request& send) noexcept {
   set_packet(send.packet, kAnnounce);
   hold(send);
   send.duties |= Request::kRefused;
-  if (send.tracked() && send.peer->path != Path::self && send.peer->path != Path::network) {
-    send.transfer.transport = Transport::pipelined;
-  }
   if (send.peer->path > Path::segment) engine().netmod_waits.begin(send);
 }
 

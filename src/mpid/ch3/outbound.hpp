@@ -12,6 +12,9 @@ void enqueue(Request& request) noexcept;
 // Sends a control packet that belongs to no request.
 void send_control(Peer& peer, const Header& header, const Terms& terms) noexcept;
 
+// After a fragment from that peer: sends it the next fragment of a rendezvous, if one is under way.
+void take_turn(Peer& peer) noexcept;
+
 // Has progress send what that peer is owed, if anything.
 void push_soon(Peer& peer) noexcept;
 

@@ -48,11 +48,9 @@ constexpr bool carries_data(const Header& header) noexcept {
   return packet == kEager || packet == kEagerMore || packet == kData;
 }
 
-// In shared memory a longer message is cut into fragments, so that the receiver copies one out
-// while the sender copies the next in. Shorter fragments cost more than they overlap.
-constexpr std::size_t kShortestFragment = 4096;
-
 struct Terms {
+  [[nodiscard]] Bytes as_bytes() const noexcept { return std::as_bytes(std::span(this, 1)); }
+
   std::uint64_t bytes = 0;      // the message's length, or how much of it the receiver wants
   std::uint64_t address = 0;    // of a contiguous message in the sender, or in the shared heap
   std::uint32_t request = 0;    // the request of the side that sends these terms

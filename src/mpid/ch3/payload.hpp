@@ -29,7 +29,7 @@ class Payload {
 
   void read(std::byte* to, std::size_t length) noexcept {
     if (contiguous()) {
-      nemesis::copy_bytes(to, next_, length);
+      copy_bytes(to, next_, length);
     } else {
       scattered_->cursor.pack(to, length);
     }
@@ -54,7 +54,7 @@ class Payload {
   void write(nemesis::Bytes bytes) noexcept {
     const std::size_t length = std::min(bytes.size(), remaining_);
     if (contiguous()) {
-      nemesis::copy_bytes(next_, bytes.data(), length);
+      copy_bytes(next_, bytes.data(), length);
     } else {
       scattered_->cursor.unpack(bytes.data(), length);
     }

@@ -42,6 +42,7 @@ class Peer : public Counted, public netmod::Peer, public Link<> {
 
   [[nodiscard]] bool failed() const noexcept { return !failure.empty(); }
   [[nodiscard]] bool connected() const noexcept { return outlet.open() || endpoint != nullptr; }
+  [[nodiscard]] bool mid_message() const noexcept { return arriving_bytes != 0; }
 
   nemesis::Outlet outlet;
   nemesis::Inlet inlet;

@@ -4,9 +4,10 @@
 
 #include <sched.h>
 
+#include "mpid/ch3/crowding.hpp"
+#include "mpid/ch3/drain.hpp"
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
-#include "mpid/ch3/inbound.hpp"
 #include "mpid/ch3/inquiry.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/outbound.hpp"
@@ -65,6 +66,14 @@ bool advance_tasks() noexcept {
 
 void Task::start_task() noexcept { engine().tasks.push_back(*this); }
 
+void expect_from(Request& receive, const Peer* source) noexcept {
+  const bool by_socket = source != nullptr
+                             ? source->path > Path::segment && !source->inlet.ring.attached()
+                             : engine().placement.may_span_nodes() ||
+                                   !receive.context->destinations().within_own_job();
+  if (by_socket) engine().netmod_waits.begin(receive);
+}
+
 bool poll_sockets(Nanoseconds time) noexcept {
   Engine& all = engine();
   all.last_socket_poll = time;
@@ -112,17 +121,16 @@ void found_nothing(Explainer explain) noexcept {
   const Nanoseconds polled = engine().last_socket_poll;
   if (poll_sockets_if_stale(time) || poll_awaited_sockets()) {
     move_traffic();
-  } else if (crowded() || (detail::locking && engine().last_socket_poll != polled)) {
-    const Unlocked unlocked;
-    sched_yield();
+    return;
   }
-}
-
-bool crowded() noexcept {
-  Engine& all = engine();
-  const bool crowded = all.crowd.crowded(all.network.links.awake_count());
-  all.may_spin = !crowded;
-  return crowded;
+  const bool polled_now = engine().last_socket_poll != polled;
+  if (crowded() || (polled_now && (detail::locking || outnumbered()))) {
+    {
+      const Unlocked unlocked;
+      sched_yield();
+    }
+    after_yield(time);
+  }
 }
 
 }  // namespace tern::ch3

@@ -58,7 +58,4 @@ bool wait_until(Condition condition, Nanoseconds deadline = kNever);
 // on several, pass an epoll descriptor. False if the deadline passed first.
 bool wait_for_descriptor(int descriptor, short events, Nanoseconds deadline = kNever);
 
-// Whether the ranks awake on this host outnumber its usable CPUs now. Spinning is then harmful.
-bool crowded() noexcept;
-
 }  // namespace tern::ch3

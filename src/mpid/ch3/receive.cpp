@@ -1,10 +1,10 @@
-// Posting receives, and probing.
+// Receiving: straight from a ring, from what came early, or by posting a request.
 
 #include "mpid/ch3/engine.hpp"
-#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/inbound.hpp"
 #include "mpid/ch3/records.hpp"
+#include "mpid/ch3/socket_polls.hpp"
 #include "mpid/ch3/transfer.hpp"
 #include "util/cpu.hpp"
 
@@ -35,35 +35,17 @@ template <class OnMatch>
     next = inlet.peek();
   }
   const nemesis::RingReader::Record record = inlet.open(next);
-  const auto& [header, payload, note] = record;
+  const auto& [header, payload, shuttle] = record;
   if (packet_of(header) != kEager || header.target != context.mailbox_id() ||
       header.source != source || !tag_matches(tag, header.tag) || payload.size() > room ||
       !inlet.plausible(record)) [[unlikely]] {
     return false;
   }
   on_match(header);
-  nemesis::copy_bytes(to, payload.data(), payload.size());
+  copy_bytes(to, payload.data(), payload.size());
   outcome = {source, header.tag, payload.size()};
   inlet.consume(next, record);
   return true;
-}
-
-[[gnu::cold]] void reject(Mailbox& mailbox, Arrival& message) noexcept {
-  const Ref<Peer> sender = message.sender;
-  mailbox.unexpected.remove(message);
-  message.discard();
-  fail_peer(*sender, "it sent a message in the name of an impossible rank");
-}
-
-// A mailbox receives before it knows its communicator's size, so a source is checked only now.
-[[gnu::always_inline]] inline Arrival* find_unexpected(Context& context, int source,
-                                                       int tag) noexcept {
-  for (;;) {
-    Arrival* const message = context.mailbox().unexpected.find(source, tag);
-    if (message == nullptr || source != MPI_ANY_SOURCE) return message;
-    if (is_possible_source(context, message->header)) return message;
-    reject(context.mailbox(), *message);
-  }
 }
 
 // A whole eager message that came early needs no request either.
@@ -76,7 +58,7 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
   }
   context.mailbox().unexpected.remove(*message);
   outcome = {message->header.source, message->header.tag, message->terms.bytes};
-  nemesis::copy_bytes(buffer.first_byte(), message->data(), outcome.bytes);
+  copy_bytes(buffer.first_byte(), message->data(), outcome.bytes);
   message->destroy();
   count_pass();
   return true;
@@ -129,11 +111,6 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
   return outcome;
 }
 
-bool may_come_by_socket(const Context& context, const Peer* source) noexcept {
-  if (source != nullptr) return source->path > Path::segment && !source->inlet.ring.attached();
-  return engine().placement.may_span_nodes() || !context.destinations().within_own_job();
-}
-
 void post(Request& request, int source, int tag) {
   request.stage = Request::Stage::posted;
   request.packet.source = source;
@@ -149,12 +126,8 @@ bool is_plain_receive(const Context& context, const Buffer& buffer, int source) 
 }
 
 [[gnu::noinline]] void begin_or_give_back(Request& request, Buffer buffer, int source, int tag) {
-  try {
-    begin_receive(request, buffer, source, tag);
-  } catch (...) {
-    engine().requests.give_back(request);
-    throw;
-  }
+  engine().requests.give_back_on_failure(request,
+                                         [&] { begin_receive(request, buffer, source, tag); });
 }
 
 }  // namespace
@@ -179,9 +152,7 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag) 
   if (tracking()) [[unlikely]] {
     begin_receive_record(request, buffer, tag);
   }
-  if (may_come_by_socket(context, peer)) [[unlikely]] {
-    engine().netmod_waits.begin(request);
-  }
+  expect_from(request, peer);
   if (Arrival* const message = find_unexpected(context, source, tag)) {
     mailbox.unexpected.remove(*message);
     return receive_arrival(request, *message);
@@ -203,50 +174,6 @@ Request& start_receive(Context& context, const Buffer& buffer, int source, int t
     begin_or_give_back(request, buffer, source, tag);
   }
   return request;
-}
-
-std::optional<Outcome> probe(Context& context, int source, int tag) {
-  if (const Arrival* const message = find_unexpected(context, source, tag)) {
-    return Outcome{message->header.source, message->header.tag, message->terms.bytes};
-  }
-  const Peer* const dead = engine().failed_peers != 0 ? failed_source(context, source) : nullptr;
-  if (dead != nullptr) return Outcome{.error = failure_code(*dead)};
-  return std::nullopt;
-}
-
-Outcome wait_for_message(Context& context, int source, int tag) {
-  // This stands in for a receive, so that the source is polled and watched as for one.
-  Request& standing = engine().requests.take(&context);
-  standing.peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
-  standing.stage = Request::Stage::probing;
-  if (may_come_by_socket(context, standing.peer.get())) engine().netmod_waits.begin(standing);
-  std::optional<Outcome> found;
-  // A wait may make progress after its last look, and so let the sender cancel the message.
-  while (!found) {
-    wait_until([&] { return probe(context, source, tag).has_value(); },
-               [&](Explanation& why) { why.awaits_message(context, source, tag); });
-    found = probe(context, source, tag);
-  }
-  standing.complete();
-  standing.release();
-  return *found;
-}
-
-Request& take_probed(Context& context, const Outcome& probed) {
-  Request& request = engine().requests.take(&context);
-  request.stage = Request::Stage::probed;
-  request.message = context.mailbox().unexpected.find(probed.source, probed.tag);
-  context.mailbox().unexpected.remove(*request.message);
-  return request;
-}
-
-void begin_probed_receive(Request& request, const Buffer& buffer) {
-  request.payload.open(buffer);
-  if (tracking()) begin_receive_record(request, buffer, request.message->header.tag);
-  if (may_come_by_socket(*request.context, request.message->sender.get())) {
-    engine().netmod_waits.begin(request);
-  }
-  receive_arrival(request, *request.message);
 }
 
 }  // namespace tern::ch3

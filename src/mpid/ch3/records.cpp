@@ -30,9 +30,7 @@ void begin_send_record(Request& send, const Buffer& buffer, int destination) noe
   transfer.source_memory = memory_kind_of(buffer.first_byte());
   transfer.bytes = buffer.bytes();
   // In shared memory, the step that sends one record or takes the data says otherwise.
-  transfer.transport = peer.path == Path::self      ? Transport::self
-                       : peer.path == Path::network ? Transport::netmod
-                                                    : Transport::pipelined;
+  transfer.transport = transport_of(peer);
 }
 
 void begin_receive_record(Request& receive, const Buffer& buffer, int tag) noexcept {

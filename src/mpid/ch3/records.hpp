@@ -15,11 +15,16 @@ inline void name_peer(Transfer& transfer, const Peer& peer) noexcept {
   transfer.peer_rank = static_cast<int>(peer.name.rank);
 }
 
+// The transport to or from that peer, of a message that takes several packets.
+inline Transport transport_of(const Peer& peer) noexcept {
+  if (peer.path == Path::self) return Transport::self;
+  return peer.path == Path::network ? Transport::netmod : Transport::pipelined;
+}
+
 // The transport of a packet that has just come from that peer.
 inline Transport inward_transport(const Peer& sender, const Header& header) noexcept {
-  if (sender.path == Path::self) return Transport::self;
-  if (sender.path == Path::network) return Transport::netmod;
-  if (packet_of(header) != kEager) return Transport::pipelined;
+  const Transport transport = transport_of(sender);
+  if (transport != Transport::pipelined || packet_of(header) != kEager) return transport;
   return sender.inlet.ring.attached() ? Transport::fastbox : Transport::queue;
 }
 

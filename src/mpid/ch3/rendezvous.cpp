@@ -1,5 +1,6 @@
 #include "mpid/ch3/rendezvous.hpp"
 
+#include "mpid/ch3/crowding.hpp"
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/shared_heap.hpp"

@@ -41,6 +41,16 @@ class RequestPool {
     vacant_ = &request;
   }
 
+  template <class Begin>
+  void give_back_on_failure(Request& request, Begin begin) {
+    try {
+      begin();
+    } catch (...) {
+      give_back(request);
+      throw;
+    }
+  }
+
   // Null if there is no such request in use.
   [[nodiscard]] Request* at(std::uint32_t index) const noexcept {
     return index < size_ && by_index_[index]->stage != Request::Stage::vacant ? by_index_[index]
@@ -65,7 +75,7 @@ class RequestPool {
   [[gnu::noinline]] void grow();
 
   Request* vacant_ = nullptr;  // a stack through Link::previous, so that hot requests are reused
-  std::uint32_t size_ = 0;
+  std::uint32_t size_ = 0;     // of by_index_, which would take two more instructions to work out
   std::vector<Request*> by_index_;
   std::vector<std::unique_ptr<std::array<Request, kChunk>>> chunks_;
 };

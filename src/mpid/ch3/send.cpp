@@ -1,7 +1,7 @@
 // Starting and cancelling sends.
 
+#include "mpid/ch3/drain.hpp"
 #include "mpid/ch3/engine.hpp"
-#include "mpid/ch3/inbound.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/records.hpp"
 #include "mpid/ch3/shared_heap.hpp"
@@ -39,6 +39,9 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
       bytes <= (peer.path == Path::network ? tuning.net_eager_limit : tuning.eager_limit);
   const bool attachable = !eager && peer.path == Path::segment && request.payload.contiguous();
   if (eager && !peer.allowance.any() && peer.backlog.empty()) look_for_grant(peer);
+  // In an exchange, receiving first brings shuttles whose lines are in the cache.
+  if (eager && bytes > nemesis::kLongestFragment && !context.mailbox().posted.empty())
+    take_waiting_message(peer);
   request.peer = &peer;
   request.packet = {kind_for(eager ? kEager : kAnnounce, stated_memory(buffer)),
                     context.mailbox_id_at(destination), context.rank(), tag};
@@ -53,12 +56,8 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
                                               int tag, SendMode mode, bool may_defer) {
   Request& request = engine().requests.take(&context);
   request.may_defer = may_defer;
-  try {
-    begin(request, buffer, destination, tag, mode);
-  } catch (...) {
-    engine().requests.give_back(request);
-    throw;
-  }
+  engine().requests.give_back_on_failure(request,
+                                         [&] { begin(request, buffer, destination, tag, mode); });
   return request;
 }
 

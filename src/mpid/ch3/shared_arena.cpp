@@ -14,6 +14,14 @@ void notify(Peer& peer) noexcept {
   if (peer.outlet.open()) peer.outlet.notify();
 }
 
+bool shares_cpu(const Peer& peer) noexcept {
+  return engine().crowd.cpu_of(peer.host_rank) == sched_getcpu();
+}
+
+std::byte* take_shuttle(Peer& peer) noexcept { return peer.outlet.take_shuttle(); }
+
+void keep_shuttle(Peer& peer, std::byte* shuttle) noexcept { peer.outlet.shuttles.add(shuttle); }
+
 bool read_memory(Peer& owner, std::uint64_t address, std::span<std::byte> to) noexcept {
   return engine().tuning.cross_memory != Tuning::CrossMemory::off &&
          owner.memory.read(engine().segment.state(owner.host_rank), address, to);

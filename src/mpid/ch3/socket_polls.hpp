@@ -6,6 +6,12 @@
 
 namespace tern::ch3 {
 
+class Peer;
+struct Request;
+
+// Has waits poll the sockets for that receive if its message may come by one. A null source is any.
+void expect_from(Request& receive, const Peer* source) noexcept;
+
 bool poll_sockets(Nanoseconds time) noexcept;
 // If TERN_TEST_POLL_INTERVAL has gone by.
 bool poll_sockets_if_stale(Nanoseconds time) noexcept;

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "mpid/ch3/crowding.hpp"
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/followers.hpp"
 #include "mpid/ch3/inquiry.hpp"
@@ -20,13 +21,10 @@ constexpr int kPassesPerClockRead = 32;
 // Even with a CPU for every rank, the one awaited may be queued behind this one.
 constexpr Nanoseconds kSpinBeforeYield = 30 * kMicrosecond;
 
-bool thread_polling = false;
+// The same where other threads of this process wait too, and may be queued behind this one.
+constexpr int kPassesAmongThreads = 128;
 
-void step_aside() noexcept {
-  Engine& all = engine();
-  all.crowd.step_aside(all.network.links.trade_cpus(all.crowd.note_cpu()));
-  all.network.links.trade_cpus(all.crowd.note_cpu());
-}
+bool thread_polling = false;
 
 // What a waiter does between passes that found nothing.
 class Idleness {
@@ -62,11 +60,15 @@ class Idleness {
                                      : all.tuning.spin_time;
     if (idle >= patience) {
       if (sleep_unless([&] { return wake_satisfied_followers() || condition(); }, deadline)) end();
-    } else if (yielding_ || idle >= kSpinBeforeYield) {
-      if (!std::exchange(yielding_, true)) step_aside();
+    } else if (yielding_ || idle >= kSpinBeforeYield ||
+               (waiting_threads > 1 && passes_ >= kPassesAmongThreads)) {
+      if (!std::exchange(yielding_, true)) spread_out();
       if (poll_sockets_if_stale(time)) return end(), true;
-      const Unlocked unlocked(Unlocked::Quietly{});
-      sched_yield();
+      {
+        const Unlocked unlocked(Unlocked::Quietly{});
+        sched_yield();
+      }
+      after_yield(time);
     }
     return true;
   }
@@ -103,9 +105,19 @@ bool poll_until(const Predicate& holds, Nanoseconds deadline, Peer* source, Wait
   }
 }
 
+// The polling thread may have no CPU, so a thread looks for itself for a moment before it follows.
+bool poll_briefly(const Condition& holds) {
+  for (int idle = 0; idle < kPassesAmongThreads && engine().may_spin && !lock_contended(); ++idle) {
+    if (progress()) idle = 0;
+    if (holds()) return true;
+    spin_pause();
+  }
+  return false;
+}
+
 [[gnu::noinline]] bool wait_among_threads(const Condition& holds, Nanoseconds deadline,
                                           Peer* source, Waiter& waiter) {
-  bool held = false;
+  bool held = thread_polling && source == nullptr && poll_briefly(holds);
   ++waiting_threads;
   while (thread_polling && !held && (deadline == kNever || now() < deadline)) {
     attend_to_launcher(waiter, coarse_now());

@@ -1,14 +1,21 @@
 #include "mpid/nemesis/crowd.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <climits>
 #include <cmath>
+#include <utility>
 
 #include "mpid/nemesis/doorbell.hpp"
 #include "util/cpu_limits.hpp"
 
 namespace tern::nemesis {
+namespace {
+
+constexpr Nanoseconds kLately = 20 * kMillisecond;
+
+}  // namespace
 
 Crowd::Crowd(const Segment& segment)
     : segment_(segment),
@@ -32,33 +39,58 @@ Crowd::Crowd(const Segment& segment)
 
 // Relaxed here and below: these are hints, and order nothing.
 int Crowd::note_cpu() noexcept {
-  std::atomic<int>& noted = segment_.state(segment_.own_rank()).cpu_plus_one;
+  const auto update = [](auto& word, auto value) {
+    if (word.load(std::memory_order_relaxed) != value) word.store(value, std::memory_order_relaxed);
+  };
+  RankState& own = segment_.state(segment_.own_rank());
   const int cpu = sched_getcpu();
-  if (noted.load(std::memory_order_relaxed) != cpu + 1)
-    noted.store(cpu + 1, std::memory_order_relaxed);
+  update(own.cpu_plus_one, cpu + 1);
+  update(own.noted_at, coarse_now());
   return cpu;
 }
 
-void Crowd::step_aside(cpu_set_t others) noexcept {
-  const int cpu = note_cpu();
+void Crowd::note_yield() noexcept {
+  constexpr unsigned kYieldsPerLook = 128;
+  note_cpu();
+  if (!alone_ && ++yields_ % kYieldsPerLook != 0) return;
+  rusage usage{};
+  alone_ = getrusage(RUSAGE_THREAD, &usage) == 0 &&
+           std::exchange(switches_, usage.ru_nivcsw) == usage.ru_nivcsw;
+}
+
+void Crowd::spread_out(const cpu_set_t& others) noexcept {
+  const int own = note_cpu();
+  if (own < 0 || own >= CPU_SETSIZE) return;
+  // A rank that has not been in MPI lately may be computing or blocked. It counts against a move
+  // to its CPU, and for a move away only if that is to a vacant one.
+  std::array<std::uint16_t, CPU_SETSIZE> awake_on{};
+  int active_here = 0;
+  const Nanoseconds lately = coarse_now() - kLately;
   for (int rank = 0; rank < rank_count_; ++rank) {
     const RankState& state = segment_.state(rank);
-    if (rank != segment_.own_rank() &&
-        state.wake.load(std::memory_order_relaxed) != WakeState::asleep) {
-      CPU_SET(state.cpu_plus_one.load(std::memory_order_relaxed) - 1, &others);  // ignores -1
+    const int cpu = cpu_of(rank);
+    if (rank == segment_.own_rank() || cpu < 0 || cpu >= CPU_SETSIZE ||
+        state.wake.load(std::memory_order_relaxed) == WakeState::asleep) {
+      continue;
     }
+    ++awake_on[cpu];
+    if (cpu == own && state.noted_at.load(std::memory_order_relaxed) >= lately) ++active_here;
   }
+  const auto load_of = [&](int cpu) { return awake_on[cpu] + (CPU_ISSET(cpu, &others) ? 1 : 0); };
   cpu_set_t allowed;
-  if (!CPU_ISSET(cpu, &others) || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-  for (int vacant = 0; vacant < CPU_SETSIZE; ++vacant) {
-    if (!CPU_ISSET(vacant, &allowed) || CPU_ISSET(vacant, &others)) continue;
-    // Said first, or the rank left behind would follow.
-    segment_.state(segment_.own_rank()).cpu_plus_one.store(vacant + 1, std::memory_order_relaxed);
-    cpu_set_t one{};
-    CPU_SET(vacant, &one);
-    if (sched_setaffinity(0, sizeof one, &one) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
-    return;
+  if (load_of(own) == 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  int best = own;
+  for (int cpu = 0, left = CPU_COUNT(&allowed); left > 0; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    --left;
+    if (load_of(cpu) < load_of(best)) best = cpu;
   }
+  if (load_of(best) >= std::max(active_here, 1)) return;
+  // Said first, or a rank left behind would follow.
+  segment_.state(segment_.own_rank()).cpu_plus_one.store(best + 1, std::memory_order_relaxed);
+  cpu_set_t one{};
+  CPU_SET(best, &one);
+  if (sched_setaffinity(0, sizeof one, &one) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 }  // namespace tern::nemesis

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "mpid/nemesis/segment.hpp"
+#include "util/clock.hpp"
 
 namespace tern::nemesis {
 
@@ -13,16 +14,31 @@ class Crowd {
   explicit Crowd(const Segment& segment);
 
   // Counts only ranks that are awake, and that many awake processes of other jobs.
-  [[nodiscard]] bool crowded(int others) const noexcept { return awake() + others > usable_cpus(); }
+  [[nodiscard]] bool outnumbered(int others) const noexcept {
+    return awake() + others > usable_cpus();
+  }
+  // A rank that is blocked outside MPI counts as awake, so the kernel has the last word: this holds
+  // while this rank's yields give its CPU to no one.
+  [[nodiscard]] bool has_cpu_to_itself() const noexcept { return alone_; }
+  void note_yield() noexcept;
   // Yielding is no help against a cgroup's quota: only sleeping saves it.
   [[nodiscard]] bool over_quota() const noexcept { return awake() > quota_; }
 
-  // Tells the other ranks which CPU this one is on, and returns it.
+  // Tells the other ranks that this one is in MPI and on which CPU, and returns it.
   int note_cpu() noexcept;
-  // The kernel likes to wake a process on its waker's CPU, and is slow to part two that keep
-  // yielding to each other. If an awake rank shares this one's CPU, moves to a free one.
+  [[nodiscard]] int cpu_of(int rank) const noexcept {
+    return segment_.state(rank).cpu_plus_one.load(std::memory_order_relaxed) - 1;  // a hint
+  }
+  // The kernel likes to wake a process on its waker's CPU, and is slow to part those that keep
+  // yielding to each other. This moves to another CPU if that evens the awake ranks out.
   // `others` has the CPUs of awake processes of other jobs.
-  void step_aside(cpu_set_t others) noexcept;
+  void spread_out(const cpu_set_t& others) noexcept;
+  // A look reads every rank's state, so it is made less often where there are many.
+  bool time_to_spread(Nanoseconds time) noexcept {
+    if (time < next_look_) return false;
+    next_look_ = time + 100 * kMicrosecond * rank_count_;
+    return true;
+  }
 
   // This rank will use no more CPU time on the job's communication.
   void leave() noexcept {
@@ -44,6 +60,10 @@ class Crowd {
   HostState& host_;
   int rank_count_;
   int quota_;
+  bool alone_ = false;
+  Nanoseconds next_look_ = 0;
+  unsigned yields_ = 0;
+  long switches_ = 0;  // away from this thread, at the last look
 };
 
 }  // namespace tern::nemesis

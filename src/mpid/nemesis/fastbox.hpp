@@ -119,9 +119,9 @@ class RingWriter : public RingEnd {
   void commit(const Header& header, std::size_t length) noexcept {
     publish(header, length, length);
   }
-  // For a record whose reserved payload is a ShuttleNote.
-  void commit_note(const Header& header, std::size_t length) noexcept {
-    publish(header, sizeof(ShuttleNote), kInShuttle | length);
+  // For a record whose reserved payload is a Pointer to a shuttle.
+  void commit_shuttle(const Header& header, std::size_t length) noexcept {
+    publish(header, sizeof(Pointer), kInShuttle | length);
   }
 
  private:
@@ -155,7 +155,11 @@ class RingReader : public RingEnd {
   struct Record {
     Header header;
     Bytes payload;
-    const ShuttleNote* note;  // null if the payload is in the ring
+    std::byte* shuttle;  // null if the payload is in the ring
+
+    [[nodiscard]] std::size_t length_in_ring() const noexcept {
+      return shuttle != nullptr ? sizeof(Pointer) : payload.size();
+    }
   };
 
   using RingEnd::RingEnd;
@@ -179,7 +183,12 @@ class RingReader : public RingEnd {
     return reinterpret_cast<const Header*>(at(position_));
   }
 
-  // The caller checks the payload's length against longest_payload() or its own buffer.
+  [[nodiscard]] bool fits(const Record& record) const noexcept {
+    return record.payload.size() <=
+           (record.shuttle != nullptr ? kLongestFragment : longest_payload());
+  }
+
+  // The caller checks that it fits.
   [[nodiscard]] Record open(std::uint32_t word) const noexcept {
     const std::byte* const record = at(position_);
     const auto* const fields = reinterpret_cast<const Header*>(record);
@@ -187,8 +196,8 @@ class RingReader : public RingEnd {
     const Header header{kind_in(word), fields->target, fields->source, fields->tag};
     if ((word & kInShuttle) == 0)
       return {header, {record + payload_offset(length), length}, nullptr};
-    const auto* const note = reinterpret_cast<const ShuttleNote*>(fields + 1);
-    return {header, {note->shuttle() + note->offset, length}, note};
+    std::byte* const shuttle = reinterpret_cast<const Pointer*>(fields + 1)->target();
+    return {header, {shuttle, length}, shuttle};
   }
 
   // Calls visit(header, payload) for each record from that position on, and returns the position
@@ -198,11 +207,11 @@ class RingReader : public RingEnd {
     RingReader ahead = *this;
     for (ahead.position_ = from; ahead.position_ - position_ < capacity_;) {
       const std::uint32_t word = ahead.peek();
-      const std::size_t length = word & kLengthMask;
-      if (word == 0 || length > longest_payload()) break;
+      if (word == 0) break;
       const Record record = ahead.open(word);
+      if (!fits(record)) break;
       visit(record.header, record.payload);
-      ahead.position_ += record_size(record.note != nullptr ? sizeof(ShuttleNote) : length);
+      ahead.position_ += record_size(record.length_in_ring());
     }
     return ahead.position_;
   }

@@ -24,6 +24,8 @@ struct Inlet {
     return in_baton != 0 ? Next{in_baton, true} : Next{in_ring, false};
   }
 
+  [[nodiscard]] bool has_waiting() const noexcept { return ring.attached() && peek(); }
+
   [[nodiscard]] RingReader::Record open(Next next) const noexcept {
     if (!next.in_baton) return ring.open(next.word);
     baton->own_lines(next.word);
@@ -32,18 +34,14 @@ struct Inlet {
 
   // Whether a record can be believed. Only a rank of the segment may point outside its ring.
   [[nodiscard]] bool plausible(const RingReader::Record& record) const noexcept {
-    return record.payload.size() <= ring.longest_payload() &&
-           (record.note == nullptr || shuttles != nullptr);
+    return ring.fits(record) && (record.shuttle == nullptr || shuttles != nullptr);
   }
 
   void consume(Next next, const RingReader::Record& record) noexcept {
     spoke = true;
     if (next.in_baton) return baton->consume();
-    if (record.note != nullptr && record.note->hands_over != 0)
-      shuttles->add(record.note->shuttle());
-    if (ring.consume(record.note != nullptr ? sizeof(ShuttleNote) : record.payload.size())) {
-      sender.notify();
-    }
+    if (record.shuttle != nullptr) shuttles->add(record.shuttle);
+    if (ring.consume(record.length_in_ring())) sender.notify();
   }
 
   RingReader ring;

@@ -17,7 +17,8 @@ namespace {
 
 using Plan = Layout::Plan;
 
-constexpr std::uint64_t kLayoutVersion = 2;
+constexpr std::uint64_t kLayoutVersion = 3;
+constexpr std::size_t kFewestShuttles = 4;
 constexpr std::uint64_t kLeastQueueShift = 12;
 constexpr std::uint64_t kMostArenaPages = (std::size_t{8} << 20) / kPage;
 constexpr std::uint64_t kArenaPagesOfOneBoard = (std::size_t{512} << 10) / kPage;
@@ -139,13 +140,14 @@ Layout::Layout(const Plan& plan, int rank_count)
     : rings(plan.rings),
       shuttles(std::min(rings, kMostShuttles)),
       ring_capacity(ring_capacity_for(rank_count)),
+      shuttle_room(std::max(ring_capacity, kFewestShuttles * kLongestFragment)),
       queue_capacity(std::size_t{1} << plan.queue_shift),
       arena_size(plan.arena_pages * kPage),
       queue_size(Queue::footprint(queue_capacity, rank_count)),
       queues_at(round_up(sizeof(HostState) + rank_count * sizeof(RankState), kPage)),
       rings_at(queues_at + rank_count * queue_size),
       shuttles_at(rings_at + ring_footprint(ring_capacity) * rings * rank_count),
-      arenas_at(shuttles_at + ring_capacity * shuttles * rank_count),
+      arenas_at(shuttles_at + shuttle_room * shuttles * rank_count),
       heap_state_at(arenas_at + rank_count * arena_size),
       size(heap_state_at + round_up(sizeof(HeapState), kPage)),
       heap_size(plan.heap_grains * kHeapGrain),

@@ -23,9 +23,10 @@ struct Layout {
 
   Layout(const Plan& plan, int rank_count);
 
-  std::uint32_t rings;  // these five are for each rank
+  std::uint32_t rings;  // these six are for each rank
   std::uint32_t shuttles;
   std::size_t ring_capacity;
+  std::size_t shuttle_room;  // for those that one ring brings
   std::size_t queue_capacity;
   std::size_t arena_size;
   std::size_t queue_size;

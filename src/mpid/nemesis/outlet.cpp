@@ -7,7 +7,8 @@ namespace {
 
 Distance initial_distance() {
   const std::string& choice = settings().streaming_stores;
-  if (choice == "auto" && has_split_caches()) return Distance(Distance::Policy::measure);
+  // AMD's sockets have several last-level caches, with slow transfers between them.
+  if (choice == "auto" && is_amd()) return Distance(Distance::Policy::measure);
   return Distance(choice == "on" ? Distance::Policy::far : Distance::Policy::near);
 }
 
@@ -32,10 +33,24 @@ Outlet::Outlet(const Segment& segment, const Doorbell& doorbell, int receiver,
 bool Outlet::put_lines_in_ring(Header header, const std::byte* payload, std::size_t length,
                                Baton& baton) noexcept {
   if (length <= RingEnd::kShortPayload) return put_short(header, payload, length, baton);
-  return has_ring() && put(header, length, true, [&](std::byte* to, Stores stores) {
+  return has_ring() && put(header, length, [&](std::byte* to, Stores stores) {
            stores == Stores::streaming ? copy_streaming(to, payload, length)
                                        : copy_bytes(to, payload, length);
          });
+}
+
+bool Outlet::make_shuttle() noexcept {
+  const std::span<std::byte> room = std::exchange(unused_, {});
+  if (!segment_->memory().commit(room.first(kLongestFragment))) return false;
+  unused_ = room.subspan(kLongestFragment);
+  shuttles.add(room.data());
+  return true;
+}
+
+std::byte* Outlet::take_shuttle() noexcept {
+  if (has_ring()) return has_shuttle() ? shuttles.take() : nullptr;
+  if (open()) count_towards_ring();
+  return nullptr;
 }
 
 bool Outlet::receiver_is_far(std::size_t length) noexcept {
@@ -68,8 +83,7 @@ void Outlet::promote() noexcept {
   prefault(memory);
   ring_ = RingWriter(memory.data(), segment_->ring_capacity());
   if (segment_->own_rank() < receiver_) *baton_ = Baton(baton_line(), true);
-  const std::span<std::byte> shuttle = segment_->shuttle(receiver_, claimed_ring_);
-  if (!shuttle.empty() && segment_->memory().commit(shuttle)) shuttles.add(shuttle.data());
+  unused_ = segment_->shuttles(receiver_, claimed_ring_);
 }
 
 }  // namespace tern::nemesis

@@ -21,12 +21,14 @@ class Outlet {
 
   [[nodiscard]] bool open() const noexcept { return ring_.attached() || segment_ != nullptr; }
   [[nodiscard]] bool has_ring() const noexcept { return ring_.attached(); }
-  [[nodiscard]] std::size_t longest_payload() const noexcept {
-    return has_ring() ? ring_.longest_payload() : queue_.longest_payload();
+  // How much of that length the next record can carry.
+  std::size_t room_for(std::size_t length) noexcept {
+    if (!has_ring()) return std::min(length, queue_.longest_payload());
+    length = std::min(length, kLongestFragment);
+    return length <= ring_.longest_payload() || has_shuttle() ? length : ring_.longest_payload();
   }
 
-  // The latency path: a whole message of up to longest_payload() as one record of the fastbox,
-  // if there is room.
+  // The latency path: a whole message that the ring can hold as one record, if there is room.
   [[gnu::always_inline]] bool put_in_ring(const Header& header, const std::byte* payload,
                                           std::size_t length, Baton& baton) noexcept {
     if (length > kOneLinePayload) [[unlikely]] {
@@ -45,20 +47,20 @@ class Outlet {
   // One record, whose payload fill(to, stores) writes. False if there is no room; the receiver
   // then wakes this process when there is.
   template <class Fill>
-  bool put(const Header& header, std::size_t length, bool ends_message, Fill fill) noexcept {
+  bool put(const Header& header, std::size_t length, Fill fill) noexcept {
     if (!has_ring()) {
       QueueRecord* const record = queue_.reserve(segment_->own_rank(), length);
       if (record == nullptr) return false;
       fill(record->payload(), Stores::cached);
       Queue::commit(*record, header);
-      if (--records_before_ring_ <= 0) promote();
-    } else if (length >= kShortestInShuttle && shuttles.any()) {
-      auto* const place = reinterpret_cast<ShuttleNote*>(ring_.reserve(sizeof(ShuttleNote)));
-      if (place == nullptr) return false;
-      const ShuttleNote note = shuttles.take(length, ring_.capacity(), ends_message, place);
-      fill(note.shuttle_from(place) + note.offset, Stores::cached);
-      *place = note;
-      ring_.commit_note(header, length);
+      count_towards_ring();
+    } else if (length >= kShortestInShuttle && has_shuttle()) {
+      auto* const note = reinterpret_cast<Pointer*>(ring_.reserve(sizeof(Pointer)));
+      if (note == nullptr) return false;
+      std::byte* const shuttle = shuttles.take();
+      fill(shuttle, Stores::cached);
+      note->aim_at(shuttle);
+      ring_.commit_shuttle(header, length);
     } else {
       const bool streaming = length >= kShortestStreamed && receiver_is_far(length);
       std::byte* const to = ring_.reserve(length);
@@ -70,6 +72,9 @@ class Outlet {
     waker_.notify();
     return true;
   }
+
+  // For data that the caller hands over by its own means. Null if none is held.
+  std::byte* take_shuttle() noexcept;
 
   void notify() const noexcept { waker_.notify(); }
 
@@ -95,13 +100,19 @@ class Outlet {
   }
   [[gnu::noinline]] bool put_lines_in_ring(Header header, const std::byte* payload,
                                            std::size_t length, Baton& baton) noexcept;
+  bool has_shuttle() noexcept { return shuttles.any() || (!unused_.empty() && make_shuttle()); }
+  bool make_shuttle() noexcept;
   bool receiver_is_far(std::size_t length) noexcept;
+  void count_towards_ring() noexcept {
+    if (--records_before_ring_ <= 0) promote();
+  }
   void promote() noexcept;
 
   RingWriter ring_;
   Waker waker_;
   Distance distance_;
   std::size_t bytes_since_sample_ = 0;
+  std::span<std::byte> unused_;  // room for shuttles, which take memory only once they are needed
   Queue queue_;
   const Segment* segment_ = nullptr;
   Baton* baton_ = nullptr;  // for promote() to set

@@ -1,11 +1,15 @@
 // What fastbox rings and queues carry: a header that nemesis does not interpret, and a payload.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <span>
+
+#include "util/copy.hpp"
 
 namespace tern::nemesis {
 
@@ -16,6 +20,15 @@ constexpr std::size_t kPage = 4096;
 
 // A ring or queue holds this many of its longest records, which sets the depth of the pipeline.
 constexpr std::size_t kFragmentsPerLap = 8;
+
+// Long data goes in fragments, so that the reader copies one out while the writer copies the next
+// in. Each fragment has a fixed cost, and the first is not overlapped: a square root balances that.
+constexpr std::size_t kShortestFragment = 4096;
+constexpr std::size_t kLongestFragment = 32768;
+constexpr std::size_t fragment_for(std::size_t total) {
+  return std::clamp(std::size_t{1} << (std::bit_width(total) + 11) / 2, kShortestFragment,
+                    kLongestFragment);
+}
 
 struct Header {
   std::uint32_t kind;  // below kKindLimit
@@ -40,35 +53,6 @@ constexpr std::size_t round_up(std::size_t length, std::size_t unit) {
 // every payload is in one piece.
 constexpr std::size_t size_with_spill(std::size_t capacity) {
   return capacity + capacity / kFragmentsPerLap + kLine;
-}
-
-template <std::size_t kWidth>
-[[gnu::always_inline]] inline void copy_both_ends(std::byte* to, const std::byte* from,
-                                                  std::size_t length) noexcept {
-  std::memcpy(to, from, kWidth);
-  std::memcpy(to + length - kWidth, from + length - kWidth, kWidth);
-}
-
-// memcpy, without a call for the lengths where a call would cost more than the copy.
-[[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from,
-                                              std::size_t length) noexcept {
-  if (length <= 16) {
-    if (length >= 8) {
-      copy_both_ends<8>(to, from, length);
-    } else if (length >= 4) {
-      copy_both_ends<4>(to, from, length);
-    } else if (length != 0) {
-      to[0] = from[0];
-      to[length / 2] = from[length / 2];
-      to[length - 1] = from[length - 1];
-    }
-  } else if (length <= 32) {
-    copy_both_ends<16>(to, from, length);
-  } else if (length <= 64) {
-    copy_both_ends<32>(to, from, length);
-  } else {
-    std::memcpy(to, from, length);
-  }
 }
 
 // For a payload that follows its header. The receiver polls the first line, so that is written

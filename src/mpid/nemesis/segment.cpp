@@ -27,9 +27,9 @@ std::span<std::byte> Segment::ring(int receiver, std::uint32_t index) const noex
   return {memory_.base() + layout_.rings_at + size * layout_.rings * receiver + size * index, size};
 }
 
-std::span<std::byte> Segment::shuttle(int receiver, std::uint32_t index) const noexcept {
+std::span<std::byte> Segment::shuttles(int receiver, std::uint32_t index) const noexcept {
   if (index >= layout_.shuttles) return {};
-  const std::size_t size = layout_.ring_capacity;
+  const std::size_t size = layout_.shuttle_room;
   return {memory_.base() + layout_.shuttles_at + (layout_.shuttles * receiver + index) * size,
           size};
 }

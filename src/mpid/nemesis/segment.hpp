@@ -29,7 +29,8 @@ struct RankState {
   alignas(kApart) std::atomic<WakeState> wake;               // by the rank, and by whoever wakes it
   alignas(kApart) std::atomic<std::uint32_t> rings_claimed;  // by senders
   std::atomic<bool> doorbell_unreachable;                    // by a sender that could not ring
-  std::atomic<int> cpu_plus_one;  // by the rank: where it last ran, or zero
+  std::atomic<int> cpu_plus_one;       // by the rank: where it last ran, or zero
+  std::atomic<std::int64_t> noted_at;  // by the rank: when that was, by the coarse clock
   // By the rank, before its first send: for cross-memory attach.
   std::int32_t pid;
   std::uint64_t cookie;
@@ -56,7 +57,7 @@ class Segment {
   [[nodiscard]] Queue queue(int rank) const noexcept;
   [[nodiscard]] std::span<std::byte> ring(int receiver, std::uint32_t index) const noexcept;
   // Empty for all but a receiver's first few rings, which its busiest senders claim.
-  [[nodiscard]] std::span<std::byte> shuttle(int receiver, std::uint32_t index) const noexcept;
+  [[nodiscard]] std::span<std::byte> shuttles(int receiver, std::uint32_t index) const noexcept;
   [[nodiscard]] std::span<std::byte> arena(int rank) const noexcept;
 
  private:

@@ -1,60 +1,67 @@
-// Shuttles: buffers that pass back and forth between two ranks, with the messages they carry.
+// Shuttles: buffers that pass back and forth between two ranks, each with one fragment of data.
 //
 // Writing to a ring costs two transfers of each cache line: the sender takes it back from the
 // receiver, who then fetches it. The lines of a shuttle that has just been read are already here,
-// so a reply in it costs one. Each ring brings one shuttle to its pair. Whoever holds a shuttle
-// may fill it; the ring's records point into it, and the last of them hands it over.
+// so a reply in it costs one. A ring brings some to its pair. Whoever holds
+// one may fill it, and hands it over by a note in a ring or on a collective's board.
 #pragma once
 
-#include <array>
+#include <vector>
 
 #include "mpid/nemesis/record.hpp"
 
 namespace tern::nemesis {
 
-// The payload of a ring record whose data lies in a shuttle.
-struct ShuttleNote {
-  std::int64_t
-      distance;  // from the note's place to the shuttle, which is the same in every mapping
-  std::uint32_t offset;
-  std::uint32_t hands_over;
-
-  [[nodiscard]] std::byte* shuttle_from(const ShuttleNote* place) const noexcept {
-    return reinterpret_cast<std::byte*>(reinterpret_cast<std::intptr_t>(place) + distance);
-  }
-  [[nodiscard]] std::byte* shuttle() const noexcept { return shuttle_from(this); }
-};
-
-// The shuttles that this process holds for one peer. They have the capacity of its ring.
-class Shuttles {
+// In shared memory, it says where other shared memory lies, the same in every mapping.
+class Pointer {
  public:
-  [[nodiscard]] bool any() const noexcept { return count_ != 0; }
-
-  // The one that came last is used first, unless another is partly filled.
-  void add(std::byte* shuttle) noexcept {
-    held_[count_++] = shuttle;
-    if (filled_ != 0) std::swap(held_[0], held_[1]);
+  void aim_at(const std::byte* target) noexcept {
+    distance_ = reinterpret_cast<std::intptr_t>(target) - reinterpret_cast<std::intptr_t>(this);
   }
-
-  // Takes room for a payload of up to an eighth of the capacity, and gives the note for `place`.
-  ShuttleNote take(std::size_t length, std::size_t capacity, bool ends_message,
-                   const ShuttleNote* place) noexcept {
-    std::byte* const shuttle = held_[count_ - 1];
-    const std::uint32_t offset = filled_;
-    filled_ += round_up(length, kLine);
-    const bool hands_over = ends_message || filled_ + capacity / kFragmentsPerLap > capacity;
-    if (hands_over) {
-      --count_;
-      filled_ = 0;
-    }
-    return {reinterpret_cast<std::intptr_t>(shuttle) - reinterpret_cast<std::intptr_t>(place),
-            offset, hands_over ? 1U : 0U};
+  [[nodiscard]] std::byte* target() const noexcept {
+    return reinterpret_cast<std::byte*>(reinterpret_cast<std::intptr_t>(this) + distance_);
   }
 
  private:
-  std::array<std::byte*, 2> held_{};
-  std::uint32_t count_ = 0;
-  std::uint32_t filled_ = 0;  // of the one in use
+  std::intptr_t distance_;
+};
+
+// The shuttles that this process holds for one peer.
+class Shuttles {
+ public:
+  [[nodiscard]] bool any() const noexcept { return !held_.empty(); }
+  // Whether one has come since the last was taken: the peer spoke last.
+  [[nodiscard]] bool fresh() const noexcept { return fresh_; }
+
+  void add(std::byte* shuttle) noexcept {
+    held_.push_back(shuttle);
+    fresh_ = true;
+    filler_ = nullptr;
+  }
+
+  // The one that came last, since it is likeliest to be in the cache.
+  std::byte* take() noexcept {
+    std::byte* const shuttle = held_.back();
+    held_.pop_back();
+    fresh_ = false;
+    filler_ = nullptr;
+    return shuttle;
+  }
+
+  // The next to be taken may be filled ahead of time. That is forgotten when any comes or goes, or
+  // at the next call. Gives null if there is none, or no filler.
+  std::byte* fill_for(const void* filler) noexcept {
+    filler_ = any() ? filler : nullptr;
+    return filler_ != nullptr ? held_.back() : nullptr;
+  }
+  [[nodiscard]] const std::byte* filled_for(const void* filler) const noexcept {
+    return filler == filler_ ? held_.back() : nullptr;
+  }
+
+ private:
+  std::vector<std::byte*> held_;
+  const void* filler_ = nullptr;
+  bool fresh_ = false;
 };
 
 }  // namespace tern::nemesis

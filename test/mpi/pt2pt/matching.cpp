@@ -169,3 +169,24 @@ MPI_CASE(million, requests_are_limited_by_memory_alone) {
   OK(MPI_Waitall(kCount, requests.data(), MPI_STATUSES_IGNORE));
   for (int i = 0; i < kCount; ++i) CHECK_EQ(values[i], ~i);
 }
+
+// A mailbox's id counts its place's uses in eight bits, of which the highest is the sign's.
+MPI_CASE(matching, communicators_stay_apart_as_their_ids_wrap) {
+  for (int use = 0; use < 260; ++use) {
+    MPI_Comm comm = MPI_COMM_NULL;
+    OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));
+    MPI_Request withdrawn = MPI_REQUEST_NULL;
+    MPI_Status status;
+    OK(MPI_Issend(&use, 1, MPI_INT, next_rank(), 1, comm, &withdrawn));
+    OK(MPI_Cancel(&withdrawn));
+    OK(MPI_Wait(&withdrawn, &status));
+    CHECK(was_cancelled(status));
+    OK(MPI_Barrier(comm));
+    int got = -1;
+    OK(MPI_Sendrecv(&use, 1, MPI_INT, next_rank(), 0, &got, 1, MPI_INT, previous_rank(),
+                    MPI_ANY_TAG, comm, &status));
+    CHECK_EQ(got, use);
+    OK(MPI_Send(&use, 1, MPI_INT, next_rank(), 2, comm));  // which nobody receives
+    OK(MPI_Comm_free(&comm));
+  }
+}

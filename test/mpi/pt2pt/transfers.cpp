@@ -195,3 +195,50 @@ MPI_CASE(huge, a_message_beyond_two_gibibytes_arrives_whole) {
   for (MPI_Count i = 0; i < kWords; ++i) wrong += words[i] != i + 1 ? 1 : 0;
   CHECK_EQ(wrong, 0);
 }
+
+// A blocking send fills its first fragment before it learns how much the receiver wants, and the
+// next send may reuse its request.
+MPI_CASE(transfers, a_truncated_rendezvous_leaves_nothing_for_the_next) {
+  if (size < 2 || rank > 1) return;
+  unsigned seed = 0;
+  for (int round = 0; round < 4; ++round) {
+    for (const int room : {kRendezvous, 0, 100, 5000, 40000}) {
+      for (const int sender : {0, 1}) {
+        Message data = message(kRendezvous, ++seed);
+        if (rank == sender) {
+          OK(MPI_Send(data.data(), kRendezvous, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD));
+          continue;
+        }
+        Message got(room);
+        CHECK_CLASS(
+            MPI_Recv(got.data(), room, MPI_BYTE, sender, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE),
+            room < kRendezvous ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+        data.resize(room);
+        CHECK(got == data);
+      }
+    }
+  }
+}
+
+// The two directions take turns in the same shuttles, with the boards of a pair's collectives.
+MPI_CASE(transfers, windows_in_both_directions_mix_with_collectives) {
+  constexpr int kWindow = 5;
+  for (const int length : {300, 40000, 65536, 65537, 1500001}) {
+    std::vector<Message> sent;
+    std::vector<Message> got(kWindow, Message(length));
+    std::vector<MPI_Request> requests;
+    for (Message& each : got) {
+      OK(MPI_Irecv(each.data(), length, MPI_BYTE, previous_rank(), 0, MPI_COMM_WORLD,
+                   &requests.emplace_back()));
+    }
+    for (int i = 0; i < kWindow; ++i) {
+      OK(MPI_Isend(sent.emplace_back(message(length, rank + i)).data(), length, MPI_BYTE,
+                   next_rank(), 0, MPI_COMM_WORLD, &requests.emplace_back()));
+      Message news = rank == i % size ? message(length, 9) : Message(length);
+      OK(MPI_Bcast(news.data(), length, MPI_BYTE, i % size, MPI_COMM_WORLD));
+      CHECK(news == message(length, 9));
+    }
+    OK(MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE));
+    for (int i = 0; i < kWindow; ++i) CHECK(got[i] == message(length, previous_rank() + i));
+  }
+}

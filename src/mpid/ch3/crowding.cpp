@@ -1,0 +1,29 @@
+#include "mpid/ch3/crowding.hpp"
+
+#include "mpid/ch3/engine.hpp"
+
+namespace tern::ch3 {
+
+bool outnumbered() noexcept {
+  return engine().crowd.outnumbered(engine().network.links.awake_count());
+}
+
+bool crowded() noexcept {
+  Engine& all = engine();
+  all.may_spin = !outnumbered() || all.crowd.has_cpu_to_itself();
+  return !all.may_spin;
+}
+
+void spread_out() noexcept {
+  Engine& all = engine();
+  all.crowd.spread_out(all.network.links.trade_cpus(all.crowd.note_cpu()));
+  all.network.links.trade_cpus(all.crowd.note_cpu());
+}
+
+void after_yield(Nanoseconds time) noexcept {
+  if (!outnumbered()) return;
+  engine().crowd.note_yield();
+  if (engine().crowd.time_to_spread(time)) spread_out();
+}
+
+}  // namespace tern::ch3

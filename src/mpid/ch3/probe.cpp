@@ -1,0 +1,55 @@
+// Probing, and receiving what a matched probe took.
+
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/explanation.hpp"
+#include "mpid/ch3/failure.hpp"
+#include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/records.hpp"
+#include "mpid/ch3/socket_polls.hpp"
+#include "mpid/ch3/transfer.hpp"
+
+namespace tern::ch3 {
+
+std::optional<Outcome> probe(Context& context, int source, int tag) {
+  if (const Arrival* const message = find_unexpected(context, source, tag)) {
+    return Outcome{message->header.source, message->header.tag, message->terms.bytes};
+  }
+  const Peer* const dead = engine().failed_peers != 0 ? failed_source(context, source) : nullptr;
+  if (dead != nullptr) return Outcome{.error = failure_code(*dead)};
+  return std::nullopt;
+}
+
+Outcome wait_for_message(Context& context, int source, int tag) {
+  // This stands in for a receive, so that the source is polled and watched as for one.
+  Request& standing = engine().requests.take(&context);
+  standing.peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
+  standing.stage = Request::Stage::probing;
+  expect_from(standing, standing.peer.get());
+  std::optional<Outcome> found;
+  // A wait may make progress after its last look, and so let the sender cancel the message.
+  while (!found) {
+    wait_until([&] { return probe(context, source, tag).has_value(); },
+               [&](Explanation& why) { why.awaits_message(context, source, tag); });
+    found = probe(context, source, tag);
+  }
+  standing.complete();
+  standing.release();
+  return *found;
+}
+
+Request& take_probed(Context& context, const Outcome& probed) {
+  Request& request = engine().requests.take(&context);
+  request.stage = Request::Stage::probed;
+  request.message = context.mailbox().unexpected.find(probed.source, probed.tag);
+  context.mailbox().unexpected.remove(*request.message);
+  return request;
+}
+
+void begin_probed_receive(Request& request, const Buffer& buffer) {
+  request.payload.open(buffer);
+  if (tracking()) begin_receive_record(request, buffer, request.message->header.tag);
+  expect_from(request, request.message->sender.get());
+  receive_arrival(request, *request.message);
+}
+
+}  // namespace tern::ch3

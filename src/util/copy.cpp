@@ -1,0 +1,65 @@
+// On AMD's Zen 3, the string instruction that memcpy uses runs at a tenth of its speed when the
+// destination lies 1 to 31 bytes further into its page than the source. That is where malloc puts
+// a large block, and Tern's buffers start on a page. So there, long copies use vectors.
+
+#include "util/copy.hpp"
+
+#include <atomic>
+#include <cstdint>
+
+#include "util/cpu.hpp"
+
+namespace tern {
+namespace {
+
+constexpr std::size_t kLine = 64;
+constexpr std::size_t kPage = 4096;
+
+constexpr std::size_t kVector = kLine / 2;
+using Vector [[gnu::vector_size(kVector)]] = long long;
+
+// Copies two lines that lie `apart`, and loads both before it stores either.
+[[gnu::always_inline]] inline void copy_two_lines(std::byte* to, const std::byte* from,
+                                                  std::size_t apart) noexcept {
+  const std::size_t places[] = {0, kVector, apart, apart + kVector};
+  Vector vectors[4];
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) std::memcpy(&vectors[i], from + places[i], kVector);
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) {
+    // Pairs with nothing: it keeps the two stores to a line together, which is quicker.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    std::memcpy(to + places[i], &vectors[i], kVector);
+  }
+}
+
+// Both halves advance together, since the prefetcher feeds two streams a quarter faster than one.
+TERN_WIDE_VECTORS void copy_by_halves(std::byte* to, const std::byte* from,
+                                      std::size_t length) noexcept {
+  const auto destination = reinterpret_cast<std::uintptr_t>(to);
+  const std::size_t head = -destination % kLine;
+  const std::size_t half = (length - head) / (2 * kLine) * kLine;
+  // A load waits for an earlier store to the same place in any page, so loads must lead stores.
+  const bool backwards =
+      (destination - reinterpret_cast<std::uintptr_t>(from) - 1) % kPage < kPage / 2;
+  const std::size_t step = backwards ? -kLine : kLine;
+  for (std::size_t at = backwards ? half - kLine : 0; at < half; at += step) {
+    copy_two_lines(to + head + at, from + head + at, half);
+  }
+  if (head != 0) copy_two_lines(to, from, 0);
+  if (head + 2 * half != length) {
+    copy_two_lines(to + length - 2 * kLine, from + length - 2 * kLine, kLine);
+  }
+}
+
+// False until the library's constructors have run, which is only slower.
+const bool vectors_are_quicker = is_amd() && has_wide_vectors();
+
+}  // namespace
+
+void copy_long(std::byte* to, const std::byte* from, std::size_t length) noexcept {
+  if (vectors_are_quicker) return copy_by_halves(to, from, length);
+  std::memcpy(to, from, length);
+}
+
+}  // namespace tern

@@ -1,0 +1,54 @@
+// Copying users' data. Source and destination do not overlap, and neither need be aligned.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+namespace tern {
+
+// From this length the C library's memcpy may use the processor's string instruction.
+constexpr std::size_t kShortestLongCopy = 2048;
+
+void copy_long(std::byte* to, const std::byte* from, std::size_t length) noexcept;
+
+// Copies kWidth to 2 * kWidth bytes as two moves, which may overlap.
+template <std::size_t kWidth>
+[[gnu::always_inline]] inline void copy_both_ends(std::byte* to, const std::byte* from,
+                                                  std::size_t length) noexcept {
+  std::memcpy(to, from, kWidth);
+  std::memcpy(to + length - kWidth, from + length - kWidth, kWidth);
+}
+
+// memcpy, without a call for the lengths where a call would cost more than the copy.
+[[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from,
+                                              std::size_t length) noexcept {
+  if (length <= 16) {
+    if (length >= 8) {
+      copy_both_ends<8>(to, from, length);
+    } else if (length >= 4) {
+      copy_both_ends<4>(to, from, length);
+    } else if (length != 0) {
+      to[0] = from[0];
+      to[length / 2] = from[length / 2];
+      to[length - 1] = from[length - 1];
+    }
+  } else if (length <= 32) {
+    copy_both_ends<16>(to, from, length);
+  } else if (length <= 64) {
+    copy_both_ends<32>(to, from, length);
+  } else if (length < kShortestLongCopy) {
+    std::memcpy(to, from, length);
+  } else {
+    copy_long(to, from, length);
+  }
+}
+
+// The same where a user may give ranges that overlap.
+inline void copy_overlapping(std::byte* to, const std::byte* from, std::size_t length) noexcept {
+  if (length >= kShortestLongCopy && (to >= from + length || from >= to + length)) {
+    return copy_long(to, from, length);
+  }
+  std::memmove(to, from, length);
+}
+
+}  // namespace tern
