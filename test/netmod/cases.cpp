@@ -195,6 +195,26 @@ MPI_CASE(doomed_client, dies_mid_message) {
   raise(SIGKILL);
 }
 
+// Each of two clients says one word, finalizes and exits.
+MPI_CASE(deserted, waits_end_in_an_error) {
+  const std::string port = open_port();
+  for (const bool receiving : {true, false}) {
+    MPI_Comm client = accept_client(port.c_str(), MPI_COMM_SELF);
+    int word = 0;
+    OK(MPI_Recv(&word, 1, MPI_INT, 0, 0, client, MPI_STATUS_IGNORE));
+    CHECK_EQ(word, 7);
+    CHECK_CLASS(receiving ? MPI_Recv(&word, 1, MPI_INT, 0, 0, client, MPI_STATUS_IGNORE)
+                          : MPI_Ssend(&word, 1, MPI_INT, 0, 0, client),
+                MPI_ERR_PROC_ABORTED);
+    OK(MPI_Comm_disconnect(&client));
+  }
+}
+
+MPI_CASE(deserter, says_one_word) {
+  const int word = 7;
+  OK(MPI_Send(&word, 1, MPI_INT, 0, 0, connect_to_server()));
+}
+
 MPI_CASE(client, exchanges) { exchange_with_other_job(connect_to_server(), true); }
 
 MPI_CASE(hosting, exchanges) {

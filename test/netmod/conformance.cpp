@@ -187,6 +187,18 @@ TEST_F(Conformance, ClosingLosesNothingAndIsNoFailure) {
   EXPECT_EQ(two.pending() + two.undelivered() + failures(), 0U);
 }
 
+TEST_F(Conformance, ConnectingAgainFindsThatAClosedPeerHasGone) {
+  introduce(one, two);
+  close_one();
+  EXPECT_TRUE(run_until(both, [&] { return two.attachments() == 0; }));
+  run_for(both, 10 * kMillisecond);
+  EXPECT_EQ(two.failures(), 0);
+  const Endpoint* const held = two.other(one).endpoint;
+  two.connect(one);
+  EXPECT_EQ(two.other(one).endpoint, held);
+  EXPECT_TRUE(run_until(both, [&] { return two.failures() == 1; }));
+}
+
 TEST_F(Conformance, ClosingFinishesAFirstContact) {
   one.send(two, 64, kCopied);
   close_one();

@@ -66,6 +66,21 @@ class Jobs(JobTest):
     def test_a_server_outlives_a_client_over_libfabric(self):
         self.outlive_a_client("host .*netmod ofi", TERN_NOLOCAL="1", TERN_NETMOD="ofi")
 
+    def desert_a_server(self, netmod):
+        variables = {"TERN_NOLOCAL": "1", "TERN_NETMOD": netmod, "TERN_SLEEP_TIMEOUT": "50ms"}
+        server = self.start("timeout", 40, CASES, "deserted", TERN_PEER_TIMEOUT="2s", **variables)
+        port = server.stdout.readline().strip()
+        for _ in range(2):
+            self.succeeds(self.start("timeout", 40, CASES, "deserter", PORT=port, **variables))
+        self.succeeds(server)
+
+    def test_waiting_for_a_peer_that_has_finalized_fails_over_tcp(self):
+        self.desert_a_server("tcp")
+
+    @needs_ofi
+    def test_waiting_for_a_peer_that_has_finalized_fails_over_libfabric(self):
+        self.desert_a_server("ofi")
+
 
 class Example(JobTest):
     def test_builds_against_the_installed_header_and_conforms(self):

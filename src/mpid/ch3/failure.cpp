@@ -77,7 +77,7 @@ void watch_awaited_peers() noexcept {
   engine().requests.for_each([&](Request& request) {
     if (request.stage < Stage::probing) return;
     if (request.peer) {
-      if (!request.peer->connected()) awaited.push_back(request.peer);
+      if (!request.peer->connected() || request.peer->hung_up) awaited.push_back(request.peer);
     } else if (request.stage == Stage::posted && request.packet.source != MPI_ANY_SOURCE) {
       return;
     } else if (std::exchange(last_wildcard, request.context) != request.context) {

@@ -80,7 +80,7 @@ std::string Network::addresses(netmod::Reach reach, bool required) {
 
 bool Network::connect(Peer& peer) noexcept {
   if (peer.failed()) return false;
-  if (peer.connected() || peer.path == Path::self) return true;
+  if ((peer.connected() && (!peer.hung_up || closing_)) || peer.path == Path::self) return true;
   if (engine().handling_packets()) return false;
   try {
     if (peer.name.job != job_.id && !peer.contact) {
@@ -116,9 +116,10 @@ void Network::connect_netmod(Peer& peer) {
     if (own_job && &entry == unnamed_fabric_ && !all_have_fabric_) continue;
     const std::optional<std::string_view> address = address_for(entry.name, addresses);
     if (!address) continue;
-    peer.endpoint =
+    netmod::Endpoint* const endpoint =
         entry.netmod->connect(peer.name, *address, own_job ? job_.secret : peer.contact->secret);
-    if (peer.endpoint == nullptr) continue;
+    if (endpoint == nullptr) continue;
+    peer.endpoint = endpoint;
     peer.netmod = &entry;
     return engine().netmods.refresh(entry);
   }
@@ -142,6 +143,7 @@ bool Network::hang_up(Peer& peer) noexcept {
   const bool awaits_answer = peer.allowance.asking == Allowance::Asking::sent && !peer.failed();
   if (awaits_answer && peer.endpoint != nullptr) return false;
   forget_own_ask(peer);
+  peer.hung_up = false;
   if (peer.endpoint != nullptr) {
     peer.netmod->netmod->release(*std::exchange(peer.endpoint, nullptr));
     engine().netmods.refresh(*peer.netmod);
@@ -167,6 +169,7 @@ bool Network::poll_for(Peer* peer) noexcept {
 }
 
 void Network::close() {
+  closing_ = true;
   auto& entries = engine().netmods.entries();
   wait_until([&] {
     // Each is asked every time, since asking is what drives its shutdown.
@@ -197,9 +200,9 @@ netmod::Peer* Network::attach(netmod::ProcessName name) noexcept {
 void Network::detach(netmod::Peer& peer) noexcept {
   Peer& other = own(peer);
   forget_own_ask(other);
-  if (other.endpoint == nullptr && other.heard_through == engine().netmods.being_polled()) {
-    forget_its_ask(other);
-  }
+  const nemesis::PollList::Entry* const entry = engine().netmods.being_polled();
+  if (other.endpoint == nullptr && other.heard_through == entry) forget_its_ask(other);
+  other.hung_up |= other.endpoint != nullptr && other.netmod == entry;
   other.release();
 }
 
@@ -211,10 +214,12 @@ std::byte* Network::place(netmod::Peer& peer, const netmod::Header& header,
 
 void Network::deliver(netmod::Peer& peer, const netmod::Header& header,
                       std::span<const std::byte> payload) noexcept {
-  own(peer).heard_through = engine().netmods.being_polled();
-  if (own(peer).placed)
-    return finish_placed_packet(own(peer), std::bit_cast<Header>(header), payload.size());
-  handle_packet(own(peer), std::bit_cast<Header>(header), payload);
+  Peer& sender = own(peer);
+  sender.heard_through = engine().netmods.being_polled();
+  sender.hung_up = false;
+  const auto packet = std::bit_cast<Header>(header);
+  if (sender.placed) return finish_placed_packet(sender, packet, payload.size());
+  handle_packet(sender, packet, payload);
 }
 
 void Network::sent(void* token, bool delivered) noexcept {
@@ -224,7 +229,9 @@ void Network::sent(void* token, bool delivered) noexcept {
 void Network::fail(netmod::Peer& peer, std::string_view reason) noexcept {
   own(peer).placed = false;
   fail_peer(own(peer),
-            fmt::format("{} (netmod {})", reason, engine().netmods.being_polled()->name));
+            fmt::format("{}{} (netmod {})",
+                        own(peer).hung_up ? "it has finalized or disconnected, and is gone: " : "",
+                        reason, engine().netmods.being_polled()->name));
 }
 
 void Network::link_arrived(netmod::ProcessName sender, const nemesis::Inlet& inlet) noexcept {

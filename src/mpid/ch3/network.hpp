@@ -20,7 +20,8 @@ class Network final : netmod::Host, nemesis::LinkHost {
   std::string addresses(netmod::Reach reach, bool required);
 
   // Opens the way to a peer unless it is open, and says whether it is. If not, the peer has
-  // failed, or a later call may succeed.
+  // failed, or a later call may succeed. One that has hung up is called again, and fails if it
+  // has exited.
   bool connect(Peer& peer) noexcept;
   // False if this is not the moment.
   bool hang_up(Peer& peer) noexcept;
@@ -58,6 +59,7 @@ class Network final : netmod::Host, nemesis::LinkHost {
   const pmi::JobFacts& job_;
   const nemesis::PollList::Entry* unnamed_fabric_ = nullptr;
   bool all_have_fabric_ = true;
+  bool closing_ = false;
 };
 
 }  // namespace tern::ch3

@@ -109,6 +109,7 @@ class Unix final : public Netmod {
     const auto [entry, is_new] = outgoing_.try_emplace(name);
     Outgoing& out = entry->second;
     out.released = false;
+    if (out.state == Outgoing::departed) out.state = Outgoing::unreachable;
     if (!is_new) return &out;
     watch(out.socket);
     if (!at(address, out.socket, ::connect) ||

@@ -24,7 +24,7 @@ struct Opening {
 }  // namespace
 
 bool Session::hold(std::string_view lifeline_address, const Secret& secret) {
-  if (!round_ && line_ == nullptr && fate_ == Fate::living) {
+  if (!round_ && line_ == nullptr && fate_ != Fate::failed) {
     line_ = shared_.lifelines->connect(name_, lifeline_address, secret);
     shared_.lifelines_due = true;
     stir();

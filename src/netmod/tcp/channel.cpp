@@ -23,7 +23,9 @@ void Channel::hold(std::vector<Route> routes, const Secret& secret) {
   if (connection_ && connection_->inbox.goodbye() == Goodbye::none && !exchange_.closing) {
     connection_->leaving = false;
   }
-  if (!active() && fate_ == Fate::living) dial();
+  if (active() || fate_ == Fate::failed) return;
+  fate_ = Fate::living;  // one that has departed will refuse the call
+  dial();
 }
 
 void Channel::release() noexcept {
