@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "netmod/proof.hpp"
+#include "util/cgroup.hpp"
 #include "util/descriptor.hpp"
 #include "util/error.hpp"
 #include "util/parse.hpp"
@@ -40,14 +41,12 @@ const char* objection(const Interface& interface, unsigned flags, const Options&
 
 // In Mb/s; 0 for bridges, tunnels and the like, whatever they claim.
 std::int64_t hardware_speed(const std::string& name) {
-  const std::string folder = "/sys/class/net/" + name;
+  // getifaddrs names a labelled address by its label, such as eth0:1.
+  const std::string folder = "/sys/class/net/" + name.substr(0, name.find(':'));
   const bool real = access((folder + "/device").c_str(), F_OK) == 0 ||
                     access((folder + "/bonding").c_str(), F_OK) == 0;
   if (!real) return 0;
-  const Descriptor file(open((folder + "/speed").c_str(), O_RDONLY | O_CLOEXEC));
-  char text[24] = {};
-  if (!file || read(file.get(), text, sizeof text - 1) < 0) return 1;
-  return std::max<std::int64_t>(1, parse_integer(text).value_or(1));
+  return std::max<std::int64_t>(1, parse_integer(read_small_file(folder + "/speed")).value_or(1));
 }
 
 }  // namespace

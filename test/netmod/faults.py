@@ -74,6 +74,12 @@ class Routes(OnHosts):
         self.assertTrue(listeners & {"10.77.0.2:7000", "10.77.0.2:7001"}, listeners)
         self.assertEqual({each.split(":")[0] for each in listeners}, {"10.77.0.2", "127.0.0.1"})
 
+    def test_an_unplugged_interface_is_no_obstacle(self):
+        self.make()
+        self.two.ip("link add spare type veth peer name unplugged", "link set spare up",
+                    "address add fd99::2/64 dev spare")
+        self.succeeds(self.job("traffic", TERN_INTERFACES="^docker0"))
+
     def test_settings_that_leave_no_way(self):
         self.make()
         self.fails(self.job("traffic", "node1:3,node2", TERN_PORT_RANGE="7000-7001"),

@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
+#include <csignal>
 #include <numeric>
 
 #include "netmod/frame.hpp"
@@ -147,6 +149,17 @@ TEST_F(Tcp, ClosesWithoutThePeersHelpEvenWithUnreadInput) {
   EXPECT_TRUE(run_until({&two}, [&] { return two.idle(); }));
   EXPECT_EQ(two.other(one).received, 2U);
   EXPECT_EQ(two.other(one).failure, "");
+}
+
+TEST_F(Tcp, AForkedChildKeepsNoListenerOpen) {
+  const pid_t child = fork();
+  if (child == 0) _exit(static_cast<int>(sleep(30)));
+  ASSERT_GT(child, 0);
+  two.destroy_netmod();
+  one.send(two, 10);
+  EXPECT_TRUE(run_until({&one}, [&] { return one.failures() == 1; }));
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
 }
 
 TEST_F(Tcp, SendsALonePacketAtOnceAndGathersABurst) {

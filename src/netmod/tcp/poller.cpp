@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 
 #include "util/error.hpp"
 
@@ -40,9 +41,11 @@ void Poller::tell(int descriptor, bool readable) noexcept {
   if (Watcher* watcher = entries_[descriptor].watcher) watcher->ready(descriptor, readable);
 }
 
-int Poller::arm() noexcept {
-  while (!busy_.empty()) demote_oldest();
-  return epoll_.get();
+bool Poller::arm() noexcept {
+  while (!busy_.empty()) {
+    if (!demote_oldest()) return false;
+  }
+  return true;
 }
 
 bool Poller::control(int operation, int descriptor) noexcept {
@@ -53,18 +56,20 @@ bool Poller::control(int operation, int descriptor) noexcept {
 }
 
 void Poller::promote(int descriptor) noexcept {
-  if (busy_.size() == kMaxBusy) demote_oldest();
+  entries_[descriptor].reads = 0;
+  if (busy_.size() == kMaxBusy && !demote_oldest()) return;
   control(EPOLL_CTL_DEL, descriptor);
   entries_[descriptor].busy = true;
   busy_.push_back(descriptor);
 }
 
-void Poller::demote_oldest() noexcept {
+// A user's watches are limited, so the set may refuse a socket that it once had.
+bool Poller::demote_oldest() noexcept {
   const int descriptor = busy_.front();
+  if (!control(EPOLL_CTL_ADD, descriptor)) return false;
   busy_.erase(busy_.begin());
   entries_[descriptor].busy = false;
-  entries_[descriptor].reads = 0;
-  control(EPOLL_CTL_ADD, descriptor);
+  return true;
 }
 
 Socket::Socket(Poller& poller, Descriptor descriptor, Watcher& watcher) noexcept
@@ -86,7 +91,8 @@ Socket& Socket::operator=(Socket&& other) noexcept {
 
 void Socket::close() noexcept {
   if (!descriptor_) return;
-  // Closing alone would leave it in the set while a forked child has a copy.
+  // While a forked child has a copy, closing alone would leave it open and in the set.
+  shutdown(get(), SHUT_RDWR);
   if (entry().busy) {
     std::erase(poller_->busy_, get());
   } else {

@@ -28,8 +28,9 @@ class Poller {
 
   // Says whether any socket was ready.
   bool dispatch() noexcept;
-  // The descriptor that is readable whenever any socket is ready.
-  int arm() noexcept;
+  // Has descriptor() be readable whenever any socket is ready. False if the set has no room.
+  bool arm() noexcept;
+  [[nodiscard]] int descriptor() const noexcept { return epoll_.get(); }
 
   void wake_by(Nanoseconds time) noexcept { alarm_ = std::min(alarm_, time); }
   [[nodiscard]] Nanoseconds alarm() const noexcept { return alarm_; }
@@ -43,14 +44,14 @@ class Poller {
     Watcher* watcher = nullptr;
     bool output = false;
     bool busy = false;
-    std::uint32_t reads = 0;  // since it last entered the set
+    std::uint32_t reads = 0;  // while in the set
   };
 
   bool control(int operation, int descriptor) noexcept;
   bool dispatch_set() noexcept;
   void tell(int descriptor, bool readable) noexcept;
   void promote(int descriptor) noexcept;
-  void demote_oldest() noexcept;
+  bool demote_oldest() noexcept;
 
   Descriptor epoll_;
   std::vector<Entry> entries_;  // by descriptor
@@ -72,7 +73,7 @@ class Socket {
   void hand_to(Watcher& watcher) noexcept { entry().watcher = &watcher; }
   void watch_output(bool wanted) noexcept;
   void count_read() noexcept {
-    if (!entry().busy && ++entry().reads == kReadsToBeBusy) poller_->promote(get());
+    if (!entry().busy && ++entry().reads >= kReadsToBeBusy) poller_->promote(get());
   }
 
   [[nodiscard]] int get() const noexcept { return descriptor_.get(); }

@@ -111,7 +111,11 @@ Descriptor listen_on(const Route& route) noexcept {
   if (!listener) return {};
   if (route.ip.is_loopback()) drop_pacing(listener.get());
   if (route.port != 0) set(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);
-  if (route.ip.length == 16) set(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (route.ip.length == 16) {
+    set(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    // getifaddrs also lists tentative addresses, as all are on a link that has no carrier.
+    set(listener.get(), IPPROTO_IP, IP_FREEBIND, 1);
+  }
   SocketAddress address;
   const socklen_t length = fill(address, route);
   // The kernel's queue holds the callers of a rank that is computing, so it is as long as allowed.
@@ -203,7 +207,8 @@ bool Pulse::stopped(int socket, Nanoseconds time) noexcept {
   socklen_t length = sizeof info;
   getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &length);
   // A kernel that counts no segments leaves the matter to its own keepalives.
-  if (info.tcpi_segs_in == 0) return false;
+  counted_ |= info.tcpi_segs_in != 0;
+  if (!counted_) return false;
   if (std::exchange(segments_, info.tcpi_segs_in) != info.tcpi_segs_in) last_beat_ = time;
   // If only this direction is cut, segments still arrive but acknowledge nothing.
   const bool unheard =

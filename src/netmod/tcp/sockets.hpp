@@ -58,7 +58,8 @@ class Pulse {
  private:
   Nanoseconds limit_ = kNever;
   Nanoseconds last_beat_ = 0;
-  std::uint32_t segments_ = 0;
+  std::uint32_t segments_ = 0;  // wraps, even to zero
+  bool counted_ = false;
 };
 
 }  // namespace tern::netmod::tcp

@@ -73,8 +73,9 @@ class Tcp final : public Netmod, Listener::Owner {
 
   Sleep arm() noexcept override {
     narrow_looks_left_ = 0;  // any socket may end the sleep
-    const int descriptor = exchange_.poller.arm();
+    const int descriptor = exchange_.poller.descriptor();
     if (!exchange_.deferred.empty() || !exchange_.receipts.empty()) return {descriptor, 0};
+    if (!exchange_.poller.arm()) exchange_.poller.wake_by(now() + kMillisecond);
     if (exchange_.poller.alarm() == kNever) return {descriptor, -1};
     const Nanoseconds wait = std::max<Nanoseconds>(exchange_.poller.alarm() - now(), 0);
     return {descriptor, static_cast<int>((wait + kMillisecond - 1) / kMillisecond)};
