@@ -12,6 +12,12 @@ namespace {
 // No event tells of an acknowledgement, so a closing connection looks this often.
 constexpr Nanoseconds kLingerPeriod = 2 * kMillisecond;
 
+// On a common beat, so that many connections wake the process no more often than one.
+Nanoseconds next_beat(Nanoseconds time, Nanoseconds timeout) noexcept {
+  const Nanoseconds period = Pulse::period(timeout);
+  return time - time % period + period;
+}
+
 }  // namespace
 
 void Channel::hold(std::vector<Route> routes, const Secret& secret) {
@@ -94,7 +100,7 @@ void Channel::open(Proven proven, Peer& peer) noexcept {
   connection.socket.hand_to(*this);
   connection.pulse.start(connection.socket.get(), exchange_.self.peer_timeout, peers_timeout);
   connection.leaving = exchange_.closing;
-  connection.next_pulse = now() + Pulse::period(exchange_.self.peer_timeout);
+  connection.next_pulse = next_beat(now(), exchange_.self.peer_timeout);
   exchange_.poller.wake_by(connection.next_pulse);
 }
 
@@ -118,9 +124,7 @@ void Channel::tick(Nanoseconds time) noexcept {
     if (connection_->pulse.stopped(connection_->socket.get(), time)) {
       return fail("its host did not answer within TERN_PEER_TIMEOUT");
     }
-    // On a common beat, so that many connections wake the process no more often than one.
-    const Nanoseconds period = Pulse::period(exchange_.self.peer_timeout);
-    connection_->next_pulse = time - time % period + period;
+    connection_->next_pulse = next_beat(time, exchange_.self.peer_timeout);
   }
   exchange_.poller.wake_by(connection_->next_pulse);
 }
