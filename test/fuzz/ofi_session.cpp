@@ -82,9 +82,11 @@ struct Rig final : Sink, Peer {
   bool wrong() { return input.ConsumeIntegral<std::uint8_t>() % 64 == 63; }
   std::uint32_t spoiled(std::uint32_t value) { return wrong() ? value + number() - 3 : value; }
 
+  std::uint32_t confirmation() { return kFirstNumber + number() % (posted + 1); }
+
   void hear(bool opening) {
     const std::uint32_t word = opening ? 0 : 1 + number() % 5 / 2;  // ask, tell or bye
-    const Header header{{spoiled(word), spoiled(word == 2 ? number() % (posted + 1) : next),
+    const Header header{{spoiled(word), spoiled(word == 2 ? confirmation() : next),
                          input.ConsumeIntegral<std::uint8_t>(), 0}};
     const std::string payload =
         wrong() ? input.ConsumeRandomLengthString(100) : std::string(opening ? 80 : 0, 'x');
@@ -97,7 +99,7 @@ struct Rig final : Sink, Peer {
     const std::uint32_t length = number() + kind;
     tern::ByteWriter message;
     message.put(Envelope{shared.by_ticket.begin()->first, spoiled(kind == 2 ? 0 : next++),
-                         spoiled(number() % (posted + 1)), Envelope::Kind{spoiled(kind)}});
+                         spoiled(confirmation()), Envelope::Kind{spoiled(kind)}});
     message.put(std::array{spoiled(length), number(), 0U, 0U, 0U});  // a frame
     if (kind == 1) message.put(Window{0, 0, spoiled(length)});
     std::string text = message.bytes() + std::string(kind == 0 ? length % 8 : 0, 'x');
@@ -143,7 +145,8 @@ struct Rig final : Sink, Peer {
       if (input.ConsumeBool()) session.lose_lifeline("it died");
       session.end_round();
       placed.clear();
-      next = posted = 0;
+      next = kFirstNumber;
+      posted = 0;
     }
     if (session.begin_round()) session.end_round();  // for what waited for another round
     shared.receipts.hand_back(*this);
@@ -157,8 +160,8 @@ struct Rig final : Sink, Peer {
   Session session{shared, {0, 1}};
   std::map<void*, std::vector<std::byte>> lent;
   std::vector<Transfer> transfers;
-  std::uint32_t next = 0;    // the number of the peer's next message
-  std::uint32_t posted = 0;  // no more than the session has sent
+  std::uint32_t next = kFirstNumber;  // the number of the peer's next message
+  std::uint32_t posted = 0;           // no more than the session has sent
   bool failed = false;
 };
 

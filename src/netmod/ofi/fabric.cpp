@@ -120,7 +120,7 @@ void Fabric::open_queue() {
 
 std::uint64_t Fabric::fingerprint() const {
   const std::string traits =
-      fmt::format("1 {} {} {} {} {} {}", provider(), info_->ep_attr->protocol,
+      fmt::format("2 {} {} {} {} {} {}", provider(), info_->ep_attr->protocol,
                   info_->ep_attr->protocol_version, info_->addr_format, message_limit_, can_read());
   return siphash(Secret{}, std::as_bytes(std::span(traits)));
 }

@@ -165,7 +165,7 @@ void Session::advance() noexcept {
 // Each side says bye after its last message. The round is over when both have had them all.
 void Session::wind_down() noexcept {
   Round& round = *round_;
-  if (round.awaited && static_cast<std::int32_t>(round.consumed - *round.awaited) >= 0) {
+  if (round.awaited && !precedes(round.consumed, *round.awaited)) {
     round.awaited.reset();
     say(Word::tell, round.consumed);
   }

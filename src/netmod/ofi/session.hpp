@@ -21,6 +21,13 @@
 
 namespace tern::netmod::ofi {
 
+// Numbers wrap around. They start just short of that, so that every round and test crosses it.
+constexpr std::uint32_t kFirstNumber = UINT32_MAX - 3;
+
+constexpr bool precedes(std::uint32_t one, std::uint32_t other) noexcept {
+  return static_cast<std::int32_t>(other - one) > 0;
+}
+
 struct Envelope {
   enum class Kind : std::uint64_t {
     bytes,
@@ -117,13 +124,13 @@ class Session final : public Endpoint, public Peer, public Link<> {
     bool over = false;
     std::string trouble;  // the fabric's complaint, held until the lifeline has had its say
 
-    // Counts of messages, which wrap around.
-    std::uint32_t sent = 0;
-    std::uint32_t confirmed = 0;
+    // Each count of messages is the number of the next.
+    std::uint32_t sent = kFirstNumber;
+    std::uint32_t confirmed = kFirstNumber;
     std::deque<Operation*> sends;  // oldest first; only the last may be unposted
 
     Inbox inbox;
-    std::uint32_t consumed = 0;
+    std::uint32_t consumed = kFirstNumber;
     std::unordered_map<std::uint32_t, Early> early;
     Operation* read = nullptr;
     Window window{};
@@ -133,7 +140,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
     bool asking = false;
     std::optional<std::uint32_t> asked_for;
     int strikes = 0;  // answers in a row that showed no progress
-    std::uint32_t confirmed_at_strike = 0;
+    std::uint32_t confirmed_at_strike = kFirstNumber;
     std::uint32_t peers_polls_at_strike = 0;
     std::uint64_t polls_at_strike = 0;
   };

@@ -22,10 +22,6 @@ void append(Operation& message, const void* bytes, std::size_t length) noexcept 
   message.length += length;
 }
 
-bool precedes(std::uint32_t one, std::uint32_t other) noexcept {
-  return static_cast<std::int32_t>(other - one) > 0;
-}
-
 }  // namespace
 
 void Shared::arrived(std::span<const std::byte> message) noexcept {
