@@ -6,10 +6,14 @@ libnetmod_la_SOURCES = \
   src/netmod/burst.hpp \
   src/netmod/fabric_netmod.hpp \
   src/netmod/frame.hpp \
+  src/netmod/inbox.cpp \
+  src/netmod/inbox.hpp \
   src/netmod/interfaces.cpp \
   src/netmod/interfaces.hpp \
   src/netmod/loader.cpp \
   src/netmod/loader.hpp \
+  src/netmod/outbox.cpp \
+  src/netmod/outbox.hpp \
   src/netmod/proof.cpp \
   src/netmod/proof.hpp \
   src/netmod/tcp/address.cpp \
@@ -19,12 +23,8 @@ libnetmod_la_SOURCES = \
   src/netmod/tcp/channel_data.cpp \
   src/netmod/tcp/dialer.cpp \
   src/netmod/tcp/dialer.hpp \
-  src/netmod/inbox.cpp \
-  src/netmod/inbox.hpp \
   src/netmod/tcp/listener.cpp \
   src/netmod/tcp/listener.hpp \
-  src/netmod/outbox.cpp \
-  src/netmod/outbox.hpp \
   src/netmod/tcp/poller.cpp \
   src/netmod/tcp/poller.hpp \
   src/netmod/tcp/sockets.cpp \

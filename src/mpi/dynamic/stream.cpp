@@ -9,22 +9,20 @@
 #include <cstdint>
 
 #include "mpid/ch3/progress.hpp"
+#include "netmod/tcp/sockets.hpp"
 #include "util/bytes.hpp"
 #include "util/descriptor.hpp"
 
 namespace tern::mpi {
-namespace {
 
-bool may_retry() { return errno == EAGAIN || errno == EINTR; }
-
-}  // namespace
+using netmod::tcp::only_early;
 
 bool send_bytes(int socket, std::string_view bytes, Nanoseconds deadline) {
   while (!bytes.empty()) {
     const ssize_t sent = send(socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent >= 0) {
       bytes.remove_prefix(sent);
-    } else if (!may_retry() || !ch3::wait_for_descriptor(socket, POLLOUT, deadline)) {
+    } else if (!only_early(errno) || !ch3::wait_for_descriptor(socket, POLLOUT, deadline)) {
       return false;
     }
   }
@@ -36,7 +34,7 @@ bool receive_available(int socket, std::string& bytes, std::size_t length) {
   while (bytes.size() < length) {
     const ssize_t received =
         recv(socket, chunk.data(), std::min(chunk.size(), length - bytes.size()), MSG_DONTWAIT);
-    if (received <= 0) return received < 0 && may_retry();
+    if (received <= 0) return received < 0 && only_early(errno);
     bytes.append(chunk.data(), received);
   }
   return true;
