@@ -13,10 +13,10 @@
 #include <cstring>
 
 #include "netmod/proof.hpp"
-#include "util/cgroup.hpp"
 #include "util/descriptor.hpp"
 #include "util/error.hpp"
 #include "util/parse.hpp"
+#include "util/small_file.hpp"
 
 namespace tern::netmod {
 namespace {

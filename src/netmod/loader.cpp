@@ -21,7 +21,7 @@ constexpr Plugin kTcp{kInterfaceVersion, tcp::create, tcp::describe};
 constexpr std::string_view kFilePrefix = "/tern-netmod-";
 constexpr std::string_view kFileSuffix = ".so";
 
-std::vector<std::string> split(std::string_view text, std::string_view separators) {
+std::vector<std::string> words_of(std::string_view text, std::string_view separators) {
   std::vector<std::string> words;
   while (!text.empty()) {
     const std::size_t end = std::min(text.find_first_of(separators), text.size());
@@ -47,7 +47,7 @@ struct PluginFile {
 
 // Tern's own lie in a folder beside the library, wherever that has been moved to.
 std::vector<std::string> plugin_folders() {
-  std::vector<std::string> folders = split(settings().netmod_path, ":");
+  std::vector<std::string> folders = words_of(settings().netmod_path, ":");
   Dl_info own{};
   dladdr(&kTcp, &own);
   const bool in_library = std::string_view(own.dli_fname).find(".so") != std::string_view::npos;
@@ -158,7 +158,7 @@ void read_interfaces(Options& options) {
   std::string_view text = trimmed(settings().interfaces);
   options.avoid_interfaces = text.starts_with('^');
   if (options.avoid_interfaces) text.remove_prefix(1);
-  options.interfaces = split(text, ", \t");
+  options.interfaces = words_of(text, ", \t");
   for (const std::string& entry : options.interfaces) {
     if (entry.starts_with('^') || (entry.find('/') != std::string::npos && !Subnet::parse(entry))) {
       fail(MPI_ERR_OTHER,
@@ -171,7 +171,7 @@ void read_interfaces(Options& options) {
 
 std::string indented(const std::string& lines) {
   std::string text;
-  for (const std::string& line : split(lines, "\n")) text += "    " + line + "\n";
+  for (const std::string& line : words_of(lines, "\n")) text += "    " + line + "\n";
   return text;
 }
 
@@ -189,7 +189,7 @@ Options read_options(bool several_hosts) {
 std::vector<Loaded> load_netmods(Host& host, bool several_hosts) {
   using Names = std::vector<std::string>;
   Options options = read_options(several_hosts);
-  const Names names = split(lower_case(settings().netmod), ", \t");
+  const Names names = words_of(lower_case(settings().netmod), ", \t");
   std::vector<Loaded> loaded;
   if (names == Names{"none"}) return loaded;
   if (names.empty() || names == Names{"auto"}) {
