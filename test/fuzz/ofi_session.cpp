@@ -166,12 +166,13 @@ struct Rig final : Sink, Peer {
 };
 
 Rig* rig = nullptr;
+bool pushing = false;
 
 ssize_t post(const Transfer& transfer) {
   const ssize_t result = rig->result();
   if (result != 0) return result;
   rig->transfers.push_back(transfer);
-  rig->posted += transfer.place.empty() ? 1 : 0;
+  rig->posted += transfer.operation->kind == Operation::Kind::send ? 1 : 0;
   return result;
 }
 
@@ -186,6 +187,7 @@ Fabric::Fabric(Choice& choice)
       gather_limit_(1024),
       message_limit_(4096),
       most_unconfirmed_(4),
+      pushes_(pushing),
       over_sockets_(false),
       key_source_{} {}
 Fabric::~Fabric() = default;
@@ -207,7 +209,8 @@ void Fabric::recycle(Operation& operation) noexcept {
   operation.region.reset();
 }
 
-std::size_t Fabric::lead_before_read(const std::byte* /*first*/) const noexcept {
+std::size_t Fabric::lead_before_window(const std::byte* /*first*/,
+                                       std::size_t /*carried*/) const noexcept {
   return rig->number() % 2048;
 }
 std::optional<Window> Fabric::expose(Operation& operation,
@@ -216,7 +219,7 @@ std::optional<Window> Fabric::expose(Operation& operation,
   static fid_mr region{{FI_CLASS_MR, nullptr, &calls}, nullptr, 0};
   calls.close = [](fid* /*region*/) { return 0; };
   if (rig->result() != 0) return std::nullopt;
-  operation.region.reset(&region);
+  if (!pushes_) operation.region.reset(&region);
   return Window{0, 0, bytes.size()};
 }
 
@@ -224,15 +227,18 @@ ssize_t Fabric::inject(fi_addr_t /*to*/, std::span<const std::byte> /*message*/)
   return rig->result();
 }
 ssize_t Fabric::send(fi_addr_t /*to*/, Operation& operation) noexcept {
-  if (operation.length + operation.borrowed.size() > message_limit_) std::abort();
+  const bool push = operation.kind == Operation::Kind::push;
+  if (!push && operation.length + operation.borrowed.size() > message_limit_) std::abort();
   return post({&operation, {}});
 }
 ssize_t Fabric::read(fi_addr_t /*from*/, Operation& operation, const Window& window,
                      void* place) noexcept {
   return post({&operation, {static_cast<std::byte*>(place), window.length}});
 }
+void Fabric::withdraw(Operation& /*read*/, Listener& /*listener*/) noexcept {}
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  pushing = size % 2 != 0;
   Rig made(data, size);
   rig = &made;
   made.run();

@@ -82,6 +82,17 @@ TEST_F(Conformance, CarriesEverySizeInOrderBothWays) {
   release_and_settle();
 }
 
+// The receiver finds many long payloads waiting, with short ones between them.
+TEST_F(Conformance, ALateReceiverGetsLongPayloadsWhole) {
+  introduce(one, two);
+  for (std::size_t length = 90000; length < 140000; length += 1999) {
+    one.send(two, length, {.place = length % 2 == 0});
+    one.send(two, length % 3000, {.may_defer = true});
+  }
+  run_for({&one}, 10 * kMillisecond);
+  drain();
+}
+
 TEST_F(Conformance, CopiesWhatHasNoTokenOrAsksForARetry) {
   for (int packets = 0; packets < 20000;) {
     if (one.send(two, packets % 200, {.token = false, .may_defer = packets % 7 != 0}) !=
@@ -295,12 +306,14 @@ TEST(Death, APeerKilledMidMessageFailsAndTheNextIsServed) {
   EXPECT_TRUE(run_until({&server}, [&] { return server.failures() > 0 && server.pending() == 0; }));
   EXPECT_LT(victim.received, 8U);
   EXPECT_EQ(server.undelivered(), 1);
+  std::fill(victim.place.begin(), victim.place.end(), std::byte{});  // it is the user's again
   server.netmod().release(*victim.endpoint);
 
   Member next(3);
   introduce(server, next);
   EXPECT_TRUE(run_until({&server, &next}, [&] { return server.netmod().close(); }));
   EXPECT_EQ(server.failures(), 1);
+  EXPECT_TRUE(victim.place == std::vector<std::byte>(victim.place.size()));
 }
 
 }  // namespace

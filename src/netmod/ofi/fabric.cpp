@@ -3,11 +3,13 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
+#include <rdma/fi_tagged.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "netmod/proof.hpp"
+#include "util/clock.hpp"
 #include "util/error.hpp"
 #include "util/secret.hpp"
 
@@ -20,6 +22,13 @@ constexpr std::size_t kReceives = 32;
 constexpr std::size_t kLongMessageBytes = kMaxBufferedPayload + 128;
 // Where each message is one system call, whatever its length.
 constexpr std::size_t kGatherBytesOverStream = 65536;
+// Up to here, a copy on arrival costs less than a second message.
+constexpr std::size_t kLongestUnpushed = std::size_t{96} * 1024;
+// The provider reads 9,000 bytes ahead, but never past the end of a message this long. So a window
+// is seen, and its receive posted, before the provider meets the push and buffers it or stalls.
+constexpr std::size_t kShortestBeforePush = 16384;
+// Enough for the provider to read what a killed peer had sent, and then the end of its connection.
+constexpr Nanoseconds kWithdrawalTime = 100 * kMillisecond;
 
 void check(ssize_t result, const char* call) {
   if (result < 0) {
@@ -96,7 +105,12 @@ void Fabric::suit_provider() {
     most_unconfirmed_ = 4;
   } else if (!demands(FI_MR_LOCAL) && info_->tx_attr->iov_limit >= 2) {
     message_limit_ = std::min(kLongMessageBytes, info_->ep_attr->max_msg_size);
-    if (provider() == "tcp" || provider() == "net") gather_limit_ = kGatherBytesOverStream;
+    if (is_stream_provider(provider())) {
+      gather_limit_ = kGatherBytesOverStream;
+      // A read would leave the stream idle for a round trip before each payload.
+      pushes_ = (info_->caps & FI_TAGGED) != 0;
+      if (pushes_) message_limit_ = std::min(message_limit_, kLongestUnpushed);
+    }
   }
   // In libfabric 2.6 an endpoint of the same process crashes on a long message from a peer whose
   // request for a connection it has not yet seen.
@@ -119,9 +133,9 @@ void Fabric::open_queue() {
 }
 
 std::uint64_t Fabric::fingerprint() const {
-  const std::string traits =
-      fmt::format("2 {} {} {} {} {} {}", provider(), info_->ep_attr->protocol,
-                  info_->ep_attr->protocol_version, info_->addr_format, message_limit_, can_read());
+  const std::string traits = fmt::format(
+      "2 {} {} {} {} {} {} {}", provider(), info_->ep_attr->protocol,
+      info_->ep_attr->protocol_version, info_->addr_format, message_limit_, has_windows(), pushes_);
   return siphash(Secret{}, std::as_bytes(std::span(traits)));
 }
 
@@ -139,11 +153,15 @@ void Fabric::remove_address(fi_addr_t address) noexcept {
   fi_av_remove(addresses_.get(), &address, 1, 0);
 }
 
+// A key or tag is all that guards the memory from a stranger, so ours cannot be guessed. Providers
+// keep the top bit for themselves.
+std::uint64_t Fabric::new_key(std::size_t bytes) noexcept {
+  return prove(key_source_, ++keys_made_) >> (65 - 8 * std::clamp<std::size_t>(bytes, 1, 8));
+}
+
 int Fabric::enroll(const void* bytes, std::size_t length, std::uint64_t access,
                    Owned<fid_mr>& region) noexcept {
-  // A key is all that guards the memory from a stranger, so ours cannot be guessed.
-  const std::size_t key_bytes = std::clamp<std::size_t>(info_->domain_attr->mr_key_size, 1, 8);
-  const std::uint64_t key = prove(key_source_, ++keys_made_) >> (65 - 8 * key_bytes);
+  const std::uint64_t key = new_key(info_->domain_attr->mr_key_size);
   int result = open_into(region, [&](auto out) {
     return fi_mr_reg(domain_.get(), bytes, length, access, 0, key, 0, out, nullptr);
   });
@@ -180,17 +198,21 @@ void Fabric::recycle(Operation& operation) noexcept {
   spare_.push_back(&operation);
 }
 
-// The kernel copies a reply into a fresh page, just behind the provider's header, with `rep movsb`.
-// Some processors run that three times slower if its two sides lie a few bytes apart in their
-// pages, as they would for a buffer that starts a page. So a read starts in the middle of one.
-std::size_t Fabric::lead_before_read(const std::byte* first) const noexcept {
+// The kernel copies a window into a fresh page, just behind the provider's header, with `rep
+// movsb`. Some processors run that three times slower if its two sides lie a few bytes apart in
+// their pages, as they would for a buffer that starts a page. So a window starts in the middle of
+// one.
+std::size_t Fabric::lead_before_window(const std::byte* first, std::size_t carried) const noexcept {
   constexpr std::uintptr_t kPage = 4096;
-  return over_sockets_ ? (kPage / 2 - reinterpret_cast<std::uintptr_t>(first)) % kPage : 0;
+  if (!over_sockets_) return 0;
+  const std::size_t least = pushes_ ? std::max(kShortestBeforePush, carried) - carried : 0;
+  return least + (kPage / 2 - reinterpret_cast<std::uintptr_t>(first) - least) % kPage;
 }
 
 std::optional<Window> Fabric::expose(Operation& operation,
                                      std::span<const std::byte> bytes) noexcept {
   const std::size_t length = std::min(bytes.size(), info_->ep_attr->max_msg_size);
+  if (pushes_) return Window{0, new_key(sizeof(Window::key)), length};
   if (enroll(bytes.data(), length, FI_REMOTE_READ, operation.region) != 0) return std::nullopt;
   return Window{demands(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0,
                 fi_mr_key(operation.region.get()), length};
@@ -202,6 +224,10 @@ ssize_t Fabric::inject(fi_addr_t to, std::span<const std::byte> message) noexcep
 
 ssize_t Fabric::send(fi_addr_t to, Operation& operation) noexcept {
   fi_context2* context = &operation;
+  if (operation.kind == Operation::Kind::push) {
+    return fi_tsend(endpoint_.get(), operation.borrowed.data(), operation.borrowed.size(), nullptr,
+                    to, operation.tag, context);
+  }
   if (operation.borrowed.empty()) {
     return fi_send(endpoint_.get(), operation.buffer.get(), operation.length,
                    descriptor_of(operation.buffer_region), to, context);
@@ -215,11 +241,25 @@ ssize_t Fabric::send(fi_addr_t to, Operation& operation) noexcept {
 
 ssize_t Fabric::read(fi_addr_t from, Operation& operation, const Window& window,
                      void* place) noexcept {
+  fi_context2* context = &operation;
+  operation.length = window.length;
+  if (pushes_) {
+    return fi_trecv(endpoint_.get(), place, window.length, nullptr, FI_ADDR_UNSPEC, window.key, 0,
+                    context);
+  }
   if (demands(FI_MR_LOCAL) && !operation.region) {
     if (const int result = enroll(place, window.length, FI_READ, operation.region)) return result;
   }
   return fi_read(endpoint_.get(), place, window.length, descriptor_of(operation.region), from,
-                 window.address, window.key, static_cast<fi_context2*>(&operation));
+                 window.address, window.key, context);
+}
+
+// Only a receive that has not begun can be cancelled.
+void Fabric::withdraw(Operation& read, Listener& listener) noexcept {
+  if (pushes_) fi_cancel(&endpoint_->fid, static_cast<fi_context2*>(&read));
+  withdrawn_ = &read;
+  const Nanoseconds deadline = now() + kWithdrawalTime;
+  while (withdrawn_ != nullptr && now() < deadline) progress(listener);
 }
 
 void Fabric::post_receives() noexcept {
@@ -251,6 +291,11 @@ bool Fabric::progress(Listener& listener) noexcept {
 void Fabric::complete(Listener& listener, void* context, std::size_t length, int error) noexcept {
   if (context == nullptr) return;  // an inject failed; its session's watchdog will notice
   auto& operation = static_cast<Operation&>(*static_cast<fi_context2*>(context));
+  if (&operation == withdrawn_) withdrawn_ = nullptr;
+  if (pushes_ && operation.kind == Operation::Kind::read && error == 0 &&
+      length != operation.length) {
+    error = FI_EMSGSIZE;
+  }
   if (operation.kind != Operation::Kind::receive) {
     return operation.session != nullptr ? listener.finished(operation, error) : recycle(operation);
   }

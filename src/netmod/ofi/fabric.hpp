@@ -26,25 +26,31 @@ struct CloseObject {
 template <class Object>
 using Owned = std::unique_ptr<Object, CloseObject>;
 
-// Where a peer may read.
+// Bytes that go straight to their place: the peer reads them, or they follow in a tagged message.
 struct Window {
   std::uint64_t address;
-  std::uint64_t key;
+  std::uint64_t key;  // or tag
   std::uint64_t length;
 };
 
 class Session;
 
-// A send, receive or read. It stays where it is, with its buffer, until the provider is done.
+// It stays where it is, with its buffer, until the provider is done.
 struct Operation : fi_context2 {
-  enum class Kind { send, receive, read };
+  enum class Kind {
+    send,
+    receive,
+    push,  // sends a window's bytes
+    read,  // takes them, whether or not they are pushed
+  };
 
   Kind kind = Kind::send;
   std::unique_ptr<std::byte[]> buffer;
   Owned<fid_mr> buffer_region;
-  std::size_t length = 0;               // of what the buffer holds
+  std::size_t length = 0;               // of what the buffer holds, or of a read
   std::span<const std::byte> borrowed;  // sent after it
   Owned<fid_mr> region;                 // the user's memory, which one side reads
+  std::uint64_t tag = 0;                // of a push
   bool posted = false;
   bool finished = false;
 
@@ -82,9 +88,12 @@ class Fabric {
   // How far a sender may run ahead, in messages. Providers would buffer any number.
   [[nodiscard]] std::uint32_t most_unconfirmed() const noexcept { return most_unconfirmed_; }
   [[nodiscard]] bool can_borrow() const noexcept { return message_limit_ > gather_limit_; }
-  [[nodiscard]] bool can_read() const noexcept { return (info_->caps & FI_RMA) != 0; }
-  // How many bytes from there on are better sent than read.
-  [[nodiscard]] std::size_t lead_before_read(const std::byte* first) const noexcept;
+  [[nodiscard]] bool has_windows() const noexcept { return pushes_ || (info_->caps & FI_RMA) != 0; }
+  // Whether a window's bytes follow it unasked.
+  [[nodiscard]] bool pushes() const noexcept { return pushes_; }
+  // How many bytes from there on belong in the message before a window, which has `carried` so far.
+  [[nodiscard]] std::size_t lead_before_window(const std::byte* first,
+                                               std::size_t carried) const noexcept;
   // Whether two endpoints should both send at first contact, rather than one of them.
   [[nodiscard]] bool both_speak_first() const noexcept { return both_speak_first_; }
 
@@ -95,13 +104,18 @@ class Fabric {
   Operation& new_operation(Operation::Kind kind);
   void recycle(Operation& operation) noexcept;
 
-  // Lets peers read the first bytes, for as long as the operation keeps its region.
+  // Makes a window of the first bytes. Unless they are pushed, it lasts as long as the operation
+  // keeps its region.
   std::optional<Window> expose(Operation& operation, std::span<const std::byte> bytes) noexcept;
 
   // Each gives 0, -FI_EAGAIN or another negative error.
   ssize_t inject(fi_addr_t to, std::span<const std::byte> message) noexcept;
   ssize_t send(fi_addr_t to, Operation& operation) noexcept;
   ssize_t read(fi_addr_t from, Operation& operation, const Window& window, void* place) noexcept;
+
+  // Gives a posted read that has lost its session a moment to end, after which its place is reused.
+  // Not to be called from inside progress().
+  void withdraw(Operation& read, Listener& listener) noexcept;
 
   // Says whether anything finished.
   bool progress(Listener& listener) noexcept;
@@ -121,6 +135,7 @@ class Fabric {
   }
   void open_queue();
   void suit_provider();
+  std::uint64_t new_key(std::size_t bytes) noexcept;
   int enroll(const void* bytes, std::size_t length, std::uint64_t access,
              Owned<fid_mr>& region) noexcept;
   void give_buffer(Operation& operation, std::size_t bytes, std::uint64_t access);
@@ -142,6 +157,8 @@ class Fabric {
   std::size_t gather_limit_ = kShortMessageBytes;
   std::size_t message_limit_ = kShortMessageBytes;
   std::uint32_t most_unconfirmed_ = 512;
+  const Operation* withdrawn_ = nullptr;
+  bool pushes_ = false;
   bool over_sockets_;
   bool both_speak_first_ = false;
   int wait_descriptor_ = -1;

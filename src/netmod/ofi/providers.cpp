@@ -83,7 +83,7 @@ Candidate judge(const fi_info& info, const Options& options,
   const auto* place =
       std::find(std::begin(kSoftwareProviders), std::end(kSoftwareProviders), candidate.provider);
   candidate.order = {candidate.hardware ? -1 : place - std::begin(kSoftwareProviders), 0,
-                     (info.caps & FI_RMA) != 0 ? 0 : 1};
+                     (info.caps & (FI_RMA | FI_TAGGED)) != 0 ? 0 : 1};
   candidate.this_host_only = core == "shm" || core == "sm2";
   judge_interface(candidate, options, interfaces);
 
@@ -102,9 +102,11 @@ Candidate judge(const fi_info& info, const Options& options,
 std::vector<Candidate> find_candidates(const Options& options) {
   const std::vector<Interface> interfaces = find_interfaces(options);
   std::vector<Candidate> candidates;
-  for (const std::uint64_t capabilities : {kReadCapabilities, std::uint64_t{0}}) {
+  for (const std::uint64_t capabilities :
+       {std::uint64_t{FI_TAGGED}, kReadCapabilities, std::uint64_t{0}}) {
     const Info first = ask(FI_MSG | capabilities);
     for (const fi_info* info = first.get(); info != nullptr; info = info->next) {
+      if (capabilities == FI_TAGGED && !is_stream_provider(info->fabric_attr->prov_name)) continue;
       Candidate candidate = judge(*info, options, interfaces);
       const auto same = [&](const Candidate& other) {
         return other.provider == candidate.provider && ip_of(*other.info) == ip_of(*info) &&

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "netmod/interfaces.hpp"
@@ -16,6 +17,9 @@ struct FreeInfo {
   void operator()(fi_info* info) const noexcept { fi_freeinfo(info); }
 };
 using Info = std::unique_ptr<fi_info, FreeInfo>;
+
+// Whether it is libfabric's own protocol over one TCP stream a pair, which 1.17 calls net.
+inline bool is_stream_provider(std::string_view name) { return name == "tcp" || name == "net"; }
 
 struct Choice {
   Info info;

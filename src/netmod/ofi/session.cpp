@@ -234,6 +234,8 @@ void Session::abandon(Fate fate) noexcept {
   round.over = true;
   if (round.said_open && !round.open) --shared_.opening;
   shared_.by_ticket.erase(round.ticket);
+  Operation* const filling =
+      round.read != nullptr && round.read->posted && !round.read->finished ? round.read : nullptr;
   if (round.read != nullptr) round.sends.push_back(std::exchange(round.read, nullptr));
   for (Operation* operation : std::exchange(round.sends, {})) {
     shared_.receipts.take(operation->receipts, fate == Fate::departed);
@@ -243,6 +245,7 @@ void Session::abandon(Fate fate) noexcept {
   }
   outbox_.abandon(fate == Fate::departed, shared_.receipts);
   note_backlog();
+  if (filling != nullptr) fabric_->withdraw(*filling, shared_);
   // This is the only way to have a provider drop what it still has for a peer.
   forget_contact();
   drop_lifeline();

@@ -1,7 +1,7 @@
 // All that passes between this process and one other over libfabric.
 //
 // Packets form a stream of bytes, which is cut into numbered messages, since completions keep no
-// order. A message may end by offering the next bytes for the receiver to read by RMA.
+// order. A message may end with a window on the next bytes, which then need no copy.
 //
 // Beside the fabric runs a lifeline: a connection of the TCP netmod. It proves the secret, carries
 // the fabric addresses, and tells a dead peer from one outside MPI, which no provider can. A round
@@ -127,7 +127,8 @@ class Session final : public Endpoint, public Peer, public Link<> {
     // Each count of messages is the number of the next.
     std::uint32_t sent = kFirstNumber;
     std::uint32_t confirmed = kFirstNumber;
-    std::deque<Operation*> sends;  // oldest first; only the last may be unposted
+    std::deque<Operation*> sends;    // oldest first; only the last may be unposted
+    std::optional<Window> unpushed;  // on the first bytes of the outbox
 
     Inbox inbox;
     std::uint32_t consumed = kFirstNumber;
@@ -158,12 +159,14 @@ class Session final : public Endpoint, public Peer, public Link<> {
   void send_next() noexcept;
   Operation* new_operation(Operation::Kind kind) noexcept;
   void fill(Operation& message) noexcept;
+  void fill_push(Operation& push) noexcept;
   bool post(Operation& message) noexcept;
   bool accepted(ssize_t result) noexcept;
   void retire_sends() noexcept;
   void send_receipt() noexcept;
   void confirm(std::uint32_t count) noexcept;
   void consume(Envelope::Kind kind, std::span<const std::byte> body) noexcept;
+  void count_consumed() noexcept;
   void consume_early() noexcept;
   void post_read() noexcept;
 

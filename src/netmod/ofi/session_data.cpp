@@ -63,8 +63,9 @@ Sent Session::send(const Header& header, std::span<const std::byte> payload, voi
 
 bool Session::can_post() const noexcept {
   if (!flowing() || !round_->introduced || round_->said_bye ||
-      round_->sent - round_->confirmed >= fabric_->most_unconfirmed())
+      (round_->sent - round_->confirmed >= fabric_->most_unconfirmed() && !round_->unpushed)) {
     return false;
+  }
   const std::deque<Operation*>& sends = round_->sends;
   return sends.empty() || (sends.size() < kMaxSendsInFlight && sends.back()->posted);
 }
@@ -95,9 +96,10 @@ void Session::pump() noexcept {
 }
 
 void Session::send_next() noexcept {
-  Operation* message = new_operation(Operation::Kind::send);
+  const bool push = round_->unpushed.has_value();
+  Operation* message = new_operation(push ? Operation::Kind::push : Operation::Kind::send);
   if (message == nullptr) return;
-  fill(*message);
+  push ? fill_push(*message) : fill(*message);
   round_->sends.push_back(message);
   post(*message);
 }
@@ -111,7 +113,7 @@ Operation* Session::new_operation(Operation::Kind kind) noexcept try {
   return nullptr;
 }
 
-// Copies from the outbox until it meets a payload that is better lent or read.
+// Copies from the outbox until it meets a payload that is better lent or given a window.
 void Session::fill(Operation& message) noexcept {
   Fabric& fabric = *fabric_;
   Envelope cover = envelope(Envelope::Kind::bytes);
@@ -124,14 +126,18 @@ void Session::fill(Operation& message) noexcept {
     const std::size_t room = fabric.gather_limit() - message.length;
     const bool last = piece.size() == outbox_.size() && piece.size() >= kShortestLent;
     bool lend = outbox_.first_is_borrowed() && (piece.size() > room || last);
-    if (lend && fabric.can_read() && piece.size() > fabric.message_limit()) {
-      if (const std::size_t lead = fabric.lead_before_read(piece.data())) {
+    if (lend && fabric.has_windows() && piece.size() > fabric.message_limit()) {
+      if (const std::size_t lead = fabric.lead_before_window(piece.data(), message.length)) {
         piece = piece.first(lead);
         lend = false;
       } else if (const std::optional<Window> window = fabric.expose(message, piece)) {
         cover.kind = Envelope::Kind::bytes_and_window;
         append(message, &*window, sizeof *window);
-        outbox_.advance(window->length, message.receipts);
+        if (fabric.pushes()) {
+          round_->unpushed = window;
+        } else {
+          outbox_.advance(window->length, message.receipts);
+        }
         break;
       }
     }
@@ -145,6 +151,15 @@ void Session::fill(Operation& message) noexcept {
     outbox_.advance(std::min(room, piece.size()), message.receipts);
   }
   std::memcpy(message.buffer.get(), &cover, sizeof cover);
+}
+
+void Session::fill_push(Operation& push) noexcept {
+  const Window window = *std::exchange(round_->unpushed, std::nullopt);
+  iovec first{};
+  outbox_.gather({&first, 1});
+  push.tag = window.key;
+  push.borrowed = {static_cast<const std::byte*>(first.iov_base), window.length};
+  outbox_.advance(window.length, push.receipts);
 }
 
 bool Session::post(Operation& message) noexcept {
@@ -167,8 +182,8 @@ void Session::finished(Operation& operation, int error) noexcept {
   if (&operation == round_->read) {
     round_->read = nullptr;
     fabric_->recycle(operation);
-    ++round_->consumed;
-    round_->owes_receipt = true;
+    count_consumed();
+    round_->owes_receipt |= !fabric_->pushes();  // the peer's memory is in use until it hears
     round_->inbox.filled(round_->window.length);
   }
 }
@@ -224,20 +239,22 @@ void Session::consume(Envelope::Kind kind, std::span<const std::byte> body) noex
     std::memcpy(&round.window, body.last(sizeof(Window)).data(), sizeof(Window));
     body = body.first(body.size() - sizeof(Window));
   } else {
-    ++round.consumed;  // first, so that a reply sent during delivery confirms it
+    count_consumed();  // first, so that a reply sent during delivery confirms it
   }
   if ((!has_window && kind != Envelope::Kind::bytes) || !round.inbox.take(body) ||
       (has_window && (round.window.length == 0 || round.window.length > round.inbox.gap().size() ||
-                      !fabric_->can_read()))) {
+                      !fabric_->has_windows()))) {
     return complain("it sent a malformed packet");
   }
-  if (!has_window) {
-    round.owes_receipt |= round.consumed % (fabric_->most_unconfirmed() / 2) == 0;
-    if (round.owes_receipt) stir();
-    return;
-  }
+  if (!has_window) return;
   round.read = new_operation(Operation::Kind::read);
   post_read();
+}
+
+void Session::count_consumed() noexcept {
+  if (++round_->consumed % (fabric_->most_unconfirmed() / 2) != 0) return;
+  round_->owes_receipt = true;
+  stir();
 }
 
 void Session::consume_early() noexcept {
