@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <cstring>
 #include <random>
 
 #include "netmod/member.hpp"
@@ -255,6 +256,21 @@ TEST_F(Conformance, ALargePayloadWithNoPlaceFailsItsSender) {
   EXPECT_TRUE(run_until(both, [&] { return one.failures() == 1; }));
 }
 
+// Much of the payload is still in the two kernels when its sender vanishes.
+TEST_F(Conformance, APlaceIsLeftAloneOnceItsSenderHasFailed) {
+  introduce(one, two);
+  Member::Other& from = two.other(one);
+  one.send(two, 8 * kMebibyte);
+  ASSERT_TRUE(run_until(both, [&] { return from.placing || from.received == 2; }));
+  two.poll();
+  run_for({&one}, 10 * kMillisecond);
+  one.destroy_netmod();
+  ASSERT_TRUE(run_until(both, [&] { return two.failures() == 1; }));
+  const std::vector<std::byte> at_failure = from.place;
+  run_for(both, 20 * kMillisecond);
+  EXPECT_EQ(std::memcmp(from.place.data(), at_failure.data(), at_failure.size()), 0);
+}
+
 // One peer stays away before first contact, and one with every buffer on the way to it full.
 TEST_F(Conformance, AbsenceIsNoFailure) {
   introduce(one, two);
@@ -306,14 +322,12 @@ TEST(Death, APeerKilledMidMessageFailsAndTheNextIsServed) {
   EXPECT_TRUE(run_until({&server}, [&] { return server.failures() > 0 && server.pending() == 0; }));
   EXPECT_LT(victim.received, 8U);
   EXPECT_EQ(server.undelivered(), 1);
-  std::fill(victim.place.begin(), victim.place.end(), std::byte{});  // it is the user's again
   server.netmod().release(*victim.endpoint);
 
   Member next(3);
   introduce(server, next);
   EXPECT_TRUE(run_until({&server, &next}, [&] { return server.netmod().close(); }));
   EXPECT_EQ(server.failures(), 1);
-  EXPECT_TRUE(victim.place == std::vector<std::byte>(victim.place.size()));
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ constexpr std::size_t kLongestUnpushed = std::size_t{96} * 1024;
 constexpr std::size_t kShortestBeforePush = 16384;
 // Enough for the provider to read what a killed peer had sent, and then the end of its connection.
 constexpr Nanoseconds kWithdrawalTime = 100 * kMillisecond;
+constexpr int kFewestLooks = 1000;  // for a process that gets no CPU in that time
 
 void check(ssize_t result, const char* call) {
   if (result < 0) {
@@ -259,7 +260,10 @@ void Fabric::withdraw(Operation& read, Listener& listener) noexcept {
   if (pushes_) fi_cancel(&endpoint_->fid, static_cast<fi_context2*>(&read));
   withdrawn_ = &read;
   const Nanoseconds deadline = now() + kWithdrawalTime;
-  while (withdrawn_ != nullptr && now() < deadline) progress(listener);
+  for (int looks = 0; withdrawn_ != nullptr && (looks < kFewestLooks || now() < deadline);
+       ++looks) {
+    progress(listener);
+  }
 }
 
 void Fabric::post_receives() noexcept {
