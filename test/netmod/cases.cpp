@@ -32,6 +32,14 @@ void announce(const std::string& line) {
   std::fflush(stdout);
 }
 
+void announce_loss(int code) {
+  CHECK_CLASS(code, MPI_ERR_PROC_ABORTED);
+  char text[MPI_MAX_ERROR_STRING];
+  int length = 0;
+  OK(MPI_Error_string(code, text, &length));
+  announce(text);
+}
+
 // Every process sends to every other at once, and checks what it gets.
 void exchange(MPI_Comm comm, int count) {
   int rank = 0;
@@ -168,12 +176,7 @@ MPI_CASE(server, outlives_a_killed_client) {
   MPI_Request request = MPI_REQUEST_NULL;
   OK(MPI_Irecv(values.data(), static_cast<int>(values.size()), MPI_INT, 0, 0, client, &request));
   OK(MPI_Send(nullptr, 0, MPI_INT, 0, 1, client));
-  const int code = MPI_Wait(&request, MPI_STATUS_IGNORE);
-  CHECK_CLASS(code, MPI_ERR_PROC_ABORTED);
-  char text[MPI_MAX_ERROR_STRING];
-  int length = 0;
-  OK(MPI_Error_string(code, text, &length));
-  announce(text);
+  announce_loss(MPI_Wait(&request, MPI_STATUS_IGNORE));
   MPI_Comm_free(&client);
   exchange_with_other_job(accept_client(port.c_str(), MPI_COMM_SELF), false);
 }
@@ -203,9 +206,8 @@ MPI_CASE(deserted, waits_end_in_an_error) {
     int word = 0;
     OK(MPI_Recv(&word, 1, MPI_INT, 0, 0, client, MPI_STATUS_IGNORE));
     CHECK_EQ(word, 7);
-    CHECK_CLASS(receiving ? MPI_Recv(&word, 1, MPI_INT, 0, 0, client, MPI_STATUS_IGNORE)
-                          : MPI_Ssend(&word, 1, MPI_INT, 0, 0, client),
-                MPI_ERR_PROC_ABORTED);
+    announce_loss(receiving ? MPI_Recv(&word, 1, MPI_INT, 0, 0, client, MPI_STATUS_IGNORE)
+                            : MPI_Ssend(&word, 1, MPI_INT, 0, 0, client));
     OK(MPI_Comm_disconnect(&client));
   }
 }

@@ -72,7 +72,7 @@ class Jobs(JobTest):
         port = server.stdout.readline().strip()
         for _ in range(2):
             self.succeeds(self.start("timeout", 40, CASES, "deserter", PORT=port, **variables))
-        self.succeeds(server)
+        self.assertRegex(self.succeeds(server), f"is lost: it has finalized.*netmod {netmod}")
 
     def test_waiting_for_a_peer_that_has_finalized_fails_over_tcp(self):
         self.desert_a_server("tcp")
