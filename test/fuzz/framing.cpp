@@ -1,5 +1,5 @@
 // A stream of packets from a proven peer, cut at arbitrary places.
-// Sources: netmod/inbox.cpp
+// Sources: netmod/inbox.cpp util/copy.cpp
 
 #include <fuzzer/FuzzedDataProvider.h>
 
