@@ -64,9 +64,8 @@ class Peer : public Counted, public netmod::Peer, public Link<> {
 
   Path path = Path::network;
   bool hang_up_wanted = false;  // its job has been forgotten
-  bool hung_up =
-      false;           // its netmod's connection ended in good order, so `endpoint` watches nothing
-  int host_rank = -1;  // in the segment
+  bool hung_up = false;         // its connection ended in good order, while `endpoint` stays
+  int host_rank = -1;           // in the segment
   nemesis::CrossMemory memory;
   nemesis::PollList::Entry* netmod = nullptr;
   const nemesis::PollList::Entry* heard_through = nullptr;
