@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import unittest
 
-from launching import ACTOR, MPIEXEC, PYTHON, LaunchCase, column, reports
+from launching import ACTOR, MPIEXEC, PYTHON, LaunchCase, column, many_processes, reports
 
 REPORT = f"{ACTOR} report"
 CLOSE_AND_RUN = "import subprocess, sys; sys.exit(subprocess.run(sys.argv[1:]).returncode)"
@@ -75,6 +75,19 @@ class StandardCommands(LaunchCase):
             "0 value=%1", "1 value=%0", "child a b value=g", "child port=p",
             "cmd=get_result rc=-1 msg=failed value=unknown", "cmd=spawn_result rc=0 msg=success",
             "value=(vector,(0,2,1))"])
+
+
+class Surveys(LaunchCase):
+    @many_processes
+    def test_more_ranks_than_one_level_of_the_tree_holds(self):
+        # Without its ticket a rank speaks plain PMI-1, and finds its host's other ranks by itself.
+        env = {"TERN_VIRTUAL_NODES": "socket", "HWLOC_SYNTHETIC": "package:2 core:1 pu:1",
+               "HWLOC_PLUGINS_PATH": ""}
+        if not {0, 1} <= os.sched_getaffinity(0):
+            self.skipTest("needs CPUs 0 and 1")
+        for wrapper in ([], ["env", "-u", "TERN_PMI_TICKET"]):
+            output = self.mpiexec("-n", 66, "-bind-to", "user:0,1,1", *wrapper, ACTOR, "report", env=env)
+            self.assertEqual(column(output, "shared"), " ".join(["22 44 44"] * 22))
 
 
 class Descendants(LaunchCase):
