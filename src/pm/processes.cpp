@@ -52,6 +52,12 @@ void become(const ChildPlan& plan, char** arguments, char** environment, int& re
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (plan.file.find('/') != std::string::npos) {
+    // execvpe gives what the kernel cannot run to the shell: right for a script without "#!", but
+    // not for a binary that is damaged or for another processor.
+    execve(plan.file.c_str(), arguments, environment);
+    if (errno != ENOEXEC || read_small_file(plan.file).starts_with("\177ELF")) return;
+  }
   execvpe(plan.file.c_str(), arguments, environment);
 }
 

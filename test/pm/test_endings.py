@@ -53,6 +53,8 @@ class Statuses(LaunchCase):
         self.fails(127, "interpreter", "-n", 2, self.write("dos", "#!/bin/sh\r\n"))
         self.write("data", "").chmod(0o644)
         self.fails(126, "not an executable", "./data")
+        self.fails(126, "cannot run .*alien.*Exec format", self.write("alien", b"\x7fELF\0\0("))
+        self.assertEqual(self.mpiexec(self.write("plain", "echo no interpreter")), "no interpreter\n")
 
     def test_cause_survives_pmi_fd_taking_any_number(self):
         # PMI_FD is the last below the limit, and one of these is the pipe that reports the cause.
