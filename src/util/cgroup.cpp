@@ -10,6 +10,8 @@ namespace {
 
 Cgroups lineage(const std::string& root, std::string_view path, bool v2) {
   Cgroups found{v2, {}};
+  // From outside its cgroup namespace, a process sees none of the cgroups that govern it.
+  if (path == "/.." || path.starts_with("/../")) return found;
   if (path == "/") path = "";
   while (true) {
     found.folders.push_back(root + std::string(path));

@@ -181,6 +181,7 @@ TEST(LauncherQuota, IsTheLeastOfTheAncestors) {
   std::ofstream(root + "/a/b/c/cpu.max") << "max 100000\n";
   EXPECT_EQ(cpu_quota("0::/a/b/c\n", root), 1.5);
   EXPECT_EQ(cpu_quota("0::/\n", root), std::nullopt);
+  EXPECT_EQ(cpu_quota("0::/../elsewhere\n", root + "/a"), std::nullopt);
 
   // In a container, the path names folders that are not mounted.
   const std::string hybrid = "4:cpuset:/x\n3:cpu,cpuacct:/docker/1\n0::/a\n";
