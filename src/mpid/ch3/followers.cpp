@@ -21,7 +21,7 @@ enum State : std::uint32_t { kYielding, kAsleep, kCalled };
 struct Follower : Link<> {
   explicit Follower(const Condition& condition) noexcept : condition(condition) {}
   const Condition& condition;
-  std::atomic<State> state = kYielding;
+  std::atomic<State> state = kYielding;  // kAsleep by the follower, and kCalled by its waker
 };
 
 constinit List<Follower> followers;

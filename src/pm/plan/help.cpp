@@ -1,3 +1,5 @@
+// The text of --help. mpiexec.1 lists every flag.
+
 #include "pm/plan/options.hpp"
 
 namespace tern::pm {
