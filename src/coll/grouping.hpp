@@ -2,6 +2,7 @@
 // or an even share of them if there are many. Every member works out the same groups unaided.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -14,8 +15,8 @@ class Grouping {
   // In a group everyone reads everyone, which stops paying at about this size.
   static constexpr int kLargestGroup = 16;
 
-  // `nodes` has each rank's node.
-  Grouping(std::span<const ch3::Node> nodes, int own_rank);
+  using NodeOf = std::function<ch3::Node(int rank)>;
+  Grouping(int size, const NodeOf& node_of, int own_rank);
 
   [[nodiscard]] int groups() const noexcept { return static_cast<int>(leaders_.size()); }
   // Each group's first member.

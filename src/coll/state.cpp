@@ -14,13 +14,6 @@ namespace {
 constexpr int kCallsBeforeBoard = 4;
 constexpr int kCallsBeforeRetry = 1024;
 
-std::vector<ch3::Node> nodes_of(const ch3::Roster& members) {
-  std::vector<ch3::Node> nodes;
-  nodes.reserve(members.size());
-  for (int rank = 0; rank < members.size(); ++rank) nodes.push_back(ch3::node_of(members.at(rank)));
-  return nodes;
-}
-
 }  // namespace
 
 void check_finished(const Comm& comm) {
@@ -29,7 +22,8 @@ void check_finished(const Comm& comm) {
 }
 
 State::State(const Comm& comm)
-    : grouping_(nodes_of(*comm.members), comm.rank()),
+    : grouping_(
+          comm.size(), [&](int rank) { return ch3::node_of(comm.members->at(rank)); }, comm.rank()),
       rank_(comm.rank()),
       size_(comm.size()),
       calls_until_board_(board_demanded() ? 0 : kCallsBeforeBoard) {

@@ -350,7 +350,8 @@ void check_promises(const Job& job, const std::vector<int>& ranks) {
   const bool grouped = !job.nodes.empty();
   std::vector<Grouping> groupings;
   for (std::size_t index = 0; grouped && index < ranks.size(); ++index) {
-    groupings.emplace_back(job.nodes, ranks[index]);
+    groupings.emplace_back(
+        job.nodes.size(), [&](int rank) { return job.nodes[rank]; }, ranks[index]);
   }
   for (const Promise& promise : promises(job.ranks)) {
     const bool has_levels = promise.kind <= Kind::allgatherv && promise.algorithm == nullptr;
@@ -403,7 +404,8 @@ TEST(CollSteps, OfANeighbourhoodFollowItsDegree) {
 
 TEST(CollGrouping, FollowsNodesInOrderOfFirstRank) {
   const std::vector<ch3::Node> nodes = {{1, 7}, {1, 2}, {1, 7}, {2, 7}, {1, 2}};
-  const Grouping grouping(nodes, 4);
+  const Grouping grouping(
+      static_cast<int>(std::size(nodes)), [&](int rank) { return nodes[rank]; }, 4);
   ASSERT_FALSE(grouping.in_rank_order());
   EXPECT_EQ(std::vector(grouping.order(), grouping.order() + 5), (std::vector{0, 2, 1, 4, 3}));
   EXPECT_EQ(std::vector(grouping.leaders().begin(), grouping.leaders().end()),
@@ -413,7 +415,12 @@ TEST(CollGrouping, FollowsNodesInOrderOfFirstRank) {
 }
 
 TEST(CollGrouping, SharesALargeNodeEvenly) {
-  const Grouping grouping(std::vector<ch3::Node>(33, {1, 0}), 12);
+  const Grouping grouping(
+      33,
+      [](int /*rank*/) {
+        return ch3::Node{1, 0};
+      },
+      12);
   ASSERT_EQ(grouping.groups(), 3);
   for (int group = 0; group <= 3; ++group) EXPECT_EQ(grouping.start(group), 11 * group);
   EXPECT_EQ(grouping.own_members().front(), 11);
