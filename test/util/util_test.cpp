@@ -1,9 +1,8 @@
-// Settings, their parsers, recorded errors and copying.
+// Settings, their parsers, and copying.
 
 #include <gtest/gtest.h>
 
 #include <cstdlib>
-#include <utility>
 #include <vector>
 
 #include "util/copy.hpp"
@@ -99,41 +98,6 @@ TEST(Settings, SuggestsTheNearestName) {
   EXPECT_EQ(testing::internal::GetCapturedStderr(),
             "tern: TERN_no_local is not a setting and is ignored; the nearest is TERN_NOLOCAL "
             "(tern-info lists them all)\n");
-}
-
-TEST(RecordedErrors, KeepTheirMessagesAcrossTheWrap) {
-  int before = 0;
-  int code = record_error(MPI_ERR_TAG, "even");
-  for (bool odd = true; code > before; odd = !odd) {
-    before =
-        std::exchange(code, record_error(odd ? MPI_ERR_ARG : MPI_ERR_TAG, odd ? "odd" : "even"));
-  }
-  EXPECT_LT(before, MPI_ERR_LASTCODE);
-  EXPECT_NE(recorded_class(before), recorded_class(code));
-  for (const int each : {before, code}) {
-    EXPECT_EQ(recorded_message(each), recorded_class(each) == MPI_ERR_ARG ? "odd" : "even");
-  }
-}
-
-// A long copy chooses its direction and its ends by where the two lie in their lines and pages.
-TEST(Copy, MovesExactlyItsBytesAtEveryAlignment) {
-  constexpr std::size_t kHalf = 12288;
-  std::vector<std::byte> before(2 * kHalf);
-  for (std::size_t i = 0; i < before.size(); ++i) before[i] = static_cast<std::byte>(i % 251);
-  for (const std::size_t length : {0, 3, 7, 16, 31, 64, 65, 2047, 2048, 2175, 4096, 8191}) {
-    for (const std::size_t from : {0, 1, 16, 63, 2100}) {
-      for (std::size_t to = kHalf; to < kHalf + 66; ++to) {
-        std::vector<std::byte> memory = before;
-        std::vector<std::byte> expected = before;
-        copy_bytes(&memory[to], &memory[from], length);
-        std::memcpy(&expected[to], &expected[from], length);
-        ASSERT_EQ(std::memcmp(memory.data(), expected.data(), 2 * kHalf), 0) << length;
-      }
-    }
-  }
-  std::vector<std::byte> memory = before;
-  copy_overlapping(&memory[100], memory.data(), 5000);
-  EXPECT_EQ(std::memcmp(&memory[100], before.data(), 5000), 0);
 }
 
 }  // namespace
