@@ -30,6 +30,7 @@ include test/netmod/Makefile.mk
 include test/mpid/Makefile.mk
 include test/models/Makefile.mk
 include test/stress/Makefile.mk
+include test/leaks/Makefile.mk
 include test/coll/Makefile.mk
 include test/stats/Makefile.mk
 include test/binding/Makefile.mk
