@@ -133,6 +133,7 @@ void drain_device(bool job_is_done) {
   progress();  // ends the connections to jobs that have just been forgotten
   all.network.links.close_all();
   all.crowd.leave();
+  all.requests.shrink();
   state = State::drained;
   if (std::exchange(draining_process, getpid()) == 0) std::atexit(close_at_exit);
 }

@@ -37,6 +37,20 @@ void RequestPool::grow() {
   size_ += kChunk;
 }
 
+void RequestPool::shrink() noexcept {
+  std::uint32_t last = 0;
+  for_each([&](const Request& request) { last = request.index; });
+  chunks_.resize(last / kChunk + 1);
+  size_ = chunks_.size() * kChunk;
+  by_index_.resize(size_);
+  by_index_.shrink_to_fit();
+  vacant_ = nullptr;
+  for (std::uint32_t index = size_; index-- > 0;) {
+    if (at(index) == nullptr)
+      by_index_[index]->Link<>::previous = std::exchange(vacant_, by_index_[index]);
+  }
+}
+
 void Operation::cancel(Request& /*request*/) {
   fail(MPI_ERR_REQUEST, "only the request of a send or a receive can be cancelled");
 }

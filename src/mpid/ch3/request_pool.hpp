@@ -69,6 +69,9 @@ class RequestPool {
     }
   }
 
+  // Frees the chunks after the last one that has a request in use.
+  void shrink() noexcept;
+
  private:
   static constexpr std::uint32_t kChunk = 256;
 
