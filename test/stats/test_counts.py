@@ -52,6 +52,14 @@ class Transports(ReportCase):
         self.assertLessEqual(set(transports), {"fastbox", "queue"})
         self.assertGreater(transports["fastbox"][0], 19900)
 
+    def test_a_stream_whose_times_are_sampled(self):
+        report = self.report(2, "stream", 30000, TERN_RING_SIZE="512K")
+        self.assertEqual(totals(report["traffic"], "operation"), {"point-to-point": (30000, 120000)})
+        # Most sends waited together, and that time counts once. All 30,000 waits would be an hour.
+        sent = sum(row["seconds"] for row in report["ranks"][0]["sent"])
+        self.assertTrue(0 < sent < 100 * report["job"]["seconds"], sent)
+        self.assertGreater(sum(row["seconds"] for row in report["traffic"]), 0)
+
     def test_pipelined_copy(self):
         self.check(2, 60000, "pipelined copy", "eager", TERN_CMA="off")
         self.check(2, MIB, "pipelined copy", "rendezvous", TERN_CMA="off")
@@ -173,6 +181,7 @@ class Query(ReportCase):
         for what, *facts, size, seconds, rate in (line.split("|") for line in lines):
             self.assertAlmostEqual(float(rate) * float(seconds), int(size), 3)
             self.assertLess(float(seconds), 30)
+            self.assertEqual(float(seconds) > 0, facts[0] == "1")
             found[what] = (*facts, int(size))
         for what in ("null", "incomplete", "cancelled"):
             self.assertEqual(found[what], ("0", "", "", "", "", 0))

@@ -70,6 +70,18 @@ void pingpong() {
   std::printf("%ld\n", usage.ru_maxrss);
 }
 
+// stream COUNT: rank 0 starts that many sends while rank 1 is away for 0.2 s.
+void stream() {
+  std::vector<MPI_Request> requests(number(1));
+  std::vector<int> data(requests.size());
+  if (rank == 1) usleep(200000);
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    if (rank == 0) MPI_Isend(&data[i], 1, MPI_INT, 1, 0, comm, &requests[i]);
+    if (rank == 1) MPI_Irecv(&data[i], 1, MPI_INT, 0, 0, comm, &requests[i]);
+  }
+  MPI_Waitall(number(1), requests.data(), MPI_STATUSES_IGNORE);
+}
+
 // The ranks are a grid 16 wide, whose neighbours trade; rank 0 also hands each rank a task.
 void grid() {
   std::vector<char> out(1 << 16);
@@ -235,6 +247,9 @@ void query() {
   const Memory memory(bytes, 2 + rank);
   MPI_Request request = MPI_REQUEST_NULL;
   describe("null", request);
+  for (int i = 0; i < 3000; ++i) {  // past the transfers that are all timed anyway
+    MPI_Sendrecv_replace(&i, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  }
   if (rank == 1) {
     MPI_Irecv(memory.base, bytes + 1, MPI_BYTE, 0, 0, comm, &request);
     describe("incomplete", request);
@@ -323,6 +338,7 @@ int main(int argc, char** argv) try {
   }
   if (act == "ring") ring();
   if (act == "pingpong") pingpong();
+  if (act == "stream") stream();
   if (act == "grid") grid();
   if (act == "collectives") collectives();
   if (act == "alternate") alternate();

@@ -4,6 +4,7 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/records.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -50,6 +51,7 @@ bool emit_notices(Peer& peer) noexcept {
 void hold(Request& send) noexcept {
   if (send.context == nullptr || (send.duties & Request::kHeldBack) != 0) return;
   send.duties |= Request::kHeldBack;
+  if (send.tracked()) record_hold(send);
   raise_gauge(send.context->mailbox().gauges, &Gauges::held_sends);
 }
 
