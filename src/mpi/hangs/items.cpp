@@ -13,6 +13,9 @@ using pmi::Item;
 
 static_assert(coll::nonblocking_tag(0) == coll::nonblocking_tag(pmi::kPositions));
 
+// Positions wrap at a communicator's first collective, so that every report crosses that.
+std::int64_t position_after(std::uint32_t calls) { return (calls - 1) % pmi::kPositions; }
+
 bool is_nonblocking(int tag) {
   return tag <= coll::nonblocking_tag(0) && tag > coll::persistent_tag(0);
 }
@@ -85,7 +88,8 @@ pmi::Position position_in(const Comm& comm, bool nonblocking) {
   const std::uint32_t begun = state == nullptr ? 0
                               : nonblocking    ? state->nonblocking_calls
                                                : state->blocking_calls;
-  return {{id_of(comm.destinations().at(0)), comm.mailbox_id_at(0), nonblocking ? 1U : 0U}, begun};
+  return {{id_of(comm.destinations().at(0)), comm.mailbox_id_at(0), nonblocking ? 1U : 0U},
+          position_after(begun)};
 }
 
 Sketch Sketch::of_message(Kind kind, const ch3::Context& context, int rank, int tag,
@@ -163,7 +167,7 @@ Item Sketch::item() const {
   if (&known != comm || (tag != coll::kBlockingTag && !is_nonblocking(tag))) {
     item.position.begun = -1;
   } else if (is_nonblocking(tag)) {
-    item.position.begun = coll::nonblocking_tag(0) - tag + 1;
+    item.position.begun = position_after(coll::nonblocking_tag(0) - tag + 1);
   }
   return item;
 }
