@@ -6,6 +6,7 @@
 
 #include "pm/plan/hosts.hpp"
 #include "util/error.hpp"
+#include "util/parse.hpp"
 
 namespace {
 
@@ -33,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   check([&] { return parse_hostfile(text, "hosts", size % 2 == 0); });
   check([&] { return parse_host_list(text); });
-  const std::vector<std::string_view> parts = split(text, ' ');
+  const std::vector<std::string_view> parts = tern::split(text, ' ');
   check([&] { return parse_slurm_hosts(parts.front(), parts.back()); });
   return 0;
 }
