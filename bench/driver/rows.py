@@ -121,6 +121,7 @@ def interleaved(access: str) -> Row:
 ROWS = (
     plain("latency", "Latency", (0, *TO_16M), "cache-line"),
     plain("latency-fresh", "Latency, buffers written and read", TO_16M),
+    plain("latency-malloc", "Latency, buffers 16 bytes into a page", (4 << 10, 64 << 10, 1 << 20)),
     plain("stream", "Streaming, time a message", TO_16M, "memcpy"),
     plain("stream-fresh", "Streaming, buffers written and read", TO_16M),
     plain("two-way", "Two-way streaming, time a message", TO_16M),

@@ -84,6 +84,17 @@ MESSAGE_KERNEL(stream_fresh, window_of_messages(work, false, true), window_for(c
 MESSAGE_KERNEL(two_way, window_of_messages(work, true, false), 2 * window_for(command->size))
 MESSAGE_KERNEL(two_way_fresh, window_of_messages(work, true, true), 2 * window_for(command->size))
 
+// malloc puts a large block 16 bytes into a page, where some copies are much slower.
+static Reading latency_malloc(const Command* command) {
+  enum { kOffset = 16 };
+  Work work = prepare_pair(MPI_COMM_WORLD, command->size, command->size + kOffset);
+  work.outgoing += kOffset;
+  work.incoming += kOffset;
+  const Reading reading = time_steps(latency_step, &work, command->seconds, 2);
+  read_message(&work, work.incoming);
+  return reading;
+}
+
 Reading latency_within(MPI_Comm comm, const Command* command) {
   return time_messages(latency_step, comm, command, 2);
 }
@@ -152,6 +163,7 @@ const Kernel kPointToPoint[] = {
 #endif
     {"latency", latency},
     {"latency-fresh", latency_fresh},
+    {"latency-malloc", latency_malloc},
     {"stream", stream},
     {"stream-fresh", stream_fresh},
     {"two-way", two_way},
