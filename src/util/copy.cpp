@@ -58,8 +58,9 @@ const bool vectors_are_quicker = is_amd() && has_wide_vectors();
 }  // namespace
 
 void copy_long(std::byte* to, const std::byte* from, std::size_t length) noexcept {
-  if (vectors_are_quicker) return copy_by_halves(to, from, length);
-  std::memcpy(to, from, length);
+  const bool apart = to >= from + length || from >= to + length;
+  if (vectors_are_quicker && apart) return copy_by_halves(to, from, length);
+  std::memmove(to, from, length);
 }
 
 }  // namespace tern

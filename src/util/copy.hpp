@@ -1,4 +1,4 @@
-// Copying users' data. Source and destination do not overlap, and neither need be aligned.
+// Copying users' data. Nothing need be aligned.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,16 @@ namespace tern {
 // From this length the C library's memcpy may use the processor's string instruction.
 constexpr std::size_t kShortestLongCopy = 2048;
 
+// The ranges may overlap.
 void copy_long(std::byte* to, const std::byte* from, std::size_t length) noexcept;
+
+// memmove, but quick at every alignment.
+[[gnu::always_inline]] inline void copy_overlapping(std::byte* to, const std::byte* from,
+                                                    std::size_t length) noexcept {
+  if (length >= kShortestLongCopy) return copy_long(to, from, length);
+  // Not memcpy, for which a compiler that knows a bound emits the string instruction itself.
+  std::memmove(to, from, length);
+}
 
 // Copies kWidth to 2 * kWidth bytes as two moves, which may overlap.
 template <std::size_t kWidth>
@@ -36,19 +45,9 @@ template <std::size_t kWidth>
     copy_both_ends<16>(to, from, length);
   } else if (length <= 64) {
     copy_both_ends<32>(to, from, length);
-  } else if (length < kShortestLongCopy) {
-    std::memcpy(to, from, length);
   } else {
-    copy_long(to, from, length);
+    copy_overlapping(to, from, length);
   }
-}
-
-// The same where a user may give ranges that overlap.
-inline void copy_overlapping(std::byte* to, const std::byte* from, std::size_t length) noexcept {
-  if (length >= kShortestLongCopy && (to >= from + length || from >= to + length)) {
-    return copy_long(to, from, length);
-  }
-  std::memmove(to, from, length);
 }
 
 }  // namespace tern

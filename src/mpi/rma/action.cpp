@@ -44,7 +44,7 @@ bool update(const Action& action, std::byte* target, Count bytes, const std::byt
   if (action.kernel != nullptr) {
     action.kernel(input, target, target, bytes);
   } else {
-    std::memmove(target, input, bytes);
+    copy_overlapping(target, input, bytes);
   }
   return true;
 }
@@ -76,7 +76,7 @@ bool perform(const Action& action, const Memory& memory, Stripes stripes, Count 
   std::byte* const target =
       in_place ? byte_at(memory.base + stripes[0].offset) : staged_target.data();
   if (!in_place && !read(memory, stripes, target)) return false;
-  if (action.fetches()) std::memmove(output, target, bytes);
+  if (action.fetches()) copy_overlapping(output, target, bytes);
   return !update(action, target, bytes, input) || in_place || write(memory, stripes, target);
 }
 

@@ -64,7 +64,7 @@ struct {
   } else if (bytes == sizeof(std::uint32_t)) {
     std::memmove(to, from, sizeof(std::uint32_t));
   } else {
-    std::memmove(to, from, bytes);
+    copy_overlapping(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
   }
 }
 

@@ -30,7 +30,7 @@ Outlet::Outlet(const Segment& segment, const Doorbell& doorbell, int receiver,
   records_before_ring_ = scarce ? 64 : 8;
 }
 
-bool Outlet::put_lines_in_ring(Header header, const std::byte* payload, std::size_t length,
+bool Outlet::put_lines_in_ring(const Header& header, const std::byte* payload, std::size_t length,
                                Baton& baton) noexcept {
   if (length <= RingEnd::kShortPayload) return put_short(header, payload, length, baton);
   return has_ring() && put(header, length, [&](std::byte* to, Stores stores) {

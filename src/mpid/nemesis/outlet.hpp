@@ -32,7 +32,8 @@ class Outlet {
   [[gnu::always_inline]] bool put_in_ring(const Header& header, const std::byte* payload,
                                           std::size_t length, Baton& baton) noexcept {
     if (length > kOneLinePayload) [[unlikely]] {
-      return put_lines_in_ring(header, payload, length, baton);
+      // A copy, so that the short path neither stores the header nor packs it into registers.
+      return put_lines_in_ring(Header(header), payload, length, baton);
     }
     return put_short(header, payload, length, baton);
   }
@@ -98,7 +99,7 @@ class Outlet {
     waker_.notify();
     return true;
   }
-  [[gnu::noinline]] bool put_lines_in_ring(Header header, const std::byte* payload,
+  [[gnu::noinline]] bool put_lines_in_ring(const Header& header, const std::byte* payload,
                                            std::size_t length, Baton& baton) noexcept;
   bool has_shuttle() noexcept { return shuttles.any() || (!unused_.empty() && make_shuttle()); }
   bool make_shuttle() noexcept;
