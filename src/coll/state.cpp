@@ -60,7 +60,7 @@ void State::open_board(Comm& comm, Steps& steps) {
   int areas[Grouping::kLargestGroup];
   std::fill(std::begin(areas), std::end(areas), kNoArea);
   const ch3::ActivityScope scope(ch3::Activity::internal);
-  const int own = take_area();
+  const int own = take_area(group.size);
   allgather_direct(group, {Kind::allgather, Buffer::of_bytes(&own, sizeof own),
                            Buffer::of_bytes(areas, sizeof own)});
   group.await();

@@ -1,6 +1,5 @@
 #include "coll/shared/areas.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "mpid/ch3/shared_arena.hpp"
@@ -9,40 +8,64 @@ namespace tern::coll {
 
 namespace {
 
-constexpr std::size_t kMostAreas = 64;
+constexpr int kMostAreas = 64;
+
+// The first numbers are for pairs, and lie at the arena's end if it has room to spare. Their bulk
+// is longer than a core's own cache, which makes a one-way stream about 1.5 times as fast.
+constexpr int kLongAreas = 2;
+constexpr std::size_t kLongBulk = std::size_t{1} << 20;
 
 struct Use {
-  bool retired;
+  enum class State : std::uint8_t { without_memory, taken, retired };
+  State state;
   int others;
 };
-
-// Areas below `committed` have memory, and keep it.
 Use uses[kMostAreas];
-int committed = 0;
+
+// Empty if the arena has no such area.
+std::span<std::byte> room_of(std::span<std::byte> arena, int number) noexcept {
+  constexpr std::size_t kLongSize = sizeof(Area) + kLongBulk;
+  const std::size_t size = sizeof(Area) + bulk_bytes_of(number);
+  const std::size_t long_room =
+      arena.size() >= 2 * kLongAreas * kLongSize ? kLongAreas * kLongSize : 0;
+  const bool is_long = number < kLongAreas;
+  const auto part = is_long ? arena.last(long_room) : arena.first(arena.size() - long_room);
+  const std::size_t start = (is_long ? number : number - kLongAreas) * size;
+  return start + size <= part.size() ? part.subspan(start, size) : std::span<std::byte>();
+}
+
+bool make_ready(int number) noexcept {
+  const Use& use = uses[number];
+  const std::span<std::byte> room = room_of(ch3::arena_of(ch3::self()), number);
+  if (use.state == Use::State::taken || room.empty()) return false;
+  if (use.state == Use::State::without_memory) return ch3::commit(room);
+  // Acquire pairs with the release in ~Board: the others' last reads come before the reuse.
+  if (area_of(ch3::self(), number).departed.load(std::memory_order_acquire) != use.others) {
+    return false;
+  }
+  std::memset(room.data(), 0, sizeof(Area));
+  return true;
+}
 
 }  // namespace
 
+std::size_t bulk_bytes_of(int number) noexcept {
+  return number < kLongAreas ? kLongBulk : Area::kLeastBulk;
+}
+
 Area& area_of(ch3::Process process, int number) noexcept {
-  return reinterpret_cast<Area*>(ch3::arena_of(process).data())[number];
+  return *reinterpret_cast<Area*>(room_of(ch3::arena_of(process), number).data());
 }
 
-int take_area() noexcept {
-  for (int number = 0; number < committed; ++number) {
-    Area& area = area_of(ch3::self(), number);
-    // Acquire pairs with the release in ~Board: the others' last reads come before the reuse.
-    if (uses[number].retired &&
-        area.departed.load(std::memory_order_acquire) == uses[number].others) {
-      uses[number].retired = false;
-      std::memset(static_cast<void*>(&area), 0, offsetof(Area, bulk));
-      return number;
-    }
+int take_area(int members) noexcept {
+  for (int number = members == 2 ? 0 : kLongAreas; number < kMostAreas; ++number) {
+    if (!make_ready(number)) continue;
+    uses[number].state = Use::State::taken;
+    return number;
   }
-  const std::span<std::byte> arena = ch3::arena_of(ch3::self());
-  const auto next = static_cast<std::size_t>(committed);
-  if (next == std::min(kMostAreas, arena.size() / sizeof(Area))) return kNoArea;
-  return ch3::commit(arena.subspan(next * sizeof(Area), sizeof(Area))) ? committed++ : kNoArea;
+  return kNoArea;
 }
 
-void retire_area(int number, int others) noexcept { uses[number] = {true, others}; }
+void retire_area(int number, int others) noexcept { uses[number] = {Use::State::retired, others}; }
 
 }  // namespace tern::coll

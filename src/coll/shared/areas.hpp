@@ -13,10 +13,10 @@ namespace tern::coll {
 
 using nemesis::kApart;
 
-struct Area {
+struct alignas(nemesis::kPage) Area {
   static constexpr std::size_t kSlots = 64;
   static constexpr std::size_t kSlotBytes = 240;
-  static constexpr std::size_t kBulkBytes = 256 << 10;
+  static constexpr std::size_t kLeastBulk = 256 << 10;
 
   // One post. The owner writes it, `round` last.
   struct alignas(kApart) Slot {
@@ -47,18 +47,20 @@ struct Area {
   Slot slots[kSlots];
   // A member is never more than kSlots rounds ahead, and a call takes at least one.
   alignas(kApart) MemoryLog<2 * kSlots> memory_log;
-  // Payloads too long for a slot. The owner writes it.
-  alignas(4096) std::byte bulk[kBulkBytes];
+
+  // Room for payloads too long for a slot, as long as bulk_bytes_of() says. The owner writes it.
+  std::byte* bulk() noexcept { return reinterpret_cast<std::byte*>(this + 1); }
 };
 static_assert(sizeof(Area::Slot) == 256 && sizeof(Area::notes) == 64);
 
 constexpr int kNoArea = -1;
 
 // The number of an area of this process in which nothing has been posted, or kNoArea.
-int take_area() noexcept;
+int take_area(int members) noexcept;
 // It can be taken again once that many others have departed.
 void retire_area(int number, int others) noexcept;
 
+std::size_t bulk_bytes_of(int number) noexcept;
 Area& area_of(ch3::Process process, int number) noexcept;
 
 }  // namespace tern::coll

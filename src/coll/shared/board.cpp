@@ -46,14 +46,15 @@ void Board::keep_shuttle(Round round) noexcept {
 }
 
 std::byte* Board::claim_cell(Round round, std::size_t room) {
-  const std::size_t bytes = std::bit_ceil(std::max(room, Area::kBulkBytes / Area::kSlots));
-  const Round cells = Area::kBulkBytes >> std::countr_zero(bytes);
+  const std::size_t bulk = bulk_bytes_of(own_area_);
+  const std::size_t bytes = std::bit_ceil(std::max(room, bulk / Area::kSlots));
+  const Round cells = bulk >> std::countr_zero(bytes);
   Round needed = round > cells ? round - cells : 0;
   if (bytes != cell_bytes_) needed = std::max(needed, last_in_cell_);
   if (needed > all_passed_) await_passed(needed);
   cell_bytes_ = bytes;
   last_in_cell_ = round;
-  return areas_[rank_]->bulk + round * bytes % Area::kBulkBytes;
+  return areas_[rank_]->bulk() + (round * bytes & (bulk - 1));
 }
 
 void Board::await_passed(Round round) {

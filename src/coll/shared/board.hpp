@@ -28,7 +28,7 @@ class Board {
   // A round's `room` is a bound on its payloads, which its writers and readers agree on.
   static constexpr std::size_t kMostRoom = nemesis::kLongestFragment;
   // Rounds that can always be in flight.
-  static constexpr Round kLeastDepth = Area::kBulkBytes / kMostRoom;
+  static constexpr Round kLeastDepth = Area::kLeastBulk / kMostRoom;
   static constexpr std::size_t kNoteBytes = sizeof(Area::Note::payload);
 
   // `ranks` are the members' ranks in the communicator, and `areas` the numbers they have taken.
