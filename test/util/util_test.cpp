@@ -100,5 +100,26 @@ TEST(Settings, SuggestsTheNearestName) {
             "(tern-info lists them all)\n");
 }
 
+// A long copy chooses its direction and its ends by where the two lie in their lines and pages.
+TEST(Copy, MovesExactlyItsBytesAtEveryAlignment) {
+  constexpr std::size_t kHalf = 12288;
+  std::vector<std::byte> before(2 * kHalf);
+  for (std::size_t i = 0; i < before.size(); ++i) before[i] = static_cast<std::byte>(i % 251);
+  for (const std::size_t length : {0, 3, 7, 16, 31, 64, 65, 2047, 2048, 2175, 4096, 8191}) {
+    for (const std::size_t from : {0, 1, 16, 63, 2100}) {
+      for (std::size_t to = kHalf; to < kHalf + 66; ++to) {
+        std::vector<std::byte> memory = before;
+        std::vector<std::byte> expected = before;
+        copy_bytes(&memory[to], &memory[from], length);
+        std::memcpy(&expected[to], &expected[from], length);
+        ASSERT_EQ(std::memcmp(memory.data(), expected.data(), 2 * kHalf), 0) << length;
+      }
+    }
+  }
+  std::vector<std::byte> memory = before;
+  copy_overlapping(&memory[100], memory.data(), 5000);
+  EXPECT_EQ(std::memcmp(&memory[100], before.data(), 5000), 0);
+}
+
 }  // namespace
 }  // namespace tern
