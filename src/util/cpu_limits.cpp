@@ -1,5 +1,7 @@
 #include "util/cpu_limits.hpp"
 
+#include <climits>
+#include <cstdio>
 #include <cstdlib>
 
 #include "util/cgroup.hpp"
@@ -36,5 +38,11 @@ std::optional<double> cpu_quota(std::string_view memberships, const std::string&
 }
 
 std::optional<double> cpu_quota() { return least_quota(cgroups_of("cpu")); }
+
+int runnable_threads() noexcept {
+  int runnable = INT_MAX;
+  std::sscanf(read_small_file("/proc/loadavg").c_str(), "%*s %*s %*s %9d", &runnable);
+  return runnable;
+}
 
 }  // namespace tern

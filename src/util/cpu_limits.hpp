@@ -1,4 +1,4 @@
-// The limit that cgroups put on this process's CPU time, which its affinity mask does not show.
+// What limits this process's CPU time but does not show in its affinity mask.
 #pragma once
 
 #include <optional>
@@ -12,5 +12,8 @@ std::optional<double> cpu_quota();
 
 // The same, given the text of /proc/self/cgroup and the folder where cgroups are mounted.
 std::optional<double> cpu_quota(std::string_view memberships, const std::string& mount);
+
+// The threads of the whole host that are running or waiting for a CPU. INT_MAX if that is unknown.
+int runnable_threads() noexcept;
 
 }  // namespace tern

@@ -127,6 +127,7 @@ struct Neighbours {
   int here;
   int there;
   bool in_mpi;
+  int (*count_runnable)() = [] { return 1; };
 };
 
 // Whether a rank with those neighbours says that it moves.
@@ -144,7 +145,7 @@ bool moves_among(Neighbours neighbours, const std::array<int, 2>& cpus) {
     rusage after{};
     getrusage(RUSAGE_THREAD, &before);
     if (sched_getcpu() != own) continue;
-    crowd.spread_out({});
+    crowd.spread_out({}, neighbours.count_runnable);
     getrusage(RUSAGE_THREAD, &after);
     // A move is one switch. With more, the kernel may have moved it too.
     const bool moved = crowd.cpu_of(0) != own;
@@ -169,6 +170,7 @@ TEST(NemesisCrowd, ARankMovesOnlyToEvenTheCpusOut) {
     EXPECT_TRUE(moves_among({2, 1, true}, cpus));
     EXPECT_FALSE(moves_among({2, 2, true}, cpus));
     EXPECT_FALSE(moves_among({5, 1, false}, cpus)) << "they may be blocked";
+    EXPECT_FALSE(moves_among({2, 1, true, [] { return 9; }}, cpus)) << "another program is running";
     cpu_set_t afterwards;
     ASSERT_EQ(sched_getaffinity(0, sizeof afterwards, &afterwards), 0);
     EXPECT_TRUE(CPU_EQUAL(&afterwards, &two));

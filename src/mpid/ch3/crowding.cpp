@@ -1,6 +1,7 @@
 #include "mpid/ch3/crowding.hpp"
 
 #include "mpid/ch3/engine.hpp"
+#include "util/cpu_limits.hpp"
 
 namespace tern::ch3 {
 
@@ -16,7 +17,7 @@ bool crowded() noexcept {
 
 void spread_out() noexcept {
   Engine& all = engine();
-  all.crowd.spread_out(all.network.links.trade_cpus(all.crowd.note_cpu()));
+  all.crowd.spread_out(all.network.links.trade_cpus(all.crowd.note_cpu()), runnable_threads);
   all.network.links.trade_cpus(all.crowd.note_cpu());
 }
 

@@ -58,7 +58,7 @@ void Crowd::note_yield() noexcept {
            std::exchange(switches_, usage.ru_nivcsw) == usage.ru_nivcsw;
 }
 
-void Crowd::spread_out(const cpu_set_t& others) noexcept {
+void Crowd::spread_out(const cpu_set_t& others, int (*count_runnable)()) noexcept {
   const int own = note_cpu();
   if (own < 0 || own >= CPU_SETSIZE) return;
   // A rank that has not been in MPI lately may be computing or blocked. It counts against a move
@@ -86,6 +86,13 @@ void Crowd::spread_out(const cpu_set_t& others) noexcept {
     if (load_of(cpu) < load_of(best)) best = cpu;
   }
   if (load_of(best) >= std::max(active_here, 1)) return;
+  // Beside a program that does not yield, each yield loses a whole time slice. The kernel knows
+  // where that runs, and may have made the ranks uneven for that reason.
+  const int guests = CPU_COUNT(&others);
+  if (outnumbered(guests) && count_runnable() > awake() + guests) {
+    next_look_ += 10 * look_interval();  // counting is slow
+    return;
+  }
   // Said first, or a rank left behind would follow.
   segment_.state(segment_.own_rank()).cpu_plus_one.store(best + 1, std::memory_order_relaxed);
   cpu_set_t one{};

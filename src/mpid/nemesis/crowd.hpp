@@ -31,12 +31,11 @@ class Crowd {
   }
   // The kernel likes to wake a process on its waker's CPU, and is slow to part those that keep
   // yielding to each other. This moves to another CPU if that evens the awake ranks out.
-  // `others` has the CPUs of awake processes of other jobs.
-  void spread_out(const cpu_set_t& others) noexcept;
-  // A look reads every rank's state, so it is made less often where there are many.
+  // `others` has the CPUs of awake processes of other jobs; `count_runnable` is for the whole host.
+  void spread_out(const cpu_set_t& others, int (*count_runnable)()) noexcept;
   bool time_to_spread(Nanoseconds time) noexcept {
     if (time < next_look_) return false;
-    next_look_ = time + 100 * kMicrosecond * rank_count_;
+    next_look_ = time + look_interval();
     return true;
   }
 
@@ -48,6 +47,10 @@ class Crowd {
   void rejoin() noexcept { --host_.resting; }
 
  private:
+  // A look reads every rank's state, so it is made less often where there are many.
+  [[nodiscard]] Nanoseconds look_interval() const noexcept {
+    return 100 * kMicrosecond * rank_count_;
+  }
   // Relaxed: these are hints, and order nothing.
   [[nodiscard]] int awake() const noexcept {
     return rank_count_ - host_.resting.load(std::memory_order_relaxed);
