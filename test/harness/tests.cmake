@@ -51,7 +51,8 @@ function(mpi_test program suite)
     list(FILTER counts INCLUDE REGEX "^[2-9]$")
     if(HAVE_OFI AND counts)
       list(GET counts 0 fewest)
-      mpi_test(${program} ${suite} RANKS ${fewest} ONLY ofi LABEL ${arg_LABEL} TIMEOUT 300
+      math(EXPR slower "300 + 0${arg_TIMEOUT}")
+      mpi_test(${program} ${suite} RANKS ${fewest} ONLY ofi LABEL ${arg_LABEL} TIMEOUT ${slower}
         ENV ${arg_ENV} TAGS ${arg_TAGS} no-sanitizer)
     endif()
   endif()
