@@ -108,10 +108,11 @@ Step emit(Peer& peer, Request& request) noexcept {
 }
 
 void fill_ahead(const Request& send) noexcept {
-  const bool worthwhile =
-      !send.may_defer && send.payload.contiguous() && send.terms.in_heap == 0 && engine().may_spin;
-  if (std::byte* const shuttle =
-          send.peer->outlet.shuttles.fill_for(worthwhile ? &send : nullptr)) {
+  nemesis::Outlet& outlet = send.peer->outlet;
+  // Without a ring the first fragments go by the queue, and a later one would take the shuttle.
+  const bool fills = outlet.has_ring() && !send.may_defer && send.payload.contiguous() &&
+                     send.terms.in_heap == 0 && engine().may_spin;
+  if (std::byte* const shuttle = outlet.shuttles.fill_for(fills ? &send : nullptr)) {
     copy_bytes(shuttle, send.payload.next_byte(),
                std::min(send.payload.remaining(), nemesis::fragment_for(send.terms.bytes)));
   }

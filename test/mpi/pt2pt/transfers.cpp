@@ -1,5 +1,7 @@
 // Every send mode at every size, around a ring of ranks. With one rank that is a send to self.
 
+#include <unistd.h>
+
 #include <numeric>
 #include <random>
 
@@ -240,5 +242,23 @@ MPI_CASE(transfers, windows_in_both_directions_mix_with_collectives) {
     }
     OK(MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE));
     for (int i = 0; i < kWindow; ++i) CHECK(got[i] == message(length, previous_rank() + i));
+  }
+}
+
+// The sender holds shuttles before it has a ring, which it earns in the middle of this message.
+MPI_CASE(first_answer, a_rendezvous_moves_from_the_queue_to_a_ring) {
+  constexpr int kQuestions = 16;
+  constexpr int kQuestionBytes = 1000;
+  constexpr int kAnswerBytes = 1000003;
+  if (rank == 0) {
+    usleep(50000);  // so that the other waits, and learns that it may spin
+    for (int i = 0; i < kQuestions; ++i) {
+      OK(MPI_Send(message(kQuestionBytes, i).data(), kQuestionBytes, MPI_BYTE, 1, 0,
+                  MPI_COMM_WORLD));
+    }
+    expect_message(kAnswerBytes, 7, 1, 0);
+  } else {
+    for (int i = 0; i < kQuestions; ++i) expect_message(kQuestionBytes, i, 0, 0);
+    OK(MPI_Send(message(kAnswerBytes, 7).data(), kAnswerBytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD));
   }
 }
