@@ -28,6 +28,12 @@ int dispatch(Board& board, const Call& call) {
 
 int shared::mismatch(const Board& board, int member, Signature theirs, Signature ours) {
   const int rank = board.rank_in_comm(member);
+  if (theirs == (ours | kFromRoot)) {
+    return record_error(MPI_ERR_ROOT,
+                        fmt::format("rank {} also takes itself for the root of this reduce; every "
+                                    "rank must give the same root",
+                                    rank));
+  }
   if (kind_in(theirs) == kind_in(ours)) {
     return length_mismatch(rank, bytes_in(theirs), bytes_in(ours));
   }

@@ -23,6 +23,8 @@ std::optional<std::size_t> reduced_between(const Board& board, const Call& call,
                                            int reader) noexcept;
 
 constexpr int kKindBits = 8;
+// Among those bits: it marks the post of a reduce's root, which has no data for another root.
+constexpr Signature kFromRoot = 1U << (kKindBits - 1);
 using nemesis::kLine;
 // Rounds that a member posts before it reads the first of them.
 constexpr Round kAhead = Board::kLeastDepth / 2;
@@ -31,9 +33,7 @@ inline Signature sign(Kind kind, std::size_t bytes) noexcept {
   return bytes << kKindBits | (static_cast<Signature>(kind) + 1);
 }
 inline std::size_t bytes_in(Signature signature) noexcept { return signature >> kKindBits; }
-inline std::size_t kind_in(Signature signature) noexcept {
-  return signature % (1U << kKindBits) - 1;
-}
+inline std::size_t kind_in(Signature signature) noexcept { return signature % kFromRoot - 1; }
 
 // The error code for a member whose signature is not this one's.
 [[gnu::cold]] int mismatch(const Board& board, int member, Signature theirs, Signature ours);

@@ -32,8 +32,8 @@ void check_bcast(MPI_Comm comm, int count, int root, int salt) {
   CHECK_EQ(std::count(values.begin(), values.end(), salt), count);
 }
 
-void check_message(int error, const char* wanted) {
-  CHECK_CLASS(error, MPI_ERR_OTHER);
+void check_message(int error, const char* wanted, int error_class = MPI_ERR_OTHER) {
+  CHECK_CLASS(error, error_class);
   char message[MPI_MAX_ERROR_STRING];
   int length = 0;
   OK(MPI_Error_string(error, message, &length));
@@ -260,6 +260,21 @@ MPI_CASE(shared, a_different_collective_is_named) {
                               : MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, comm);
   check_message(error, rank == 0 ? "rank 1 is in an allreduce" : "rank 0 is in a barrier");
   check_sum(comm, 1, 0);
+  OK(MPI_Comm_free(&comm));
+}
+
+// A root posts no data, so another root must not follow its post to any.
+MPI_CASE(shared, a_second_root_of_a_reduce_is_named) {
+  MPI_Comm comm = duplicate(true);
+  for (const int count : {1, 1000}) {
+    const std::vector<int> in(count, -1);
+    std::vector<int> out(count);
+    const int error =
+        MPI_Reduce(in.data(), out.data(), count, MPI_INT, MPI_SUM, rank == 1 ? 1 : 0, comm);
+    CHECK_CLASS(error, rank < 2 ? MPI_ERR_ROOT : MPI_SUCCESS);
+    if (rank < 2) check_message(error, rank == 0 ? "rank 1 also" : "rank 0 also", MPI_ERR_ROOT);
+    check_sum(comm, count, 0);
+  }
   OK(MPI_Comm_free(&comm));
 }
 
