@@ -9,7 +9,7 @@ namespace tern {
 // From this length the C library's memcpy may use the processor's string instruction.
 constexpr std::size_t kShortestLongCopy = 2048;
 
-// The ranges may overlap.
+// For kShortestLongCopy bytes or more. The ranges may overlap.
 void copy_long(std::byte* to, const std::byte* from, std::size_t length) noexcept;
 
 // memmove, but quick at every alignment.

@@ -7,6 +7,7 @@
 
 #include "coll/shared/memory_log.hpp"
 #include "mpid/ch3/process.hpp"
+#include "mpid/nemesis/record.hpp"
 #include "mpid/nemesis/shuttle.hpp"
 
 namespace tern::coll {

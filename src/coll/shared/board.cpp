@@ -25,7 +25,7 @@ Board::Board(Comm& comm, std::span<const int> ranks, const int* areas)
 // Members free a communicator at different times, and the slower may still be reading this area.
 Board::~Board() {
   for (int member = 0; member < size_; ++member) {
-    // Pairs with the acquire in take_area().
+    // Pairs with the acquire in make_ready(), in areas.cpp.
     if (member != rank_) areas_[member]->departed.fetch_add(1, std::memory_order_release);
   }
   retire_area(own_area_, size_ - 1);

@@ -7,8 +7,9 @@
 // One thread uses a board at a time, as MPI demands of a communicator's collectives.
 #pragma once
 
-#include <cstring>
+#include <algorithm>
 #include <span>
+#include <utility>
 
 #include "coll/grouping.hpp"
 #include "coll/shared/areas.hpp"
@@ -100,7 +101,8 @@ class Board {
   };
   Reply swap_notes(Signature signature) {
     const std::uint64_t stamp = round() << kNoteSignatureBits | signature;
-    own_note().stamp.store(stamp, std::memory_order_release);  // pairs with the acquires below
+    // Pairs with the acquires below and in note_in().
+    own_note().stamp.store(stamp, std::memory_order_release);
     ch3::notify(*others_[0]);
     const Area::Note& theirs = notes(1 - rank_)[notes_written_++ % 2];
     if (spin([&] { return theirs.stamp.load(std::memory_order_acquire) == stamp; }, 1 - rank_,
@@ -132,6 +134,7 @@ class Board {
   }
   [[nodiscard]] Area::Note* notes(int member) const noexcept { return areas_[0]->notes[member]; }
   [[nodiscard]] bool has_posted(int member, Round round) const noexcept {
+    // Pairs with the release in post().
     return slot(member, round).round.load(std::memory_order_acquire) == round;
   }
   [[nodiscard]] const Area::Note* note_in(int member, Round round) const noexcept;

@@ -26,6 +26,7 @@ class MemoryLog {
 
   // After the owner's post of that round has been seen.
   [[nodiscard]] ch3::MemoryKind kind_in(std::uint64_t round) const noexcept {
+    // Pairs with the release in note(), which orders the relaxed loads too.
     for (std::uint64_t count = count_.load(std::memory_order_acquire); count != 0; --count) {
       const std::uint64_t entry = entries_[(count - 1) % kEntries].load(std::memory_order_relaxed);
       if (entry >> kKindBits <= round)

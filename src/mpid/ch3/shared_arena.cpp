@@ -1,5 +1,7 @@
 #include "mpid/ch3/shared_arena.hpp"
 
+#include <sched.h>
+
 #include "mpid/ch3/engine.hpp"
 
 namespace tern::ch3 {

@@ -166,7 +166,7 @@ class RingReader : public RingEnd {
 
   // The next record's first word, or zero if none has come.
   [[nodiscard]] std::uint32_t peek() const noexcept {
-    // Pairs with the release in RingWriter::commit.
+    // Pairs with the release in RingWriter::publish.
     const std::uint32_t word = first_word(position_).load(std::memory_order_acquire);
     return (word & stamp()) != 0 ? word : 0;
   }
@@ -234,7 +234,7 @@ class RingReader : public RingEnd {
       return false;
     }
     published_ = position_;
-    // Pairs with the acquire in RingWriter::reserve.
+    // Pairs with the acquire in RingWriter::refresh.
     control().consumed.store(position_, std::memory_order_release);
     return true;
   }

@@ -138,7 +138,7 @@ std::size_t ring_capacity_for(int rank_count) {
 
 Layout::Layout(const Plan& plan, int rank_count)
     : rings(plan.rings),
-      shuttles(std::min(rings, kMostShuttles)),
+      rings_with_shuttles(std::min(rings, kMostRingsWithShuttles)),
       ring_capacity(ring_capacity_for(rank_count)),
       shuttle_room(std::max(ring_capacity, kFewestShuttles * kLongestFragment)),
       queue_capacity(std::size_t{1} << plan.queue_shift),
@@ -147,7 +147,7 @@ Layout::Layout(const Plan& plan, int rank_count)
       queues_at(round_up(sizeof(HostState) + rank_count * sizeof(RankState), kPage)),
       rings_at(queues_at + rank_count * queue_size),
       shuttles_at(rings_at + ring_footprint(ring_capacity) * rings * rank_count),
-      arenas_at(shuttles_at + shuttle_room * shuttles * rank_count),
+      arenas_at(shuttles_at + shuttle_room * rings_with_shuttles * rank_count),
       heap_state_at(arenas_at + rank_count * arena_size),
       size(heap_state_at + round_up(sizeof(HeapState), kPage)),
       heap_size(plan.heap_grains * kHeapGrain),

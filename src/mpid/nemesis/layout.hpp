@@ -9,7 +9,7 @@
 namespace tern::nemesis {
 
 struct Layout {
-  static constexpr std::uint32_t kMostShuttles = 3;
+  static constexpr std::uint32_t kMostRingsWithShuttles = 3;
 
   // The sizes that the limits can change. They fit one word, by which the ranks agree.
   struct Plan {
@@ -23,8 +23,8 @@ struct Layout {
 
   Layout(const Plan& plan, int rank_count);
 
-  std::uint32_t rings;  // these six are for each rank
-  std::uint32_t shuttles;
+  std::uint32_t rings;  // these seven are for each rank
+  std::uint32_t rings_with_shuttles;
   std::size_t ring_capacity;
   std::size_t shuttle_room;  // for those that one ring brings
   std::size_t queue_capacity;

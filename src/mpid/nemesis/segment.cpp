@@ -28,9 +28,10 @@ std::span<std::byte> Segment::ring(int receiver, std::uint32_t index) const noex
 }
 
 std::span<std::byte> Segment::shuttles(int receiver, std::uint32_t index) const noexcept {
-  if (index >= layout_.shuttles) return {};
+  if (index >= layout_.rings_with_shuttles) return {};
   const std::size_t size = layout_.shuttle_room;
-  return {memory_.base() + layout_.shuttles_at + (layout_.shuttles * receiver + index) * size,
+  return {memory_.base() + layout_.shuttles_at +
+              (layout_.rings_with_shuttles * receiver + index) * size,
           size};
 }
 

@@ -2,13 +2,14 @@
 //
 // Writing to a ring costs two transfers of each cache line: the sender takes it back from the
 // receiver, who then fetches it. The lines of a shuttle that has just been read are already here,
-// so a reply in it costs one. A ring brings some to its pair. Whoever holds
-// one may fill it, and hands it over by a note in a ring or on a collective's board.
+// so a reply in it costs one. A ring brings some to its pair. Whoever holds one may fill it, and
+// hands it over by a Pointer in a ring or on a collective's board. The other holds it once it has
+// read it. So a process can hold shuttles before it has a ring of its own to send them by.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <vector>
-
-#include "mpid/nemesis/record.hpp"
 
 namespace tern::nemesis {
 
