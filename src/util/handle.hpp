@@ -52,8 +52,9 @@ class Handled {
   }
   [[nodiscard]] bool is_predefined() const noexcept { return predefined_; }
 
-  // How many handles to it the user holds, each with a counted reference.
-  int user_references = 0;
+  // How many handles to it the user holds, each with a counted reference. A program that never
+  // frees what MPI_Comm_group gives it would soon overflow an int.
+  long user_references = 0;
 
  protected:
   ~Handled() {

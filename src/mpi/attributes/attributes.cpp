@@ -23,7 +23,7 @@ void discard_attributes(Attributes& attributes, int handle) {
 }  // namespace
 
 void copy_attributes(const Attributes& from, int from_handle, Attributes& to, int to_handle,
-                     int& to_user_references) {
+                     long& to_user_references) {
   try {
     for (const Attribute& attribute : Attributes(from)) {
       const std::optional<void*> copied = key_of(attribute)->copy_from(from, from_handle);

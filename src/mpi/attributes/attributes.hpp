@@ -11,7 +11,7 @@ namespace tern::mpi {
 
 namespace detail {
 void copy_attributes(const Attributes& from, int from_handle, Attributes& to, int to_handle,
-                     int& to_user_references);
+                     long& to_user_references);
 void delete_attributes(Attributes& attributes, int handle);
 }  // namespace detail
 
