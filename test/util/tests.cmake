@@ -1,2 +1,3 @@
 unit_test(Settings)
 unit_test(Copy)
+unit_test(Handles)

@@ -1,10 +1,12 @@
-// Settings, their parsers, and copying.
+// Settings, their parsers, copying and handles.
 
 #include <gtest/gtest.h>
 
+#include <climits>
 #include <cstdlib>
 #include <vector>
 
+#include "mpi/arguments/handles.hpp"
 #include "util/copy.hpp"
 #include "util/error.hpp"
 #include "util/parse.hpp"
@@ -119,6 +121,14 @@ TEST(Copy, MovesExactlyItsBytesAtEveryAlignment) {
   std::vector<std::byte> memory = before;
   copy_overlapping(&memory[100], memory.data(), 5000);
   EXPECT_EQ(std::memcmp(&memory[100], before.data(), 5000), 0);
+}
+
+TEST(Handles, StayValidWhenTheUserHoldsMoreThanAnIntCounts) {
+  struct Thing : Counted, Handled<Thing, MPI_OP_NULL> {};
+  const Ref<Thing> thing = make_ref<Thing>();
+  thing->user_references = INT_MAX;
+  EXPECT_EQ(mpi::detail::held<Thing>(mpi::give_handle(thing.get())), thing.get());
+  mpi::take_handle(*thing);
 }
 
 }  // namespace
