@@ -119,8 +119,7 @@ constexpr Row kScatter[] = {
 constexpr Row kScatterv[] = {
     {"direct",       scatter_direct}};
 constexpr Row kReduceScatter[] = {
-    {"slices",       reduce_scatter_slices,      0,         kOneGroup, kAny, 64 * kKiB},
-    {"slices",       reduce_scatter_slices,      0,         kOneGroup | kEven},
+    {"slices",       reduce_scatter_slices,      0,         kOneGroup},
     {"ring",         reduce_scatter_ring,        kCommutes, kNever},
     {"halving",      reduce_scatter_halving,     kCommutes},
     {"tree",         reduce_scatter_tree,        0,         0,         kAny, 64 * kKiB},

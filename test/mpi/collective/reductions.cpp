@@ -201,6 +201,22 @@ MPI_CASE(reference, reductions_of_interleaved_elements) {
   }
 }
 
+// Within one group the association is fixed, however the result is shared out.
+MPI_CASE(behavior, a_lopsided_reduce_scatter_has_the_bits_of_an_even_one) {
+  const int count = 9000 * test::size;
+  const std::vector<double> values = awkward_values(count);
+  std::vector<int> counts(test::size);
+  counts[0] = count;
+  std::vector<double> lopsided(count);
+  std::vector<double> even(9000);
+  MPI_Comm node = MPI_COMM_NULL;
+  OK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  OK(MPI_Reduce_scatter(values.data(), lopsided.data(), counts.data(), MPI_DOUBLE, MPI_SUM, node));
+  OK(MPI_Reduce_scatter_block(values.data(), even.data(), 9000, MPI_DOUBLE, MPI_SUM, node));
+  if (test::rank == 0) CHECK(same_bits(even, lopsided));
+  OK(MPI_Comm_free(&node));
+}
+
 // A new communicator starts with messages and goes over to shared memory.
 MPI_CASE(reference, same_bits_on_every_rank_and_call_and_form) {
   for (const int count : {1, 100, 9001}) {
