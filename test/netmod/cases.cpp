@@ -198,16 +198,39 @@ MPI_CASE(doomed_client, dies_mid_message) {
   raise(SIGKILL);
 }
 
-// Each of two clients says one word, finalizes and exits.
+// Receives that are only tested outlast their source, and two looks at the awaited peers.
+static void cancel_late(MPI_Comm client) {
+  MPI_Request requests[2];
+  OK(MPI_Irecv(nullptr, 0, MPI_INT, 0, 0, client, &requests[0]));
+  OK(MPI_Irecv(nullptr, 0, MPI_INT, MPI_ANY_SOURCE, 0, client, &requests[1]));
+  for (const double start = MPI_Wtime(); MPI_Wtime() - start < 1.5; usleep(100)) {
+    int index = 0;
+    int done = 0;
+    OK(MPI_Testany(2, requests, &index, &done, MPI_STATUS_IGNORE));
+    CHECK_EQ(done, 0);
+  }
+  MPI_Status statuses[2];
+  for (MPI_Request& request : requests) OK(MPI_Cancel(&request));
+  OK(MPI_Waitall(2, requests, statuses));
+  for (const MPI_Status& status : statuses) {
+    int cancelled = 0;
+    OK(MPI_Test_cancelled(&status, &cancelled));
+    CHECK_EQ(cancelled, 1);
+  }
+}
+
+// Each of three clients says one word, finalizes and exits.
 MPI_CASE(deserted, waits_end_in_an_error) {
   const std::string port = open_port();
-  for (const bool receiving : {true, false}) {
+  for (const int source : {0, MPI_ANY_SOURCE, MPI_PROC_NULL}) {
     MPI_Comm client = accept_client(port.c_str(), MPI_COMM_SELF);
     int word = 0;
     OK(MPI_Recv(&word, 1, MPI_INT, 0, 0, client, MPI_STATUS_IGNORE));
     CHECK_EQ(word, 7);
-    announce_loss(receiving ? MPI_Recv(&word, 1, MPI_INT, 0, 0, client, MPI_STATUS_IGNORE)
-                            : MPI_Ssend(&word, 1, MPI_INT, 0, 0, client));
+    if (source == 0) cancel_late(client);
+    announce_loss(source != MPI_PROC_NULL
+                      ? MPI_Recv(&word, 1, MPI_INT, source, 0, client, MPI_STATUS_IGNORE)
+                      : MPI_Ssend(&word, 1, MPI_INT, 0, 0, client));
     OK(MPI_Comm_disconnect(&client));
   }
 }

@@ -70,7 +70,7 @@ class Jobs(JobTest):
         variables = {"TERN_NOLOCAL": "1", "TERN_NETMOD": netmod, "TERN_SLEEP_TIMEOUT": "50ms"}
         server = self.start("timeout", 40, CASES, "deserted", TERN_PEER_TIMEOUT="2s", **variables)
         port = server.stdout.readline().strip()
-        for _ in range(2):
+        for _ in range(3):
             self.succeeds(self.start("timeout", 40, CASES, "deserter", PORT=port, **variables))
         self.assertRegex(self.succeeds(server), f"is lost: it has finalized.*netmod {netmod}")
 

@@ -28,6 +28,14 @@ void fail_if_hopeless(Request& request, Peer& peer) noexcept {
   complete_as_failed(request, peer);
 }
 
+bool all_senders_left(Context& context) {
+  for (int rank = 0; rank < context.peer_count(); ++rank) {
+    const Peer* const peer = context.known_peer(rank);
+    if (peer == nullptr || !(peer->hung_up || peer->failed())) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 int failure_code(const Peer& peer) noexcept {
@@ -76,15 +84,21 @@ void watch_awaited_peers() noexcept {
   const Context* last_wildcard = nullptr;
   engine().requests.for_each([&](Request& request) {
     if (request.stage < Stage::probing) return;
+    // A call fails a peer that has finalized, which a receive that may yet be cancelled must
+    // outlive.
+    const bool bound = request.stage != Stage::posted || !request.cancellable;
     if (request.peer) {
-      if (!request.peer->connected() || request.peer->hung_up) awaited.push_back(request.peer);
+      const Peer& peer = *request.peer;
+      if (peer.hung_up ? bound : !peer.connected()) awaited.push_back(request.peer);
     } else if (request.stage == Stage::posted && request.packet.source != MPI_ANY_SOURCE) {
       return;
-    } else if (std::exchange(last_wildcard, request.context) != request.context) {
+    } else if (std::exchange(last_wildcard, request.context) != request.context || bound) {
+      const bool hopeless = bound && all_senders_left(*request.context);
       // The launcher watches this job's ranks, and connecting to all of them would not scale.
       for (int rank = 0; rank < request.context->peer_count(); ++rank) {
         if (request.context->destinations().at(rank).job == &own_job()) continue;
-        awaited.emplace_back(&request.context->peer(rank));
+        Peer& peer = request.context->peer(rank);
+        if (!peer.hung_up || hopeless) awaited.emplace_back(&peer);
       }
     }
   });

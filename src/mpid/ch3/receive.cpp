@@ -68,6 +68,7 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
                                                int tag) {
   if (Outcome outcome; receive_early_message(context, buffer, source, tag, outcome)) return outcome;
   Request& request = start_receive(context, buffer, source, tag);
+  request.cancellable = false;
   wait(request);
   const Outcome outcome = request.outcome;
   request.release();
@@ -162,6 +163,7 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag) 
       return complete_as_failed(request, *dead);
   }
   if (peer != nullptr && peer->path > Path::segment) request.peer = peer;
+  request.cancellable = tag >= MPI_ANY_TAG;
   post(request, source, tag);
 }
 

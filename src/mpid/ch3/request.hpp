@@ -115,6 +115,7 @@ struct Request : Link<>, Link<Request> {
   Ref<Peer> peer;  // a posted receive has one only if its source is beyond the segment
   std::uint8_t duties = 0;
   bool may_defer = false;      // the caller will be back, so a netmod may gather it with others
+  bool cancellable = false;    // a posted receive that its owner is free to withdraw
   std::uint64_t posting = 0;   // the order of posted receives, while they have an index
   Terms terms;                 // the payload of a control packet
   Arrival* message = nullptr;  // what a matched probe took

@@ -158,6 +158,7 @@ bool wait_until(Condition condition, Nanoseconds deadline) {
 [[gnu::noinline]] void wait(Request& request, Explainer explain) {
   const bool by_socket = request.peer && request.peer->path == Path::network;
   const Ref<Peer> source = by_socket ? request.peer : nullptr;
+  if (!detail::locking) request.cancellable = false;  // there is no other thread to do it
   wait_for([&] { return request.done; }, kNever, source.get(), explain);
 }
 
