@@ -188,6 +188,14 @@ class Query(ReportCase):
         self.assertEqual((found["persistent"][0], found["persistent"][-1]), ("1", 1))
         return found["send"], found["receive"]
 
+    def test_requests_from_before_the_first_call_have_times(self):
+        self.report(1, "query_late")
+        lines = self.output.splitlines()
+        self.assertEqual(len(lines), 5000)
+        for _, flag, *_, size, seconds, rate in (line.split("|") for line in lines):
+            self.assertEqual((flag, size), ("1", "4"))
+            self.assertAlmostEqual(float(rate) * float(seconds), 4)
+
     def test_eager(self):
         self.assertEqual(self.answers(50, "mpi", "own", TERN_RINGS="0"),
                          (("1", "queue", "eager", GIVEN, "unknown", 50),

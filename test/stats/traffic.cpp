@@ -274,6 +274,20 @@ void query() {
   MPI_Request_free(&request);
 }
 
+// Asks about a stream of sends only once they are all complete.
+void query_late() {
+  std::vector<MPI_Request> requests(5000);
+  for (MPI_Request& request : requests) {
+    int word = 0;
+    MPI_Isend(&rank, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+    MPI_Recv(&word, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  }
+  for (MPI_Request& request : requests) {
+    describe("send", request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+}
+
 // Twice, spawns a process, sends it 5 bytes and gets 6 back.
 void spawn(const char* program) {
   MPI_Comm parent = MPI_COMM_NULL;
@@ -339,6 +353,7 @@ int main(int argc, char** argv) try {
   if (act == "ring") ring();
   if (act == "pingpong") pingpong();
   if (act == "stream") stream();
+  if (act == "query_late") query_late();
   if (act == "grid") grid();
   if (act == "collectives") collectives();
   if (act == "alternate") alternate();

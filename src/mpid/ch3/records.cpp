@@ -4,6 +4,8 @@ namespace tern::ch3 {
 namespace {
 
 constexpr std::size_t kLongestSampled = 4096;
+// What the latest sample took. It stands for an untimed request, if the user asks about that.
+Nanoseconds sampled_time = 0;
 
 Transfer& begin_record(Request& request, int tag) noexcept {
   request.duties |= Request::kTracked;
@@ -11,10 +13,13 @@ Transfer& begin_record(Request& request, int tag) noexcept {
 }
 
 // A short eager transfer within the node is over at once, so a sample can stand for it.
+bool is_brief(const Transfer& transfer) noexcept {
+  return transfer.bytes <= kLongestSampled && transfer.transport != Transport::netmod;
+}
+
 void start_clock(Transfer& transfer, const Header& message) noexcept {
-  const bool brief = packet_of(message) == kEager && transfer.bytes <= kLongestSampled &&
-                     transfer.transport != Transport::netmod;
-  transfer.weight = brief && !every_request_timed ? next_sample_weight() : 1;
+  const bool brief = packet_of(message) == kEager && is_brief(transfer);
+  transfer.weight = brief && !every_request_timed && sampled_time != 0 ? next_sample_weight() : 1;
   if (transfer.weight == 0) return;
   transfer.started = now();
   if (transfer.posted == 0) transfer.posted = transfer.started;
@@ -69,7 +74,11 @@ void end_record(Request& request) noexcept {
   if (transfer.sent && transfer.transport == Transport::netmod) {
     transfer.netmod = name_of(request.peer->netmod);
   }
-  if (transfer.weight != 0) transfer.ended = now();
+  transfer.ended = transfer.weight != 0 ? now() : transfer.started + sampled_time;
+  if (transfer.weight > 1 ||
+      (sampled_time == 0 && transfer.protocol == Protocol::eager && is_brief(transfer))) {
+    sampled_time = transfer.ended - transfer.started;
+  }
   request.outcome.recorded = true;
   report_transfer(transfer);
 }
