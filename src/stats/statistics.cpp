@@ -97,9 +97,11 @@ void make_report(int collector, const Test& keeps_statistics) noexcept {
 // Sessions end with no collective call, and a rank may leave without running its exit handlers:
 // only the launcher can say whom to wait for.
 void report_at_exit() try {
+  // A forked copy of this process exits too, perhaps with the lock held by a thread that it lacks.
+  if (exiting_process != getpid()) return;
   const ch3::Locked locked;
-  // A forked copy of this process exits too.
-  if (std::exchange(exiting_process, 0) != getpid() || stage != Stage::between_sessions) return;
+  exiting_process = 0;
+  if (stage != Stage::between_sessions) return;
   stage = Stage::concluded;
   pmi::Client& launcher = pmi::client();
   launcher.offer_statistics(statistics != nullptr);

@@ -90,8 +90,9 @@ std::string trade_with_parent(std::string_view own) {
 // A child that has used only sessions may call MPI_Init until it exits. Then it tells its parent
 // not to wait.
 void release_parent_at_exit() try {
+  if (getpid() != leaving_process) return;  // a forked child may never get the lock
   const ch3::Locked locked;
-  if (parent_handle == MPI_COMM_NULL && getpid() == leaving_process) trade_with_parent("");
+  if (parent_handle == MPI_COMM_NULL) trade_with_parent("");
 } catch (const Error&) {
   return;  // another child has told it
 }
