@@ -1,5 +1,6 @@
 #include "mpid/ch3/device.hpp"
 
+#include <atomic>
 #include <climits>
 #include <cstdlib>
 
@@ -13,7 +14,7 @@ namespace {
 
 enum class State { unborn, broken, running, drained };
 State state = State::unborn;
-pid_t draining_process = 0;
+std::atomic<pid_t> draining_process = 0;
 bool threaded_for_good = false;
 
 bool has_engine() noexcept { return state == State::running || state == State::drained; }
@@ -58,8 +59,10 @@ bool has_unsent(bool job_is_done) noexcept {
 
 // The netmods outlast the last session, since peers know their addresses and another may follow.
 void close_at_exit() {
+  // In a forked child the lock may be held, or claimed, by a thread that is not there.
+  if (getpid() != draining_process) return;
   const Locked locked;
-  if (state == State::drained && getpid() == draining_process) engine().network.close();
+  if (state == State::drained) engine().network.close();
 }
 
 }  // namespace
@@ -135,7 +138,7 @@ void drain_device(bool job_is_done) {
   all.crowd.leave();
   all.requests.shrink();
   state = State::drained;
-  if (std::exchange(draining_process, getpid()) == 0) std::atexit(close_at_exit);
+  if (draining_process.exchange(getpid()) == 0) std::atexit(close_at_exit);
 }
 
 std::vector<std::string> netmod_names() {

@@ -1,5 +1,6 @@
 // Each suite is one process's whole life with MPI.
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -170,4 +171,28 @@ MPI_CASE(bare_threads, each_thread_has_its_own) {
       }
     });
   }
+}
+
+// The end of the first session registers an exit handler, which the child inherits.
+MPI_CASE(bare_fork, a_child_exits_while_another_thread_is_in_mpi) {
+  close_session(open_session());
+  const MPI_Session session = open_session();
+  {
+    const std::jthread caller([&](const std::stop_token& stop) {
+      for (int count = 0; !stop.stop_requested();) {
+        OK(MPI_Session_get_num_psets(session, MPI_INFO_NULL, &count));
+      }
+    });
+    for (int turn = 0; turn < 20; ++turn) {
+      const pid_t child = fork();
+      if (child == 0) {
+        alarm(20);
+        std::exit(0);
+      }
+      int status = -1;
+      CHECK_EQ(waitpid(child, &status, 0), child);
+      CHECK_EQ(status, 0);
+    }
+  }
+  close_session(session);
 }
