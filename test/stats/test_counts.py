@@ -52,14 +52,6 @@ class Transports(ReportCase):
         self.assertLessEqual(set(transports), {"fastbox", "queue"})
         self.assertGreater(transports["fastbox"][0], 19900)
 
-    def test_a_stream_whose_times_are_sampled(self):
-        report = self.report(2, "stream", 30000, TERN_RING_SIZE="512K")
-        self.assertEqual(totals(report["traffic"], "operation"), {"point-to-point": (30000, 120000)})
-        # Most sends waited together, and that time counts once. All 30,000 waits would be an hour.
-        sent = sum(row["seconds"] for row in report["ranks"][0]["sent"])
-        self.assertTrue(0 < sent < 100 * report["job"]["seconds"], sent)
-        self.assertGreater(sum(row["seconds"] for row in report["traffic"]), 0)
-
     def test_pipelined_copy(self):
         self.check(2, 60000, "pipelined copy", "eager", TERN_CMA="off")
         self.check(2, MIB, "pipelined copy", "rendezvous", TERN_CMA="off")
@@ -181,20 +173,11 @@ class Query(ReportCase):
         for what, *facts, size, seconds, rate in (line.split("|") for line in lines):
             self.assertAlmostEqual(float(rate) * float(seconds), int(size), 3)
             self.assertLess(float(seconds), 30)
-            self.assertEqual(float(seconds) > 0, facts[0] == "1")
             found[what] = (*facts, int(size))
         for what in ("null", "incomplete", "cancelled"):
             self.assertEqual(found[what], ("0", "", "", "", "", 0))
         self.assertEqual((found["persistent"][0], found["persistent"][-1]), ("1", 1))
         return found["send"], found["receive"]
-
-    def test_requests_from_before_the_first_call_have_times(self):
-        self.report(1, "query_late")
-        lines = self.output.splitlines()
-        self.assertEqual(len(lines), 5000)
-        for _, flag, *_, size, seconds, rate in (line.split("|") for line in lines):
-            self.assertEqual((flag, size), ("1", "4"))
-            self.assertAlmostEqual(float(rate) * float(seconds), 4)
 
     def test_eager(self):
         self.assertEqual(self.answers(50, "mpi", "own", TERN_RINGS="0"),

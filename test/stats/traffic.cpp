@@ -70,18 +70,6 @@ void pingpong() {
   std::printf("%ld\n", usage.ru_maxrss);
 }
 
-// stream COUNT: rank 0 starts that many sends while rank 1 is away for 0.2 s.
-void stream() {
-  std::vector<MPI_Request> requests(number(1));
-  std::vector<int> data(requests.size());
-  if (rank == 1) usleep(200000);
-  for (std::size_t i = 0; i < requests.size(); ++i) {
-    if (rank == 0) MPI_Isend(&data[i], 1, MPI_INT, 1, 0, comm, &requests[i]);
-    if (rank == 1) MPI_Irecv(&data[i], 1, MPI_INT, 0, 0, comm, &requests[i]);
-  }
-  MPI_Waitall(number(1), requests.data(), MPI_STATUSES_IGNORE);
-}
-
 // The ranks are a grid 16 wide, whose neighbours trade; rank 0 also hands each rank a task.
 void grid() {
   std::vector<char> out(1 << 16);
@@ -247,9 +235,6 @@ void query() {
   const Memory memory(bytes, 2 + rank);
   MPI_Request request = MPI_REQUEST_NULL;
   describe("null", request);
-  for (int i = 0; i < 3000; ++i) {  // past the transfers that are all timed anyway
-    MPI_Sendrecv_replace(&i, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
-  }
   if (rank == 1) {
     MPI_Irecv(memory.base, bytes + 1, MPI_BYTE, 0, 0, comm, &request);
     describe("incomplete", request);
@@ -272,20 +257,6 @@ void query() {
     describe(round.c_str(), request);
   }
   MPI_Request_free(&request);
-}
-
-// Asks about a stream of sends only once they are all complete.
-void query_late() {
-  std::vector<MPI_Request> requests(5000);
-  for (MPI_Request& request : requests) {
-    int word = 0;
-    MPI_Isend(&rank, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
-    MPI_Recv(&word, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
-  }
-  for (MPI_Request& request : requests) {
-    describe("send", request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-  }
 }
 
 // Twice, spawns a process, sends it 5 bytes and gets 6 back.
@@ -352,8 +323,6 @@ int main(int argc, char** argv) try {
   }
   if (act == "ring") ring();
   if (act == "pingpong") pingpong();
-  if (act == "stream") stream();
-  if (act == "query_late") query_late();
   if (act == "grid") grid();
   if (act == "collectives") collectives();
   if (act == "alternate") alternate();

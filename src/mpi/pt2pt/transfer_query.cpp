@@ -1,7 +1,6 @@
 // What carried one request's message, and how fast.
 #include "api/pt2pt.hpp"
 #include "mpi/pt2pt/requests.hpp"
-#include "mpid/ch3/records.hpp"
 #include "stats/names.hpp"
 
 namespace tern::mpi {
@@ -20,7 +19,6 @@ void request_get_transfer(MPI_Request request, bool& flag, std::string& transpor
                           std::string& receive_memory, MPI_Count& bytes, double& seconds,
                           double& bytes_per_second) {
   if (!bystander.linked()) bystander.subscribe(ch3::TransferSink::Times::sampled);
-  ch3::every_request_timed = true;
   bytes = 0;
   seconds = bytes_per_second = 0;
   if (request == MPI_REQUEST_NULL) return;

@@ -4,7 +4,6 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
 #include "mpid/ch3/inbound.hpp"
-#include "mpid/ch3/records.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -51,7 +50,6 @@ bool emit_notices(Peer& peer) noexcept {
 void hold(Request& send) noexcept {
   if (send.context == nullptr || (send.duties & Request::kHeldBack) != 0) return;
   send.duties |= Request::kHeldBack;
-  if (send.tracked()) record_hold(send);
   raise_gauge(send.context->mailbox().gauges, &Gauges::held_sends);
 }
 

@@ -37,15 +37,8 @@ struct PutOffReceive {
 inline PutOffReceive put_off;
 void report_put_off_receive() noexcept;
 
-// Whether a sink wants the times of every transfer.
-bool all_times_wanted() noexcept;
-// Set once the user has asked about a request. Until then only a sample of short ones is timed.
-inline bool every_request_timed = false;
-
 void begin_send_record(Request& send, const Buffer& buffer, int destination) noexcept;
 void begin_receive_record(Request& receive, const Buffer& buffer, int tag) noexcept;
-// The send has to wait. It will overlap others, which a sample cannot stand for.
-void record_hold(Request& send) noexcept;
 // The receive has met its message.
 void record_match(Request& receive, const Peer& sender, const Header& message,
                   Transport transport) noexcept;

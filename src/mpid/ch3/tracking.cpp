@@ -37,10 +37,8 @@ void TransferSink::unsubscribe() noexcept {
   detail::tracking = !sinks.empty();
 }
 
-bool all_times_wanted() noexcept { return wanting_all_times != 0; }
-
 std::uint8_t next_sample_weight() noexcept {
-  if (all_times_wanted()) return 1;
+  if (wanting_all_times != 0) return 1;
   if (still_timed != 0) return --still_timed, 1;
   if (--until_sample != 0) return 0;
   return until_sample = kSamplePeriod;
