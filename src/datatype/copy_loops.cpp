@@ -47,7 +47,6 @@ void with_copier(Count length, Loop loop) {
 // line in a queue of fixed length. So small blocks are gathered into few, wide stores, and lines
 // are asked for ahead of time.
 constexpr Count kVectorBytes = 32;
-constexpr Count kLine = 64;
 constexpr Count kLinesAhead = 8;
 
 template <class Word>
@@ -66,7 +65,8 @@ TERN_WIDE_VECTORS void gather(std::byte* to, const std::byte* from, Aint stride,
   for (; lines > 0; --lines) {
     if (lines > kLinesAhead) prefetch_for_write(to + kLinesAhead * kLine);
 #pragma GCC unroll 2
-    for (Count i = 0; i < kLine / kVectorBytes; ++i, to += kVectorBytes, from += kBlocks * stride) {
+    for (std::size_t i = 0; i < kLine / kVectorBytes;
+         ++i, to += kVectorBytes, from += kBlocks * stride) {
       const Vector vector{
           load<Word>(from + kLanes / kWords * stride + kLanes % kWords * sizeof(Word))...};
       std::memcpy(to, &vector, kVectorBytes);
@@ -96,7 +96,7 @@ Count gather_if_small(std::byte* to, const std::byte* from, Aint stride, Count l
 void copy_strided(std::byte* to, Aint to_stride, const std::byte* from, Aint from_stride,
                   Count length, Count count) noexcept {
   const bool packs_lines =
-      to_stride == length && count * length >= kLinesAhead * kLine && has_wide_vectors();
+      to_stride == length && count * length >= kLinesAhead * Count{kLine} && has_wide_vectors();
   const Count done = packs_lines ? gather_if_small(to, from, from_stride, length, count) : 0;
   with_copier(length, [=](auto copy) {
 #pragma GCC unroll 4

@@ -12,9 +12,6 @@
 namespace tern {
 namespace {
 
-constexpr std::size_t kLine = 64;
-constexpr std::size_t kPage = 4096;
-
 constexpr std::size_t kVector = kLine / 2;
 using Vector [[gnu::vector_size(kVector)]] = long long;
 

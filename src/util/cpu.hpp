@@ -14,6 +14,9 @@
 
 namespace tern {
 
+constexpr std::size_t kLine = 64;    // of the caches
+constexpr std::size_t kPage = 4096;  // the smallest there is
+
 // IEEE binary128.
 #if defined(__x86_64__)
 using Quad = __float128;
@@ -63,7 +66,6 @@ inline bool is_amd() noexcept {
 inline void copy_streaming(void* to, const void* from, std::size_t length) noexcept {
 #if defined(__x86_64__)
   using Quarter [[gnu::vector_size(16), gnu::may_alias]] = long long;
-  constexpr std::size_t kLine = 64;
   auto* target = static_cast<Quarter*>(to);
   const auto* source = static_cast<const char*>(from);
   const auto stream = [&](const char* line) {

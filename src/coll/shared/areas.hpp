@@ -14,7 +14,7 @@ namespace tern::coll {
 
 using nemesis::kApart;
 
-struct alignas(nemesis::kPage) Area {
+struct alignas(kPage) Area {
   static constexpr std::size_t kSlots = 64;
   static constexpr std::size_t kSlotBytes = 240;
   static constexpr std::size_t kLeastBulk = 256 << 10;

@@ -25,7 +25,6 @@ std::optional<std::size_t> reduced_between(const Board& board, const Call& call,
 constexpr int kKindBits = 8;
 // Among those bits: it marks the post of a reduce's root, which has no data for another root.
 constexpr Signature kFromRoot = 1U << (kKindBits - 1);
-using nemesis::kLine;
 // Rounds that a member posts before it reads the first of them.
 constexpr Round kAhead = Board::kLeastDepth / 2;
 

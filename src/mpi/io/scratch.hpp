@@ -6,11 +6,14 @@
 #include <memory>
 
 #include "datatype/layout.hpp"
+#include "util/cpu.hpp"
 
 namespace tern::io {
 
 class Scratch {
  public:
+  // The data starts in the middle of a page. Users' buffers start near the beginning of one, and
+  // AMD's processors copy slowly between places that are a few bytes apart within their pages.
   std::byte* at_least(Count length) {
     if (length > capacity_) {
       bytes_.reset(new std::byte[length + kPage]);
@@ -22,10 +25,6 @@ class Scratch {
   [[nodiscard]] std::byte* data() const noexcept { return data_; }
 
  private:
-  // The data starts in the middle of a page. Users' buffers start near the beginning of one, and
-  // AMD's processors copy slowly between places that are a few bytes apart within their pages.
-  static constexpr std::uintptr_t kPage = 4096;
-
   std::unique_ptr<std::byte[]> bytes_;
   std::byte* data_ = nullptr;
   Count capacity_ = 0;

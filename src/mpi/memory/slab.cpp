@@ -18,8 +18,8 @@
 namespace tern::mpi {
 namespace {
 
-using nemesis::kLine;
-using nemesis::kPage;
+using kLine;
+using kPage;
 using nemesis::round_up;
 
 // More than any machine has. Sizes stop here, so that sums of them cannot overflow.

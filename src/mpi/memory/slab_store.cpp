@@ -87,7 +87,7 @@ Extent find_place(const SlabShape& shape) {
     if (const auto place = place_in_heap(shape)) return *place;
   }
   try {
-    return ch3::claim_beyond_heap(nemesis::round_up(shape.size, nemesis::kPage));
+    return ch3::claim_beyond_heap(nemesis::round_up(shape.size, kPage));
   } catch (const Error&) {
     if (const auto place = place_in_heap(shape)) return *place;
     throw;

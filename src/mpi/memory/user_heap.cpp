@@ -89,7 +89,7 @@ void* allocate_shared(std::size_t size, std::size_t alignment) {
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
   }
   const std::lock_guard locked(heap->mutex);
-  size = round_up(size, nemesis::kLine);
+  size = round_up(size, kLine);
   if (heap->in_child || !ch3::charge(size)) return nullptr;
   const std::optional<Extent> block = heap->pool.allocate(size, alignment);
   if (!block) {

@@ -7,8 +7,8 @@
 namespace tern::ch3 {
 namespace {
 
-using nemesis::kLine;
-using nemesis::kPage;
+using kLine;
+using kPage;
 using nemesis::round_up;
 
 Extent between(std::uint64_t start, std::uint64_t end) noexcept {

@@ -17,7 +17,7 @@
 namespace tern::ch3 {
 namespace {
 
-using nemesis::kPage;
+using kPage;
 using nemesis::round_up;
 using nemesis::UnitTable;
 

@@ -42,7 +42,7 @@ class Payload {
       copy_streaming(to, next_, length);
       return skip(length);
     }
-    std::byte packed[nemesis::kPage];
+    std::byte packed[kPage];
     for (std::size_t done = 0; done < length; done += sizeof packed) {
       const std::size_t piece = std::min(sizeof packed, length - done);
       read(packed, piece);

@@ -10,13 +10,12 @@
 #include <span>
 
 #include "util/copy.hpp"
+#include "util/cpu.hpp"
 
 namespace tern::nemesis {
 
-constexpr std::size_t kLine = 64;
 // Words with different writers lie this far apart, since processors fetch lines in pairs.
 constexpr std::size_t kApart = 128;
-constexpr std::size_t kPage = 4096;
 
 // A ring or queue holds this many of its longest records, which sets the depth of the pipeline.
 constexpr std::size_t kFragmentsPerLap = 8;

@@ -10,6 +10,7 @@
 
 #include "netmod/proof.hpp"
 #include "util/clock.hpp"
+#include "util/cpu.hpp"
 #include "util/error.hpp"
 #include "util/secret.hpp"
 
@@ -204,7 +205,6 @@ void Fabric::recycle(Operation& operation) noexcept {
 // their pages, as they would for a buffer that starts a page. So a window starts in the middle of
 // one.
 std::size_t Fabric::lead_before_window(const std::byte* first, std::size_t carried) const noexcept {
-  constexpr std::uintptr_t kPage = 4096;
   if (!over_sockets_) return 0;
   const std::size_t least = pushes_ ? std::max(kShortestBeforePush, carried) - carried : 0;
   return least + (kPage / 2 - reinterpret_cast<std::uintptr_t>(first) - least) % kPage;
