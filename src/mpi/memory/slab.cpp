@@ -18,8 +18,6 @@
 namespace tern::mpi {
 namespace {
 
-using kLine;
-using kPage;
 using nemesis::round_up;
 
 // More than any machine has. Sizes stop here, so that sums of them cannot overflow.

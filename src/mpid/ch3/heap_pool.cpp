@@ -7,8 +7,6 @@
 namespace tern::ch3 {
 namespace {
 
-using kLine;
-using kPage;
 using nemesis::round_up;
 
 Extent between(std::uint64_t start, std::uint64_t end) noexcept {

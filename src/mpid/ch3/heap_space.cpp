@@ -17,7 +17,6 @@
 namespace tern::ch3 {
 namespace {
 
-using kPage;
 using nemesis::round_up;
 using nemesis::UnitTable;
 
