@@ -47,8 +47,8 @@ void fill_empty_status(MPI_Status* status) noexcept {
     }
     request.operation->abandon(request);
   }
-  fill_status(status, request.outcome);
   Failure failure = failure_of(request);
+  fill_status(status, request.outcome);
   request.release();
   handle = MPI_REQUEST_NULL;
   return failure;
@@ -68,9 +68,11 @@ class Statuses {
 
   template <class Handle>
   [[gnu::always_inline]] void add(Request& request, Handle& handle, int position) {
-    Failure failure = conclude(request, handle, at(count_));
-    if (failure.code != MPI_SUCCESS || first_.code != MPI_SUCCESS) [[unlikely]] {
-      note(std::move(failure), position);
+    // In the usual case the compiler can tell that no failure comes back, and keeps none.
+    if (!request.operation && (request.outcome.error | first_.code) == MPI_SUCCESS) [[likely]] {
+      conclude(request, handle, at(count_));
+    } else {
+      add_in_general(request, handle, position);
     }
     ++count_;
   }
@@ -92,8 +94,11 @@ class Statuses {
     return statuses_ == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses_ + index;
   }
 
-  [[gnu::noinline]] void note(Failure failure, int position) noexcept {
+  template <class Handle>
+  [[gnu::noinline]] void add_in_general(Request& request, Handle& handle, int position) {
+    Failure failure = conclude(request, handle, at(count_));
     const bool first = first_.code == MPI_SUCCESS;
+    if (first && failure.code == MPI_SUCCESS) return;
     if (statuses_ != MPI_STATUSES_IGNORE) {
       for (int i = 0; first && i < count_; ++i) statuses_[i].MPI_ERROR = MPI_SUCCESS;
       statuses_[count_].MPI_ERROR = failure.code;

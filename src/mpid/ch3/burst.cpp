@@ -23,12 +23,13 @@ bool receive_burst(Peer& sender) noexcept {
     if (word == 0 || length > RingReader::kShortPayload) return false;
     if (sender.baton.peek(ring.position()) != 0) return false;
     const Header& message = *ring.short_header();
-    if (packet_of(RingReader::kind_in(word)) != kEager || message.target != target ||
-        !matches(receive.packet.source, receive.packet.tag, message) || !receive.is_plain() ||
-        length > receive.payload.remaining()) {
-      return false;
+    if (receive.packet.source != message.source) [[unlikely]] {
+      if (receive.packet.source != MPI_ANY_SOURCE) return false;
+      if (!is_possible_source(*receive.context, message)) return false;
     }
-    if (receive.packet.source != message.source && !is_possible_source(*receive.context, message)) {
+    if (packet_of(RingReader::kind_in(word)) != kEager || message.target != target ||
+        !tag_matches(receive.packet.tag, message.tag) || !receive.is_plain() ||
+        length > receive.payload.remaining()) {
       return false;
     }
     if (taken++ != 0) ring.prefetch(length);
