@@ -12,6 +12,7 @@
 namespace tern {
 namespace {
 
+constexpr std::size_t kShortestString = 64 << 10;
 constexpr std::size_t kVector = kLine / 2;
 using Vector [[gnu::vector_size(kVector)]] = long long;
 
@@ -56,7 +57,9 @@ const bool vectors_are_quicker = is_amd() && has_wide_vectors();
 
 void copy_long(std::byte* to, const std::byte* from, std::size_t length) noexcept {
   const bool apart = to >= from + length || from >= to + length;
-  if (vectors_are_quicker && apart) return copy_by_halves(to, from, length);
+  // Well beyond the first cache, the string instruction at its best is ahead by a few percent.
+  const bool suits_string = length >= kShortestString && (to - from) % std::ptrdiff_t{kLine} == 0;
+  if (vectors_are_quicker && apart && !suits_string) return copy_by_halves(to, from, length);
   std::memmove(to, from, length);
 }
 
