@@ -7,18 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "harness/cases.hpp"
+#include "mpi/pt2pt/messages.hpp"
 
 namespace test {
 namespace {
 
 constexpr int kLong = 300000;
 
-int next() { return (rank + 1) % size; }
-int previous() { return (rank + size - 1) % size; }
-
 void pass_on(MPI_Comm comm, void* data, int count, MPI_Datatype type) {
-  OK(MPI_Sendrecv_replace(data, count, type, next(), 0, previous(), 0, comm, MPI_STATUS_IGNORE));
+  OK(MPI_Sendrecv_replace(data, count, type, next_rank(), 0, previous_rank(), 0, comm,
+                          MPI_STATUS_IGNORE));
 }
 
 void finish(MPI_Request& persistent) {
@@ -29,26 +27,26 @@ void finish(MPI_Request& persistent) {
 void point_to_point(MPI_Comm comm, int load) {
   std::vector<MPI_Request> sends(load);
   for (int tag = 0; tag < load; ++tag) {
-    OK(MPI_Issend(&rank, 1, MPI_INT, next(), tag, comm, &sends[tag]));
+    OK(MPI_Issend(&rank, 1, MPI_INT, next_rank(), tag, comm, &sends[tag]));
   }
   for (int got = 0, tag = load; tag-- > 0;) {
-    OK(MPI_Recv(&got, 1, MPI_INT, previous(), tag, comm, MPI_STATUS_IGNORE));
-    CHECK_EQ(got, previous());
+    OK(MPI_Recv(&got, 1, MPI_INT, previous_rank(), tag, comm, MPI_STATUS_IGNORE));
+    CHECK_EQ(got, previous_rank());
   }
   OK(MPI_Waitall(load, sends.data(), MPI_STATUSES_IGNORE));
 
   std::vector<int> data(kLong);
   pass_on(comm, data.data(), kLong, MPI_INT);
   OK(MPI_Comm_attach_buffer(comm, MPI_BUFFER_AUTOMATIC, 0));
-  OK(MPI_Bsend(data.data(), kLong, MPI_INT, next(), 0, comm));
-  OK(MPI_Recv(data.data(), kLong, MPI_INT, previous(), 0, comm, MPI_STATUS_IGNORE));
+  OK(MPI_Bsend(data.data(), kLong, MPI_INT, next_rank(), 0, comm));
+  OK(MPI_Recv(data.data(), kLong, MPI_INT, previous_rank(), 0, comm, MPI_STATUS_IGNORE));
   void* detached = nullptr;
   OK(MPI_Comm_detach_buffer(comm, &detached, data.data()));
   CHECK_CLASS(MPI_Send(nullptr, 0, MPI_INT, size, 0, comm), MPI_ERR_RANK);
 
   std::array<MPI_Request, 2> parts{};
-  OK(MPI_Psend_init(&data[0], 2, 4, MPI_INT, next(), 0, comm, MPI_INFO_NULL, &parts[0]));
-  OK(MPI_Precv_init(&data[8], 2, 4, MPI_INT, previous(), 0, comm, MPI_INFO_NULL, &parts[1]));
+  OK(MPI_Psend_init(&data[0], 2, 4, MPI_INT, next_rank(), 0, comm, MPI_INFO_NULL, &parts[0]));
+  OK(MPI_Precv_init(&data[8], 2, 4, MPI_INT, previous_rank(), 0, comm, MPI_INFO_NULL, &parts[1]));
   OK(MPI_Startall(2, parts.data()));
   OK(MPI_Pready_range(0, 1, parts[0]));
   for (MPI_Request& part : parts) finish(part);
@@ -99,7 +97,7 @@ void one_sided(MPI_Comm comm) {
   const std::vector<char> data(kLong);
   for (MPI_Win& window : windows) {
     OK(MPI_Win_fence(0, window));
-    OK(MPI_Put(data.data(), kLong, MPI_BYTE, next(), 0, kLong, MPI_BYTE, window));
+    OK(MPI_Put(data.data(), kLong, MPI_BYTE, next_rank(), 0, kLong, MPI_BYTE, window));
     OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, window));
     OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window));
     OK(MPI_Accumulate(data.data(), kLong, MPI_BYTE, 0, 0, kLong, MPI_BYTE, MPI_BOR, window));

@@ -5,12 +5,12 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <string>
 
 #include "harness/cases.hpp"
 #include "leaks/chapters.hpp"
+#include "mpi/memory/measures.hpp"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
@@ -30,10 +30,6 @@ long heap_bytes() {
   }
   const struct mallinfo2 heap = mallinfo2();
   return static_cast<long>(heap.uordblks + heap.hblkhd);
-}
-
-long descriptors() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
 
 long shared_mappings() {
