@@ -5,7 +5,7 @@
 #include <array>
 
 #include "mpid/ch3/tracking.hpp"
-#include "stats/record.hpp"
+#include "stats/report/record.hpp"
 
 namespace tern::stats {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pmi/client.hpp"
-#include "stats/report.hpp"
+#include "stats/report/report.hpp"
 
 namespace tern::stats {
 

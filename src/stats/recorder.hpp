@@ -7,7 +7,7 @@
 
 #include "comm/comm.hpp"
 #include "mpid/ch3/tracking.hpp"
-#include "stats/record.hpp"
+#include "stats/report/record.hpp"
 
 namespace tern::stats {
 

@@ -1,4 +1,4 @@
-#include "stats/record.hpp"
+#include "stats/report/record.hpp"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <queue>
 
-#include "stats/report.hpp"
+#include "stats/report/report.hpp"
 
 namespace tern::stats {
 namespace {
@@ -17,7 +17,7 @@ using Json = nlohmann::ordered_json;
 constexpr int kFormatVersion = 1;
 
 constexpr char kPage[] =
-#include "stats/page.inc"
+#include "stats/report/page.inc"
     ;
 
 // One object, whose lists are written a row at a time and a row to a line.

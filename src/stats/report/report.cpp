@@ -1,4 +1,4 @@
-#include "stats/report.hpp"
+#include "stats/report/report.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "stats/report.hpp"
+#include "stats/report/report.hpp"
 
 namespace tern::stats {
 namespace {

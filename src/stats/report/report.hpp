@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <tuple>
 
-#include "stats/record.hpp"
+#include "stats/report/record.hpp"
 
 namespace tern::stats {
 
