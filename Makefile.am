@@ -56,3 +56,6 @@ include src/tools/Makefile.mk
 include maint/Makefile.mk
 include bench/Makefile.mk
 include test/Makefile.mk
+
+# Last, and as a variable: make must read it after all these lists and before Automake's rules.
+READ_UNITS := $(eval include $(srcdir)/maint/units.mk)

@@ -14,6 +14,8 @@ LT_INIT([disable-static])
 AC_LANG([C++])
 AM_PATH_PYTHON([3.9])
 AC_PATH_PROG([CTEST], [ctest], [ctest])
+AC_ARG_VAR([CCACHE], [compiler cache; by default ccache, if it is found])
+AS_IF([test -z "${CCACHE+set}"], [AC_CHECK_PROGS([CCACHE], [ccache])])
 
 PKG_CHECK_MODULES([FMT], [fmt >= 9])
 PKG_CHECK_MODULES([JSON], [nlohmann_json >= 3.10])

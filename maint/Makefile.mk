@@ -12,7 +12,8 @@ EXTRA_DIST += \
   maint/quickstart \
   maint/test \
   maint/tidy.mk \
-  maint/tidy.py
+  maint/tidy.py \
+  maint/units.mk
 
 # `make PRECOMPILE=yes` nearly halves the build's time. One precompiled header serves programs and
 # libraries only if both are position-independent.

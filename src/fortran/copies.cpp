@@ -5,13 +5,14 @@
 #include <unordered_map>
 
 namespace tern::fortran {
-namespace {
 
 // Written by the one thread that is using the request.
 struct Owned {
   std::vector<Copy> copies;
   bool active;
 };
+
+namespace {
 
 // Set for good by the first request that owns copies. Relaxed: whatever passes a request to another
 // thread also orders this.

@@ -9,7 +9,7 @@ namespace {
 
 // Runs this long gain nothing from being joined: in one host's page cache, and otherwise.
 constexpr double kLongRunOnOneHost = 32 << 10;
-constexpr double kLongRun = 1 << 20;
+constexpr double kLongRunAcrossHosts = 1 << 20;
 // Where the data is a smaller part of its range than one in this, most rounds would be empty.
 constexpr double kSparsest = 256;
 // A process sends an order for every block that its range meets, even one that holds none of its
@@ -58,7 +58,7 @@ std::optional<Plan> Plan::make(std::span<const Footprint> footprints, const Hint
     holes = holes || each.bytes < each.range.length();
   }
   if (hints.buffering == 0 || !holes || !orderly ||
-      bytes >= runs * (one_host ? kLongRunOnOneHost : kLongRun) ||
+      bytes >= runs * (one_host ? kLongRunOnOneHost : kLongRunAcrossHosts) ||
       bytes * kSparsest < static_cast<double>(whole.length()) ||
       orders > runs * kMostOrdersPerRun || !interleave(std::move(ranges))) {
     return std::nullopt;

@@ -16,7 +16,7 @@ using ch3::MemoryKind;
 
 constexpr std::size_t kMostCached = 8;
 constexpr std::uint64_t kCachedBytesPerRank = std::uint64_t{8} << 20;
-constexpr std::uint64_t kFreedBytesKept = std::uint64_t{1} << 20;
+constexpr std::uint64_t kFreedSlabBytesKept = std::uint64_t{1} << 20;
 // A slab above this share of the heap has its own mapping, and leaves the heap to small ones.
 constexpr std::uint64_t kSlabsPerHeap = 16;
 
@@ -30,8 +30,8 @@ struct Store {
     return kind == MemoryKind::win_allocate ? allocated : shared;
   }
 
-  ch3::HeapPool allocated{MemoryKind::win_allocate, ch3::cache_allowance(kFreedBytesKept)};
-  ch3::HeapPool shared{MemoryKind::win_allocate_shared, ch3::cache_allowance(kFreedBytesKept)};
+  ch3::HeapPool allocated{MemoryKind::win_allocate, ch3::cache_allowance(kFreedSlabBytesKept)};
+  ch3::HeapPool shared{MemoryKind::win_allocate_shared, ch3::cache_allowance(kFreedSlabBytesKept)};
   std::vector<Cached> cache;  // oldest first
 };
 

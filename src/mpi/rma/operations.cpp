@@ -285,7 +285,7 @@ void compare_and_swap(const void* origin, const void* compare, void* result, Dat
   check_pointer(result, "result_addr");
   const Place place{rank, disp, 1, &type};
   const Buffer output(result, 1, type);
-  const std::size_t size = type.size;
+  const auto size = std::min<std::size_t>(type.size, rma::kLargestElement);  // tells the compiler
   std::array<std::byte, 2 * rma::kLargestElement> operands;
   move_bytes(operands.data(), compare, size);
   move_bytes(operands.data() + size, origin, size);

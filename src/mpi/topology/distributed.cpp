@@ -21,7 +21,7 @@ struct End {
   int outgoing;
 };
 
-const DistributedGraph& graph_of(const Comm& comm) {
+const DistributedGraph& distributed_graph_of(const Comm& comm) {
   return static_cast<const DistributedGraph&>(topology_of(comm, MPI_DIST_GRAPH));
 }
 
@@ -136,7 +136,7 @@ void dist_graph_create_adjacent(Comm& comm_old, int indegree, const int* sources
 }
 
 void dist_graph_neighbors_count(Comm& comm, int& indegree, int& outdegree, bool& weighted) {
-  const DistributedGraph& graph = graph_of(comm);
+  const DistributedGraph& graph = distributed_graph_of(comm);
   indegree = static_cast<int>(graph.sources.size());
   outdegree = static_cast<int>(graph.destinations.size());
   weighted = graph.weighted;
@@ -144,7 +144,7 @@ void dist_graph_neighbors_count(Comm& comm, int& indegree, int& outdegree, bool&
 
 void dist_graph_neighbors(Comm& comm, int maxindegree, int* sources, int* sourceweights,
                           int maxoutdegree, int* destinations, int* destweights) {
-  const DistributedGraph& graph = graph_of(comm);
+  const DistributedGraph& graph = distributed_graph_of(comm);
   copy_at_most(graph.sources, maxindegree, sources);
   copy_at_most(graph.destinations, maxoutdegree, destinations);
   copy_weights(graph.source_weights, maxindegree, sourceweights, "sourceweights");

@@ -15,13 +15,14 @@ namespace {
 
 constexpr Nanoseconds kYieldTime = 100 * kMicrosecond;
 
-enum State : std::uint32_t { kYielding, kAsleep, kCalled };
+enum FollowerState : std::uint32_t { kYielding, kAsleep, kCalled };
 
 // It leaves its stack only with the lock held, so a waker that holds the lock may touch it.
 struct Follower : Link<> {
   explicit Follower(const Condition& condition) noexcept : condition(condition) {}
   const Condition& condition;
-  std::atomic<State> state = kYielding;  // kAsleep by the follower, and kCalled by its waker
+  std::atomic<FollowerState> state =
+      kYielding;  // kAsleep by the follower, and kCalled by its waker
 };
 
 constinit List<Follower> followers;
@@ -36,7 +37,7 @@ void call(Follower& follower) noexcept {
 void await_call(Follower& follower, Nanoseconds deadline) noexcept {
   const Nanoseconds stop_yielding = std::min(deadline, now() + kYieldTime);
   while (follower.state == kYielding && now() < stop_yielding) sched_yield();
-  State yielding = kYielding;
+  FollowerState yielding = kYielding;
   if (!follower.state.compare_exchange_strong(yielding, kAsleep)) return;
   const timespec limit{deadline / kSecond, deadline % kSecond};
   syscall(SYS_futex, &follower.state, FUTEX_WAIT_BITSET_PRIVATE, kAsleep,

@@ -7,10 +7,10 @@
 namespace tern::nemesis {
 namespace {
 
-using Direction = CrossMemory::Direction;
-
-bool copy_all(pid_t pid, Direction direction, std::span<iovec> runs, std::byte* packed) noexcept {
-  const auto call = direction == Direction::read ? process_vm_readv : process_vm_writev;
+bool copy_all(pid_t pid, CrossMemory::Direction direction, std::span<iovec> runs,
+              std::byte* packed) noexcept {
+  const auto call =
+      direction == CrossMemory::Direction::read ? process_vm_readv : process_vm_writev;
   iovec local{packed, 0};
   for (const iovec& run : runs) local.iov_len += run.iov_len;
   const auto drop = [](iovec& run, std::size_t length) {
@@ -33,7 +33,8 @@ bool copy_all(pid_t pid, Direction direction, std::span<iovec> runs, std::byte* 
 bool is_that_process(const RankState& owner) noexcept {
   std::uint64_t cookie = 0;
   iovec run{const_cast<void*>(owner.cookie_address), sizeof cookie};
-  return copy_all(owner.pid, Direction::read, {&run, 1}, reinterpret_cast<std::byte*>(&cookie)) &&
+  return copy_all(owner.pid, CrossMemory::Direction::read, {&run, 1},
+                  reinterpret_cast<std::byte*>(&cookie)) &&
          cookie == owner.cookie;
 }
 

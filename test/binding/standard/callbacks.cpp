@@ -15,7 +15,7 @@ void add(void* in, void* inout, Count* count, MPI_Datatype* type) {
   for (Count i = 0; i < *count; ++i) static_cast<int*>(inout)[i] += static_cast<int*>(in)[i];
 }
 
-void note_error(MPI_Comm* comm, int* code, ...) {
+void note_comm_error(MPI_Comm* comm, int* code, ...) {
   seen_comm = *comm;
   seen_number = *code;
 }
@@ -59,7 +59,7 @@ MPI_CASE(abi_callbacks, reductions) {
 
 MPI_CASE(abi_callbacks, error_handlers) {
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  OK(MPI_Comm_create_errhandler(note_error, &handler));
+  OK(MPI_Comm_create_errhandler(note_comm_error, &handler));
   OK(MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler));
   OK(MPI_Errhandler_free(&handler));
   const int code = MPI_Bcast(nullptr, 0, MPI_INT, 99, MPI_COMM_WORLD);

@@ -11,7 +11,7 @@ using test::Over;
 using test::Trial;
 using test::Words;
 
-constexpr int kVolume = 240007;
+constexpr int kReducedVolume = 240007;
 
 // A word is the map x -> high * x + low, on 16 bits. Composition does not commute.
 unsigned compose(unsigned first, unsigned second) {
@@ -165,16 +165,20 @@ bool same_bits(const std::vector<double>& one, const std::vector<double>& other)
 
 }  // namespace
 
-MPI_CASE(reference, reduce) { for_trials(Over::both, kVolume, with_operations<reduce>); }
-MPI_CASE(reference, allreduce) { for_trials(Over::both, kVolume, with_operations<allreduce>); }
+MPI_CASE(reference, reduce) { for_trials(Over::both, kReducedVolume, with_operations<reduce>); }
+MPI_CASE(reference, allreduce) {
+  for_trials(Over::both, kReducedVolume, with_operations<allreduce>);
+}
 MPI_CASE(reference, reduce_scatter_block) {
-  for_trials(Over::both, kVolume / 8, with_operations<reduce_scatter_block>);
+  for_trials(Over::both, kReducedVolume / 8, with_operations<reduce_scatter_block>);
 }
 MPI_CASE(reference, reduce_scatter) {
-  for_trials(Over::both, kVolume / 2, with_operations<reduce_scatter>);
+  for_trials(Over::both, kReducedVolume / 2, with_operations<reduce_scatter>);
 }
-MPI_CASE(single_algorithm, scan) { for_trials(Over::intra, kVolume, with_operations<scan>); }
-MPI_CASE(single_algorithm, exscan) { for_trials(Over::intra, kVolume, with_operations<exscan>); }
+MPI_CASE(single_algorithm, scan) { for_trials(Over::intra, kReducedVolume, with_operations<scan>); }
+MPI_CASE(single_algorithm, exscan) {
+  for_trials(Over::intra, kReducedVolume, with_operations<exscan>);
+}
 
 // A column's extent is one element, so the columns of a matrix interleave, and more of them than
 // the matrix has would overlap.
