@@ -39,6 +39,7 @@ include test/cxx/Makefile.mk
 include test/pm/Makefile.mk
 include test/tools/Makefile.mk
 include test/bench/Makefile.mk
+include test/gpu/Makefile.mk
 include test/mpi/environment/Makefile.mk
 include test/mpi/errors/Makefile.mk
 include test/mpi/info/Makefile.mk
