@@ -85,7 +85,7 @@ Layout layout_of(const Copy2D::Side& side, const Box& box) {
 
 template <class Word>
 Range word_at(void* address, unsigned flags) {
-  const Range word = range_at(address, sizeof(Word));
+  Range word = range_at(address, sizeof(Word));
   require(flags == 0, kInvalidValue, "the stand-in has only the default flags");
   require(word.allocation && word.allocation->kind != Kind::kManaged, kInvalidValue,
           "the word must be in device or pinned memory");

@@ -116,7 +116,10 @@ MPI_CASE(threads, share_an_epoch_and_contend_for_locks) {
     std::int64_t total = *counters.own<std::int64_t>();
     OK(MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD));
     CHECK_EQ(total, kThreads * kRounds * size);
-    for (const Exposed& own : locked) CHECK_EQ(*own.own<int>(), rank == 0 ? kRounds * size : 0);
+    for (const Exposed& own : locked) {
+      OK(MPI_Win_sync(own.win));
+      CHECK_EQ(*own.own<int>(), rank == 0 ? kRounds * size : 0);
+    }
   }
 }
 
