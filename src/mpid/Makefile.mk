@@ -39,6 +39,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/context.hpp \
   src/mpid/ch3/crowding.cpp \
   src/mpid/ch3/crowding.hpp \
+  src/mpid/ch3/deadlock.cpp \
+  src/mpid/ch3/deadlock.hpp \
   src/mpid/ch3/device.cpp \
   src/mpid/ch3/device.hpp \
   src/mpid/ch3/drain.cpp \
@@ -56,6 +58,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/heap_pool.hpp \
   src/mpid/ch3/heap_space.cpp \
   src/mpid/ch3/heap_space.hpp \
+  src/mpid/ch3/held.cpp \
+  src/mpid/ch3/held.hpp \
   src/mpid/ch3/inbound.cpp \
   src/mpid/ch3/inbound.hpp \
   src/mpid/ch3/inquiry.cpp \
@@ -67,6 +71,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/matching.hpp \
   src/mpid/ch3/memory_kind.cpp \
   src/mpid/ch3/memory_kind.hpp \
+  src/mpid/ch3/needs.cpp \
+  src/mpid/ch3/needs.hpp \
   src/mpid/ch3/neighbor.cpp \
   src/mpid/ch3/neighbor.hpp \
   src/mpid/ch3/network.cpp \
@@ -102,6 +108,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/sleep.cpp \
   src/mpid/ch3/sleep.hpp \
   src/mpid/ch3/socket_polls.hpp \
+  src/mpid/ch3/stall.cpp \
+  src/mpid/ch3/stall.hpp \
   src/mpid/ch3/tracking.cpp \
   src/mpid/ch3/tracking.hpp \
   src/mpid/ch3/transfer.hpp \

@@ -18,6 +18,8 @@ libbase_la_SOURCES += \
   src/util/list.hpp \
   src/util/memory_limits.cpp \
   src/util/memory_limits.hpp \
+  src/util/memory_reserve.cpp \
+  src/util/memory_reserve.hpp \
   src/util/parse.cpp \
   src/util/parse.hpp \
   src/util/secret.cpp \

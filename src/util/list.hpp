@@ -18,6 +18,11 @@ struct Link {
     next->previous = previous;
     next = nullptr;
   }
+  void give_place_to(Link& other) noexcept {
+    other = *this;
+    previous->next = next->previous = &other;
+    next = nullptr;
+  }
 };
 
 template <class T, class Tag = void>

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -55,6 +54,21 @@ std::uint64_t soft_limit(int resource) noexcept {
   return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
+// `field` is the line of /proc/self/status that says how much of it is in use.
+void add_resource_limit(std::vector<MemoryLimit>& limits, int resource, std::string_view field,
+                        std::string_view what, char flag) {
+  const std::uint64_t limit = soft_limit(resource);
+  if (limit == RLIM_INFINITY) return;
+  std::string status = read_small_file("/proc/self/status");
+  std::ranges::replace(status, '\t', ' ');
+  limits.push_back({fmt::format("the {} limit of {} (ulimit -{})", what, size_text(limit), flag),
+                    left_of(limit, field_in(status, field).value_or(0) << 10)});
+}
+
+void add_address_space_limit(std::vector<MemoryLimit>& limits) {
+  add_resource_limit(limits, RLIMIT_AS, "VmSize:", "address space", 'v');
+}
+
 }  // namespace
 
 std::vector<MemoryLimit> physical_limits() {
@@ -72,14 +86,16 @@ std::vector<MemoryLimit> physical_limits() {
   return limits;
 }
 
+std::vector<MemoryLimit> private_memory_limits() {
+  std::vector<MemoryLimit> limits = physical_limits();
+  add_address_space_limit(limits);
+  add_resource_limit(limits, RLIMIT_DATA, "VmData:", "data", 'd');
+  return limits;
+}
+
 std::vector<MemoryLimit> shared_memory_limits() {
   std::vector<MemoryLimit> limits = physical_limits();
-  if (const std::uint64_t limit = soft_limit(RLIMIT_AS); limit != RLIM_INFINITY) {
-    const std::uint64_t pages =
-        std::strtoull(read_small_file("/proc/self/statm").c_str(), nullptr, 10);
-    limits.push_back({fmt::format("the address space limit of {} (ulimit -v)", size_text(limit)),
-                      left_of(limit, pages * getpagesize())});
-  }
+  add_address_space_limit(limits);
   if (const std::uint64_t limit = file_size_limit(); limit != RLIM_INFINITY) {
     limits.push_back(
         {fmt::format("the file size limit of {} (ulimit -f)", size_text(limit)), limit});

@@ -17,7 +17,11 @@ struct MemoryLimit {
 // process's cgroups. Cached files count as room, since the kernel drops them first.
 std::vector<MemoryLimit> physical_limits();
 
-// Those, the resource limits and TERN_SHM_LIMIT: all that are in force for shared memory.
+// Those and the resource limits: all that are in force for malloc.
+std::vector<MemoryLimit> private_memory_limits();
+
+// The physical ones, the resource limits and TERN_SHM_LIMIT: all that are in force for shared
+// memory.
 std::vector<MemoryLimit> shared_memory_limits();
 
 // The one with the least room. With no limits, its room is more than any machine has.

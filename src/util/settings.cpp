@@ -179,6 +179,10 @@ std::string setting_text(std::string_view name_without_prefix) {
   return text_of(name, default_value);
 }
 
+bool setting_is_given(std::string_view name_without_prefix) {
+  return !text_of(lower_case(name_without_prefix), {}).empty();
+}
+
 std::vector<SettingDescription> describe_settings() {
   std::vector<SettingDescription> result;
   for_each_setting([&result](const Row& row, const auto& kind, auto /*member*/) {

@@ -36,6 +36,9 @@ Settings read_settings();
 // The name may be in either case.
 std::string setting_text(std::string_view name_without_prefix);
 
+// Whether the user has set it, if only to its default.
+bool setting_is_given(std::string_view name_without_prefix);
+
 struct SettingDescription {
   enum class Type : std::uint8_t { number, duration, text };  // a flag is a number
 

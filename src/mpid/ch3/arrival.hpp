@@ -10,19 +10,34 @@ struct BySource;
 struct ByTag;
 
 struct Arrival : Link<>, Link<BySourceAndTag>, Link<BySource>, Link<ByTag> {
+  enum class State : std::uint8_t {
+    plain,
+    fetching,   // it was a held offer, and its data has been asked for
+    cut_short,  // its sender died before all its data was here
+  };
+
   // With room for the data, unless the header announces a rendezvous. The data and its envelope
-  // are charged to the budget until destroy().
-  static Arrival& make(Peer& sender, const Header& header, const Terms& terms);
+  // are charged to the budget until destroy(). Null if there is no memory.
+  static Arrival* make(Peer& sender, const Header& header, const Terms& terms) noexcept;
+  // The same for the data of a held offer, which is to be fetched.
+  static Arrival* make_room_for(const Arrival& offer) noexcept;
   void destroy() noexcept;
   // For one that no receive will take. Data still on its way needs the room until it is here.
   void discard() noexcept {
     unwanted = true;
-    if (sender->arriving_unexpected != this) destroy();
+    if (!is_arriving()) destroy();
   }
 
-  [[nodiscard]] bool is_offer() const noexcept { return packet_of(header) == kAnnounce; }
+  [[nodiscard]] bool is_offer() const noexcept {
+    return packet_of(header) == kAnnounce && !fetched;
+  }
+  // An offer that would have been eager but for the budget.
+  [[nodiscard]] bool is_held() const noexcept { return is_offer() && terms.copied != 0; }
+  [[nodiscard]] bool is_arriving() const noexcept {
+    return sender->arriving_unexpected == this || state == State::fetching;
+  }
   [[nodiscard]] bool is_whole() const noexcept {
-    return !is_offer() && !cut_short && sender->arriving_unexpected != this;
+    return !is_offer() && state == State::plain && sender->arriving_unexpected != this;
   }
   std::byte* data() noexcept { return reinterpret_cast<std::byte*>(this + 1); }
 
@@ -32,7 +47,8 @@ struct Arrival : Link<>, Link<BySourceAndTag>, Link<BySource>, Link<ByTag> {
   Request* claimant = nullptr;  // the receive that matched it before all its data was here
   Transport transport = Transport::self;
   bool unwanted = false;
-  bool cut_short = false;  // its sender died before all its data was here
+  State state = State::plain;
+  bool fetched = false;
 };
 
 }  // namespace tern::ch3

@@ -2,6 +2,8 @@
 
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/outbound.hpp"
+#include "util/memory_limits.hpp"
+#include "util/memory_reserve.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -14,7 +16,41 @@ constexpr std::int64_t kLargestFirstGrant = 512 << 10;
 constexpr std::int64_t kLargestGrant = 4 << 20;
 constexpr std::int64_t kGrantsInBudget = 8;
 
+// Growth leaves this much, for what senders have been granted and for the job's end.
+constexpr std::int64_t kMemoryLeftFree = 32 << 20;
+constexpr std::int64_t kSmallestGrowth = 256 << 10;
+
 }  // namespace
+
+std::int64_t budget_limit() noexcept {
+  return engine().tuning.unexpected_limit + engine().budget.growth;
+}
+
+bool grow_budget(bool to_the_brim) {
+  Engine& all = engine();
+  const std::int64_t charge = all.budget.charge;
+  const std::int64_t setting = all.tuning.unexpected_limit;
+  if (all.tuning.unexpected_limit_given && charge > setting) {
+    all.budget.growth = 0;
+    return false;
+  }
+  if (!restore_reserve()) return false;
+  const auto room = static_cast<std::int64_t>(tightest(private_memory_limits()).room);
+  const std::int64_t spare = room - kMemoryLeftFree - (to_the_brim ? 0 : charge);
+  // The host's other ranks may be growing too, and an index may have to be built.
+  const std::int64_t share = spare / (std::int64_t{2} * all.segment.rank_count());
+  if (share < kSmallestGrowth) return false;
+  const std::int64_t limit = charge + std::min(share, std::max(charge, setting));
+  all.budget.growth = limit - setting;
+  if (all.tuning.unexpected_limit_given)
+    all.budget.growth = std::min<std::int64_t>(limit - setting, 0);
+  return true;
+}
+
+void shrink_budget() noexcept {
+  Budget& budget = engine().budget;
+  budget.growth = std::min(budget.growth, budget.charge - 1 - engine().tuning.unexpected_limit);
+}
 
 Allowance first_allowance(bool own_job) noexcept {
   const std::int64_t share = kFirstGrants / engine().job.size;
@@ -33,16 +69,15 @@ bool may_send_eagerly(Peer& peer) noexcept {
 }
 
 bool overfills_budget(const Peer& peer) noexcept {
-  return engine().unexpected_charge > engine().tuning.unexpected_limit &&
-         peer.unexpected_eager != 0;
+  return engine().budget.charge > budget_limit() && peer.unexpected_eager != 0;
 }
 
 std::int64_t grant_for(Peer& peer) noexcept {
-  Engine& all = engine();
-  const std::int64_t budget = all.tuning.unexpected_limit;
-  if (all.unexpected_charge > budget) return overfills_budget(peer) ? 0 : kSmallestGrant;
-  if (!std::exchange(peer.ever_asked, true)) ++all.asking_peers;
-  return std::clamp(budget / (kGrantsInBudget * all.asking_peers), kSmallestGrant, kLargestGrant);
+  Budget& budget = engine().budget;
+  const std::int64_t room = budget_limit() - budget.charge;
+  if (room < 0) return overfills_budget(peer) ? 0 : kSmallestGrant;
+  if (!std::exchange(peer.ever_asked, true)) ++budget.asking_peers;
+  return std::clamp(room / (kGrantsInBudget * budget.asking_peers), kSmallestGrant, kLargestGrant);
 }
 
 void handle_grant(Peer& peer, std::uint64_t bytes) noexcept {

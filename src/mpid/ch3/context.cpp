@@ -11,8 +11,10 @@ MailboxId MailboxTable::add(Mailbox& mailbox) {
     if (places_.size() == kPlaces) {
       fail(MPI_ERR_NO_MEM, "{} communicators are in use; free some", kPlaces);
     }
-    vacant_.push_back(places_.size());
+    // So that remove() needs no memory.
+    if (vacant_.capacity() <= places_.size()) vacant_.reserve(2 * places_.size() + 1);
     places_.push_back({});
+    vacant_.push_back(places_.size() - 1);
   }
   const MailboxId id = vacant_.back();
   vacant_.pop_back();

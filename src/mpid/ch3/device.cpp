@@ -7,6 +7,7 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "util/memory_reserve.hpp"
 #include "util/settings.hpp"
 
 namespace tern::ch3 {
@@ -74,12 +75,14 @@ Tuning::Tuning()
       eager_limit(settings().eager_limit),
       net_eager_limit(settings().net_eager_limit),
       unexpected_limit(settings().unexpected_limit),
+      unexpected_limit_given(setting_is_given("unexpected_limit")),
       cross_memory(cross_memory_setting()),
       test_poll_interval(settings().test_poll_interval),
       busy_poll_interval(settings().busy_poll_interval),
       spin_time(settings().spin_time),
       sleep_timeout(settings().sleep_timeout),
-      peer_timeout(settings().peer_timeout) {}
+      peer_timeout(settings().peer_timeout),
+      deadlock_patience(settings().deadlock_patience) {}
 
 Engine::Engine(pmi::Client& launcher)
     : launcher(launcher),
@@ -98,6 +101,8 @@ Engine::Engine(pmi::Client& launcher)
 
 void start_device(bool all_ranks_call) {
   if (state == State::broken) fail(MPI_ERR_OTHER, "an earlier attempt to initialise MPI failed");
+  keep_reserve();
+  check_reserve();
   if (state == State::unborn) {
     settings();  // a bad one is reported before the launcher hears of this process
     state = State::broken;
@@ -137,6 +142,7 @@ void drain_device(bool job_is_done) {
   all.network.links.close_all();
   all.crowd.leave();
   all.requests.shrink();
+  give_up_reserve();
   state = State::drained;
   if (draining_process.exchange(getpid()) == 0) std::atexit(close_at_exit);
 }

@@ -22,12 +22,15 @@ struct Tuning {
   std::size_t eager_limit;
   std::size_t net_eager_limit;
   std::int64_t unexpected_limit;
+  bool unexpected_limit_given;  // by the user, so that the budget may not grow
   CrossMemory cross_memory;
   Nanoseconds test_poll_interval;
   Nanoseconds busy_poll_interval;
   Nanoseconds spin_time;
   Nanoseconds sleep_timeout;
   Nanoseconds peer_timeout;
+  Nanoseconds deadlock_patience;
+  Nanoseconds short_patience = deadlock_patience / 10;  // where a deadlock can be proved
 };
 
 // The incomplete requests that only a poll of a socket can complete. While there are any, a wait
@@ -77,8 +80,8 @@ struct Engine {
   List<Peer> busy_peers;  // counted
   List<Task, Task> tasks;
   NetmodWaits netmod_waits;
-  std::int64_t unexpected_charge = 0;  // against the budget
-  std::int64_t asking_peers = 0;       // those that have outgrown their first allowance
+  Budget budget;
+  std::uint64_t offers_made = 0;
   Census queue_census;
   int handler_depth = 0;
   bool inside_task = false;

@@ -40,7 +40,7 @@ bool all_senders_left(Context& context) {
 
 int failure_code(const Peer& peer) noexcept {
   return record_error(
-      MPI_ERR_PROC_ABORTED,
+      peer.starved ? MPI_ERR_NO_MEM : MPI_ERR_PROC_ABORTED,
       fmt::format("rank {} of {} is lost: {}", peer.name.rank,
                   peer.name.job == engine().job.id ? "this job" : "a connected job", peer.failure));
 }

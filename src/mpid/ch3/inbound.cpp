@@ -5,6 +5,7 @@
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/records.hpp"
 #include "mpid/ch3/rendezvous.hpp"
+#include "mpid/ch3/stall.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -48,6 +49,14 @@ void match(Request& receive, const Peer& sender, const Header& message,
   }
 }
 
+// Later messages must not pass the one that is lost, so the sender's go no further.
+[[gnu::cold]] void lose_message(Peer& sender) noexcept {
+  sender.starved = true;
+  fail_peer(sender,
+            "memory ran out here for a message that it sent before the receive was posted; leave "
+            "more memory free, or lower TERN_UNEXPECTED_LIMIT");
+}
+
 void add_unexpected(Mailbox& mailbox, Arrival& message) noexcept {
   mailbox.unexpected.add(message);
   if (mailbox.listener != nullptr && !mailbox.listener->linked()) mailbox.listener->start_task();
@@ -69,22 +78,18 @@ void begin_eager(Peer& sender, const Header& header, std::size_t bytes) noexcept
     sender.arriving_receive = receive;
     return;
   }
-  Arrival& message = Arrival::make(sender, header, {.bytes = bytes});
-  sender.arriving_unexpected = &message;
-  message.unwanted = mailbox == nullptr;
-  if (mailbox != nullptr) add_unexpected(*mailbox, message);
+  Arrival* const message = Arrival::make(sender, header, {.bytes = bytes});
+  if (message == nullptr) return lose_message(sender);
+  sender.arriving_unexpected = message;
+  message->unwanted = mailbox == nullptr;
+  if (mailbox != nullptr) add_unexpected(*mailbox, *message);
 }
 
 void end_eager(Peer& sender) noexcept {
   if (sender.arriving_receive != nullptr) {
     return std::exchange(sender.arriving_receive, nullptr)->complete();
   }
-  Arrival& message = *std::exchange(sender.arriving_unexpected, nullptr);
-  if (message.claimant != nullptr) {
-    receive_arrival(*message.claimant, message);
-  } else if (message.unwanted) {
-    message.destroy();
-  }
+  end_arrival(*std::exchange(sender.arriving_unexpected, nullptr));
 }
 
 void continue_eager(Peer& sender, Bytes payload) noexcept {
@@ -105,7 +110,8 @@ void handle_offer(Peer& sender, const Header& header, const Terms& terms) noexce
     match(*receive, sender, header, terms.bytes);
     return accept_offer(*receive, sender, terms);
   }
-  add_unexpected(*mailbox, Arrival::make(sender, header, terms));
+  Arrival* const offer = Arrival::make(sender, header, terms);
+  offer != nullptr ? add_unexpected(*mailbox, *offer) : lose_message(sender);
 }
 
 // False if the packet makes no sense.
@@ -139,6 +145,8 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
     case kCancel:
     case kCancelled:
       return handle_reply(sender, header, terms);
+    case kStall:
+      return handle_stall(sender, header, terms);
     case kAsk:
       sender.awaits_grant = true;
       push_soon(sender);
@@ -153,9 +161,10 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
 
 [[gnu::noinline]] void keep_unexpected(Mailbox& mailbox, Peer& sender, const Header& header,
                                        Bytes payload) noexcept {
-  Arrival& message = Arrival::make(sender, header, {.bytes = payload.size()});
-  copy_bytes(message.data(), payload.data(), payload.size());
-  add_unexpected(mailbox, message);
+  Arrival* const message = Arrival::make(sender, header, {.bytes = payload.size()});
+  if (message == nullptr) return lose_message(sender);
+  copy_bytes(message->data(), payload.data(), payload.size());
+  add_unexpected(mailbox, *message);
 }
 
 }  // namespace
@@ -208,6 +217,7 @@ std::byte* place_packet(Peer& sender, const Header& header, std::size_t length) 
     const Request* const receive = mailbox != nullptr ? mailbox->posted.find(header) : nullptr;
     if (receive != nullptr && !fits(receive)) return nullptr;
     begin_eager(sender, header, length);
+    if (sender.failed()) return nullptr;
     place = receive != nullptr ? receive->payload.next_byte() : sender.arriving_unexpected->data();
   }
   sender.placed = place != nullptr;
@@ -228,13 +238,15 @@ void finish_placed_packet(Peer& sender, const Header& header, std::size_t length
 
 void receive_arrival(Request& receive, Arrival& message) noexcept {
   const Ref<Peer> sender = message.sender;
-  if (sender->arriving_unexpected == &message) {
+  if (message.is_arriving()) {
     message.claimant = &receive;
+    // A fetch is a transfer of its own, through which any failure of the sender comes.
+    if (message.fetched) return void(receive.stage = Stage::idle);
     return await_eager_data(receive, *sender);
   }
   set_outcome(receive, message.header, message.terms.bytes);
   if (receive.tracked()) record_match(receive, *sender, message.header, message.transport);
-  if (message.cut_short) {
+  if (message.state == Arrival::State::cut_short) {
     complete_as_failed(receive, *sender);
   } else if (message.is_offer()) {
     accept_offer(receive, *sender, message.terms);
@@ -245,11 +257,19 @@ void receive_arrival(Request& receive, Arrival& message) noexcept {
   message.destroy();
 }
 
+void end_arrival(Arrival& message) noexcept {
+  if (message.claimant != nullptr) {
+    receive_arrival(*message.claimant, message);
+  } else if (message.unwanted) {
+    message.destroy();
+  }
+}
+
 void abandon_arriving(Peer& sender) noexcept {
   sender.arriving_bytes = 0;
   sender.arriving_receive = nullptr;
   if (sender.arriving_unexpected == nullptr) return;
-  sender.arriving_unexpected->cut_short = true;
+  sender.arriving_unexpected->state = Arrival::State::cut_short;
   end_eager(sender);
 }
 

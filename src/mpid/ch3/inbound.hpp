@@ -37,6 +37,9 @@ void finish_placed_packet(Peer& sender, const Header& header, std::size_t length
 // Gives a receive a message that came before it, and has been taken off its queue.
 void receive_arrival(Request& receive, Arrival& message) noexcept;
 
+// No more of that message's data will come. Serves the receive that has claimed it, if any.
+void end_arrival(Arrival& message) noexcept;
+
 // Forgets the eager message that a failed peer had partly sent.
 void abandon_arriving(Peer& sender) noexcept;
 

@@ -34,6 +34,13 @@ class MailboxTable {
     return place < places_.size() && places_[place].id == id ? places_[place].mailbox : nullptr;
   }
 
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const Place& place : places_) {
+      if (place.mailbox != nullptr) visit(*place.mailbox);
+    }
+  }
+
  private:
   static constexpr MailboxId kPlaces = 1U << 24;
 

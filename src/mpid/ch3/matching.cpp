@@ -2,6 +2,9 @@
 
 #include <map>
 
+#include "mpid/ch3/engine.hpp"
+#include "util/memory_reserve.hpp"
+
 namespace tern::ch3 {
 namespace {
 
@@ -18,6 +21,17 @@ auto* first_of(Elements& elements, Predicate wanted) noexcept {
   return static_cast<decltype(&elements.front())>(nullptr);
 }
 
+// Null if there is no memory.
+template <class Index>
+std::unique_ptr<Index> index_if_possible(std::size_t count) noexcept {
+  try {
+    return restore_reserve() ? std::make_unique<Index>(count) : nullptr;
+  } catch (const std::bad_alloc&) {
+    restore_reserve();
+    return nullptr;
+  }
+}
+
 template <auto kMove>
 void move_gauges(Gauges& gauges, const Arrival& message) noexcept {
   const auto bytes = static_cast<std::int64_t>(message.terms.bytes);
@@ -31,8 +45,10 @@ void move_gauges(Gauges& gauges, const Arrival& message) noexcept {
 // cancel sends, so this is kept outside the queues. Never destroyed: exit handlers may call MPI.
 using Offers = std::map<std::pair<const Peer*, std::uint32_t>, Arrival*>;
 
-std::map<const UnexpectedQueue*, Offers>& offer_indices() {
-  static auto* const indices = new std::map<const UnexpectedQueue*, Offers>;
+std::map<const UnexpectedQueue*, Offers>& offer_indices() noexcept {
+  using Indices = std::map<const UnexpectedQueue*, Offers>;
+  alignas(Indices) static std::byte storage[sizeof(Indices)];
+  static auto* const indices = new (storage) Indices;
   return *indices;
 }
 
@@ -40,9 +56,14 @@ Offers::key_type key_of(const Arrival& offer) noexcept {
   return {offer.sender.get(), offer.terms.request};
 }
 
-[[gnu::noinline]] void index_offer(const UnexpectedQueue& queue, Arrival& offer) {
+[[gnu::noinline]] void index_offer(const UnexpectedQueue& queue, Arrival& offer) noexcept {
   const auto index = offer_indices().find(&queue);
-  if (index != offer_indices().end()) index->second.emplace(key_of(offer), &offer);
+  if (index == offer_indices().end()) return;
+  try {
+    index->second.emplace(key_of(offer), &offer);
+  } catch (const std::bad_alloc&) {
+    offer_indices().erase(index);
+  }
 }
 
 [[gnu::noinline]] void forget_offer(const UnexpectedQueue& queue, const Arrival& offer) noexcept {
@@ -54,29 +75,28 @@ Offers::key_type key_of(const Arrival& offer) noexcept {
 
 }  // namespace
 
-void PostedQueue::build_index() {
+void PostedQueue::build_index() noexcept {
   index_capacity_ = kRoomToGrow * length_;
-  index_ = std::make_unique<Buckets<Request, Request>>(index_capacity_);
+  index_ = index_if_possible<Buckets<Request, Request>>(index_capacity_);
+  if (!index_) return;
   for (Request& each : in_order_) {
     each.posting = ++postings_;
     index_->of(each.packet.source, each.packet.tag).push_back(each);
   }
 }
 
-void PostedQueue::add_to_index(Request& receive) {
+void PostedQueue::add_to_index(Request& receive) noexcept {
   if (length_ > index_capacity_) return build_index();
   receive.posting = ++postings_;
   index_->of(receive.packet.source, receive.packet.tag).push_back(receive);
 }
 
 Request* PostedQueue::search(const Header& message) noexcept {
+  if (!index_ && length_ > kShortQueue) build_index();
   if (!index_) {
-    if (length_ <= kShortQueue) {
-      return first_of(in_order_, [&](const Request& each) {
-        return matches(each.packet.source, each.packet.tag, message);
-      });
-    }
-    build_index();
+    return first_of(in_order_, [&](const Request& each) {
+      return matches(each.packet.source, each.packet.tag, message);
+    });
   }
   Request* earliest = nullptr;
   for (const int source : {message.source, MPI_ANY_SOURCE}) {
@@ -100,19 +120,30 @@ UnexpectedQueue::~UnexpectedQueue() {
   }
 }
 
+UnexpectedQueue::Index::Index(std::size_t count)
+    : exact(count),
+      by_source(count),
+      by_tag(count),
+      charge(static_cast<std::int64_t>(3 * std::bit_ceil(count) * sizeof(List<Arrival>))) {
+  engine().budget.charge += charge;
+}
+
+UnexpectedQueue::Index::~Index() { engine().budget.charge -= charge; }
+
 void UnexpectedQueue::Index::add(Arrival& message) noexcept {
   exact.of(message.header.source, message.header.tag).push_back(message);
   by_source.of(message.header.source, MPI_ANY_TAG).push_back(message);
   by_tag.of(MPI_ANY_SOURCE, message.header.tag).push_back(message);
 }
 
-void UnexpectedQueue::build_index() {
+void UnexpectedQueue::build_index() noexcept {
   index_capacity_ = kRoomToGrow * length_;
-  index_ = std::make_unique<Index>(index_capacity_);
+  index_ = index_if_possible<Index>(index_capacity_);
+  if (!index_) return;
   for (Arrival& each : in_order_) index_->add(each);
 }
 
-void UnexpectedQueue::add(Arrival& message) {
+void UnexpectedQueue::add(Arrival& message) noexcept {
   in_order_.push_back(message);
   ++length_;
   move_gauges<raise_gauge>(gauges_, message);
@@ -134,22 +165,39 @@ void UnexpectedQueue::remove(Arrival& message) noexcept {
   if (empty()) index_.reset();
 }
 
+void UnexpectedQueue::replace(Arrival& offer, Arrival& message) noexcept {
+  move_gauges<lower_gauge>(gauges_, offer);
+  move_gauges<raise_gauge>(gauges_, message);
+  forget_offer(*this, offer);
+  offer.Link<>::give_place_to(message);
+  if (!index_) return;
+  offer.Link<BySourceAndTag>::give_place_to(message);
+  offer.Link<BySource>::give_place_to(message);
+  offer.Link<ByTag>::give_place_to(message);
+}
+
 Arrival* UnexpectedQueue::search(int source, int tag) noexcept {
   const auto wanted = [&](const Arrival& each) { return matches(source, tag, each.header); };
-  if ((!index_ && length_ <= kShortQueue) || (source == MPI_ANY_SOURCE && tag == MPI_ANY_TAG)) {
-    return first_of(in_order_, wanted);
-  }
-  if (!index_) build_index();
+  if (source == MPI_ANY_SOURCE && tag == MPI_ANY_TAG) return first_of(in_order_, wanted);
+  if (!index_ && length_ > kShortQueue) build_index();
+  if (!index_) return first_of(in_order_, wanted);
   if (source == MPI_ANY_SOURCE) return first_of(index_->by_tag.of(source, tag), wanted);
   if (tag == MPI_ANY_TAG) return first_of(index_->by_source.of(source, tag), wanted);
   return first_of(index_->exact.of(source, tag), wanted);
 }
 
 Arrival* UnexpectedQueue::find_offer(const Peer& sender, std::uint32_t request) noexcept {
-  if (!offer_indices().contains(this)) {
-    for (Arrival& each : in_order_) {
-      if (each.is_offer()) offer_indices()[this].emplace(key_of(each), &each);
+  try {
+    if (!offer_indices().contains(this)) {
+      for (Arrival& each : in_order_) {
+        if (each.is_offer()) offer_indices()[this].emplace(key_of(each), &each);
+      }
     }
+  } catch (const std::bad_alloc&) {
+    offer_indices().erase(this);
+    return first_of(in_order_, [&](const Arrival& each) {
+      return each.is_offer() && key_of(each) == Offers::key_type{&sender, request};
+    });
   }
   const auto index = offer_indices().find(this);
   if (index == offer_indices().end()) return nullptr;

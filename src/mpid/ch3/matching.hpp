@@ -2,6 +2,7 @@
 //
 // Each is one list in order, whose head is the usual match. A search that runs long builds a hash
 // index, which is kept until the queue empties, so matching takes the same time at any depth.
+// Without memory for an index, the list is walked.
 #pragma once
 
 #include <bit>
@@ -45,7 +46,7 @@ class PostedQueue {
   [[nodiscard]] bool empty() const noexcept { return length_ == 0; }
 
   // The request's packet holds the source and tag that it wants.
-  void add(Request& receive) {
+  void add(Request& receive) noexcept {
     in_order_.push_back(receive);
     ++length_;
     raise_gauge(gauges_, &Gauges::posted);
@@ -89,8 +90,8 @@ class PostedQueue {
 
  private:
   Request* search(const Header& message) noexcept;
-  [[gnu::noinline]] void add_to_index(Request& receive);
-  void build_index();
+  [[gnu::noinline]] void add_to_index(Request& receive) noexcept;
+  void build_index() noexcept;
 
   Gauges& gauges_;
   std::size_t length_ = 0;
@@ -106,8 +107,10 @@ class UnexpectedQueue {
   ~UnexpectedQueue();
 
   [[nodiscard]] bool empty() const noexcept { return length_ == 0; }
-  void add(Arrival& message);
+  void add(Arrival& message) noexcept;
   void remove(Arrival& message) noexcept;
+  // Puts a message where its offer was.
+  void replace(Arrival& offer, Arrival& message) noexcept;
 
   // The earliest message that matches, or null.
   Arrival* find(int source, int tag) noexcept {
@@ -122,16 +125,20 @@ class UnexpectedQueue {
 
  private:
   struct Index {
-    explicit Index(std::size_t count) : exact(count), by_source(count), by_tag(count) {}
+    explicit Index(std::size_t count);
+    Index(const Index&) = delete;
+    Index& operator=(const Index&) = delete;
+    ~Index();
     void add(Arrival& message) noexcept;
 
     Buckets<Arrival, BySourceAndTag> exact;
     Buckets<Arrival, BySource> by_source;
     Buckets<Arrival, ByTag> by_tag;
+    std::int64_t charge;  // to the budget
   };
 
   [[gnu::noinline]] Arrival* search(int source, int tag) noexcept;
-  void build_index();
+  void build_index() noexcept;
 
   Gauges& gauges_;
   std::size_t length_ = 0;

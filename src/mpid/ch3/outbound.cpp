@@ -14,6 +14,7 @@ using Stage = Request::Stage;
 void after_sending(Request& request) noexcept {
   if (packet_of(request.packet) == kAnnounce) {
     request.stage = Stage::announced;
+    ++engine().offers_made;
     fill_ahead(request);
     if ((request.duties & Request::kRefused) == 0) stop_holding(request);
   } else if (request.packet.kind == kClear) {
@@ -58,7 +59,7 @@ void emit_to_self(Peer& self, Request& request) noexcept {
   const Header header = request.packet;
   if (carries_data(request.packet)) {
     handle_packet(self, header, request.payload.view(request.payload.remaining()));
-    return request.complete();
+    return self.failed() ? complete_as_failed(request, self) : request.complete();
   }
   // The handler may answer at once, so the request must already be awaiting the answer.
   const Terms terms = request.terms;
@@ -124,6 +125,7 @@ void push_soon(Peer& peer) noexcept {
 
 void turn_into_offer(Request& send) noexcept {
   set_packet(send.packet, kAnnounce);
+  send.terms.copied = 1;
   hold(send);
   send.duties |= Request::kRefused;
   if (send.peer->path > Path::segment) engine().netmod_waits.begin(send);

@@ -20,6 +20,7 @@ enum Packet : std::uint32_t {
   kTaken,       // the send's request; Terms. The receiver needs no data sent.
   kCancel,      // mailbox; Terms naming the send's request
   kCancelled,   // the send's request; Terms
+  kStall,       // as stall.hpp says; Terms
   kAsk,         // nothing; Terms. Asks for leave to send more eager data.
   kGrant,       // nothing; Terms with how much
 };
@@ -56,8 +57,8 @@ struct Terms {
   std::uint32_t request = 0;    // the request of the side that sends these terms
   std::uint8_t contiguous = 0;  // the receiver can take data of any length straight into place
   std::uint8_t in_heap = 0;     // the message lies in the shared heap, or was taken from there
-  std::uint8_t copied = 0;      // the receiver copied the data itself
-  std::uint8_t memory = 0;      // the receiver's MemoryKind
+  std::uint8_t copied = 0;  // the receiver copied the data itself; in an offer, the budget holds it
+  std::uint8_t memory = 0;  // the receiver's MemoryKind
 };
 
 }  // namespace tern::ch3

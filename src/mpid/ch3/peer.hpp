@@ -58,6 +58,7 @@ class Peer : public Counted, public netmod::Peer, public Link<> {
   bool placed = false;             // a netmod is filling the place that it was given
 
   std::int64_t unexpected_eager = 0;  // its messages whose data this process holds
+  Holding holding;
   bool awaits_grant = false;
   bool ever_asked = false;
   Census census;
@@ -75,6 +76,7 @@ class Peer : public Counted, public netmod::Peer, public Link<> {
   netmod::ProcessName name;
   std::unique_ptr<Contact> contact;
   std::string failure;
+  bool starved = false;  // it failed because this process had no memory for its message
 
  private:
   explicit Peer(netmod::ProcessName name);

@@ -24,7 +24,7 @@ Peer::Peer(netmod::ProcessName name)
 
 Peer::~Peer() {
   engine().peers.erase(name);
-  if (ever_asked) --engine().asking_peers;
+  if (ever_asked) --engine().budget.asking_peers;
 }
 
 Ref<Job> Job::named(std::uint64_t id) {

@@ -12,6 +12,7 @@
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/socket_polls.hpp"
+#include "mpid/ch3/stall.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -118,6 +119,7 @@ void found_nothing(Explainer explain) noexcept {
   const Nanoseconds time = now();
   Waiter tester{explain, true};
   attend_to_launcher(tester, time);
+  attend_to_stall(tester, time);
   const Nanoseconds polled = engine().last_socket_poll;
   if (poll_sockets_if_stale(time) || poll_awaited_sockets()) {
     move_traffic();

@@ -10,12 +10,6 @@ namespace {
 
 using Stage = Request::Stage;
 
-Request* request_at(std::uint32_t index, Stage stage, const Peer& peer) noexcept {
-  Request* const request = engine().requests.at(index);
-  return request != nullptr && request->stage == stage && request->peer.get() == &peer ? request
-                                                                                       : nullptr;
-}
-
 void copy_within_process(Payload& from, Payload& to) noexcept {
   if (to.contiguous()) return from.read(to.next_byte(), to.remaining());
   constexpr std::size_t kPiece = 32768;
@@ -79,6 +73,12 @@ void handle_cancel(Peer& sender, MailboxId mailbox_id, std::uint32_t send) noexc
 }
 
 }  // namespace
+
+Request* request_at(std::uint32_t index, Stage stage, const Peer& peer) noexcept {
+  Request* const request = engine().requests.at(index);
+  return request != nullptr && request->stage == stage && request->peer.get() == &peer ? request
+                                                                                       : nullptr;
+}
 
 void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept {
   Payload& payload = receive.payload;

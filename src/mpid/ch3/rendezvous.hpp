@@ -6,6 +6,9 @@
 
 namespace tern::ch3 {
 
+// The request that a packet from that peer names, or null if it is not at that stage with it.
+Request* request_at(std::uint32_t index, Request::Stage stage, const Peer& peer) noexcept;
+
 // For a receive whose outcome already describes the announced message.
 void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept;
 

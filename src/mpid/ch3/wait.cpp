@@ -9,6 +9,7 @@
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/sleep.hpp"
 #include "mpid/ch3/socket_polls.hpp"
+#include "mpid/ch3/stall.hpp"
 #include "mpid/ch3/transfer.hpp"
 #include "util/cpu.hpp"
 
@@ -53,13 +54,14 @@ class Idleness {
     const Nanoseconds time = now();
     if (time >= deadline) return false;
     attend_to_launcher(waiter_, time);
+    const Nanoseconds wake = std::min(deadline, attend_to_stall(waiter_, time));
     if (since_ == 0) since_ = time;
     const Nanoseconds idle = time - since_;
     const Nanoseconds patience = all.crowd.over_quota()
                                      ? std::min(kSpinBeforeYield, all.tuning.spin_time)
                                      : all.tuning.spin_time;
     if (idle >= patience) {
-      if (sleep_unless([&] { return wake_satisfied_followers() || condition(); }, deadline)) end();
+      if (sleep_unless([&] { return wake_satisfied_followers() || condition(); }, wake)) end();
     } else if (yielding_ || idle >= kSpinBeforeYield ||
                (waiting_threads > 1 && passes_ >= kPassesAmongThreads)) {
       if (!std::exchange(yielding_, true)) spread_out();
@@ -118,6 +120,7 @@ bool poll_briefly(const Condition& holds) {
 [[gnu::noinline]] bool wait_among_threads(const Condition& holds, Nanoseconds deadline,
                                           Peer* source, Waiter& waiter) {
   bool held = thread_polling && source == nullptr && poll_briefly(holds);
+  const WaitingThread listed(waiter);
   ++waiting_threads;
   while (thread_polling && !held && (deadline == kNever || now() < deadline)) {
     attend_to_launcher(waiter, coarse_now());

@@ -1,6 +1,7 @@
 EXTRA_DIST += %D%/tests.cmake
 check_PROGRAMS += test/mpi/pt2pt/cases
 test_mpi_pt2pt_cases_SOURCES = \
+  test/mpi/pt2pt/held.cpp \
   test/mpi/pt2pt/matching.cpp \
   test/mpi/pt2pt/messages.hpp \
   test/mpi/pt2pt/queues.cpp \

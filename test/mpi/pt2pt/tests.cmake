@@ -21,6 +21,17 @@ mpi_test(mpi/pt2pt/cases queues RANKS 2 ALSO queue TAGS tracking)
 mpi_test(mpi/pt2pt/cases first_burst RANKS 3 ONLY shm TAGS tracking)
 mpi_test(mpi/pt2pt/cases budget RANKS 2 ALSO queue ENV ${sleepless} TERN_UNEXPECTED_LIMIT=1M
   TAGS tracking)
+mpi_test(mpi/pt2pt/cases held_collective RANKS 1 2 ONLY shm ENV ${sleepless})
+mpi_test(mpi/pt2pt/cases held_cycle RANKS 4 ONLY shm tcp ENV ${sleepless})
+mpi_test(mpi/pt2pt/cases held_wildcards RANKS 4 ONLY nodes ENV ${sleepless})
+mpi_test(mpi/pt2pt/cases held_polling RANKS 3 ONLY shm)
+mpi_test(mpi/pt2pt/cases threads_held RANKS 3 ONLY shm ENV ${sleepless})
+mpi_test(mpi/pt2pt/cases held_nonblocking RANKS 2 ENV ${sleepless})
+set(impatient ${sleepless} TERN_UNEXPECTED_LIMIT=1M TERN_DEADLOCK_PATIENCE=100ms)
+mpi_test(mpi/pt2pt/cases held_limit RANKS 2 ONLY shm tcp ENV ${impatient})
+mpi_test(mpi/pt2pt/cases held_slow RANKS 3 ONLY shm ENV ${impatient})
+plain_test(pt2pt.held_memory TAGS no-sanitizer ENV TERN_DEADLOCK_PATIENCE=100ms ${ENV_shm}
+  COMMAND prlimit --data=200000000 "${MPIEXEC}" -n 2 "${BUILD}/test/mpi/pt2pt/cases" held_memory)
 foreach(transport shm tcp ofi)
   if(HAVE_OFI OR NOT transport STREQUAL ofi)
     plain_test(pt2pt.flood.${transport} ENV ${ENV_${transport}} TAGS no-sanitizer TIMEOUT 120

@@ -120,7 +120,7 @@ class Hangs(Stuck):
                   "rank 2 never reached the MPI_Win_fence on a window, in which ranks 0-1,3 wait")
 
     def test_sends_that_the_budget_holds_back(self):
-        self.env["TERN_UNEXPECTED_LIMIT"] = "64K"
+        self.env.update(TERN_UNEXPECTED_LIMIT="64K", TERN_DEADLOCK_PATIENCE="never")
         self.says(self.report("beyond_the_budget", 2),
                   f"rank 0: blocked in MPI_Send, for a send of 1000 bytes to rank 1, tag 5, {WORLD} "
                   "(held back, since that rank is over TERN_UNEXPECTED_LIMIT)", "a cycle of waits")

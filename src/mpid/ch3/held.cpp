@@ -1,0 +1,140 @@
+#include "mpid/ch3/held.hpp"
+
+#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/outbound.hpp"
+#include "mpid/ch3/rendezvous.hpp"
+#include "mpid/ch3/socket_polls.hpp"
+#include "mpid/ch3/stall.hpp"
+#include "util/memory_limits.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+// A process that tests, or waits for any of several, may be only slow. So the budget then doubles
+// after a time for each of its bytes: 64 MiB a second if nothing else moves, and otherwise 4.
+constexpr Nanoseconds kPaceAtStandstill = 15;
+constexpr Nanoseconds kPaceInDoubt = 16 * kPaceAtStandstill;
+// Each takes a request, which the budget does not count.
+constexpr int kMostFetchesAtOnce = 1 << 16;
+
+// A receive of the device's own, into the room of a message that has no receive yet.
+class Fetch final : public Operation {
+ public:
+  Fetch() = default;
+  Fetch(const Fetch&) = delete;
+  Fetch& operator=(const Fetch&) = delete;
+  // The request has been released, so this runs as it completes.
+  ~Fetch() override {
+    if (message == nullptr) return;
+    const bool whole = request->outcome.error == MPI_SUCCESS;
+    message->state = whole ? Arrival::State::plain : Arrival::State::cut_short;
+    end_arrival(*message);
+  }
+
+  const Request* request = nullptr;
+  Arrival* message = nullptr;
+};
+
+// replace(message) puts the message with room for its data where the offer was.
+template <class Replace>
+bool fetch(Arrival& offer, Replace replace) {
+  Request& receive = Request::make(nullptr, std::make_unique<Fetch>());
+  receive.released = true;
+  Arrival* const message = Arrival::make_room_for(offer);
+  if (message == nullptr) return receive.complete(), false;
+  auto& operation = static_cast<Fetch&>(*receive.operation);
+  operation.request = &receive;
+  operation.message = message;
+  replace(*message);
+  const Ref<Peer> sender = offer.sender;
+  const Terms terms = offer.terms;
+  offer.destroy();
+  receive.payload.open(Buffer::of_bytes(message->data(), terms.bytes));
+  expect_from(receive, sender.get());
+  accept_offer(receive, *sender, terms);
+  return true;
+}
+
+bool is_held_from(const Arrival& message, const Peer& sender) noexcept {
+  return message.is_held() && message.sender.get() == &sender;
+}
+
+// As many as the budget has room for.
+void fetch_held(Peer& sender) {
+  const HandlingPackets handling;  // so that no connection is made, and no packet comes in between
+  int room = kMostFetchesAtOnce;
+  const auto fetch_if_held = [&](Arrival& message, auto replace) {
+    if (room == 0 || !is_held_from(message, sender)) return;
+    room = !overfills_budget(sender) && fetch(message, replace) ? room - 1 : 0;
+  };
+  engine().requests.for_each([&](Request& request) {
+    if (request.stage != Request::Stage::probed) return;
+    fetch_if_held(*request.message, [&](Arrival& fetched) { request.message = &fetched; });
+  });
+  engine().mailboxes.for_each([&](Mailbox& mailbox) {
+    for (Arrival& message : mailbox.unexpected.in_order()) {
+      fetch_if_held(message,
+                    [&](Arrival& fetched) { mailbox.unexpected.replace(message, fetched); });
+    }
+  });
+}
+
+void turn_away_held(Peer& sender) noexcept {
+  const HandlingPackets handling;
+  const Engine& all = engine();
+  const bool by_user = all.tuning.unexpected_limit_given && all.budget.growth == 0;
+  all.mailboxes.for_each([&](Mailbox& mailbox) {
+    for (Arrival& offer : mailbox.unexpected.in_order()) {
+      if (!is_held_from(offer, sender)) continue;
+      const Header header{kStall, offer.terms.request, by_user ? 1 : 0, kTurnedAway};
+      mailbox.unexpected.remove(offer);
+      offer.destroy();
+      send_control(sender, header, {.bytes = static_cast<std::uint64_t>(budget_limit())});
+    }
+  });
+}
+
+}  // namespace
+
+void relieve(Peer& sender, const Standstill& found, Nanoseconds time) {
+  Holding& holding = sender.holding;
+  if (holding.offers == 0) return;
+  if (std::exchange(holding.kept, sender.unexpected_eager) != sender.unexpected_eager) {
+    holding.since = time;
+  }
+  if (overfills_budget(sender)) {
+    const bool stands_still = found.certain || found.lasted / kPaceAtStandstill >= budget_limit();
+    if (!stands_still && (time - holding.since) / kPaceInDoubt < budget_limit()) return;
+    if (!grow_budget(stands_still)) {
+      const Tuning& tuning = engine().tuning;
+      if (found.lasted > (found.certain ? tuning.short_patience : tuning.deadlock_patience)) {
+        turn_away_held(sender);
+      }
+      return;
+    }
+  }
+  engine().budget.holding_since = 0;
+  fetch_held(sender);
+}
+
+bool handle_turned_away(Peer& receiver, const Header& header, const Terms& terms) noexcept {
+  Request* const send = request_at(header.target, Request::Stage::announced, receiver);
+  if (send == nullptr) return false;
+  const bool by_user = header.source != 0;
+  send->outcome.error = record_error(
+      MPI_ERR_NO_MEM,
+      fmt::format("rank {} must finish this send before rank {}{} can go on, but that rank "
+                  "already keeps {} of messages that it has not received, {}, or receive them "
+                  "sooner",
+                  engine().job.rank, receiver.name.rank,
+                  receiver.name.job == engine().job.id ? "" : " of a connected job",
+                  size_text(terms.bytes),
+                  by_user ? "which is all that TERN_UNEXPECTED_LIMIT allows; raise or unset that"
+                          : "and has no memory left for TERN_UNEXPECTED_LIMIT to grow into; give "
+                            "it more"));
+  send->complete();
+  return true;
+}
+
+}  // namespace tern::ch3
