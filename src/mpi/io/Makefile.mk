@@ -3,12 +3,17 @@ libcore_la_SOURCES += \
   src/mpi/io/access.hpp \
   src/mpi/io/agreement.cpp \
   src/mpi/io/agreement.hpp \
+  src/mpi/io/arbiter.cpp \
+  src/mpi/io/arbiter.hpp \
+  src/mpi/io/backoff.hpp \
   src/mpi/io/block.cpp \
   src/mpi/io/block.hpp \
   src/mpi/io/collective.cpp \
   src/mpi/io/collective.hpp \
   src/mpi/io/file.cpp \
   src/mpi/io/file.hpp \
+  src/mpi/io/file_system.cpp \
+  src/mpi/io/file_system.hpp \
   src/mpi/io/fold.hpp \
   src/mpi/io/handle.cpp \
   src/mpi/io/handle.hpp \
@@ -20,6 +25,8 @@ libcore_la_SOURCES += \
   src/mpi/io/plan.hpp \
   src/mpi/io/positioning.cpp \
   src/mpi/io/read_write.cpp \
+  src/mpi/io/relay.cpp \
+  src/mpi/io/relay.hpp \
   src/mpi/io/representation.cpp \
   src/mpi/io/representation.hpp \
   src/mpi/io/scratch.hpp \

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "mpi/io/arbiter.hpp"
 #include "mpid/ch3/lock.hpp"
 
 namespace tern::io {
@@ -32,9 +33,19 @@ Footprint Access::footprint() const noexcept {
 
 void Access::run() {
   if (walk.finished()) return;
-  std::optional<Storage::Exclusion> exclusion;
-  if (storage.atomic) exclusion.emplace(storage, footprint().range, direction_);
-  while (!walk.finished()) step(kDataLimit);
+  const auto all_steps = [this] {
+    while (!walk.finished()) step(kDataLimit);
+  };
+  if (!storage.atomic && !storage.is_pipe()) return all_steps();
+  if (storage.arbiter == nullptr) {
+    const Storage::Exclusion exclusion(storage, footprint().range, direction_);
+    return all_steps();
+  }
+  storage.arbiter->in_turn([&] {
+    storage.refresh();
+    all_steps();
+    storage.publish();
+  });
 }
 
 void Access::step(Count most) {

@@ -30,7 +30,7 @@ class Access {
   [[nodiscard]] bool writes() const noexcept { return direction_ == Direction::write; }
   [[nodiscard]] Footprint footprint() const noexcept;
 
-  // Does the whole of it, in one piece as others see it if the file is in atomic mode.
+  // Does the whole of it, in one piece as others see it in atomic mode or on a pipe.
   void run();
   // Does the next part, of at most `most` bytes or one window.
   void step(Count most);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <new>
 #include <string_view>
 #include <vector>
 
@@ -58,6 +59,9 @@ void together(Comm& comm, const Action& action) {
   try {
     action();
   } catch (const Error& error) {
+    share_failure(comm, &error);
+  } catch (const std::bad_alloc&) {
+    const Error error(MPI_ERR_NO_MEM, "out of memory");
     share_failure(comm, &error);
   }
   share_failure(comm, nullptr);

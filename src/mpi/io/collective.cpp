@@ -46,6 +46,7 @@ class Exchange {
         footprints_(comm_.size()),
         tag_(static_cast<int>(file.collective_calls++ % (1U << 30)) * 2),
         blocking_(blocking) {
+    publish(error_);  // an aggregator may be about to read it, or to write over it
     const Buffer own = Buffer::of_bytes(&own_footprint_, sizeof(Footprint));
     const Buffer all = Buffer::of_bytes(footprints_.data(), sizeof(Footprint));
     if (blocking) {
@@ -114,6 +115,15 @@ class Exchange {
     action();
   }
 
+  // A process must see its own accesses in order, though another host carries some of them out.
+  void publish(int& first_error) noexcept {
+    if (!file_->one_host)
+      attempt(first_error, [&] { on_disk([&] { access_.storage.publish(); }); });
+  }
+  void refresh() {
+    if (!file_->one_host) on_disk([&] { access_.storage.refresh(); });
+  }
+
   // Orders go with one tag and answers with the next, since two aggregators exchange both.
   void send(Requests& set, const void* data, Count length, int rank,
             ch3::SendMode mode = ch3::SendMode::standard) {
@@ -134,6 +144,7 @@ class Exchange {
     for (int aggregator = 0; aggregator < plan_.aggregators; ++aggregator) {
       if (plan_.rank_of(aggregator) == comm_.rank()) post_ = aggregator;
     }
+    if (post_ >= 0 && !access_.writes()) refresh();
     then(own_, &Exchange::begin_round);
   }
 
@@ -265,6 +276,7 @@ class Exchange {
 
   // Each aggregator tells each process with data whether all is in the file.
   void announce() {
+    if (post_ >= 0 && access_.writes()) publish(duty_error_);
     if (duty_error_ != MPI_SUCCESS) {
       note(duty_error_);
       verdict_ = Verdict::of(duty_error_, recorded_message(duty_error_));
@@ -283,6 +295,7 @@ class Exchange {
   }
 
   void judge() {
+    if (access_.writes()) refresh();
     for (int aggregator = 0; aggregator < std::ssize(verdicts_); ++aggregator) {
       const Verdict& verdict = verdicts_[aggregator];
       if (verdict.error_class == MPI_SUCCESS || error_ != MPI_SUCCESS) continue;

@@ -9,6 +9,7 @@
 #include "comm/group.hpp"
 #include "mpi/communicator/construct.hpp"
 #include "mpi/io/agreement.hpp"
+#include "mpi/io/file_system.hpp"
 #include "mpi/memory/kinds.hpp"
 #include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/lock.hpp"
@@ -38,6 +39,15 @@ void File::settle() const {
   ch3::wait_until(
       [this] { return pending_collectives == 0; },
       [this](ch3::Explanation& why) { why.awaits("a nonblocking collective", &comm()); });
+}
+
+void File::make_coherent() {
+  io::together(comm(), [&] {
+    const ch3::Unlocked unlocked;
+    storage.publish();
+  });
+  const ch3::Unlocked unlocked;
+  storage.refresh();
 }
 
 }  // namespace tern
@@ -72,6 +82,7 @@ bool on_one_host(const ch3::Roster& members) {
 struct Opening {
   io::SharedPointer::Region region;
   io::Offset start = 0;
+  Count is_pipe = 0;
 };
 
 Opening open_first(File& file, std::string_view name, mode_t permissions) {
@@ -82,17 +93,26 @@ Opening open_first(File& file, std::string_view name, mode_t permissions) {
     if (!file.directory) io::fail_on_file("find the directory of", name);
   }
   file.storage.open(name, file.amode, true, permissions);
+  const bool is_pipe = file.storage.is_pipe();
   return {alone ? io::SharedPointer::Region{} : file.shared_pointer.claim(),
-          file.has_mode(MPI_MODE_APPEND) ? file.storage.size() : 0};
+          file.has_mode(MPI_MODE_APPEND) && !is_pipe ? file.storage.size() : 0, is_pipe ? 1 : 0};
 }
 
-void open_rest(File& file, std::string_view name) {
+// Says whether this process's locks and rank 0's know of each other.
+bool open_rest(File& file, std::string_view name, const Opening& opening) {
   const bool first = file.comm().rank() == 0;
+  bool locks_hold = first && (file.comm().size() > 1 || file.storage.has_locks());
   try {
     io::together(file.comm(), [&] {
       if (first) return;
       const ch3::Unlocked unlocked;
-      file.storage.open(name, file.amode, false, 0);
+      if (opening.is_pipe != 0) {
+        file.storage.join_pipe(name, file.amode);
+      } else {
+        file.storage.open(name, file.amode, false, 0);
+      }
+      locks_hold = file.shared_pointer.sees_claim(opening.region);
+      if (opening.is_pipe != 0 && !locks_hold) file.storage.leave_pipe();
     });
   } catch (const Error&) {
     // Only then is the file known to be this call's own, and it would make a second try fail.
@@ -101,6 +121,15 @@ void open_rest(File& file, std::string_view name) {
     }
     throw;
   }
+  return locks_hold;
+}
+
+// A file that is about to be deleted has nothing to keep.
+void sync_before_close(File& file) {
+  if (file.has_mode(MPI_MODE_DELETE_ON_CLOSE) || !file.storage.needs_sync()) return;
+  const ch3::Unlocked unlocked;
+  if (file.hints.sync_on_close != 0) return file.storage.sync();
+  file.storage.publish();
 }
 
 void close_here(File& file) {
@@ -110,17 +139,19 @@ void close_here(File& file) {
 }
 
 // For the calls that rank 0 makes for all, once every rank has finished its earlier accesses.
-void change_size(File& file, MPI_Offset size, void (io::Storage::*change)(io::Offset) const) {
+void change_size(File& file, MPI_Offset size, void (io::Storage::*change)(io::Offset)) {
   file.require(io::Direction::write);
   file.require_random_access();
   file.settle();
   io::require_same(file.comm(), size, "size");
   check_not_negative(size, "size", MPI_ERR_ARG);
+  file.make_coherent();
   io::together(file.comm(), [&] {
     if (file.comm().rank() != 0) return;
     const ch3::Unlocked unlocked;
     (file.storage.*change)(size);
   });
+  file.make_coherent();
 }
 
 }  // namespace
@@ -136,12 +167,17 @@ void file_open(Comm& comm, std::string_view filename, int amode, const Info* inf
   io::require_same(own, amode, "amode");
   check_amode(amode);
 
+  const std::string_view name = io::without_driver(filename);
   Opening opening;
   io::together(own, [&] {
-    if (own.rank() == 0) opening = open_first(*file, filename, io::permissions_of(info));
+    if (own.rank() == 0) opening = open_first(*file, name, io::permissions_of(info));
   });
-  open_rest(*file, filename);
   io::take_from_first(own, opening);
+  const bool locks_hold = open_rest(*file, name, opening);
+  if (io::greatest_of_all(own, {locks_hold ? 0 : 1})[0] != 0 || opening.is_pipe != 0) {
+    file->arbiter = std::make_unique<io::Arbiter>(own);
+    file->storage.arbiter = file->arbiter.get();
+  }
   file->shared_pointer.use(opening.region);
   file->shared_pointer.reset(opening.start);
   file->pointer = opening.start;
@@ -152,10 +188,17 @@ void file_open(Comm& comm, std::string_view filename, int amode, const Info* inf
 }
 
 // The shared pointer's locks must stay until no rank can use it, and rank 0's claim to them
-// longest.
+// longest. A file that cannot be synced is closed all the same.
 void file_close(File& fh) {
   fh.settle();
-  coll::barrier(fh.comm());
+  std::optional<Error> unsynced;
+  try {
+    io::together(fh.comm(), [&] { sync_before_close(fh); });
+  } catch (const Error& error) {
+    unsynced = error;
+  }
+  fh.storage.arbiter = nullptr;
+  if (const auto arbiter = std::move(fh.arbiter)) arbiter->close();
   const bool first = fh.comm().rank() == 0;
   io::together(fh.comm(), [&] {
     if (!first) close_here(fh);
@@ -169,11 +212,14 @@ void file_close(File& fh) {
       io::fail_on_file("delete", fh.storage.name());
     }
   });
+  if (unsynced) throw Error(*unsynced);
 }
 
 void file_delete(std::string_view filename, const Info* /*info*/) {
   const ch3::Unlocked unlocked;
-  if (unlink(std::string(filename).c_str()) != 0) io::fail_on_file("delete", filename);
+  const std::string name(io::without_driver(filename));
+  io::refresh_directories(name);
+  if (unlink(name.c_str()) != 0) io::fail_on_file("delete", name);
 }
 
 void file_set_size(File& fh, MPI_Offset size) { change_size(fh, size, &io::Storage::resize); }
@@ -182,6 +228,7 @@ void file_preallocate(File& fh, MPI_Offset size) { change_size(fh, size, &io::St
 
 void file_get_size(File& fh, MPI_Offset& size) {
   const ch3::Unlocked unlocked;
+  if (fh.atomic) fh.storage.refresh();
   size = fh.storage.size();
 }
 
@@ -208,6 +255,7 @@ void file_get_info(File& fh, Ref<Info>& info_used) {
 void file_set_atomicity(File& fh, bool flag) {
   fh.settle();
   io::require_same(fh.comm(), flag ? 1 : 0, "flag");
+  if (flag != fh.atomic) fh.make_coherent();
   fh.atomic = flag;
   fh.storage.atomic = flag && !fh.has_mode(MPI_MODE_RDONLY);
 }
@@ -218,6 +266,7 @@ void file_sync(File& fh) {
   fh.settle();
   const ch3::Unlocked unlocked;
   fh.storage.sync();
+  fh.storage.refresh();
 }
 
 }  // namespace tern::mpi

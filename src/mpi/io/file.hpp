@@ -1,9 +1,11 @@
 // An open file: data only. Its communicator is private, so every tag on it is this folder's.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "comm/comm_owner.hpp"
+#include "mpi/io/arbiter.hpp"
 #include "mpi/io/handle.hpp"
 #include "mpi/io/hints.hpp"
 #include "mpi/io/shared_pointer.hpp"
@@ -36,10 +38,13 @@ class File : public CommOwner, public Handled<File, 0> {
 
   // Waits for the nonblocking collectives, as a call that changes their ground must.
   void settle() const;
+  // Collective. Afterwards what any process has written is known to each, as far as NFS goes.
+  void make_coherent();
 
   const int amode;
   io::Storage storage;
-  Descriptor directory;  // where a relative name is, if it is to be deleted
+  std::unique_ptr<io::Arbiter> arbiter;  // the storage's, if it needs one
+  Descriptor directory;                  // where a relative name is, if it is to be deleted
   bool one_host = false;
 
   // Alike on every process.

@@ -11,6 +11,7 @@ namespace {
 constexpr std::string_view kBufferingKey = "collective_buffering";
 constexpr std::string_view kBlockKey = "cb_buffer_size";
 constexpr std::string_view kNodesKey = "cb_nodes";
+constexpr std::string_view kSyncKey = "sync_on_close";
 
 constexpr Count kShortestBlock = 256;
 // The blocks of one round together. A process may have to stage all of them.
@@ -20,6 +21,7 @@ constexpr Count kLongestRound = 256 << 20;
 
 void Hints::apply(const Info* info) {
   if (const auto wanted = boolean_hint(info, kBufferingKey)) buffering = *wanted ? 1 : 0;
+  if (const auto wanted = boolean_hint(info, kSyncKey)) sync_on_close = *wanted ? 1 : 0;
   if (const Count wanted = parse_size(hint(info, kBlockKey).value_or("")).value_or(0); wanted > 0) {
     block = std::clamp(wanted, kShortestBlock, kLongestRound);
   }
@@ -33,6 +35,7 @@ void Hints::report(Info& info, int ranks) const {
   info.set(kBufferingKey, buffering != 0 ? "true" : "false");
   info.set(kBlockKey, std::to_string(block));
   info.set(kNodesKey, std::to_string(aggregators(ranks)));
+  info.set(kSyncKey, sync_on_close != 0 ? "true" : "false");
 }
 
 int Hints::aggregators(int ranks) const noexcept {

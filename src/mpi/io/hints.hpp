@@ -8,7 +8,7 @@
 
 namespace tern::io {
 
-// Those of collective access. Rank 0's hold for all.
+// Rank 0's hold for all.
 struct Hints {
   // On one host a block should stay in the second-level cache; across hosts, fill a stripe.
   explicit Hints(bool one_host = true) noexcept : block(one_host ? 256 << 10 : 1 << 20) {}
@@ -21,6 +21,7 @@ struct Hints {
   Count buffering = 1;  // collective_buffering
   Count block;          // cb_buffer_size
   Count nodes = 64;     // cb_nodes
+  Count sync_on_close = 1;
 };
 
 // For a file that is created: file_perm, or else what the umask leaves of read and write for all.

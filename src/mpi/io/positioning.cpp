@@ -53,15 +53,20 @@ void file_set_view(File& fh, MPI_Offset disp, Datatype& etype, Datatype& filetyp
   io::together(fh.comm(), [&] {
     view = make_ref<io::View>(displacement_of(fh, disp, shared), etype, filetype,
                               Representation::named(datarep), writable);
+    if (view->has_holes() && fh.storage.is_pipe()) {
+      fail(MPI_ERR_TYPE, "'{}' is a pipe, so filetype must have no holes", fh.storage.name());
+    }
   });
   if (!io::same_on_all(fh.comm(), static_cast<Count>(std::hash<std::string_view>{}(datarep)))) {
     fail(MPI_ERR_NOT_SAME, "datarep is '{}' here, but not on every rank", datarep);
   }
-  const auto [any_holes, any_without_locks] = io::greatest_of_all(
-      fh.comm(), {view->has_holes() ? 1 : 0, writable && fh.storage.has_locks() ? 0 : 1});
+  const bool any_holes = io::greatest_of_all(fh.comm(), {view->has_holes() ? 1 : 0})[0] != 0;
+  const bool patching = any_holes && writable && !fh.arbiter;
+  // A patch would undo a write that lingers in another host's cache.
+  if (patching && !fh.storage.patching && !fh.one_host) fh.make_coherent();
   fh.view = view;
-  fh.any_holes = any_holes != 0;
-  fh.storage.patching = fh.any_holes && any_without_locks == 0;
+  fh.any_holes = any_holes;
+  fh.storage.patching = patching;
   fh.pointer = 0;
   fh.shared_pointer.reset(0);
   if (shared != 0) coll::barrier(fh.comm());
@@ -110,6 +115,7 @@ void file_seek_shared(File& fh, MPI_Offset offset, int whence) {
   Offset target = 0;
   io::require_same(fh.comm(), offset, "offset");
   io::require_same(fh.comm(), whence, "whence");
+  if (whence == MPI_SEEK_END) fh.make_coherent();
   io::together(fh.comm(), [&] {
     if (fh.comm().rank() == 0) target = seek_target(fh, current, offset, whence);
   });

@@ -4,6 +4,7 @@
 #include "api/io.hpp"
 #include "mpi/io/agreement.hpp"
 #include "mpi/io/collective.hpp"
+#include "mpi/io/relay.hpp"
 #include "mpi/pt2pt/status.hpp"
 #include "mpid/ch3/lock.hpp"
 
@@ -117,7 +118,10 @@ ch3::Outcome ordered(File& file, Direction direction, const Buffer& buffer) {
     next += std::min(turns[rank].etypes, io::kDataLimit - next);
   }
   file.shared_pointer.reset(next);
+  std::optional<Result> relayed;
+  if (file.storage.is_pipe()) relayed = io::relay_in_order(file, transfer);
   if (error != MPI_SUCCESS) fail_recorded(error);
+  if (relayed) return relayed->outcome;
   transfer.position = file.view->position_of(offset, transfer.bytes);
   return io::run_alone(file.storage, *file.view, transfer).outcome;
 }

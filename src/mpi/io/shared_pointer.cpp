@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <ctime>
 
+#include "mpi/io/arbiter.hpp"
+#include "mpi/io/backoff.hpp"
 #include "util/clock.hpp"
 #include "util/error.hpp"
 
@@ -22,18 +23,24 @@ Range byte_at(Offset place) noexcept { return {place, place + 1}; }
 }  // namespace
 
 SharedPointer::Region SharedPointer::claim() const {
+  if (!storage_.has_locks()) return {};
   const Offset first = now() % kRegions;
   for (Offset tried = 0; tried < kRegions; ++tried) {
     const Offset begin = kDataLimit + (first + tried) % kRegions * kRegionLength;
     const Range claim = byte_at(begin + kClaim);
-    if (!storage_.try_lock(claim) && errno != EAGAIN && errno != EACCES) return {0, errno};
+    if (!storage_.try_lock(claim) && errno != EAGAIN && errno != EACCES) return {};
     const std::optional<Range> rival = storage_.other_lock(claim);
     // A rival that has just left may have refused the first try.
-    if (!rival && storage_.try_lock(claim)) return {begin, 0};
+    if (!rival && storage_.try_lock(claim)) return {begin};
     storage_.unlock(claim);
     if (rival && rival->length() > 1) break;  // another program has locked the whole file
   }
-  return {0, EBUSY};
+  return {};
+}
+
+bool SharedPointer::sees_claim(Region region) const {
+  return region.begin != 0 && storage_.has_locks() &&
+         storage_.other_lock(byte_at(region.begin + kClaim));
 }
 
 void SharedPointer::leave() noexcept {
@@ -82,13 +89,10 @@ void SharedPointer::learn() {
 // A read-only file has only shared locks. Whoever then finds company steps back for a while.
 void SharedPointer::enter_gate() const {
   const Range gate = byte_at(region_.begin + kGate);
-  for (Nanoseconds longest = 20 * kMicrosecond;;
-       longest = std::min(2 * longest, 5 * kMillisecond)) {
+  for (Backoff backoff;; backoff.pause()) {
     storage_.lock(gate);
     if (!other_lock(gate)) return;
     storage_.unlock(gate);
-    const timespec pause{0, now() % longest};
-    nanosleep(&pause, nullptr);
   }
 }
 
@@ -102,7 +106,24 @@ void SharedPointer::move_mark(Offset value) {
   mark_ = mark_at(value);
 }
 
+// The mutex is not held while the arbiter is asked: known() is called under the library lock.
+Offset SharedPointer::advance_at_arbiter(Count etypes) {
+  Offset before = 0;
+  storage_.arbiter->in_turn([&] {
+    Arbiter::Pointer pointer = storage_.arbiter->load();
+    {
+      const std::lock_guard lock(mutex_);
+      before = pointer.resets == resets_ ? std::max(known_, pointer.value) : known_;
+      known_ = before + std::min(etypes, kDataLimit - before);
+      pointer = {resets_, known_};
+    }
+    if (etypes != 0) storage_.arbiter->store(pointer);
+  });
+  return before;
+}
+
 Offset SharedPointer::get() {
+  if (storage_.arbiter != nullptr) return advance_at_arbiter(0);
   const std::lock_guard lock(mutex_);
   learn();
   return known_;
@@ -110,11 +131,8 @@ Offset SharedPointer::get() {
 
 Offset SharedPointer::advance(Count etypes) {
   if (etypes == 0) return get();
+  if (storage_.arbiter != nullptr) return advance_at_arbiter(etypes);
   const std::lock_guard lock(mutex_);
-  if (region_.error != 0) {
-    errno = static_cast<int>(region_.error);
-    fail_on_file("keep a shared pointer, which needs fcntl locks, for", storage_.name());
-  }
   if (region_.begin != 0) {
     const Range gate = byte_at(region_.begin + kGate);
     try {
@@ -139,6 +157,7 @@ void SharedPointer::reset(Offset value) {
   const std::lock_guard lock(mutex_);
   if (mark_.length() != 0) storage_.unlock(std::exchange(mark_, {}));
   known_ = value;
+  ++resets_;
 }
 
 }  // namespace tern::io

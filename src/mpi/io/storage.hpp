@@ -3,10 +3,14 @@
 //
 // Data lies below kDataLimit. Locks above it keep the shared pointer (shared_pointer.hpp), and tell
 // other opens of the file how this one writes.
+//
+// On NFS each host has a cache of its own. What is written is known to others after publish(), and
+// what they have published is known here after refresh(). Elsewhere those do nothing.
 #pragma once
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -18,6 +22,8 @@
 #include "util/descriptor.hpp"
 
 namespace tern::io {
+
+class Arbiter;
 
 using Offset = MPI_Offset;
 
@@ -58,14 +64,24 @@ class Storage {
 
   // `amode` is MPI's. Only a `creator` heeds MPI_MODE_CREATE and MPI_MODE_EXCL.
   void open(std::string_view name, int amode, bool creator, mode_t permissions);
+  // Opens a pipe that another process has open, if it can be reached from here.
+  void join_pipe(std::string_view name, int amode);
+  // For a pipe that has turned out to be another than that process's. Accesses then fail.
+  void leave_pipe() noexcept { descriptor_ = {}; }
   // Does nothing the second time.
   void close();
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  // A pipe, terminal or tape in sequential mode. Its accesses heed only the length of a range.
+  [[nodiscard]] bool is_pipe() const noexcept { return pipe_; }
   [[nodiscard]] Offset size() const;
-  void resize(Offset size) const;
-  void allocate(Offset size) const;
-  void sync() const;
+  void resize(Offset size);
+  void allocate(Offset size);
+  void sync();
+  // Whether this process has made or changed the file since it last did that.
+  [[nodiscard]] bool needs_sync() const noexcept { return changed_; }
+  void publish() const;
+  void refresh() noexcept;
 
   // Gives the bytes read, which are fewer than asked only at the end of the file.
   [[nodiscard]] Count read(Range range, std::byte* to) const;
@@ -97,13 +113,18 @@ class Storage {
   bool patching = false;
   // The caller holds an Exclusion for the whole of each access.
   bool atomic = false;
+  // Not null where the system's locks will not do. Nobody then patches, and the caller has its turn
+  // in place of an Exclusion.
+  Arbiter* arbiter = nullptr;
 
  private:
+  void check_reached() const;
+  void flush() const;
   void check_size_limit(Offset end) const;
   bool unopposed();
   std::optional<Exclusion> exclude_patches(Range range);
   void read_padded(Range range, std::byte* to) const;
-  void write_whole(Range range, const std::byte* from) const;
+  void write_whole(Range range, const std::byte* from);
   void await_lock(Range range, short type) const;
   [[nodiscard]] short own_lock_type() const noexcept;
 
@@ -112,6 +133,12 @@ class Storage {
   bool readable_ = false;
   bool writable_ = false;
   bool unique_ = false;
+  bool pipe_ = false;
+  bool on_nfs_ = false;
+  // Any thread writes these, sequentially consistent.
+  std::atomic<bool> cached_ = false;  // on NFS, unless accesses go straight to the server
+  std::atomic<bool> changed_ = false;
+  std::atomic<bool> name_is_new_ = false;
   std::uint64_t size_limit_ = UINT64_MAX;  // RLIMIT_FSIZE at the open, where it applies
   std::mutex exclusion_;
   std::mutex notice_;  // guards the next

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "stand_in.hpp"
 #include "support.hpp"
 
 namespace test {
@@ -16,12 +17,6 @@ std::string hint_of(MPI_File file, const char* key) {
   OK(MPI_Info_get_string(info, key, &length, value, &found));
   OK(MPI_Info_free(&info));
   return value;
-}
-
-MPI_Offset size_of(MPI_File file) {
-  MPI_Offset bytes = -1;
-  OK(MPI_File_get_size(file, &bytes));
-  return bytes;
 }
 
 }  // namespace
@@ -112,10 +107,55 @@ MPI_CASE(files, deleted_on_close_after_a_change_of_directory) {
   MPI_File file = MPI_FILE_NULL;
   OK(MPI_File_open(MPI_COMM_WORLD, "ufs:scratch", kCreate | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL,
                    &file));
-  CHECK_EQ(access("ufs:scratch", F_OK), 0);
+  CHECK_EQ(access("scratch", F_OK), 0);
   CHECK_EQ(chdir("/"), 0);
   OK(MPI_File_close(&file));
-  CHECK(access((folder.directory + "/ufs:scratch").c_str(), F_OK) != 0);
+  CHECK(access((folder.directory + "/scratch").c_str(), F_OK) != 0);
+}
+
+MPI_CASE(files, only_a_drivers_prefix_is_dropped) {
+  const Folder folder;
+  CHECK_EQ(chdir(folder.directory.c_str()), 0);
+  for (const auto& [given, meant] : {std::pair{"nfs:a", "a"},
+                                     {"LUSTRE:./b:c", "b:c"},
+                                     {"run:1", "run:1"},
+                                     {"./ufs:d", "ufs:d"}}) {
+    MPI_File file = MPI_FILE_NULL;
+    OK(MPI_File_open(MPI_COMM_WORLD, given, kCreate, MPI_INFO_NULL, &file));
+    CHECK_EQ(access(meant, F_OK), 0);
+    OK(MPI_File_close(&file));
+    if (rank == 0) OK(MPI_File_delete(given, MPI_INFO_NULL));
+  }
+  CHECK_EQ(chdir("/"), 0);
+}
+
+MPI_CASE(files, close_syncs_what_is_new_unless_told_not_to) {
+  const Folder folder;
+  const auto syncs_in_close = [](MPI_File file, bool writes) {
+    if (writes) OK(MPI_File_write_at(file, rank, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE));
+    const int before = data_syncs;
+    OK(MPI_File_close(&file));
+    return data_syncs - before;
+  };
+  const int before = directory_syncs;
+  CHECK_EQ(syncs_in_close(folder.open(), true), 1);
+  CHECK_EQ(syncs_in_close(folder.open(), true), 1);
+  CHECK_EQ(directory_syncs - before, rank == 0 ? 1 : 0);
+  CHECK_EQ(syncs_in_close(folder.open(), false), 0);
+  MPI_File hasty = folder.open(kCreate, {"sync_on_close", "false"});
+  CHECK(hint_of(hasty, "sync_on_close") == "false");
+  CHECK_EQ(syncs_in_close(hasty, true), 0);
+  CHECK_EQ(syncs_in_close(folder.open(kCreate | MPI_MODE_DELETE_ON_CLOSE), true), 0);
+}
+
+MPI_CASE(files, all_hear_of_a_sync_that_fails_in_close) {
+  const Folder folder;
+  MPI_File file = folder.open();
+  OK(MPI_File_write_at(file, rank, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE));
+  sync_error = rank == size - 1 ? EDQUOT : 0;
+  CHECK_CLASS(MPI_File_close(&file), MPI_ERR_QUOTA);
+  sync_error = 0;
+  OK(MPI_File_close(&file));
 }
 
 MPI_CASE(files, sequential_views_start_at_the_shared_pointer) {

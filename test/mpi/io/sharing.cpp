@@ -14,21 +14,10 @@ namespace {
 
 constexpr int kRecords = 200;
 
-MPI_Offset shared_position(MPI_File file) {
-  MPI_Offset position = -1;
-  OK(MPI_File_get_position_shared(file, &position));
-  return position;
-}
-
 void append_records(MPI_File file, int first) {
   for (int value = first; value < first + kRecords; ++value) {
     OK(MPI_File_write_shared(file, &value, 1, MPI_INT, MPI_STATUS_IGNORE));
   }
-}
-
-void check_each_once(Ints values, int length) {
-  std::sort(values.begin(), values.end());
-  CHECK(values == counting(length));
 }
 
 MPI_File open_alone(const Folder& folder) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -87,6 +88,23 @@ MPI_Offset position_of(MPI_File file) {
   MPI_Offset position = -1;
   OK(MPI_File_get_position(file, &position));
   return position;
+}
+
+MPI_Offset shared_position(MPI_File file) {
+  MPI_Offset position = -1;
+  OK(MPI_File_get_position_shared(file, &position));
+  return position;
+}
+
+MPI_Offset size_of(MPI_File file) {
+  MPI_Offset bytes = -1;
+  OK(MPI_File_get_size(file, &bytes));
+  return bytes;
+}
+
+void check_each_once(Ints values, int length) {
+  std::sort(values.begin(), values.end());
+  CHECK(values == counting(length));
 }
 
 MPI_Datatype resized(MPI_Datatype type, MPI_Aint extent) {

@@ -36,6 +36,10 @@ Ints counting(int length, int first = 0);
 int count_of(const MPI_Status& status, MPI_Datatype type);
 bool mentions(int code, const char* text);
 MPI_Offset position_of(MPI_File file);
+MPI_Offset shared_position(MPI_File file);
+MPI_Offset size_of(MPI_File file);
+// Fails the test unless the values are those from 0 up to that length, in any order.
+void check_each_once(Ints values, int length);
 
 // Commits a type, and uses it up in making another with that extent.
 MPI_Datatype resized(MPI_Datatype type, MPI_Aint extent);

@@ -5,6 +5,11 @@ mpi_test(mpi/io/cases representations RANKS 1 3 ONLY shm)
 mpi_test(mpi/io/cases sharing RANKS 4 ONLY shm tcp)
 mpi_test(mpi/io/cases threads RANKS 2 ONLY shm)
 mpi_test(mpi/io/cases failures RANKS 3 ONLY shm)
+mpi_test(mpi/io/cases pipes RANKS 1 3 ONLY shm tcp)
+foreach(mount nfs nfs-nolock nfs-no-lockd fuse)
+  mpi_test(mpi/io/cases network RANKS 3 ONLY tcp LABEL ${mount} ENV STAND_IN=${mount})
+endforeach()
+mpi_test(mpi/io/cases threads RANKS 2 ONLY shm tcp LABEL fuse ENV STAND_IN=fuse)
 mpi_test(mpi/io/cases huge RANKS 2 ONLY shm TAGS no-sanitizer TIMEOUT 120)
 
 # On a tmpfs of 256 KiB, in a mount namespace of its own.

@@ -113,9 +113,10 @@ void trial(const Folder& folder, int seed) {
   for (int i = 0; i < count; ++i) model[place_of(i)] = data[std::size_t(i) * step] = place_of(i);
   MPI_Allreduce(MPI_IN_PLACE, model.data(), static_cast<int>(model.size()), MPI_INT, MPI_MAX,
                 MPI_COMM_WORLD);
-  MPI_File file = folder.open(MPI_MODE_RDWR,
-                              {"cb_buffer_size", std::vector{"1001", "4096", "1M"}[dice.below(3)],
-                               "cb_nodes", std::vector{"1", "2", "99"}[dice.below(3)]});
+  MPI_File file =
+      folder.open(MPI_MODE_RDWR, {"sync_on_close", "false", "cb_buffer_size",
+                                  std::vector{"1001", "4096", "1M"}[dice.below(3)], "cb_nodes",
+                                  std::vector{"1", "2", "99"}[dice.below(3)]});
   OK(MPI_File_set_view(file, header * MPI_Offset{sizeof(int)}, MPI_INT, pattern.filetype, "native",
                        MPI_INFO_NULL));
   CHECK_EQ(count_of(write(manner, file, offset, data.data(), count, element), MPI_INT), count);
@@ -263,7 +264,7 @@ MPI_CASE(views, nonblocking_collectives_wait_for_nobody) {
 
 MPI_CASE(huge, fine_strides_take_little_memory) {
   const Folder folder;
-  MPI_File file = folder.open();
+  MPI_File file = folder.open(kCreate | MPI_MODE_DELETE_ON_CLOSE);
   take_turns(file, 1, MPI_CHAR, 1);
   std::string data(32 << 20, static_cast<char>('a' + rank));
   const auto count = static_cast<int>(data.size());
@@ -285,7 +286,8 @@ MPI_CASE(huge, a_write_above_two_gibibytes_is_whole) {
   auto* data = static_cast<char*>(std::calloc(kLength, 1));
   data[kLength - 1] = 'z';
   MPI_File file = MPI_FILE_NULL;
-  OK(MPI_File_open(MPI_COMM_SELF, folder.path.c_str(), kCreate, MPI_INFO_NULL, &file));
+  OK(MPI_File_open(MPI_COMM_SELF, folder.path.c_str(), kCreate | MPI_MODE_DELETE_ON_CLOSE,
+                   MPI_INFO_NULL, &file));
   MPI_Status status;
   OK(MPI_File_write_c(file, data, kLength, MPI_CHAR, &status));
   std::free(data);
