@@ -1,4 +1,6 @@
 libcore_la_SOURCES += \
+  src/mpi/memory/fork_copy.cpp \
+  src/mpi/memory/fork_copy.hpp \
   src/mpi/memory/kinds.cpp \
   src/mpi/memory/kinds.hpp \
   src/mpi/memory/room.cpp \

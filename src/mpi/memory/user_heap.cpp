@@ -2,10 +2,12 @@
 
 #include <pthread.h>
 
-#include <algorithm>
-#include <memory>
+#include <cstdio>
+#include <cstdlib>
 #include <mutex>
+#include <vector>
 
+#include "mpi/memory/fork_copy.hpp"
 #include "mpid/ch3/heap_pool.hpp"
 #include "mpid/ch3/shared_heap.hpp"
 #include "mpid/nemesis/record.hpp"
@@ -18,59 +20,64 @@ using ch3::Extent;
 using nemesis::round_up;
 
 constexpr std::uint64_t kFreedBytesKept = std::uint64_t{8} << 20;
-// A fork copies the blocks, up to this size in all. Most forks are followed by exec.
-constexpr std::uint64_t kMostCopiedAtFork = std::uint64_t{64} << 20;
 
 struct UserHeap {
-  // A thread that forks does not hold the library lock.
-  std::mutex mutex;
   ch3::HeapPool pool{ch3::MemoryKind::alloc_mem, ch3::cache_allowance(kFreedBytesKept)};
   std::map<std::byte*, Extent, std::less<>> blocks;
-  std::uint64_t bytes = 0;
   const bool must_commit = overcommit_is_strict();
   bool in_child = false;  // the pool is then the parent's, and is left alone
-  std::unique_ptr<std::byte[]> copy_for_child;
+  ForkCopy fork_copy;
 };
 
 // Made at first use and never destroyed, as exit handlers may free memory.
 UserHeap* heap = nullptr;
-
-void before_fork() noexcept {
-  heap->mutex.lock();
-  if (heap->in_child || heap->bytes > kMostCopiedAtFork) return;
-  heap->copy_for_child.reset(new (std::nothrow) std::byte[heap->bytes]);
-  std::byte* to = heap->copy_for_child.get();
-  if (to == nullptr) return;
-  for (const auto& [address, block] : heap->blocks) to = std::copy_n(address, block.size, to);
-}
-
-void after_fork() noexcept {
-  heap->copy_for_child.reset();
-  heap->mutex.unlock();
-}
+// A thread that forks does not hold the library lock.
+std::mutex heap_mutex;
 
 // In whole units, which hold nothing of another rank's and keep the mappings few.
-void make_blocks_private() noexcept {
+std::vector<Extent> units_under_blocks() {
   const std::uint64_t unit = ch3::heap_unit();
-  std::uint64_t done = 0;
+  std::vector<Extent> runs;
   for (const auto& [address, block] : heap->blocks) {
-    const std::uint64_t start = std::max(done, block.offset / unit * unit);
-    done = round_up(block.end(), unit);
-    if (done > start) ch3::make_private({start, done - start});
+    const std::uint64_t start = block.offset / unit * unit;
+    if (runs.empty() || runs.back().end() < start) runs.push_back({start, 0});
+    runs.back().size = round_up(block.end(), unit) - runs.back().offset;
   }
+  return runs;
 }
 
-// A private mapping of a file still shows later writes to the pages that this process has not
-// written, hence the copy.
+bool fork_must_copy() noexcept {
+  return heap != nullptr && !heap->in_child && !heap->blocks.empty();
+}
+
+void before_fork() noexcept {
+  heap_mutex.lock();
+  if (fork_must_copy()) heap->fork_copy.prepare();
+}
+
+void after_fork_in_parent() noexcept {
+  if (fork_must_copy()) heap->fork_copy.wait_in_parent();
+  heap_mutex.unlock();
+}
+
 void after_fork_in_child() noexcept {
-  if (!std::exchange(heap->in_child, true)) make_blocks_private();
-  if (const std::byte* from = heap->copy_for_child.get()) {
-    for (const auto& [address, block] : heap->blocks) {
-      std::copy_n(from, block.size, address);
-      from += block.size;
-    }
+  try {
+    if (fork_must_copy()) heap->fork_copy.make_in_child(units_under_blocks());
+  } catch (const std::exception& failure) {
+    // Past stdio, whose buffers are the parent's.
+    dprintf(STDERR_FILENO,
+            "tern: a forked child stops, as it cannot have its own copy of the memory from "
+            "MPI_Alloc_mem: %s. system and posix_spawn need no copy\n",
+            failure.what());
+    _exit(EXIT_FAILURE);
   }
-  after_fork();
+  if (heap != nullptr) heap->in_child = true;
+  heap_mutex.unlock();
+}
+
+// At load, so that the program's own handlers run outside these, and find the memory private.
+[[gnu::constructor]] void watch_forks() noexcept {
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 void give_back(Extent block) {
@@ -84,11 +91,8 @@ void* allocate_shared(std::size_t size, std::size_t alignment) {
   if (size > ch3::heap_size() || alignment > ch3::kHeapAlignment || !ch3::open_heap()) {
     return nullptr;
   }
-  if (heap == nullptr) {
-    heap = new UserHeap;
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
-  }
-  const std::lock_guard locked(heap->mutex);
+  const std::lock_guard locked(heap_mutex);
+  if (heap == nullptr) heap = new UserHeap;
   size = round_up(size, kLine);
   if (heap->in_child || !ch3::charge(size)) return nullptr;
   const std::optional<Extent> block = heap->pool.allocate(size, alignment);
@@ -102,17 +106,15 @@ void* allocate_shared(std::size_t size, std::size_t alignment) {
     return nullptr;
   }
   heap->blocks.emplace(address, *block);
-  heap->bytes += size;
   return address;
 }
 
 bool free_shared(const void* address) {
   if (heap == nullptr) return false;
-  const std::lock_guard locked(heap->mutex);
+  const std::lock_guard locked(heap_mutex);
   const auto found = heap->blocks.find(address);
   if (found == heap->blocks.end()) return false;
   if (!heap->in_child) give_back(found->second);
-  heap->bytes -= found->second.size;
   heap->blocks.erase(found);
   return true;
 }

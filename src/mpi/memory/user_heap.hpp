@@ -1,5 +1,5 @@
 // The blocks that MPI_Alloc_mem has out of the shared heap. As with malloc, their pages cost
-// nothing until touched, and the child of a fork has its own.
+// nothing until touched, the child of a fork has its own, and a core dump holds them.
 #pragma once
 
 #include <cstddef>

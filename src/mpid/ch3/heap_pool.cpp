@@ -35,7 +35,7 @@ Extent pages_under(Extent extent) noexcept {
 std::optional<Extent> HeapPool::allocate(std::uint64_t size, std::uint64_t alignment) {
   auto found = best_fit(size, alignment);
   if (found == free_.end()) {
-    const auto units = claim_in_heap(size + (alignment > heap_unit() ? alignment : 0), kind_);
+    const auto units = claim_units(size + (alignment > heap_unit() ? alignment : 0));
     if (!units) return std::nullopt;
     found = merge(*units, {});
   }
@@ -66,9 +66,21 @@ void HeapPool::trim() {
       continue;
     }
     release_units(units);
+    claimed_ -= units.size;
     insert(between(whole.offset, units.offset), {});
     insert(between(units.end(), whole.end()), {});
   }
+}
+
+// Each run of units that goes in a core dump is a mapping of its own, so a pool of those claims
+// more at once as it grows.
+std::optional<Extent> HeapPool::claim_units(std::uint64_t size) noexcept {
+  const std::uint64_t ample = std::min(claimed_ / 4, heap_size() / 256);
+  std::optional<Extent> units;
+  if (kind_ == MemoryKind::alloc_mem && ample > size) units = claim_in_heap(ample, kind_);
+  if (!units) units = claim_in_heap(size, kind_);
+  if (units) claimed_ += units->size;
+  return units;
 }
 
 HeapPool::Stretches::iterator HeapPool::best_fit(std::uint64_t size, std::uint64_t alignment) {

@@ -31,6 +31,7 @@ class HeapPool {
   };
   using Stretches = std::map<std::uint64_t, Stretch>;  // by offset
 
+  std::optional<Extent> claim_units(std::uint64_t size) noexcept;
   Stretches::iterator best_fit(std::uint64_t size, std::uint64_t alignment);
   // Joins it to its neighbours.
   Stretches::iterator merge(Extent extent, Extent used);
@@ -40,6 +41,7 @@ class HeapPool {
 
   MemoryKind kind_;
   std::uint64_t allowance_;
+  std::uint64_t claimed_ = 0;  // the bytes of its units
   Stretches free_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> by_size_;  // size and offset
   std::set<std::uint64_t> with_memory_;                        // offsets

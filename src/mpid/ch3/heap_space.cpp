@@ -129,6 +129,7 @@ std::optional<Extent> claim_in_heap(std::uint64_t size, MemoryKind kind) noexcep
     }
     widen_access();
     forget_pages(units);
+    if (kind == MemoryKind::alloc_mem) madvise(heap.base + units.offset, units.size, MADV_DODUMP);
     if (is_accessible(units.offset, units.size)) return units;
   } catch (const std::exception&) {
     // This rank's file size limit is lower than that of the rank that sized the heap.
@@ -162,7 +163,11 @@ Extent claim_beyond_heap(std::uint64_t size) {
 
 void release_units(Extent units) noexcept {
   if (units.offset < heap_size()) {
-    heap.state->heap.release(units.offset >> heap.unit_shift, units.size >> heap.unit_shift);
+    const std::size_t first = units.offset >> heap.unit_shift;
+    if (static_cast<MemoryKind>(heap.state->heap.tag_of(first)) == MemoryKind::alloc_mem) {
+      madvise(heap.base + units.offset, units.size, MADV_DONTDUMP);
+    }
+    heap.state->heap.release(first, units.size >> heap.unit_shift);
   } else {
     const int shift = layout().beyond_shift;
     heap.state->beyond.release((units.offset - heap_size()) >> shift, units.size >> shift);
@@ -220,11 +225,30 @@ bool unlabel_memory(const void* start) noexcept {
   return heap.labels != nullptr && heap.labels->erase(reinterpret_cast<std::uintptr_t>(start)) != 0;
 }
 
-void make_private(Extent pages) noexcept {
+// Nothing else uses the file's offset.
+Extent next_touched_pages(std::uint64_t offset) {
+  const off_t start = lseek(file(), file_offset(offset), SEEK_DATA);
+  if (start < 0 && errno == ENXIO) return {};
+  if (start < 0) fail_system("examine shared memory");
+  return {static_cast<std::uint64_t>(start - file_offset(0)),
+          static_cast<std::uint64_t>(lseek(file(), start, SEEK_HOLE) - start)};
+}
+
+void make_private(Extent pages) {
   heap.partly_private = true;
-  // If this fails, the pages stay shared with the parent; a child can do no better.
-  (void)mmap(heap.base + pages.offset, pages.size, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file(), file_offset(pages.offset));
+  if (mmap(heap.base + pages.offset, pages.size, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
+    fail_system(fmt::format("map {}", size_text(pages.size)), MPI_ERR_NO_MEM);
+  }
+}
+
+void fill_private(Extent pages) {
+  for (std::uint64_t at = pages.offset; at < pages.end();) {
+    const ssize_t got =
+        TEMP_FAILURE_RETRY(pread(file(), heap.base + at, pages.end() - at, file_offset(at)));
+    if (got <= 0) fail_system("read shared memory", MPI_ERR_NO_MEM);
+    at += got;
+  }
 }
 
 std::optional<std::uint64_t> heap_offset(const void* address, std::size_t length) noexcept {

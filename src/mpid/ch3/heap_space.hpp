@@ -34,7 +34,8 @@ int ranks_on_host() noexcept;
 // Throws MPI_ERR_NO_MEM if it cannot be backed, at the first call.
 nemesis::HeapState& heap_state();
 
-// Whole units that hold `size` bytes. The heap must be open. Nothing if it is full.
+// Whole units that hold `size` bytes. The heap must be open. Nothing if it is full. Those for
+// MPI_Alloc_mem are in this process's core dump.
 std::optional<Extent> claim_in_heap(std::uint64_t size, MemoryKind kind) noexcept;
 // The same beyond the heap. Throws MPI_ERR_NO_MEM.
 Extent claim_beyond_heap(std::uint64_t size);
@@ -62,7 +63,11 @@ void label_memory(std::span<const std::byte> memory, MemoryKind kind);
 // False if no labelled memory starts there.
 bool unlabel_memory(const void* start) noexcept;
 
-// In the child of a fork: makes this process's writes to whole pages of the heap its own.
-void make_private(Extent pages) noexcept;
+// The first run of pages from there on that have memory, in the heap or beyond it. May be empty.
+Extent next_touched_pages(std::uint64_t offset);
+// For the child of a fork. The first puts private zeros in place of whole pages of the heap, and
+// the second copies the heap's content there. Both throw MPI_ERR_NO_MEM.
+void make_private(Extent pages);
+void fill_private(Extent pages);
 
 }  // namespace tern::ch3

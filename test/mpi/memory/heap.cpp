@@ -1,5 +1,8 @@
 // MPI_Alloc_mem, and the info keys for kinds of memory.
 
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -25,25 +28,50 @@ bool holds(std::span<const char> block, char value) {
   return std::ranges::count(block, value) == std::ssize(block);
 }
 
-// The child writes after the parent has written, and checks what it sees where `sees_snapshot`.
-void fork_and_write(std::span<char> block, bool sees_snapshot) {
+int status_of(pid_t child) {
+  int status = -1;
+  CHECK_EQ(waitpid(child, &status, 0), child);
+  return status;
+}
+
+// The child looks only once the parent has written the block and freed it.
+void fork_and_free(std::span<char> block) {
   std::ranges::fill(block, 'a');
   std::array<int, 2> ends{};
   CHECK(pipe(ends.data()) == 0);
   const pid_t child = fork();
   if (child == 0) {
     char go = 0;
-    bool good = read(ends[0], &go, 1) == 1 && block.back() == 'a';
-    good &= !sees_snapshot || block.front() == 'a';
-    std::ranges::fill(block, 'c');
-    _exit(good && holds(block, 'c') ? 0 : 1);
+    block.back() = 'c';
+    const bool good = read(ends[0], &go, 1) == 1 && holds(block.first(block.size() - 1), 'a');
+    _exit(good && block.back() == 'c' ? 0 : 1);
   }
-  block.front() = 'p';
+  std::ranges::fill(block.first(block.size() - 1), 'p');
+  const pid_t writer = fork();
+  if (writer == 0) _exit(block.front()++ == 'p' ? 0 : 1);
+  CHECK(status_of(writer) == 0 && block.front() == 'p' && block.back() == 'a');
+  OK(MPI_Free_mem(block.data()));
   CHECK(write(ends[1], "", 1) == 1);
-  int status = -1;
-  CHECK(waitpid(child, &status, 0) == child && status == 0);
-  CHECK(block.front() == 'p' && holds(block.subspan(1), 'a'));
+  CHECK_EQ(status_of(child), 0);
   for (const int end : ends) close(end);
+}
+
+// Whether the kernel would put that address in a core dump.
+bool is_dumped(const void* address) {
+  std::FILE* const maps = std::fopen("/proc/self/smaps", "r");
+  std::array<char, 512> line{};
+  bool within = false;
+  while (std::fgets(line.data(), line.size(), maps) != nullptr) {
+    void* start = nullptr;
+    void* end = nullptr;
+    if (std::sscanf(line.data(), "%p-%p", &start, &end) == 2) {
+      within = start <= address && address < end;
+    }
+    if (within && std::string_view(line.data()).starts_with("VmFlags:")) break;
+  }
+  std::fclose(maps);
+  CHECK(within);
+  return std::string_view(line.data()).find(" dd") == std::string_view::npos;
 }
 
 std::string value_of(MPI_Info info, const char* key) {
@@ -110,8 +138,8 @@ MPI_CASE(heap, a_wrong_address_is_refused) {
 
 MPI_CASE(heap, a_forked_child_has_its_own) {
   const std::span<char> block = allocate(100000);
-  fork_and_write(block, true);
-  OK(MPI_Free_mem(block.data()));
+  fork_and_free(allocate(10));
+  fork_and_free(block);
 }
 
 // Run without cross-memory attach. Any way with two copies would need the sender, and hang.
@@ -136,10 +164,40 @@ MPI_CASE(heap_use, a_long_message_is_copied_straight_from_the_senders_block) {
   OK(MPI_Free_mem(block.data()));
 }
 
-MPI_CASE(heap_use, a_child_never_writes_its_parents_large_block) {
-  const std::span<char> block = allocate(65 * kMebi);
-  if (rank == 0) fork_and_write(block, false);
+MPI_CASE(heap_use, a_child_has_a_large_block_as_it_was) {
+  if (rank == 0) fork_and_free(allocate(65 * kMebi));
+}
+
+MPI_CASE(heap_use, a_fork_gives_no_memory_to_untouched_pages) {
+  const std::span<char> block = allocate(64 * kMebi);
+  block[32 * kMebi] = 'm';
+  const long before = shared_bytes();
+  const pid_t child = fork();
+  if (child == 0) {
+    std::vector<unsigned char> resident(16 * kMebi / getpagesize());
+    char* const page = &block[kMebi] - reinterpret_cast<std::uintptr_t>(&block[kMebi]) % kMebi;
+    const bool good = mincore(page, 16 * kMebi, resident.data()) == 0 &&
+                      std::ranges::count(resident, 1) < std::ssize(resident) / 2;
+    _exit(good && block[32 * kMebi] == 'm' ? 0 : 1);
+  }
+  CHECK_EQ(status_of(child), 0);
+  CHECK(shared_bytes() - before < kMebi);
   OK(MPI_Free_mem(block.data()));
+}
+
+MPI_CASE(heap_use, a_core_dump_has_this_ranks_blocks_while_they_last) {
+  const std::span<char> block = allocate(32 * kMebi);
+  CHECK(is_dumped(&block.front()) && is_dumped(&block.back()));
+  MPI_Win win = MPI_WIN_NULL;
+  OK(MPI_Win_create(block.data(), kMebi, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win));
+  MPI_Aint bytes = 0;
+  int unit = 0;
+  char* others = nullptr;
+  OK(MPI_Win_shared_query(win, 1 - rank, &bytes, &unit, static_cast<void*>(&others)));
+  CHECK(bytes == kMebi && !is_dumped(others));
+  OK(MPI_Win_free(&win));
+  OK(MPI_Free_mem(block.data()));
+  CHECK(!is_dumped(&block[16 * kMebi]));
 }
 
 MPI_CASE(heap_use, memory_is_taken_when_touched_and_goes_back_when_freed) {
@@ -152,12 +210,12 @@ MPI_CASE(heap_use, memory_is_taken_when_touched_and_goes_back_when_freed) {
   CHECK(shared_bytes() - before < kMebi);
 }
 
-MPI_CASE(heap_use, many_blocks_add_no_mappings_and_go_back_in_any_order) {
+MPI_CASE(heap_use, many_blocks_add_few_mappings_and_go_back_in_any_order) {
   std::vector<std::span<char>> blocks(100000);
   const long before = shared_bytes();
   const long mapped = mappings();
   for (std::span<char>& block : blocks) std::ranges::fill(block = allocate(400), 1);
-  CHECK(mappings() <= mapped + 3);
+  CHECK(mappings() <= mapped + 128);
   CHECK(shared_bytes() - before > 30 * kMebi * size);
   std::ranges::shuffle(blocks, std::mt19937(rank));
   for (const std::span<char> block : blocks) OK(MPI_Free_mem(block.data()));
@@ -178,6 +236,24 @@ MPI_CASE(kinds, a_sessions_assertion_is_kept_if_supported) {
   CHECK(session_value(MPI_INFO_NULL, kAsserted) == "(none)");
   CHECK(session_value(Hint(kAsserted, "system"), kAsserted) == "system");
   CHECK(session_value(Hint(kAsserted, "system,cuda"), kAsserted) == "(none)");
+}
+
+// For test_limits.py, in a mount namespace. MEMINFO leaves no room for a copy of the block.
+MPI_CASE(limited, fork) {
+  const std::span<char> block = allocate(40 * kMebi);
+  std::ranges::fill(block, 'a');
+  CHECK_EQ(mount(std::getenv("MEMINFO"), "/proc/meminfo", nullptr, MS_BIND, nullptr), 0);
+  CHECK_EQ(std::system("true"), 0);  // NOLINT(cert-env33-c): the call under test
+  std::string name = "true";
+  const std::array<char*, 2> words{name.data(), nullptr};
+  pid_t child = 0;
+  CHECK_EQ(posix_spawnp(&child, words[0], nullptr, nullptr, words.data(), environ), 0);
+  CHECK_EQ(status_of(child), 0);
+  child = fork();
+  if (child == 0) _exit(0);
+  CHECK_EQ(WEXITSTATUS(status_of(child)), 1);
+  CHECK(holds(block, 'a'));
+  OK(MPI_Free_mem(block.data()));
 }
 
 // For test_limits.py, which leaves the job a reduced segment, or one rank no room for the heap.

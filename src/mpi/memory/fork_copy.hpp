@@ -1,0 +1,27 @@
+// Gives the child of a fork its own copy of part of the shared heap. The child makes it while its
+// parent waits, so the parent needs no memory for it, and is not the one to die of a shortage.
+#pragma once
+
+#include <span>
+
+#include "mpid/ch3/heap_space.hpp"
+
+namespace tern::mpi {
+
+// Its calls are for the three handlers of pthread_atfork.
+class ForkCopy {
+ public:
+  void prepare() noexcept;
+  // Returns once the child has its copy, or has ended.
+  void wait_in_parent() noexcept;
+  // `units` ascend. Throws if there is no room for the copy.
+  void make_in_child(std::span<const ch3::Extent> units);
+
+ private:
+  // Of a pipe, which carries nothing but its end.
+  Descriptor parents_end_;
+  Descriptor childs_end_;
+  int error_ = 0;  // errno, if there is no pipe
+};
+
+}  // namespace tern::mpi
