@@ -16,6 +16,7 @@ libbase_la_SOURCES += \
   src/util/handle.hpp \
   src/util/integers.hpp \
   src/util/list.hpp \
+  src/util/memcheck.hpp \
   src/util/memory_limits.cpp \
   src/util/memory_limits.hpp \
   src/util/memory_reserve.cpp \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 #if defined(__x86_64__)
@@ -84,6 +85,20 @@ inline void copy_streaming(void* to, const void* from, std::size_t length) noexc
 #else
   std::memcpy(to, from, length);
 #endif
+}
+
+// Instructions that do nothing, which Valgrind takes for a request of six words. Gives its answer,
+// or else zero.
+inline std::uintptr_t valgrind_request([[maybe_unused]] const std::uintptr_t* words) noexcept {
+  std::uintptr_t answer = 0;
+#if defined(__x86_64__)
+  asm volatile(
+      "rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
+      : "+d"(answer)
+      : "a"(words)
+      : "cc", "memory");
+#endif
+  return answer;
 }
 
 // Streaming stores are not ordered by a release store alone.

@@ -86,6 +86,7 @@ bool exposure_is_over(const Window& win, Partners& origins) {
 
 void end_exposure(Window& win, Partners& origins) {
   win.epochs.origins.reset();
+  win.tell_memcheck();
   report_failure(origins);
 }
 
@@ -119,6 +120,7 @@ void win_fence(int assertions, Window& win) {
   win.set_access((assertions & MPI_MODE_NOSUCCEED) != 0 ? Access::none : Access::after_fence);
   // Its messages order the direct operations too.
   coll::barrier_with_tag(win.comm(), rma::kBarrierTag);
+  win.tell_memcheck();
   if (courier != nullptr) courier->report_failure();
 }
 

@@ -145,6 +145,10 @@ bool perform_on_node(Window& window, Access& access, const Target& target) {
   transfer.weight = ch3::tracking() ? ch3::next_sample_weight() : 0;
   if (transfer.weight != 0) transfer.posted = transfer.started = now();
 
+  if (memcheck::running && target.mapped && access.action.verb != Verb::put) {
+    const Bounds read = bounds_of(*access.type, access.count, access.offset).value_or(Bounds{});
+    memcheck::mark_defined(byte_at(target.base + read.first), read.end - read.first);
+  }
   if (access.action.verb == Verb::get) {
     before_direct_get();
   } else {
@@ -212,7 +216,8 @@ void make_recent(Window& window, int rank) {
   if (rank == MPI_PROC_NULL || window.regions) return;
   check_epoch(window, rank);
   const Target target = window.target(rank);
-  if (target.mapped) window.recent = {rank, target};
+  // Memcheck must be told of each read, which the short way does not do.
+  if (target.mapped && !memcheck::running) window.recent = {rank, target};
 }
 
 Request* issue_put(Window& window, Place place, Buffer origin, bool wants_request) {

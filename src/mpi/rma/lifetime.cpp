@@ -48,6 +48,7 @@ Ref<Window> make_window(Comm& parent, int flavor, void* base, rma::Shape shape, 
   Ref<Window> window = make_ref<Window>(draft.finish(side, parent.rank()), flavor, std::move(slab),
                                         base, std::move(shapes));
   rma::apply_hints(*window, info, true);
+  window->mark_own_defined();
   return window;
 }
 
@@ -128,6 +129,7 @@ void win_attach(Window& win, void* base, MPI_Aint size) {
 }
 
 void win_detach(Window& win, const void* base) {
+  win.mark_own_defined();
   regions_of(win).detach(reinterpret_cast<Aint>(base));
 }
 
@@ -140,6 +142,7 @@ void win_free(Window& win) {
   // After it, every batch has been answered and nobody touches the slab.
   coll::barrier_with_tag(win.comm(), rma::kBarrierTag);
   if (const rma::Server* server = win.server()) ch3::wait_until([&] { return server->idle(); });
+  win.mark_own_defined();
 }
 
 }  // namespace tern::mpi

@@ -97,6 +97,7 @@ void win_lock(int lock_type, int rank, int assertions, Window& win) {
   epochs.locks.insert(epochs.place_of(rank), {rank, type, false});
   epochs.access = Access::lock;
   acquire(win, rank, type);
+  win.tell_memcheck();
 }
 
 void win_unlock(int rank, Window& win) {
@@ -121,6 +122,7 @@ void win_lock_all(int assertions, Window& win) {
   win.epochs.check_no_access();
   win.epochs.lock_all_type = assertions != 0 ? LockType::none : LockType::shared;
   win.set_access(Access::lock_all);
+  win.tell_memcheck();
   if (assertions != 0) return;
   for (const auto& neighbor : win.neighbors()) acquire(win, neighbor.rank, LockType::shared);
 }
@@ -170,6 +172,7 @@ void win_flush_local_all(Window& win) {
 
 void win_sync(Window& win) {
   rma::fence();
+  win.tell_memcheck();
   // The program may be polling for what only its server can write.
   if (win.server() != nullptr) ch3::progress();
   rma::count_synchronisation();

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "mpid/ch3/shared_arena.hpp"
+#include "util/memcheck.hpp"
 
 namespace tern::rma {
 namespace {
@@ -84,6 +85,7 @@ void Regions::attach(Aint address, Aint size) {
   }
   const std::lock_guard guard(own_.accumulate_lock);
   sorted_.insert(next, {address, end});
+  memcheck::mark_defined(reinterpret_cast<void*>(address), size);
   publish();
 }
 
@@ -102,6 +104,12 @@ void Regions::detach(Aint address) {
          address);
   }
   empty_.erase(empty);
+}
+
+void Regions::mark_defined() const noexcept {
+  for (const Bounds& region : sorted_) {
+    memcheck::mark_defined(reinterpret_cast<void*>(region.first), region.end - region.first);
+  }
 }
 
 bool Regions::hold(Stripes stripes) const noexcept {

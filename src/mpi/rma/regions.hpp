@@ -24,6 +24,9 @@ class Regions {
   // The same of another rank of this node. Nothing if its memory cannot be read.
   std::optional<bool> hold_at(ch3::Peer& owner, Control& control, Stripes stripes) noexcept;
 
+  // For memcheck.
+  void mark_defined() const noexcept;
+
  private:
   void publish() noexcept;
 

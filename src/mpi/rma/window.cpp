@@ -62,6 +62,20 @@ rma::Target Window::target(int rank) {
           mapping != nullptr ? reinterpret_cast<Aint>(mapping) : area->address};
 }
 
+void Window::mark_own_defined() const noexcept {
+  if (regions && memcheck::running) regions->mark_defined();
+  if (base != MPI_BOTTOM) memcheck::mark_defined(base, shape.size);
+}
+
+void Window::mark_all_defined() {
+  mark_own_defined();
+  for (const auto& neighbor : neighbors()) {
+    if (neighbor.rank == rank()) continue;
+    const rma::Target other = target(neighbor.rank);
+    if (other.mapped) memcheck::mark_defined(reinterpret_cast<void*>(other.base), other.shape.size);
+  }
+}
+
 rma::Courier& Window::need_courier() {
   if (!courier_) courier_ = std::make_unique<rma::Courier>(*this);
   return *courier_;

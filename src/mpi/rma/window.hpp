@@ -15,6 +15,7 @@
 #include "comm/info.hpp"
 #include "mpi/memory/slab.hpp"
 #include "mpi/rma/epochs.hpp"
+#include "util/memcheck.hpp"
 
 namespace tern {
 
@@ -70,6 +71,15 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   // Releases the epoch lock of a rank of this node, and wakes those who wait for it.
   void release_lock(int rank, rma::LockType type) const noexcept;
 
+  // Where others' writes may have become visible. Nothing says which bytes they wrote.
+  void tell_memcheck() {
+    if (memcheck::running) [[unlikely]] {
+      mark_all_defined();
+    }
+  }
+  // The same for this rank's memory alone, when the others' may not be there.
+  void mark_own_defined() const noexcept;
+
   void set_access(rma::Epochs::Access access) noexcept {
     epochs.access = access;
     recent.rank = Recent::kNobody;
@@ -97,6 +107,7 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
 
  private:
   ~Window() override;
+  [[gnu::cold]] void mark_all_defined();
 
   mpi::Slab slab_;
   std::vector<rma::Shape> shapes_;  // empty if all are equal, or all in control areas

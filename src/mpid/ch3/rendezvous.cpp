@@ -4,6 +4,7 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/shared_heap.hpp"
+#include "util/memcheck.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -36,8 +37,10 @@ bool prefers_cross_memory(std::size_t bytes) noexcept {
 bool copy_from_heap(const Peer& sender, const Terms& offer, Payload& to) noexcept {
   if (sender.path != Path::segment) return false;
   const std::byte* const from = heap_address(offer.address, to.remaining());
-  if (from != nullptr) to.write({from, to.remaining()});
-  return from != nullptr;
+  if (from == nullptr) return false;
+  memcheck::mark_defined(from, to.remaining());
+  to.write({from, to.remaining()});
+  return true;
 }
 
 bool copy_across_processes(Peer& sender, const Terms& offer, const Payload& to) noexcept {

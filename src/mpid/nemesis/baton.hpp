@@ -11,6 +11,7 @@
 
 #include "mpid/nemesis/record.hpp"
 #include "util/cpu.hpp"
+#include "util/memcheck.hpp"
 
 namespace tern::nemesis {
 
@@ -32,8 +33,9 @@ class Baton {
   Baton(BatonLine& line, bool lower) noexcept
       : line_(&line),
         own_turn_(lower ? kLowersTurn : kHighersTurn),
-        may_send_(lower),
-        may_arrive_(!lower) {}
+        may_send_(lower && !memcheck::running),
+        may_arrive_(!lower),
+        stopped_(memcheck::running) {}
 
   [[nodiscard]] bool may_send() const noexcept { return may_send_; }
   // Messages may still arrive in it, but none will be sent.

@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include "util/memcheck.hpp"
 #include "util/secret.hpp"
 
 namespace tern::nemesis {
@@ -16,6 +17,7 @@ bool copy_all(pid_t pid, CrossMemory::Direction direction, std::span<iovec> runs
   const auto drop = [](iovec& run, std::size_t length) {
     run = {static_cast<char*>(run.iov_base) + length, run.iov_len - length};
   };
+  const memcheck::Silence silence;
   // The kernel silently stops short of 2 GiB in each call.
   while (local.iov_len != 0) {
     const ssize_t count = call(pid, &local, 1, runs.data(), runs.size(), 0);

@@ -1,5 +1,6 @@
 #include "mpid/nemesis/outlet.hpp"
 
+#include "util/memcheck.hpp"
 #include "util/settings.hpp"
 
 namespace tern::nemesis {
@@ -83,7 +84,7 @@ void Outlet::promote() noexcept {
   prefault(memory);
   ring_ = RingWriter(memory.data(), segment_->ring_capacity());
   if (segment_->own_rank() < receiver_) *baton_ = Baton(baton_line(), true);
-  unused_ = segment_->shuttles(receiver_, claimed_ring_);
+  if (!memcheck::running) unused_ = segment_->shuttles(receiver_, claimed_ring_);
 }
 
 }  // namespace tern::nemesis

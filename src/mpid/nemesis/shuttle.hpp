@@ -11,6 +11,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "util/memcheck.hpp"
+
 namespace tern::nemesis {
 
 // In shared memory, it says where other shared memory lies, the same in every mapping.
@@ -35,6 +37,7 @@ class Shuttles {
   [[nodiscard]] bool fresh() const noexcept { return fresh_; }
 
   void add(std::byte* shuttle) noexcept {
+    if (memcheck::running) return;
     held_.push_back(shuttle);
     fresh_ = true;
     filler_ = nullptr;

@@ -12,6 +12,7 @@
 #include "util/clock.hpp"
 #include "util/cpu.hpp"
 #include "util/error.hpp"
+#include "util/memcheck.hpp"
 #include "util/secret.hpp"
 
 namespace tern::netmod::ofi {
@@ -49,6 +50,12 @@ int open_into(Owned<Object>& owner, Open open) noexcept {
 
 void* descriptor_of(const Owned<fid_mr>& region) noexcept {
   return region ? fi_mr_desc(region.get()) : nullptr;
+}
+
+// A provider may do its sending here.
+ssize_t read_queue(fid_cq* queue, std::span<fi_cq_msg_entry> entries) noexcept {
+  const memcheck::Silence silence;
+  return fi_cq_read(queue, entries.data(), entries.size());
 }
 
 }  // namespace
@@ -220,10 +227,12 @@ std::optional<Window> Fabric::expose(Operation& operation,
 }
 
 ssize_t Fabric::inject(fi_addr_t to, std::span<const std::byte> message) noexcept {
+  const memcheck::Silence silence;
   return fi_inject(endpoint_.get(), message.data(), message.size(), to);
 }
 
 ssize_t Fabric::send(fi_addr_t to, Operation& operation) noexcept {
+  const memcheck::Silence silence;
   fi_context2* context = &operation;
   if (operation.kind == Operation::Kind::push) {
     return fi_tsend(endpoint_.get(), operation.borrowed.data(), operation.borrowed.size(), nullptr,
@@ -244,6 +253,7 @@ ssize_t Fabric::read(fi_addr_t from, Operation& operation, const Window& window,
                      void* place) noexcept {
   fi_context2* context = &operation;
   operation.length = window.length;
+  memcheck::mark_defined(place, window.length);
   if (pushes_) {
     return fi_trecv(endpoint_.get(), place, window.length, nullptr, FI_ADDR_UNSPEC, window.key, 0,
                     context);
@@ -269,6 +279,7 @@ void Fabric::withdraw(Operation& read, Listener& listener) noexcept {
 void Fabric::post_receives() noexcept {
   while (!unposted_receives_.empty()) {
     Operation& receive = *unposted_receives_.back();
+    memcheck::mark_defined(receive.buffer.get(), message_limit_);
     if (fi_recv(endpoint_.get(), receive.buffer.get(), message_limit_,
                 descriptor_of(receive.buffer_region), FI_ADDR_UNSPEC,
                 static_cast<fi_context2*>(&receive)) != 0) {
@@ -282,7 +293,7 @@ bool Fabric::progress(Listener& listener) noexcept {
   // Left until now, so that it did not delay the reply to what had arrived.
   post_receives();
   fi_cq_msg_entry entries[32];
-  const ssize_t count = fi_cq_read(queue_.get(), entries, std::size(entries));
+  const ssize_t count = read_queue(queue_.get(), entries);
   for (ssize_t i = 0; i < count; ++i) complete(listener, entries[i].op_context, entries[i].len, 0);
   if (count != -FI_EAVAIL) return count > 0;
   fi_cq_err_entry trouble{};
@@ -311,7 +322,7 @@ bool Fabric::may_sleep() noexcept {
   post_receives();
   fid* queue = &queue_->fid;
   if (wait_descriptor_ < 0) return true;
-  if (wait_descriptor_sticks_) return fi_cq_read(queue_.get(), nullptr, 0) == -FI_EAGAIN;
+  if (wait_descriptor_sticks_) return read_queue(queue_.get(), {}) == -FI_EAGAIN;
   return fi_trywait(fabric_.get(), &queue, 1) != -FI_EAGAIN;
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "netmod/tcp/channel.hpp"
+#include "util/memcheck.hpp"
 
 namespace tern::netmod::tcp {
 namespace {
@@ -70,6 +71,7 @@ std::size_t Channel::write_packet(const Frame& frame, std::span<const std::byte>
   std::memcpy(packet, &frame, sizeof frame);
   std::copy(payload.begin(), payload.end(), packet + frame.size());
   const std::size_t size = frame.size() + payload.size();
+  const memcheck::Silence silence;
   return wrote(::send(connection_->socket.get(), packet, size, MSG_NOSIGNAL), size);
 }
 
@@ -77,6 +79,7 @@ std::size_t Channel::write(std::span<iovec> entries) noexcept {
   std::size_t size = 0;
   for (const iovec& entry : entries) size += entry.iov_len;
   const msghdr message = message_of(entries);
+  const memcheck::Silence silence;
   return wrote(sendmsg(connection_->socket.get(), &message, MSG_NOSIGNAL), size);
 }
 

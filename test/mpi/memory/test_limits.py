@@ -145,6 +145,15 @@ class Mounts(Limits):
         self.assert_warns_once(result, "available memory")
         self.assert_all_refused(result, 2, "room for 50 MiB")
 
+    def test_a_forked_child_stops_if_its_copy_cannot_fit(self):
+        with tempfile.NamedTemporaryFile("w") as meminfo:
+            meminfo.write("MemAvailable:   20480 kB\n")
+            meminfo.flush()
+            result = job(1, ["unshare", "--mount"], [CASES, "limited", "fork"], MEMINFO=meminfo.name)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertRegex(result.stderr,
+                         r"\Atern: a forked child stops.*MPI_Alloc_mem.*room for 20 MiB.*\n\Z")
+
     def test_a_window_larger_than_dev_shm(self):
         script = 'mount -t tmpfs -o size=64000000 none /dev/shm && exec "$@"'
         self.assert_quiet(job(2, ["unshare", "--mount", "sh", "-c", script, "sh"],
@@ -205,12 +214,20 @@ class Scale(Limits):
 
 
 class Valgrind(Limits):
-    def test_the_heap_and_windows_work_under_it(self):
+    @classmethod
+    def setUpClass(cls):
         if not shutil.which("valgrind"):
             skip("needs valgrind")
-        program = ["valgrind", "-q", "--leak-check=full", "--undef-value-errors=no", *WINDOWS]
+
+    def test_the_heap_and_windows_work_under_it(self):
+        program = ["valgrind", "-q", "--leak-check=full", *WINDOWS]
         result = job(2, program=program, GRANTED="1")
         self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_what_another_process_wrote_is_defined(self):
+        for settings in {}, {"TERN_NOLOCAL": "1", "TERN_NETMOD": "tcp"}:
+            with self.subTest(settings):
+                self.assert_quiet(job(2, program=["valgrind", "-q", CASES, "defined"], **settings))
 
 
 if __name__ == "__main__":

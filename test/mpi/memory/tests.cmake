@@ -17,6 +17,6 @@ mpi_test(${cases} domains RANKS 4 ONLY shm LABEL numa
   ENV TERN_VIRTUAL_NODES=numa "HWLOC_SYNTHETIC=package:1 numa:2 core:1 pu:1")
 foreach(class Settings Mounts Cgroup Scale Valgrind)
   string(TOLOWER ${class} name)
-  plain_test(memory.limits.${name} TAGS no-sanitizer
+  plain_test(memory.limits.${name} TAGS no-sanitizer TIMEOUT 180
     COMMAND "${PYTHON}" "${SOURCE}/test/mpi/memory/test_limits.py" ${class})
 endforeach()
