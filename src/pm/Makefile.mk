@@ -11,6 +11,8 @@ libplan_la_SOURCES = \
   src/pm/plan/options.hpp \
   src/pm/plan/text.cpp \
   src/pm/plan/text.hpp \
+  src/pm/plan/threads.cpp \
+  src/pm/plan/threads.hpp \
   src/pm/report/causes.cpp \
   src/pm/report/causes.hpp \
   src/pm/report/cycles.cpp \
@@ -21,9 +23,11 @@ libplan_la_SOURCES = \
   src/pm/report/wording.hpp
 
 bin_PROGRAMS += bin/mpiexec
-bin_mpiexec_LDADD = libplan.la libbase.la
+bin_mpiexec_LDADD = libplan.la libreport.la libbase.la
 bin_mpiexec_LDFLAGS = -Wl,--as-needed
 bin_mpiexec_SOURCES = \
+  src/pm/addresses.cpp \
+  src/pm/addresses.hpp \
   src/pm/channel.cpp \
   src/pm/channel.hpp \
   src/pm/coordinator/cluster.cpp \
@@ -40,8 +44,12 @@ bin_mpiexec_SOURCES = \
   src/pm/coordinator/job.hpp \
   src/pm/coordinator/jobs.cpp \
   src/pm/coordinator/jobs.hpp \
+  src/pm/coordinator/kernel_probe.cpp \
+  src/pm/coordinator/kernel_probe.hpp \
   src/pm/coordinator/output.cpp \
   src/pm/coordinator/output.hpp \
+  src/pm/coordinator/partial_reports.cpp \
+  src/pm/coordinator/partial_reports.hpp \
   src/pm/coordinator/pmi_service.cpp \
   src/pm/coordinator/pmi_service.hpp \
   src/pm/coordinator/site.cpp \
@@ -54,14 +62,24 @@ bin_mpiexec_SOURCES = \
   src/pm/main.cpp \
   src/pm/processes.cpp \
   src/pm/processes.hpp \
+  src/pm/proxy/activity.cpp \
+  src/pm/proxy/activity.hpp \
+  src/pm/proxy/cpu_claim.cpp \
+  src/pm/proxy/cpu_claim.hpp \
   src/pm/proxy/launch.cpp \
   src/pm/proxy/launch.hpp \
+  src/pm/proxy/ledgers.cpp \
+  src/pm/proxy/ledgers.hpp \
+  src/pm/proxy/leftovers.cpp \
+  src/pm/proxy/leftovers.hpp \
   src/pm/proxy/program.cpp \
   src/pm/proxy/program.hpp \
   src/pm/proxy/proxy.cpp \
   src/pm/proxy/proxy.hpp \
   src/pm/proxy/rank.cpp \
   src/pm/proxy/rank.hpp \
+  src/pm/proxy/seating.cpp \
+  src/pm/proxy/seating.hpp \
   src/pm/proxy/streams.cpp \
   src/pm/proxy/streams.hpp
 

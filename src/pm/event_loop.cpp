@@ -9,6 +9,21 @@
 #include "util/error.hpp"
 
 namespace tern::pm {
+namespace {
+
+// A freezer sends no signal. So the clock is read at least this often, and a much longer gap
+// between two readings is taken for a suspension.
+constexpr Nanoseconds kLongestSleep = 250 * kMillisecond;
+
+}  // namespace
+
+Nanoseconds awake_time() noexcept {
+  static Nanoseconds last_reading = now();
+  static Nanoseconds awake = last_reading;
+  const Nanoseconds reading = now();
+  const Nanoseconds gap = reading - std::exchange(last_reading, reading);
+  return awake += gap > 2 * kLongestSleep ? kLongestSleep : gap;
+}
 
 void EventLoop::when_ready(int descriptor, short events, Handler handler) {
   descriptors_.push_back({descriptor, events, 0});
@@ -27,7 +42,7 @@ void EventLoop::turn() {
 
   Nanoseconds first = kNever;
   for (const auto& [deadline, handler] : deadlines) first = std::min(first, deadline);
-  const Nanoseconds delay = std::max<Nanoseconds>(first - now(), 0);
+  const Nanoseconds delay = std::clamp<Nanoseconds>(first - awake_time(), 0, kLongestSleep);
   const timespec timeout{delay / kSecond, delay % kSecond};
   if (ppoll(descriptors.data(), descriptors.size(), first == kNever ? nullptr : &timeout, nullptr) <
       0) {
@@ -35,7 +50,7 @@ void EventLoop::turn() {
     fail_system("wait for events");
   }
 
-  const Nanoseconds woken = now();
+  const Nanoseconds woken = awake_time();
   for (std::size_t i = 0; i < descriptors.size(); ++i) {
     if (descriptors[i].revents != 0) handlers[i]();
   }

@@ -14,6 +14,10 @@
 
 namespace tern::pm {
 
+// The launcher's clock, on which all its deadlines lie. It stands still while this process is
+// stopped or frozen, so a job that a batch system has suspended has lost no time when it resumes.
+Nanoseconds awake_time() noexcept;
+
 class EventLoop {
  public:
   using Handler = std::function<void()>;

@@ -9,7 +9,10 @@
 //   credit   job rank stream bytes          that much output has been dealt with
 //   signal   number [job]
 //   ask      number                         have the ranks say what they are doing
-//   finish   force                          kill what is left, and exit
+//   reported id                             that job's ledgers are not needed
+//   locate                                  how can your kernel be reached?
+//   ping                                    nothing, but a host that has rebooted drops the link
+//   finish   patience                       kill the ranks, wait for what they left, and exit
 // From the proxy:
 //   hello    version
 //   alive
@@ -24,6 +27,11 @@
 //   answer   job rank line                  what the rank says (pmi/report.hpp)
 //   output   job rank stream data           empty at the stream's end
 //   credit   bytes                          that much input has been written
+//   location kernel port address...
+//   reported id                             a rank has written its job's statistics
+//   spoiled                                 a rank could not
+//   ledger   data [time]                    part of a rank's statistics; the last has the time
+//   cut      names                          these were left running, had work, and are killed
 //   notice   text
 //   fatal    cause                          the proxy is giving up
 #pragma once

@@ -10,20 +10,13 @@
 #include "pm/link.hpp"
 #include "pm/proxy/proxy.hpp"
 #include "pmi/ticket.hpp"
+#include "util/controls.hpp"
 #include "util/error.hpp"
 #include "util/settings.hpp"
 #include "util/unix_socket.hpp"
 
 namespace tern::pm {
 namespace {
-
-// Otherwise a socket could take one of their numbers.
-void open_standard_descriptors() {
-  for (Descriptor spare(open("/dev/null", O_RDWR)); spare && spare.get() <= STDERR_FILENO;) {
-    spare.release();
-    spare = Descriptor(open("/dev/null", O_RDWR));
-  }
-}
 
 Descriptor take_over(int number) {
   Descriptor moved(fcntl(number, F_DUPFD_CLOEXEC, pmi::kAdoptedLifeline + 1));
@@ -33,7 +26,7 @@ Descriptor take_over(int number) {
 
 int be_remote_proxy() {
   Channel link(take_over(STDIN_FILENO), take_over(STDOUT_FILENO));
-  open_standard_descriptors();
+  fill_standard_streams();
   return run_proxy(std::move(link), {});
 }
 
@@ -53,7 +46,7 @@ int run(const std::vector<std::string>& words) {
   const std::string_view role = words.size() == 1 ? words[0] : std::string_view();
   if (role == kProxyFlag) return be_remote_proxy();
 
-  open_standard_descriptors();
+  fill_standard_streams();
   const bool adopts = role == pmi::kAdoptFlag;
   const Options options = adopts ? options_without_command() : parse_options(words);
   if (options.action != Options::Action::run) {
@@ -76,7 +69,7 @@ int main(int count, char** words) {
   try {
     return tern::pm::run({words + 1, words + count});
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "mpiexec: %s\n", error.what());
+    std::fprintf(stderr, "mpiexec: %s\n", tern::without_controls(error.what()).c_str());
     return 2;
   }
 }

@@ -10,9 +10,10 @@
 #include <cerrno>
 #include <climits>
 #include <cstring>
+#include <map>
 #include <memory>
 
-#include "util/clock.hpp"
+#include "pm/event_loop.hpp"
 #include "util/error.hpp"
 #include "util/parse.hpp"
 #include "util/small_file.hpp"
@@ -61,30 +62,21 @@ void become(const ChildPlan& plan, char** arguments, char** environment, int& re
   execvpe(plan.file.c_str(), arguments, environment);
 }
 
-struct Status {
-  char state = 0;
-  pid_t parent = 0;
-};
-
-// Zeros if it has gone.
-Status status_of(pid_t process) {
-  const std::string text = read_small_file(fmt::format("/proc/{}/stat", process));
-  // "pid (name) state parent ...", where the name may hold anything.
-  const char* name_end = std::strrchr(text.c_str(), ')');
-  if (name_end == nullptr) return {};
-  return {name_end[2], static_cast<pid_t>(std::strtol(name_end + 3, nullptr, 10))};
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> found;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    if (const auto number = parse_integer(entry->d_name))
+      found.push_back(static_cast<pid_t>(*number));
+  }
+  return found;
 }
 
 // Only our own unreaped children are signalled, whose numbers cannot have been reused.
 void kill_children() {
-  const std::unique_ptr<DIR, int (*)(DIR*)> processes(opendir("/proc"), closedir);
-  if (!processes) return;
-  while (const dirent* entry = readdir(processes.get())) {
-    const auto process = static_cast<pid_t>(parse_integer(entry->d_name).value_or(0));
+  for (const pid_t process : all_processes()) {
     siginfo_t state{};
-    if (process > 0 && waitid(P_PID, process, &state, WEXITED | WNOHANG | WNOWAIT) == 0) {
-      kill(process, SIGKILL);
-    }
+    if (waitid(P_PID, process, &state, WEXITED | WNOHANG | WNOWAIT) == 0) kill(process, SIGKILL);
   }
 }
 
@@ -132,9 +124,14 @@ std::optional<Nursery::Failure> Nursery::first_failure() {
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1UL); }
 
+bool has_children() {
+  siginfo_t state{};
+  return waitid(P_ALL, 0, &state, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 void kill_descendants() {
-  const Nanoseconds deadline = now() + kKillPatience;
-  while (children_remain() && now() < deadline) {
+  const Nanoseconds deadline = awake_time() + kKillPatience;
+  while (children_remain() && awake_time() < deadline) {
     kill_children();
     const timespec pause{0, kMillisecond};
     nanosleep(&pause, nullptr);
@@ -146,7 +143,36 @@ bool descends_from(pid_t process, pid_t ancestor) {
   return process == ancestor;
 }
 
-char state_of(pid_t process) { return status_of(process).state; }
+ProcessStatus status_of(pid_t process) {
+  const std::string text = read_small_file(fmt::format("/proc/{}/stat", process));
+  // "pid (name) state parent ...", where the name may hold anything.
+  const std::size_t name_start = text.find('(') + 1;
+  const std::size_t name_end = text.rfind(')');
+  if (name_end == std::string::npos) return {};
+  const std::vector<std::string_view> fields = split(std::string_view(text).substr(name_end), ' ');
+  const auto field = [&](std::size_t number) {  // as proc(5) counts
+    return parse_integer(fields.at(number - 2)).value_or(0);
+  };
+  const std::int64_t ticks = field(14) + field(15) + field(16) + field(17);
+  return {process, text.substr(name_start, name_end - name_start), fields.at(1)[0],
+          static_cast<pid_t>(field(4)), ticks * (kSecond / sysconf(_SC_CLK_TCK))};
+}
+
+std::vector<ProcessStatus> descendants() {
+  std::multimap<pid_t, ProcessStatus> by_parent;
+  for (const pid_t process : all_processes()) {
+    const ProcessStatus status = status_of(process);
+    by_parent.emplace(status.parent, status);
+  }
+  std::vector<ProcessStatus> found;
+  const auto take_children = [&](pid_t parent) {
+    while (auto child = by_parent.extract(parent)) found.push_back(std::move(child.mapped()));
+  };
+  take_children(getpid());
+  for (std::size_t next = 0; next < found.size();) take_children(found[next++].process);
+  std::erase_if(found, [](const ProcessStatus& status) { return status.state == 'Z'; });
+  return found;
+}
 
 void raise_descriptor_limit() {
   const rlimit raised{original_limit().rlim_max, original_limit().rlim_max};

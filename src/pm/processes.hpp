@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "util/clock.hpp"
 #include "util/topology.hpp"
 #include "util/unix_socket.hpp"
 
@@ -44,11 +45,22 @@ class Nursery {
 
 // Orphaned descendants become children of this process.
 void adopt_orphans();
+bool has_children();
 // Kills and reaps all children, and the orphans that this makes.
 void kill_descendants();
 bool descends_from(pid_t process, pid_t ancestor);
-// Its letter in proc(5): R if running, T or t if stopped; 0 if it has gone.
-char state_of(pid_t process);
+
+struct ProcessStatus {
+  pid_t process = 0;
+  std::string name;
+  char state = 0;  // its letter in proc(5): R if running, T or t if stopped; 0 if it has gone
+  pid_t parent = 0;
+  Nanoseconds cpu_time = 0;  // with that of the children that it has reaped
+};
+
+ProcessStatus status_of(pid_t process);
+// Those that have not ended.
+std::vector<ProcessStatus> descendants();
 
 // Raises this process's limit on descriptors as far as it may; children get the old one back.
 void raise_descriptor_limit();

@@ -82,6 +82,7 @@ void buffer_output_by_line() {
 }
 
 std::unique_ptr<Client> make_client() {
+  fill_standard_streams();
   std::unique_ptr<Client> joined = join_launcher();
   if (!joined) return stand_alone();
   claim_rank();
@@ -90,6 +91,16 @@ std::unique_ptr<Client> make_client() {
 }
 
 }  // namespace
+
+// The GNU C library lets an exit handler call exit(): the other handlers still run.
+void Client::spoil_exit_status() noexcept {
+  static const pid_t spoiled = getpid();  // and not a forked copy
+  on_exit(
+      [](int status, void* /*argument*/) {
+        if (status == 0 && getpid() == spoiled) std::exit(1);
+      },
+      nullptr);
+}
 
 Client& client() {
   // Never destroyed: MPI may be finalized by any exit handler or destructor.

@@ -87,6 +87,13 @@ class Client {
   virtual void offer_statistics(bool /*offers*/) {}
   virtual bool offers_statistics(int /*rank*/) { return false; }
 
+  // Tern's mpiexec keeps the file of a rank's statistics, and reports from it if the job never says
+  // that it has made its own report.
+  virtual void deposit_ledger(int /*file*/) {}
+  virtual void note_report_made() {}
+  // Something that the user asked for was not done. The job goes on, but will not report success.
+  virtual void spoil_exit_status() noexcept;
+
   // Ends the job with that exit status.
   [[noreturn]] virtual void abort(int status, std::string_view reason) = 0;
 };

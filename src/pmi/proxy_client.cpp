@@ -97,6 +97,25 @@ class ProxyClient final : public Client {
     }
   }
 
+  void deposit_ledger(int file) override {
+    if (file < 0) return;
+    const std::lock_guard lock(mutex_);
+    proxy_.send(Message("tern_ledger").add("id", std::to_string(facts_.id)), std::array{file});
+  }
+
+  void note_report_made() override {
+    const std::lock_guard lock(mutex_);
+    proxy_.try_send(Message("tern_reported").add("id", std::to_string(facts_.id)));
+  }
+
+  // Said directly, since a wrapper may not pass the process's status on.
+  void spoil_exit_status() noexcept override try {
+    const std::lock_guard lock(mutex_);
+    proxy_.send(Message("tern_spoiled"));
+  } catch (const std::exception&) {
+    Client::spoil_exit_status();
+  }
+
   Descriptor host_memory() override { return std::move(memory_); }
 
   void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) override {

@@ -15,6 +15,9 @@
 
 namespace tern::pmi {
 
+// In place of a question's number: the job is about to be killed, and no answer is wanted.
+constexpr int kLastCall = -1;
+
 struct ProcessId {
   std::uint64_t job = 0;  // JobFacts::id
   std::int64_t rank = -1;

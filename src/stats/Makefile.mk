@@ -1,7 +1,11 @@
 # What needs no device, so that mpiexec can report on a job that did not finish.
 noinst_LTLIBRARIES += libreport.la
 libreport_la_SOURCES = \
+  src/stats/report/delivery.cpp \
+  src/stats/report/delivery.hpp \
   src/stats/report/json.cpp \
+  src/stats/report/ledger.cpp \
+  src/stats/report/ledger.hpp \
   src/stats/report/page.inc \
   src/stats/report/record.cpp \
   src/stats/report/record.hpp \

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "stats/report/delivery.hpp"
 #include "util/error.hpp"
 #include "util/settings.hpp"
 
@@ -29,6 +30,15 @@ fs::path path_for(const std::string& setting, const pmi::JobFacts& job) {
   fs::path path = fs::absolute(setting);
   if (job.parent_port.empty() || is_stream(path)) return path;
   return path.replace_extension(fmt::format(".{:016x}{}", job.id, path.extension().string()));
+}
+
+Destinations destinations_of(const pmi::JobFacts& job) {
+  Destinations found{settings().stats,
+                     {settings().stats_json, settings().stats_html, settings().stats_timeline}};
+  for (std::string& path : found.files) {
+    if (!path.empty()) path = path_for(path, job);
+  }
+  return found;
 }
 
 // Sets errno if not. Only trying tells: access() lets root do anything.
@@ -59,38 +69,30 @@ void announce_writer(pmi::Client& launcher) {
   launcher.publish(kWriterKey, settings().wants_statistics() ? "1" : "0");
 }
 
-Outputs::Outputs(const pmi::JobFacts& job) {
-  const File wanted[] = {{"TERN_STATS_JSON", settings().stats_json, write_json},
-                         {"TERN_STATS_HTML", settings().stats_html, write_page},
-                         {"TERN_STATS_TIMELINE", settings().stats_timeline, write_timeline}};
-  for (const File& file : wanted) {
-    if (file.path.empty()) continue;
-    const fs::path path = path_for(file.path, job);
-    if (const int obstacle = can_write(path) ? 0 : errno; obstacle != 0 && may_have_to_write(job)) {
-      fail(MPI_ERR_OTHER, "{} names {}, which cannot be written: {}; name another file",
-           file.variable, path.string(), std::strerror(obstacle));
-    }
-    for (const File& other : files_) {
-      if (fs::path(other.path).lexically_normal() == path.lexically_normal() && !is_stream(path)) {
-        fail(MPI_ERR_OTHER, "{} and {} both name {}; give each a file of its own", other.variable,
-             file.variable, path.string());
-      }
-    }
-    files_.push_back({file.variable, path, file.write});
+void clear_outputs(const pmi::JobFacts& job) {
+  for (const std::string& path : destinations_of(job).files) {
+    if (!path.empty()) clear_report(path);
   }
 }
 
-void Outputs::write(const Report& report) const {
-  if (settings().stats) write_table(report, stderr);
-  for (const File& file : files_) {
-    std::FILE* const out = std::fopen(file.path.c_str(), "we");
-    if (out != nullptr) {
-      file.write(report, out);
-      const bool failed = std::ferror(out) != 0;
-      if (std::fclose(out) == 0 && !failed) continue;
+Destinations check_outputs(const pmi::JobFacts& job) {
+  Destinations found = destinations_of(job);
+  for (std::size_t kind = 0; kind < kFileKinds.size(); ++kind) {
+    const fs::path path = found.files[kind];
+    const char* const variable = kFileKinds[kind].variable;
+    if (path.empty()) continue;
+    if (const int obstacle = can_write(path) ? 0 : errno; obstacle != 0 && may_have_to_write(job)) {
+      fail(MPI_ERR_OTHER, "{} names {}, which cannot be written: {}; name another file", variable,
+           path.string(), std::strerror(obstacle));
     }
-    warn("cannot write {} ({}): {}", file.path, file.variable, std::strerror(errno));
+    for (std::size_t other = 0; other < kind && !is_stream(path); ++other) {
+      if (fs::path(found.files[other]).lexically_normal() == path.lexically_normal()) {
+        fail(MPI_ERR_OTHER, "{} and {} both name {}; give each a file of its own",
+             kFileKinds[other].variable, variable, path.string());
+      }
+    }
   }
+  return found;
 }
 
 }  // namespace tern::stats

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "mpid/ch3/gauges.hpp"
-#include "pmi/own_process.hpp"
 #include "stats/names.hpp"
 
 namespace tern::stats {
@@ -37,27 +36,44 @@ bool counts_for_job(const ch3::Transfer& transfer) noexcept {
           transfer.protocol == ch3::Protocol::direct);
 }
 
+// Transfers overlap, and arrive here as they end. Time that they share counts once.
+void add_time(Ledger::Tally& tally, const ch3::Transfer& transfer) noexcept {
+  if (transfer.started > tally.busy_until) tally.busy_from = tally.busy_until = transfer.started;
+  const Nanoseconds from = std::min(tally.busy_from, transfer.started);
+  const Nanoseconds until = std::max(tally.busy_until, transfer.ended);
+  tally.time += transfer.weight * ((until - from) - (tally.busy_until - tally.busy_from));
+  tally.timed += transfer.weight;
+  tally.busy_from = from;
+  tally.busy_until = until;
+}
+
+void set_name(Ledger::Account& account, const std::string& name) noexcept {
+  account.name[name.copy(account.name.data(), account.name.size() - 1)] = '\0';
+}
+
 }  // namespace
 
-class Recorder::AccountHolder final : public CommPart {
+class Recorder::AccountHolder final : public CommPart, public Link<> {
  public:
-  AccountHolder(Recorder& recorder, const Comm& comm) : recorder_(recorder) {
-    account->comm = &comm;
-    recorder.open_accounts_.push_back(*account);
+  AccountHolder(Recorder& recorder, const Comm& held)
+      : comm(held), account(recorder.open_account(held.name)), recorder_(recorder) {
+    recorder.open_accounts_.push_back(*this);
   }
   AccountHolder(const AccountHolder&) = delete;
   AccountHolder& operator=(const AccountHolder&) = delete;
   ~AccountHolder() override {
-    if (account->linked()) recorder_.close(*account);
+    if (linked()) recorder_.close(*this);
   }
 
-  const Ref<Account> account = make_ref<Account>();
+  const Comm& comm;
+  Account& account;
 
  private:
   Recorder& recorder_;
 };
 
-Recorder::Recorder(std::size_t most_events) : most_events_(most_events) {
+Recorder::Recorder(const Heading& heading, std::size_t most_events)
+    : ledger_(heading), most_events_(most_events) {
   subscribe(most_events != 0 ? Times::all : Times::sampled);
 }
 
@@ -65,17 +81,6 @@ Recorder::Recorder(std::size_t most_events) : most_events_(most_events) {
 Recorder::~Recorder() {
   unsubscribe();
   while (!open_accounts_.empty()) open_accounts_.pop_front();
-}
-
-// Transfers overlap, and arrive here as they end. Time that they share counts once.
-void Recorder::Tally::add_time(const ch3::Transfer& transfer) noexcept {
-  if (transfer.started > busy_until) busy_from = busy_until = transfer.started;
-  const Nanoseconds from = std::min(busy_from, transfer.started);
-  const Nanoseconds until = std::max(busy_until, transfer.ended);
-  time += transfer.weight * ((until - from) - (busy_until - busy_from));
-  timed += transfer.weight;
-  busy_from = from;
-  busy_until = until;
 }
 
 inline void Recorder::count(const Shortcut& shortcut, const ch3::Transfer& transfer) noexcept {
@@ -107,109 +112,130 @@ void Recorder::record(const ch3::Transfer& transfer) noexcept {
   Tally& tally = tally_for(transfer);
   Account& account = account_of(*transfer.context);
   const bool counts = tally.direction.counts_for_job;
-  const std::tuple share{transfer.peer_job, transfer.peer_rank, tally.number};
   shortcut = {.context = transfer.context,
               .route = route_bits(transfer),
               .netmod = transfer.netmod,
               .peer_job = transfer.peer_job,
               .peer_rank = transfer.peer_rank,
               .tally = &tally,
-              .of_peer = counts ? &shares_[share] : &uncounted_,
+              .of_peer = counts ? &share_of(transfer, tally).volume : &uncounted_,
               .of_comm = counts ? &account.total.volume : &uncounted_};
   count(shortcut, transfer);
 }
 
 [[gnu::noinline]] void Recorder::record_times(const Shortcut& shortcut,
                                               const ch3::Transfer& transfer) noexcept {
-  shortcut.tally->add_time(transfer);
+  add_time(*shortcut.tally, transfer);
   if (most_events_ == 0) return;
-  if (events_.size() == most_events_) {
-    events_.pop_front();
-    ++dropped_events_;
-  }
-  events_.push_back(
-      {{transfer.started, transfer.ended, transfer.started - transfer.posted, transfer.bytes,
-        transfer.peer_job, transfer.peer_rank, transfer.tag, shortcut.tally->number, 0},
-       &account_of(*transfer.context)});
+  Account& account = account_of(*transfer.context);
+  const Event event{transfer.started, transfer.ended,         transfer.started - transfer.posted,
+                    transfer.bytes,   transfer.peer_job,      transfer.peer_rank,
+                    transfer.tag,     shortcut.tally->number, account.number};
+  ++account.users;
+  if (events_.size() < most_events_) return events_.push_back(&ledger_.add(event));
+  Event& oldest = *events_[ledger_.cover().dropped_events++ % most_events_];
+  release(*accounts_[std::exchange(oldest, event).communicator]);
 }
 
 Recorder::Tally& Recorder::tally_for(const ch3::Transfer& transfer) {
   const bool counts = counts_for_job(transfer);
-  const auto [place, is_new] =
-      tallies_.try_emplace({route_bits(transfer), transfer.netmod, counts});
-  Tally& tally = place->second;
-  if (is_new) {
-    tally.route = route_of(transfer);
-    tally.direction = {transfer.sent, counts};
-    tally.number = tallies_.size() - 1;
+  Tally*& tally = tallies_[{route_bits(transfer), transfer.netmod, counts}];
+  if (tally == nullptr) {
+    Tally fresh;
+    fresh.direction = {transfer.sent, counts};
+    fresh.number = tally_count_;
+    tally = &ledger_.add(fresh, route_of(transfer));
+    ++tally_count_;
   }
-  return tally;
+  return *tally;
+}
+
+Share& Recorder::share_of(const ch3::Transfer& transfer, const Tally& tally) {
+  Share*& share = shares_[{transfer.peer_job, transfer.peer_rank, tally.number}];
+  if (share == nullptr) {
+    share = &ledger_.add(Share{transfer.peer_job, transfer.peer_rank, tally.number, {}});
+  }
+  return *share;
 }
 
 Recorder::Account& Recorder::account_of(const ch3::Context& context) {
   auto& comm = const_cast<Comm&>(static_cast<const Comm&>(context));
   if (!comm.statistics) comm.statistics = std::make_unique<AccountHolder>(*this, comm);
-  return *static_cast<AccountHolder&>(*comm.statistics).account;
+  return static_cast<AccountHolder&>(*comm.statistics).account;
 }
 
-void Recorder::close(Account& account) {
-  if (!paused_) account.total.peaks = peaks_of(account.comm->gauges());
-  const Comm* const comm = std::exchange(account.comm, nullptr);
-  account.name = comm->name;
-  account.unlink();
-  closed_accounts_[account.name] += account.total;
+Recorder::Account& Recorder::open_account(const std::string& name) {
+  if (spare_accounts_.empty()) {
+    // Room first, so that the numbers stay the ledger's and release() cannot fail.
+    accounts_.reserve(std::bit_ceil(accounts_.size() + 1));
+    spare_accounts_.reserve(accounts_.capacity());
+    Account fresh;
+    fresh.number = accounts_.size();
+    spare_accounts_.push_back(accounts_.emplace_back(&ledger_.add(fresh)));
+  }
+  Account& account = *spare_accounts_.back();
+  spare_accounts_.pop_back();
+  account.users = 1;
+  set_name(account, name);
+  return account;
+}
+
+void Recorder::release(Account& account) noexcept {
+  if (--account.users == 0) spare_accounts_.push_back(&account);
+}
+
+void Recorder::refresh(const AccountHolder& holder) const noexcept {
+  if (!paused_) holder.account.total.peaks = peaks_of(holder.comm.gauges());
+  set_name(holder.account, holder.comm.name);
+}
+
+void Recorder::close(AccountHolder& holder) noexcept {
+  refresh(holder);
+  holder.unlink();
   for (Shortcut& shortcut : shortcuts_) {
-    if (shortcut.context == comm) shortcut = {};
+    if (shortcut.context == &holder.comm) shortcut = {};
+  }
+  try {
+    const auto [sum, is_new] = closed_accounts_.try_emplace(holder.comm.name, &holder.account);
+    if (is_new) return;
+    sum->second->total += std::exchange(holder.account.total, {});
+    release(holder.account);
+  } catch (const std::bad_alloc&) {
+    return;  // the account stays as it is, and is summed when the ledger is read
+  }
+}
+
+void Recorder::refresh() noexcept {
+  constexpr int kMostAccounts = 256;  // the others have their turn next time
+  if (paused_) return;
+  ledger_.cover().peaks = peaks_of(ch3::process_gauges);
+  const AccountHolder* first = nullptr;
+  for (int left = kMostAccounts; left > 0 && !open_accounts_.empty(); --left) {
+    if (&open_accounts_.front() == first) return;
+    AccountHolder& holder = open_accounts_.pop_front();
+    open_accounts_.push_back(holder);
+    refresh(holder);
+    if (first == nullptr) first = &holder;
   }
 }
 
 void Recorder::pause() {
-  paused_ = true;
   shortcuts_.fill({});
-  ended_ = now();
-  peaks_ = peaks_of(ch3::process_gauges);
-  for (Account& account : open_accounts_) account.total.peaks = peaks_of(account.comm->gauges());
+  ledger_.cover().ended = now();
+  ledger_.cover().peaks = peaks_of(ch3::process_gauges);
+  for (const AccountHolder& holder : open_accounts_) refresh(holder);
+  paused_ = true;
 }
 
-void Recorder::resume() noexcept { paused_ = false; }
+void Recorder::resume() noexcept {
+  paused_ = false;
+  ledger_.cover().ended = 0;
+}
 
-Record Recorder::finish() {
+std::string Recorder::finish() {
   unsubscribe();
-  while (!open_accounts_.empty()) close(open_accounts_.front());
-
-  Record record;
-  record.rank = ch3::self().rank;
-  record.host = pmi::host_name();
-  record.wall_offset = now(CLOCK_REALTIME) - now();
-  record.started = started_;
-  record.ended = ended_;
-  record.peaks = peaks_;
-
-  record.flows.resize(tallies_.size());
-  for (const auto& [key, tally] : tallies_) {
-    Total total;
-    for (int width = 0; width < static_cast<int>(tally.sizes.size()); ++width) {
-      if (tally.sizes[width].messages != 0) total.volume += total.sizes[width] = tally.sizes[width];
-    }
-    // The sample stands for as many transfers as there really were.
-    const double scale = static_cast<double>(total.volume.messages) /
-                         static_cast<double>(std::max<std::uint64_t>(tally.timed, 1));
-    total.time = static_cast<Nanoseconds>(static_cast<double>(tally.time) * scale);
-    record.flows[tally.number] = {tally.route, tally.direction, std::move(total)};
-  }
-  for (const auto& [key, volume] : shares_) {
-    record.shares.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), volume});
-  }
-
-  const auto& names = record.communicators = {closed_accounts_.begin(), closed_accounts_.end()};
-  record.dropped_events = dropped_events_;
-  for (; !events_.empty(); events_.pop_front()) {
-    const KeptEvent& kept = events_.front();
-    const auto earlier = [&](const auto& named) { return named.first < kept.account->name; };
-    record.events.emplace_back(kept.event).communicator =
-        std::partition_point(names.begin(), names.end(), earlier) - names.begin();
-  }
-  return record;
+  for (const AccountHolder& holder : open_accounts_) refresh(holder);
+  return ledger_.bytes();
 }
 
 }  // namespace tern::stats

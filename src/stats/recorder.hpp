@@ -2,19 +2,18 @@
 // that were used, and the timeline's limit; never the number of transfers.
 #pragma once
 
-#include <deque>
 #include <tuple>
 
 #include "comm/comm.hpp"
 #include "mpid/ch3/tracking.hpp"
-#include "stats/report/record.hpp"
+#include "stats/report/ledger.hpp"
 
 namespace tern::stats {
 
 class Recorder final : public ch3::TransferSink {
  public:
   // Keeps that many of the latest transfers too.
-  explicit Recorder(std::size_t most_events);
+  Recorder(const Heading& heading, std::size_t most_events);
   ~Recorder();
 
   void record(const ch3::Transfer& transfer) noexcept override;
@@ -23,30 +22,18 @@ class Recorder final : public ch3::TransferSink {
   // and the peaks stay as they were.
   void pause();
   void resume() noexcept;
-  // Once, while paused.
-  Record finish();
+  // Copies into the ledger what is not counted there: the peaks, and some communicators' names.
+  void refresh() noexcept;
+  // Once, while paused. Gives the ledger's bytes.
+  std::string finish();
+
+  [[nodiscard]] const Ledger& ledger() const noexcept { return ledger_; }
 
  private:
-  struct Tally {
-    void add_time(const ch3::Transfer& transfer) noexcept;
-
-    std::array<Volume, 64> sizes{};
-    Nanoseconds time = 0;
-    std::uint64_t timed = 0;  // the transfers that `time` stands for
-    // The latest stretch during which some transfer was under way.
-    Nanoseconds busy_from = 0;
-    Nanoseconds busy_until = 0;
-    Route route;
-    Direction direction;
-    std::uint32_t number = 0;
-  };
-
-  // A communicator's traffic. Events keep it, since a name may be given at any time.
-  struct Account : Counted, Link<> {
-    const Comm* comm = nullptr;  // null once it is closed
-    std::string name;
-    CommTotal total;
-  };
+  using Tally = Ledger::Tally;
+  using Account = Ledger::Account;
+  // Ties a communicator to its account. Events keep the account, since a name may be given at any
+  // time.
   class AccountHolder;
 
   // Where to count a transfer that is like the last one with its peer.
@@ -61,32 +48,31 @@ class Recorder final : public ch3::TransferSink {
     Volume* of_comm = nullptr;
   };
 
-  struct KeptEvent {
-    Event event;
-    Ref<Account> account;
-  };
-
   void count(const Shortcut& shortcut, const ch3::Transfer& transfer) noexcept;
   void record_unusual(Shortcut& shortcut, const ch3::Transfer& transfer) noexcept;
   void record_times(const Shortcut& shortcut, const ch3::Transfer& transfer) noexcept;
   Tally& tally_for(const ch3::Transfer& transfer);
+  Share& share_of(const ch3::Transfer& transfer, const Tally& tally);
   Account& account_of(const ch3::Context& context);
-  void close(Account& account);
+  Account& open_account(const std::string& name);
+  void refresh(const AccountHolder& holder) const noexcept;
+  void close(AccountHolder& holder) noexcept;
+  void release(Account& account) noexcept;
 
   std::array<Shortcut, 256> shortcuts_;
-  std::map<std::tuple<std::uint64_t, const char*, bool>, Tally> tallies_;
-  std::map<std::tuple<std::uint64_t, int, std::uint32_t>, Volume> shares_;
-  Volume uncounted_;  // takes what the other end counts for the job
-  List<Account> open_accounts_;
-  std::map<std::string, CommTotal> closed_accounts_;
+  Ledger ledger_;
+  std::map<std::tuple<std::uint64_t, const char*, bool>, Tally*> tallies_;
+  std::uint32_t tally_count_ = 0;
+  std::map<std::tuple<std::uint64_t, int, std::uint32_t>, Share*> shares_;
+  Volume uncounted_;                // takes what the other end counts for the job
+  std::vector<Account*> accounts_;  // by number
+  std::vector<Account*> spare_accounts_;
+  List<AccountHolder> open_accounts_;
+  std::map<std::string, Account*> closed_accounts_;  // each holds the sum for its name
 
   std::size_t most_events_;
-  std::deque<KeptEvent> events_;
-  std::uint64_t dropped_events_ = 0;
+  std::vector<Event*> events_;  // a ring, once it is full
 
-  Nanoseconds started_ = now();
-  Nanoseconds ended_ = 0;
-  QueuePeaks peaks_{};
   bool paused_ = false;
 };
 

@@ -7,23 +7,21 @@
 #include "coll/coll.hpp"
 #include "datatype/op.hpp"
 #include "mpid/ch3/device.hpp"
+#include "mpid/ch3/inquiry.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/transfer.hpp"
+#include "pmi/own_process.hpp"
 #include "stats/outputs.hpp"
 #include "stats/recorder.hpp"
+#include "stats/report/delivery.hpp"
 #include "util/settings.hpp"
 
 namespace tern::stats {
 namespace {
 
-struct Statistics {
-  Outputs outputs;
-  Recorder recorder;
-};
-
 // Null unless this rank keeps statistics, and once it has reported them. No static owns it, since
 // exit handlers may call MPI.
-Statistics* statistics = nullptr;
+Recorder* recorder = nullptr;
 
 enum class Stage { unborn, in_session, between_sessions, concluded };
 Stage stage = Stage::unborn;
@@ -46,7 +44,7 @@ void receive(Comm& comm, const Buffer& buffer, int rank) {
 
 // A record is sent only when asked for, so the collector holds one at a time in this form.
 void hand_in(int collector) {
-  const std::string bytes = statistics->recorder.finish().write();
+  const std::string bytes = recorder->finish();
   const Ref<Comm> comm = whole_job();
   receive(*comm, Buffer::of_bytes(nullptr, 0), collector);
   ch3::send(*comm, Buffer::of_bytes(bytes.data(), bytes.size()), collector, coll::kStatisticsTag,
@@ -57,29 +55,34 @@ Record ask_for_record(Comm& comm, int rank) {
   ch3::send(comm, Buffer::of_bytes(nullptr, 0), rank, coll::kStatisticsTag);
   std::string bytes(ch3::wait_for_message(comm, rank, coll::kStatisticsTag).bytes, '\0');
   receive(comm, Buffer::of_bytes(bytes.data(), bytes.size()), rank);
-  return Record::read(bytes);
+  return Ledger::read(bytes);
+}
+
+bool print_here(int stream, std::string_view text) {
+  std::FILE* const out = stream == STDOUT_FILENO ? stdout : stderr;
+  return std::fwrite(text.data(), 1, text.size(), out) == text.size() && std::fflush(out) == 0;
 }
 
 template <class Test>
 void collect(const Test& keeps_statistics) {
   Report report;
-  report.job = job().id;
-  report.size = job().size;
-  report.spawned = !job().parent_port.empty();
-  report.program = program_invocation_short_name;
-  report.add(statistics->recorder.finish());
+  report.add(Ledger::read(recorder->finish()));
   const Ref<Comm> comm = whole_job();
   for (int rank = job().rank + 1; rank < job().size; ++rank) {
     try {
       if (keeps_statistics(rank)) report.add(ask_for_record(*comm, rank));
     } catch (const Error& error) {
       warn("the statistics lack rank {}: {}", rank, error.what());
+      report.partial = true;
     }
   }
-  statistics->outputs.write(report);
+  const std::vector<std::string> failures = deliver(report, {print_here, true});
+  pmi::client().note_report_made();
+  for (const std::string& failure : failures) warn("{}", failure);
+  if (!failures.empty()) pmi::client().spoil_exit_status();
 }
 
-// The program has done its work, so nothing that goes wrong here is its failure.
+// The program has done its work, and may have more to save, so a failure here ends nothing.
 template <class Test>
 void make_report(int collector, const Test& keeps_statistics) noexcept {
   try {
@@ -90,8 +93,9 @@ void make_report(int collector, const Test& keeps_statistics) noexcept {
     }
   } catch (const std::exception& error) {
     warn("rank {} cannot report its statistics: {}", job().rank, error.what());
+    pmi::client().spoil_exit_status();
   }
-  delete std::exchange(statistics, nullptr);
+  delete std::exchange(recorder, nullptr);
 }
 
 // Sessions end with no collective call, and a rank may leave without running its exit handlers:
@@ -104,22 +108,26 @@ void report_at_exit() try {
   if (stage != Stage::between_sessions) return;
   stage = Stage::concluded;
   pmi::Client& launcher = pmi::client();
-  launcher.offer_statistics(statistics != nullptr);
-  if (statistics == nullptr) return;
-  statistics->recorder.pause();
+  launcher.offer_statistics(recorder != nullptr);
+  if (recorder == nullptr) return;
+  recorder->pause();
   int collector = 0;
   while (collector < job().rank && !launcher.offers_statistics(collector)) ++collector;
   ch3::start_device(/*all_ranks_call=*/false);
   make_report(collector, [&](int rank) { return launcher.offers_statistics(rank); });
   ch3::drain_device(false);
 } catch (const std::exception& error) {
-  if (statistics != nullptr) warn("cannot report the statistics: {}", error.what());
+  if (recorder == nullptr) return;
+  warn("cannot report the statistics: {}", error.what());
+  pmi::client().spoil_exit_status();
 }
 
 }  // namespace
 
 void prepare() {
-  if (!ch3::device_started()) announce_writer(pmi::client());
+  if (ch3::device_started()) return;
+  clear_outputs(job());
+  announce_writer(pmi::client());
 }
 
 void start() {
@@ -133,20 +141,28 @@ void start() {
         settings().stats_timeline.empty()
             ? 0
             : std::max<std::int64_t>(1, settings().stats_timeline_events / job().size);
-    statistics = new Statistics{Outputs(job()), Recorder(events)};
+    recorder = new Recorder({job().id, job().size, !job().parent_port.empty(), job().rank,
+                             pmi::host_name(), program_invocation_short_name, check_outputs(job())},
+                            events);
+    pmi::client().deposit_ledger(recorder->ledger().file());
+    ch3::at_each_look = refresh;
   }
   if (stage != Stage::concluded) stage = Stage::in_session;
 }
 
+void refresh() noexcept {
+  if (recorder != nullptr) recorder->refresh();
+}
+
 void conclude(Comm& world, bool sessions_remain) {
-  const bool keeping = statistics != nullptr;
-  if (keeping) statistics->recorder.pause();
+  const bool keeping = recorder != nullptr;
+  if (keeping) recorder->pause();
   int least[] = {keeping ? world.rank() : INT_MAX, sessions_remain ? 0 : 1};
   coll::final_allreduce(world, Buffer(least, 2, Datatype::predefined(MPI_INT)),
                         Op::predefined(MPI_MIN));
   const auto [collector, all_are_done] = least;
   if (collector != INT_MAX && all_are_done == 0) {
-    if (keeping) statistics->recorder.resume();
+    if (keeping) recorder->resume();
     return;
   }
   stage = Stage::concluded;

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "netmod/loader.hpp"
+#include "util/controls.hpp"
 #include "util/memory_limits.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
@@ -35,7 +36,7 @@ void print_build() {
 void print_settings() {
   fmt::print("\nSettings\n");
   for (const SettingDescription& setting : describe_settings()) {
-    fmt::print("  {}={}", setting.variable, setting.value);
+    fmt::print("  {}={}", setting.variable, without_controls(setting.value));
     if (setting.value != setting.default_value) {
       fmt::print("  (default: {})", setting.default_value.empty() ? "none" : setting.default_value);
     }
@@ -64,7 +65,7 @@ int run(int argc, char** argv) {
       fmt::print("{}\n", PACKAGE_STRING);
       return 0;
     }
-    fmt::print(stderr, "tern-info: unknown argument '{}'\n{}", option, kUsage);
+    fmt::print(stderr, "tern-info: unknown argument '{}'\n{}", without_controls(option), kUsage);
     return 2;
   }
   print_build();
@@ -83,7 +84,7 @@ int main(int argc, char** argv) {
   try {
     return tern::run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "tern-info: %s\n", error.what());
+    std::fprintf(stderr, "tern-info: %s\n", tern::without_controls(error.what()).c_str());
     return 1;
   }
 }

@@ -4,6 +4,8 @@ libbase_la_SOURCES += \
   src/util/cgroup.cpp \
   src/util/cgroup.hpp \
   src/util/clock.hpp \
+  src/util/controls.cpp \
+  src/util/controls.hpp \
   src/util/copy.cpp \
   src/util/copy.hpp \
   src/util/counted.hpp \

@@ -1,6 +1,8 @@
-// An owned file descriptor.
+// An owned file descriptor. It never has the number of a standard stream, even if the program has
+// closed that stream and goes on writing to it.
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <utility>
@@ -10,7 +12,12 @@ namespace tern {
 class Descriptor {
  public:
   Descriptor() = default;
-  explicit Descriptor(int number) noexcept : number_(number) {}
+  // The number may change. If it must and cannot, the descriptor is empty and errno says why.
+  explicit Descriptor(int number) noexcept : number_(number) {
+    if (number < 0 || number > STDERR_FILENO) return;
+    number_ = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(number);
+  }
   Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
   Descriptor& operator=(Descriptor other) noexcept {
     std::swap(number_, other.number_);
@@ -27,5 +34,15 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+// Opens /dev/null as each standard stream that is closed, so that no other library's descriptor can
+// take its number either.
+inline void fill_standard_streams() noexcept {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) >= 0) continue;
+    // Another thread may have been quicker.
+    if (const int opened = open("/dev/null", O_RDWR); opened > STDERR_FILENO) close(opened);
+  }
+}
 
 }  // namespace tern

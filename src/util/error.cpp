@@ -6,6 +6,8 @@
 #include <mutex>
 #include <system_error>
 
+#include "util/controls.hpp"
+
 namespace tern {
 namespace {
 
@@ -38,7 +40,7 @@ void detail::fail(int code, fmt::string_view format, fmt::format_args arguments)
 }
 
 void detail::warn(fmt::string_view format, fmt::format_args arguments) {
-  std::fprintf(stderr, "tern: %s\n", fmt::vformat(format, arguments).c_str());
+  std::fprintf(stderr, "tern: %s\n", without_controls(fmt::vformat(format, arguments)).c_str());
 }
 
 void fail_system(std::string_view action, int code) {
@@ -48,6 +50,7 @@ void fail_system(std::string_view action, int code) {
 }
 
 int record_error(int error_class, std::string message) {
+  message = without_controls(message);  // programs print it
   const std::lock_guard lock(recent_mutex);
   // A lost peer fails many requests at once, and the first must not forget why.
   const int latest = last_serial << kClassBits | error_class;

@@ -23,13 +23,19 @@ from pathlib import Path
 os.environ["PATH"] += ":/usr/sbin:/sbin"
 
 
+def available():
+    """For a file of which only some tests need hosts."""
+    return (all(map(shutil.which, ("ip", "unshare", "nsenter")))
+            and subprocess.run(["unshare", "--net", "--uts", "true"], capture_output=True).returncode == 0)
+
+
 def require(*programs):
     """Skips the whole test file unless it can make hosts and has these programs."""
     missing = [name for name in ("ip", "unshare", "nsenter", *programs) if not shutil.which(name)]
     if missing:
         print("skipped: needs", ", ".join(missing))
         sys.exit(77)
-    if subprocess.run(["unshare", "--net", "--uts", "true"], capture_output=True).returncode:
+    if not available():
         print("skipped: needs root, to make network namespaces")
         sys.exit(77)
 

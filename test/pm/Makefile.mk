@@ -2,9 +2,12 @@ EXTRA_DIST += \
   %D%/launching.py \
   %D%/test_endings.py \
   %D%/test_flags.py \
+  %D%/test_hybrid.py \
+  %D%/test_leftovers.py \
   %D%/test_spawn.py \
   %D%/test_sshd.py \
   %D%/test_streams.py \
+  %D%/test_surroundings.py \
   %D%/tests.cmake
 
 test_units_SOURCES += %D%/parsers_test.cpp

@@ -1,5 +1,7 @@
 // An MPI program that does what its arguments say, for the tests of launchers.
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <mpi.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,6 +10,9 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -111,6 +116,48 @@ void serve() {
   MPI_Close_port(port.data());
 }
 
+// Leaves a line in the buffer of each kind of stream, and then the last rank aborts.
+void write_and_abort() {
+  const auto file = [](const char* kind) { return kind + std::to_string(rank); };
+  std::ios::sync_with_stdio(false);
+  static std::ofstream lasting(file("static"));
+  std::ofstream local(file("local"));
+  const auto owned = std::make_unique<std::fstream>(file("heap"), std::ios::out);
+  std::ofstream(file("closed")) << "kept\n";
+  for (std::ostream* stream :
+       std::array<std::ostream*, 5>{&std::cout, &std::clog, &lasting, &local, owned.get()}) {
+    *stream << "kept\n";
+  }
+  std::fputs("kept\n", std::fopen(file("c").c_str(), "w"));
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == size - 1) MPI_Abort(MPI_COMM_WORLD, 4);
+}
+
+// Closes the standard streams, and has the library open descriptors. False if one took their place.
+bool open_after_closing() {
+  for (const int stream : {0, 1, 2}) close(stream);
+  std::array<char, MPI_MAX_PORT_NAME> port{};
+  MPI_Open_port(MPI_INFO_NULL, port.data());
+  MPI_File file = MPI_FILE_NULL;
+  MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+  report();
+  const bool free = fcntl(0, F_GETFD) < 0 && fcntl(1, F_GETFD) < 0 && fcntl(2, F_GETFD) < 0;
+  MPI_Close_port(port.data());
+  return MPI_File_close(&file) == MPI_SUCCESS && free;
+}
+
+// Prints the text of an error on a communicator of that name, and then makes it fatally.
+void err_on(const std::string& name) {
+  MPI_Comm_set_name(MPI_COMM_WORLD, name.c_str());
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(MPI_Send(nullptr, 0, MPI_INT, size, 0, MPI_COMM_WORLD), text.data(), &length);
+  std::puts(text.data());
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  MPI_Send(nullptr, 0, MPI_INT, size, 0, MPI_COMM_WORLD);
+}
+
 // Returns false if the word is no action.
 bool act(const std::string& action, const Words& words) {
   if (action == "report") {
@@ -129,6 +176,16 @@ bool act(const std::string& action, const Words& words) {
     for (int round = std::stoi(words.at(0)); round > 0; --round) {
       spawn({words.begin() + 1, words.end()}, nullptr);
     }
+  } else if (action == "streams") {
+    write_and_abort();
+    wait_for_ever();
+  } else if (action == "closing") {
+    return open_after_closing();
+  } else if (action == "err") {
+    err_on(words.at(0));
+  } else if (action == "plugin") {
+    void* const plugin = dlopen(words.at(0).c_str(), RTLD_NOW | RTLD_LOCAL);
+    reinterpret_cast<void (*)()>(dlsym(plugin, "run"))();
   } else if (action == "serve") {
     serve();
   } else if (action == "connect") {

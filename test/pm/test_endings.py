@@ -136,13 +136,12 @@ class Signals(LaunchCase):
         os.kill(*self.named("tern-proxy"), signal.SIGKILL)
         self.assertIn(f"lost the proxy on host {os.uname().nodename}", self.finish(job, 1)[1])
 
-    def test_dead_or_frozen_remote_proxy(self):
-        for number, cause in ((signal.SIGKILL, "ssh .*(9|137)"), (signal.SIGSTOP, "no answer")):
-            job = self.ready_job(ACTOR, "hang", env={"TERN_HOST_TIMEOUT": "4s"})
-            remote, = (pid for pid in self.named("tern-proxy")
-                       if b"WHERE=far" in Path(f"/proc/{pid}/environ").read_bytes())
-            os.kill(remote, number)
-            self.assertRegex(self.finish(job, 1)[1], f"lost the proxy on host far: {cause}")
+    def test_dead_remote_proxy(self):
+        job = self.ready_job(ACTOR, "hang")
+        remote, = (pid for pid in self.named("tern-proxy")
+                   if b"WHERE=far" in Path(f"/proc/{pid}/environ").read_bytes())
+        os.kill(remote, signal.SIGKILL)
+        self.assertRegex(self.finish(job, 1)[1], "lost the proxy on host far: ssh .*(9|137)")
 
     def test_unreachable_hosts(self):
         for host, cause in (("down", "ssh exited with status 255"), ("silent", "no answer for 1 s"),

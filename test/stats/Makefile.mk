@@ -9,4 +9,5 @@ EXTRA_DIST += \
   test/stats/test_launchers.py \
   test/stats/test_outputs.py \
   test/stats/test_page.py \
+  test/stats/test_partial.py \
   test/stats/tests.cmake

@@ -35,6 +35,7 @@ class ReportCase(LaunchCase):
         """The JSON of one job, whose parts must agree with each other."""
         self.output = self.mpiexec("-n", ranks, TRAFFIC, *words, env={**JSON, **env})
         report = self.load()
+        self.assertFalse(report["job"]["partial"])
         wholes = [(sum(row["messages"] for row in rows), sum(row["bytes"] for row in rows))
                   for rows in (report["traffic"], report["pairs"] + report["external_pairs"],
                                report["communicators"],

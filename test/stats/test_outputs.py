@@ -39,7 +39,7 @@ class Files(ReportCase):
                  "seconds bytes_per_second")
         for part, names in (
                 (report, "format version job traffic pairs external_pairs communicators ranks"),
-                (report["job"], "id program size spawned start seconds"),
+                (report["job"], "id program size spawned partial start seconds"),
                 (report["traffic"][0], route + " sizes"),
                 (report["traffic"][0]["sizes"][0], "min_bytes max_bytes messages bytes"),
                 (report["pairs"][0], "from to transport provider messages bytes"),
@@ -64,15 +64,13 @@ class Files(ReportCase):
                    env={**JSON, "TERN_STATS_HTML": "./stats.json"})
         self.assertEqual(self.names(), [])
 
-    def test_a_job_that_aborts_leaves_the_folder_as_it_was(self):
-        earlier = self.write("stats.json", "earlier")
-        self.fails(3, "MPI_Abort", "-n", 2, TRAFFIC, "abort", env=FILES)
-        self.assertEqual((self.names(), earlier.read_text()), (["stats.json"], "earlier"))
-
-    def test_a_full_disk_spares_the_other_files(self):
-        self.fails(0, "cannot write /dev/full .*No space", TRAFFIC, "idle",
-                   env={**FILES, "TERN_STATS_JSON": "/dev/full"})
-        self.assertEqual(self.names(), ["stats.html", "timeline.json"])
+    def test_a_full_disk_spares_the_other_files_and_shows_in_the_status(self):
+        full = {**FILES, "TERN_STATS_JSON": "/dev/full"}
+        for words in ((TRAFFIC, "idle"), (TRAFFIC, "sessions", 1, 1),
+                      (MPIEXEC, "-n", 2, "sh", "-c", f"{TRAFFIC} idle; true")):
+            errors = self.finish(self.start(*words, env=full), 1)[1]
+            self.assertRegex(errors, "cannot write /dev/full .*No space")
+            self.assertEqual(self.names(), ["stats.html", "timeline.json"])
 
     def test_paths_are_fixed_at_start(self):
         self.assertEqual(self.report(1, "wander")["traffic"], [])

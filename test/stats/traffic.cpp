@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -280,6 +281,17 @@ void spawn(const char* program) {
   }
 }
 
+// stop COUNT BYTES HOW: after a ring, the last rank aborts, is killed or sleeps outside MPI.
+void stop() {
+  ring();
+  MPI_Barrier(comm);
+  std::puts("ready");
+  if (rank != size - 1) MPI_Barrier(comm);
+  if (words.at(3) == "abort") MPI_Abort(comm, 3);
+  if (words.at(3) == "kill") std::raise(SIGKILL);
+  pause();
+}
+
 MPI_Session begin_session() {
   MPI_Session session = MPI_SESSION_NULL;
   MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
@@ -333,7 +345,7 @@ int main(int argc, char** argv) try {
   if (act == "query") query();
   if (act == "spawn") spawn(argv[0]);
   if (act == "wander" && chdir("/") != 0) return 1;
-  if (act == "abort") MPI_Abort(comm, 3);
+  if (act == "stop") stop();
   MPI_Finalize();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "traffic: bad arguments (%s)\n", error.what());

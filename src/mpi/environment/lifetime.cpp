@@ -29,8 +29,8 @@ pthread_t main_thread;
 void add_instance() {
   define_datatypes();
   if (instances == 0) {
-    coll::check_settings();
     stats::prepare();
+    coll::check_settings();
     ch3::start_device(/*all_ranks_call=*/!sessions_used);
     answer_launcher();
     pmi::client().set_finalized(false);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "coll/tags.hpp"
+#include "mpi/environment/streams.hpp"
 #include "mpi/hangs/call_site.hpp"
 #include "mpi/hangs/items.hpp"
 #include "mpid/ch3/engine.hpp"
@@ -126,6 +127,10 @@ void describe_queues(const Account& account, pmi::Answer& answer) {
 }
 
 void respond(const ch3::Turn& turn) {
+  if (turn.question == pmi::kLastCall) {
+    if (turn.threads != 0) flush_streams();
+    return;
+  }
   pmi::Answer answer;
   answer.question = turn.question;
   pmi::ThreadAccount& thread = answer.thread;

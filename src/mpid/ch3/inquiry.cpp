@@ -21,6 +21,7 @@ bool answered = false;
 void look(Nanoseconds time) noexcept {
   if (time < next_look) return;
   next_look = time + kLookPeriod;
+  if (at_each_look != nullptr) at_each_look();
   if (const int asked = engine().launcher.take_question(); asked != 0) {
     question = asked;
     noticed = time;

@@ -26,6 +26,9 @@ struct Turn {
 // Composes and sends this thread's answer. It belongs to a layer that knows communicators.
 inline void (*respondent)(const Turn&) = nullptr;
 
+// Runs whenever the rank looks for a question, if it is not null.
+inline void (*at_each_look)() noexcept = nullptr;
+
 // The threads that are in a wait, counted while the library lock is in use.
 inline int waiting_threads = 0;
 

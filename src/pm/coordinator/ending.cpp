@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "pm/event_loop.hpp"
+
 namespace tern::pm {
 namespace {
 
-constexpr Nanoseconds kMoment = 50 * kMillisecond;
 constexpr Nanoseconds kNewsPatience = kSecond;
 
 }  // namespace
@@ -16,6 +17,12 @@ void Ending::record(int status, std::string cause) {
   status_is_final_ = true;
   status_ = status;
   causes_.push_back(std::move(cause));
+}
+
+void Ending::spoil(std::string cause) {
+  spoiled_ = true;
+  // The last cause may be a provisional one.
+  if (std::ranges::count(causes_, cause) == 0) causes_.insert(causes_.begin(), std::move(cause));
 }
 
 void Ending::fail(int status, std::string cause) {
@@ -28,7 +35,7 @@ void Ending::fail(int status, std::string cause) {
     record(status, std::move(cause));
   }
   if (std::exchange(awaits_news_, false) || !begun()) {
-    kill_time_ = std::min(kill_time_, now() + kMoment);
+    kill_time_ = std::min(kill_time_, awake_time() + kMoment);
   }
 }
 
@@ -38,7 +45,8 @@ void Ending::abort(int status, std::string cause, bool lost_peer) {
   fail(status, std::move(cause));
   provisional_ = first;
   awaits_news_ = first && lost_peer;
-  kill_time_ = awaits_news_ ? now() + kNewsPatience : std::min(kill_time_, now() + kMoment);
+  kill_time_ =
+      awaits_news_ ? awake_time() + kNewsPatience : std::min(kill_time_, awake_time() + kMoment);
 }
 
 void Ending::interrupt(int status, std::string cause, Nanoseconds grace, bool status_is_final) {
@@ -48,7 +56,7 @@ void Ending::interrupt(int status, std::string cause, Nanoseconds grace, bool st
   if (!status_is_final_) status_ = status;
   status_is_final_ = status_is_final_ || status_is_final;
   causes_.push_back(std::move(cause));
-  kill_time_ = now() + std::min(grace, kNever / 2);
+  kill_time_ = awake_time() + std::min(grace, kNever / 2);
 }
 
 }  // namespace tern::pm

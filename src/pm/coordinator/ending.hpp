@@ -8,6 +8,9 @@
 
 namespace tern::pm {
 
+// In which ranks can write their last words.
+constexpr Nanoseconds kMoment = 50 * kMillisecond;
+
 class Ending {
  public:
   // A rank has died, or a host is lost. The kill follows after a moment, in which other ranks can
@@ -23,12 +26,14 @@ class Ending {
   // they exit does not change the status.
   void interrupt(int status, std::string cause, Nanoseconds grace, bool status_is_final);
   void hurry() noexcept { kill_time_ = 0; }
+  // Some of the job's results are missing. The status is 1, unless something else gives one.
+  void spoil(std::string cause);
 
   [[nodiscard]] Nanoseconds kill_time() const noexcept { return kill_time_; }
   [[nodiscard]] bool begun() const noexcept { return kill_time_ != kNever; }
   [[nodiscard]] bool seeks_cause() const noexcept { return !begun() || awaits_news_; }
   [[nodiscard]] bool interrupted() const noexcept { return interrupted_; }
-  [[nodiscard]] int status() const noexcept { return status_; }
+  [[nodiscard]] int status() const noexcept { return status_ == 0 && spoiled_ ? 1 : status_; }
   // Lines for the user.
   [[nodiscard]] const std::vector<std::string>& causes() const noexcept { return causes_; }
 
@@ -39,6 +44,7 @@ class Ending {
   bool provisional_ = false;  // the last cause is an abort
   bool awaits_news_ = false;  // and it was for a lost peer
   bool interrupted_ = false;
+  bool spoiled_ = false;
   Nanoseconds kill_time_ = kNever;
 };
 

@@ -25,7 +25,7 @@ void Input::send_to(std::shared_ptr<Site> site) {
 
 void Input::watch(EventLoop& loop) {
   if (!site_ || uncredited_ >= kStreamWindow) return;
-  if (now() < resume_) {
+  if (awake_time() < resume_) {
     loop.at(resume_, [] {});
   } else {
     loop.when_ready(STDIN_FILENO, POLLIN, [this] { forward(); });
@@ -36,7 +36,7 @@ void Input::forward() {
   if (!site_) return;
   // What is typed meanwhile is for the shell.
   if (in_background()) {
-    resume_ = now() + kBackgroundPause;
+    resume_ = awake_time() + kBackgroundPause;
     return;
   }
   std::array<char, kStreamChunk> data;

@@ -27,7 +27,7 @@ Inquiry::Inquiry(Cluster& cluster, const std::map<int, Job>& jobs, int& last_que
 void Inquiry::ask() {
   const Message order = Message("ask").add("number", ++question_);
   for (const auto& [key, site] : cluster_.sites()) site->send(order);
-  last_news_ = now();
+  last_news_ = awake_time();
 }
 
 void Inquiry::hear(const Message& news) {
@@ -36,13 +36,13 @@ void Inquiry::hear(const Message& news) {
   if (news.command() == "standing") {
     reply.rank.standing = static_cast<Standing>(news.number("standing"));
     reply.rank.process = news.number("process");
-    if (is_new) last_newcomer_ = now();
+    if (is_new) last_newcomer_ = awake_time();
     return;
   }
   pmi::Answer answer = pmi::Answer::read(Message::parse(news.text("line")).text("body"));
   if (answer.question < first_question_) return;
-  if (reply.answers == 0) last_newcomer_ = now();
-  last_news_ = now();
+  if (reply.answers == 0) last_newcomer_ = awake_time();
+  last_news_ = awake_time();
   take_answer(reply, std::move(answer));
 }
 
@@ -52,7 +52,7 @@ void Inquiry::take_answer(Reply& reply, pmi::Answer answer) {
     reply.earlier = std::exchange(reply.rank.threads, {});
     reply.rank.first = std::move(answer);
     reply.answers = 0;
-    reply.interval = now() - std::exchange(reply.answered, now());
+    reply.interval = awake_time() - std::exchange(reply.answered, awake_time());
   }
   ++reply.answers;
   if (thread.call.empty()) return;
@@ -87,14 +87,14 @@ std::optional<Nanoseconds> Inquiry::advance() {
 
   const Nanoseconds patience = std::min(settings().report_patience, kNever / 2);
   if (doubt && question_ - first_question_ + 1 < kMostQuestions) {
-    if (now() < last_news_ + kPause) return last_news_ + kPause;
+    if (awake_time() < last_news_ + kPause) return last_news_ + kPause;
     ask();
-    return now();
+    return awake_time();
   }
   Nanoseconds end = replies_.empty() ? 0 : last_news_ + kStragglers;
   if (silence) end = std::max(end, last_newcomer_ + patience);
   if (incomplete) end = std::max(end, last_news_ + patience);
-  return now() < end ? std::optional(end) : std::nullopt;
+  return awake_time() < end ? std::optional(end) : std::nullopt;
 }
 
 RankPicture Inquiry::picture_of(const Job& job, int rank) const {

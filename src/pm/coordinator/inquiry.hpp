@@ -42,8 +42,8 @@ class Inquiry {
   int& question_;
   const int first_question_;
   std::map<std::pair<int, int>, Reply> replies_;  // by job and rank
-  Nanoseconds last_newcomer_ = now();  // when a rank was last heard of for the first time
-  Nanoseconds last_news_ = now();      // or the last question
+  Nanoseconds last_newcomer_ = awake_time();  // when a rank was last heard of for the first time
+  Nanoseconds last_news_ = awake_time();      // or the last question
 };
 
 }  // namespace tern::pm

@@ -8,6 +8,7 @@
 #include <climits>
 
 #include "pm/link.hpp"
+#include "util/controls.hpp"
 #include "util/error.hpp"
 
 namespace tern::pm {
@@ -63,14 +64,14 @@ Page::Page(int descriptor)
 void Page::take(Source& source, std::string_view data) {
   if (source.held.empty() && !data.empty()) {
     waiting_.push_back(&source);
-    source.waiting_since = now();
+    source.waiting_since = awake_time();
   }
   source.held += data;
   source.closed = data.empty();
   if (!source.has_line && (source.closed || data.find('\n') != std::string_view::npos ||
                            source.held.size() >= kStreamChunk)) {
     source.has_line = true;
-    source.waiting_since = now();
+    source.waiting_since = awake_time();
   }
   if (source.closed && source.held.empty() && writer_ == &source) writer_ = nullptr;
 }
@@ -87,8 +88,8 @@ Nanoseconds Page::patience_ends() const {
 
 Source* Page::choose() {
   if (writer_ != nullptr && !writer_->held.empty()) return writer_;
-  if (waiting_.empty() || (writer_ != nullptr && now() < patience_ends())) return nullptr;
-  const Nanoseconds overdue = now() - kPatience;
+  if (waiting_.empty() || (writer_ != nullptr && awake_time() < patience_ends())) return nullptr;
+  const Nanoseconds overdue = awake_time() - kPatience;
   const auto found = std::ranges::find_if(waiting_, [&](const Source* source) {
     return source->has_line || (writer_ == nullptr && source->waiting_since < overdue);
   });
@@ -98,7 +99,7 @@ Source* Page::choose() {
 void Page::copy(Source& source) {
   if (writer_ != &source) {
     if (std::exchange(line_open_, false)) queue_.append("\n");
-    line_began_ = now();
+    line_began_ = awake_time();
   }
   // A line is opened only when nobody else is waiting, or when there is nothing else to write.
   const std::size_t last_newline = source.held.rfind('\n');
@@ -112,7 +113,7 @@ void Page::copy(Source& source) {
     line_open_ = part.back() != '\n';
     rest.remove_prefix(part.size());
   }
-  line_grew_ = now();
+  line_grew_ = awake_time();
   if (last_newline != std::string::npos) line_began_ = line_grew_;
   writer_ = line_open_ && !source.closed ? &source : nullptr;
 
@@ -138,7 +139,7 @@ void Page::watch(EventLoop& loop) {
   if (queue_.empty()) return;
   loop.when_ready(descriptor_, POLLOUT, [this] {
     // A slow reader is no fault of the open line's writer.
-    if (queue_.size() >= kStreamWindow) line_began_ = now();
+    if (queue_.size() >= kStreamWindow) line_began_ = awake_time();
     if (!queue_.write_to(descriptor_, safe_write_)) error_ = errno;
   });
 }
@@ -182,7 +183,7 @@ void Output::take(const Message& message, const std::string& host,
     const std::string& file = is_output ? patterns_.output_file : patterns_.error_file;
     Stream fresh{{}, is_output ? output_ : errors_};
     if (!file.empty()) fresh.page = &page_for_file(expand(file, job, rank, stream, host));
-    fresh.source.label = expand(patterns_.label, job, rank, stream, host);
+    fresh.source.label = expand(patterns_.label, job, rank, stream, without_controls(host));
     fresh.source.give_credit = [=](std::size_t bytes) {
       Message credit("credit");
       credit.add("job", job).add("rank", rank).add("stream", stream);
@@ -193,7 +194,14 @@ void Output::take(const Message& message, const std::string& host,
   if (!found->second.source.closed) found->second.page->take(found->second.source, data);
 }
 
-void Output::say(std::string_view text) { errors_->take(own_, fmt::format("mpiexec: {}\n", text)); }
+void Output::say(std::string_view text) {
+  print(STDERR_FILENO, fmt::format("mpiexec: {}\n", without_controls(text)));
+}
+
+void Output::print(int stream, std::string_view lines) {
+  Page& page = *(stream == STDOUT_FILENO ? output_ : errors_);
+  page.take(own_[&page], lines);
+}
 
 void Output::close_sources() {
   for (auto& [key, stream] : streams_) stream.page->take(stream.source, "");

@@ -64,8 +64,10 @@ class Output {
   // An "output" message from the proxy on that host, to which `send_back` takes credit.
   void take(const Message& message, const std::string& host,
             const std::function<void(const Message&)>& send_back);
-  // One of mpiexec's own messages.
+  // One of mpiexec's own messages, on one line.
   void say(std::string_view text);
+  // Lines of mpiexec's own, as they are, on standard output or errors.
+  void print(int stream, std::string_view lines);
   void close_sources();
 
   void watch(EventLoop& loop);
@@ -86,7 +88,7 @@ class Output {
   Page* errors_;
   std::map<std::string, std::pair<Descriptor, Page*>> files_;
   std::map<std::tuple<int, int, int>, Stream> streams_;  // by job, rank and stream
-  Source own_;
+  std::map<const Page*, Source> own_;
 };
 
 }  // namespace tern::pm

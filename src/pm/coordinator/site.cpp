@@ -1,16 +1,13 @@
 #include "pm/coordinator/site.hpp"
 
-#include <ifaddrs.h>
-#include <netdb.h>
-#include <netinet/in.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <memory>
 
 #include "config.h"
+#include "pm/addresses.hpp"
 #include "pm/link.hpp"
 #include "pm/processes.hpp"
 #include "pmi/own_process.hpp"
@@ -28,22 +25,6 @@ using Words = std::vector<std::string>;
 constexpr Nanoseconds kFinishPatience = 3 * kSecond;
 constexpr Nanoseconds kCarrierPatience = 200 * kMillisecond;
 constexpr Nanoseconds kLostCarrierPatience = kSecond;
-
-bool is_own_address(const std::string& name) {
-  ifaddrs* all = nullptr;
-  if (getifaddrs(&all) != 0) return false;
-  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(all, freeifaddrs);
-  for (; all != nullptr; all = all->ifa_next) {
-    std::array<char, NI_MAXHOST> text{};
-    if (all->ifa_addr != nullptr &&
-        getnameinfo(all->ifa_addr, sizeof(sockaddr_in6), text.data(), text.size(), nullptr, 0,
-                    NI_NUMERICHOST) == 0 &&
-        name == text.data()) {
-      return true;
-    }
-  }
-  return false;
-}
 
 std::string own_executable() {
   std::array<char, PATH_MAX> path{};
@@ -96,7 +77,7 @@ bool is_this_host(const Host& host) {
   if (name == "localhost" || name == "127.0.0.1" || name == "::1") return true;
   if (name.find_first_not_of("0123456789.") == std::string::npos ||
       name.find(':') != std::string::npos) {
-    return is_own_address(name);
+    return std::ranges::count(own_addresses(), name) != 0;
   }
   const std::string own = lower_case(pmi::host_name());
   return name == own || own.starts_with(name + '.') || name.starts_with(own + '.') ||
@@ -130,6 +111,7 @@ Site::Site(const Host& host, const Options& options)
   }
   link_ = Channel(std::move(ours));
   complaints_ = Channel(std::move(complaints));
+  send(Message("locate"));
 }
 
 Site::~Site() {
@@ -148,10 +130,11 @@ std::optional<int> Site::count(Domain kind) {
   return entry->second;
 }
 
-void Site::finish(bool force) {
+void Site::finish(Nanoseconds linger, bool force) {
   finishing_ = true;
-  if (force) patience_ = std::min(patience_, now() - last_heard_ + kFinishPatience);
-  send(Message("finish").add("force", force));
+  forced_ = force;
+  if (force) patience_ = std::min(patience_, awake_time() - last_sign_ + kFinishPatience);
+  send(Message("finish").add("patience", linger));
   // A host that has not answered has nothing to lose, and is not waited for.
   if (!greeted_ && !local()) link_ = {};
 }
@@ -160,9 +143,26 @@ void Site::watch(EventLoop& loop, const std::function<void(const Message&)>& han
   if (gone()) return;
   link_.watch(loop, [this, handler] { receive(handler); });
   complaints_.watch(loop, [this, handler] { pass_on_complaints(handler); });
-  if (patience_ == kNever) return;
-  loop.at(last_heard_ + patience_, [this] {
-    if (gone() || now() < last_heard_ + patience_) return;
+  if (patience_ != kNever) watch_silence(loop, handler);
+}
+
+// The kernel is asked when half the time has gone, and so has the other half to answer.
+void Site::watch_silence(EventLoop& loop, const std::function<void(const Message&)>& handler) {
+  const Nanoseconds time_to_ask = last_sign_ + patience_ / 2;
+  if (probe_ && (forced_ || awake_time() < time_to_ask)) {
+    probe_->stop();
+    if (!forced_) loop.at(time_to_ask, [] {});
+  } else if (probe_) {
+    probe_->watch(loop, [this, handler] {
+      last_sign_ = awake_time();
+      send(Message("ping"));
+      if (last_sign_ < last_heard_ + patience_ || std::exchange(said_suspended_, true)) return;
+      handler(Message("notice").add(
+          "text", "its proxy is silent but its kernel answers; waiting for it to be resumed"));
+    });
+  }
+  loop.at(last_sign_ + patience_, [this] {
+    if (gone() || awake_time() < last_sign_ + patience_) return;
     const double seconds = static_cast<double>(patience_) / kSecond;
     lose(fmt::format("no answer for {:g} s (TERN_HOST_TIMEOUT)", seconds));
   });
@@ -188,9 +188,11 @@ void Site::receive(const std::function<void(const Message&)>& handler) {
       loss_ = fmt::format("host {}: {}", name_, message.text("cause"));
     if (message.command() == "count")
       counts_[kDomains.at(message.number("domain"))] = message.number("value");
+    if (message.command() == "location") probe_.emplace(message);
     handler(message);
   }
-  if (greeted_) last_heard_ = now();
+  if (greeted_) last_sign_ = last_heard_ = awake_time();
+  said_suspended_ = false;
   if (!gone() || finishing_) return;
   lose(fate_of_carrier());
   pass_on_complaints(handler);
@@ -215,10 +217,11 @@ void Site::lose(const std::string& cause) {
 
 std::string Site::fate_of_carrier() {
   int status = 0;
-  const Nanoseconds deadline = now() + (finishing_ ? kCarrierPatience : kLostCarrierPatience);
+  const Nanoseconds deadline =
+      awake_time() + (finishing_ ? kCarrierPatience : kLostCarrierPatience);
   for (timespec pause{0, 20 * kMicrosecond}; waitpid(carrier_, &status, WNOHANG) == 0;
        pause.tv_nsec *= 2) {
-    if (now() > deadline) return "its connection closed";
+    if (awake_time() > deadline) return "its connection closed";
     nanosleep(&pause, nullptr);
   }
   carrier_ = 0;

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "pm/channel.hpp"
+#include "pm/coordinator/kernel_probe.hpp"
 #include "pm/plan/options.hpp"
 
 namespace tern::pm {
@@ -38,8 +39,9 @@ class Site {
   void flush() { link_.flush(); }
   // Asks the proxy the first time, and gives nothing until it has answered.
   std::optional<int> count(Domain kind);
-  // Tells the proxy to end; after that, the link's closing is no loss.
-  void finish(bool force);
+  // Tells the proxy to end, after waiting that long for what its ranks left running. From now on
+  // the link's closing is no loss. With `force`, a suspended proxy is not waited for.
+  void finish(Nanoseconds linger, bool force);
 
   void watch(EventLoop& loop, const std::function<void(const Message&)>& handler);
   [[nodiscard]] bool gone() const noexcept { return !link_.open(); }
@@ -48,6 +50,7 @@ class Site {
 
  private:
   void receive(const std::function<void(const Message&)>& handler);
+  void watch_silence(EventLoop& loop, const std::function<void(const Message&)>& handler);
   void pass_on_complaints(const std::function<void(const Message&)>& handler);
   void greet(std::string_view line);
   void lose(const std::string& cause);
@@ -62,7 +65,11 @@ class Site {
   bool greeted_ = false;
   bool finishing_ = false;
   Nanoseconds patience_ = kNever;  // with silence
-  Nanoseconds last_heard_ = now();
+  Nanoseconds last_heard_ = awake_time();
+  Nanoseconds last_sign_ = last_heard_;  // of life, from the proxy or from its kernel
+  std::optional<KernelProbe> probe_;
+  bool forced_ = false;
+  bool said_suspended_ = false;
   std::string loss_;
   std::map<Domain, std::optional<int>> counts_;
 };

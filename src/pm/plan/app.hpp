@@ -22,6 +22,19 @@ struct App {
   int count = 0;   // 0 fills the slots
   HostList hosts;  // empty for the default
 
+  // As the program will see it; empty if it is not set.
+  [[nodiscard]] std::string_view variable(std::string_view name) const {
+    std::string_view value;
+    for (const std::vector<std::string>* entries : {&inherited, &settings}) {
+      for (const std::string_view entry : *entries) {
+        if (entry.size() > name.size() && entry.starts_with(name) && entry[name.size()] == '=') {
+          value = entry.substr(name.size() + 1);
+        }
+      }
+    }
+    return value;
+  }
+
   [[nodiscard]] std::string write() const {
     return pmi::Message("app")
         .add("program", program)

@@ -26,6 +26,7 @@ Ranks and hosts
   -launcher-exec CMD    what to run in place of ssh or srun
   -usize N              MPI_UNIVERSE_SIZE (default: the count of slots)
 A DOMAIN is hwthread, core, l1, l2, l3, numa or socket. Ranks may outnumber slots.
+OMP_NUM_THREADS defaults to a rank's share of the CPUs. With OMP_PROC_BIND, ranks are bound apart.
 
 Environment (all of it is passed on by default)
   -genv NAME VALUE      set a variable for all programs; -env for one

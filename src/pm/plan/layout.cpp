@@ -25,12 +25,6 @@ CpuList parse_cpus(std::string_view text) {
   return cpus;
 }
 
-CpuList common(const CpuList& one, const CpuList& other) {
-  CpuList both;
-  std::ranges::set_intersection(one, other, std::back_inserter(both));
-  return both;
-}
-
 // `width` domains from `first` on, going round.
 CpuList joined(const std::vector<CpuList>& domains, std::size_t first, std::size_t width) {
   CpuList cpus;
@@ -52,7 +46,7 @@ std::vector<CpuList> bind_as_listed(const std::vector<CpuList>& listed, int coun
   std::vector<CpuList> bindings;
   for (int rank = 0; rank < count; ++rank) {
     const CpuList& cpus = bindings.emplace_back(listed[rank % listed.size()]);
-    if (common(cpus, allowed) != cpus) {
+    if (common_cpus(cpus, allowed) != cpus) {
       fail(MPI_ERR_ARG, "-bind-to names CPUs {}, but only {} are allowed", describe_cpus(cpus),
            describe_cpus(allowed));
     }
@@ -61,6 +55,12 @@ std::vector<CpuList> bind_as_listed(const std::vector<CpuList>& listed, int coun
 }
 
 }  // namespace
+
+CpuList common_cpus(const CpuList& one, const CpuList& other) {
+  CpuList both;
+  std::ranges::set_intersection(one, other, std::back_inserter(both));
+  return both;
+}
 
 Layout::Layout(const LayoutFlags& flags) {
   if (flags.threads_are_cpus) cpu = Domain::hwthread;
@@ -173,7 +173,7 @@ std::vector<CpuList> allowed_domains(Domain kind) {
   const CpuList allowed = allowed_cpus();
   std::vector<CpuList> domains;
   for (const CpuList& domain : domains_of(kind)) {
-    CpuList cpus = common(domain, allowed);
+    CpuList cpus = common_cpus(domain, allowed);
     if (!cpus.empty()) domains.push_back(std::move(cpus));
   }
   if (domains.empty()) fail(MPI_ERR_ARG, "hwloc finds no {} with an allowed CPU", name_of(kind));
@@ -191,7 +191,7 @@ std::vector<CpuList> bind_ranks(const Layout& layout, int count) {
   for (std::size_t first = 0; first < domains.size(); first += layout.across_width) {
     const CpuList cpus = joined(domains, first, layout.across_width);
     std::ranges::copy_if(units, std::back_inserter(groups.emplace_back()),
-                         [&](const CpuList& unit) { return !common(unit, cpus).empty(); });
+                         [&](const CpuList& unit) { return !common_cpus(unit, cpus).empty(); });
     if (groups.back().empty()) groups.back().push_back(cpus);
   }
 

@@ -62,6 +62,7 @@ class Placer {
   std::vector<std::size_t> lap_;  // the hosts of this lap's remaining slots, last first
 };
 
+CpuList common_cpus(const CpuList& one, const CpuList& other);
 // The domains of a kind, cut down to the allowed CPUs.
 std::vector<CpuList> allowed_domains(Domain kind);
 // The CPUs for each of this host's ranks; none if they are not to be bound.

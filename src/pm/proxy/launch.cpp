@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "pm/plan/layout.hpp"
 #include "pm/proxy/program.hpp"
+#include "pm/proxy/seating.hpp"
 #include "pmi/ticket.hpp"
 #include "util/error.hpp"
 
@@ -26,6 +26,7 @@ struct Launch {
 
   const Message& order;
   const std::vector<Rank*>& ranks;
+  const int others;
   const std::string& proxy;
   Channel& link;
   Streams& streams;
@@ -46,13 +47,23 @@ struct Launch {
 void Launch::run() {
   find_programs();
   const int count = static_cast<int>(ranks.size());
-  const Layout layout({order.text("map_by"), order.text("bind_to"), order.number("threads") != 0});
-  const std::vector<CpuList> bindings = bind_ranks(layout, count);
+  std::vector<ThreadWishes> wishes;
+  wishes.reserve(count);
+  for (const Rank* rank : ranks) wishes.push_back(programs.at(rank->appnum()).threads);
+  const LayoutFlags flags{order.text("map_by"), order.text("bind_to"),
+                          order.number("threads") != 0};
+  Seating seating(flags, wishes, others);
+  ranks.front()->job().cpu_claim = std::move(seating.claim);
   const bool reports = order.number("report") != 0;
   for (int local_rank = 0; local_rank < count; ++local_rank) {
     const Rank& rank = *ranks[local_rank];
     ChildPlan plan = programs.at(rank.appnum()).plan;
-    if (!bindings.empty()) plan.cpus = bindings[local_rank];
+    plan.cpus = seating.cpus[local_rank];
+    if (const int threads = seating.threads[local_rank]; threads != 0) {
+      for (const char* name : {kThreadCountVariable, kFittedCountVariable}) {
+        plan.environment.push_back(fmt::format("{}={}", name, threads));
+      }
+    }
     if (reports) {
       notify(plan.cpus.empty() ? fmt::format("rank {} is not bound, and may use CPUs {}",
                                              rank.number(), describe_cpus(bound_cpus()))
@@ -60,7 +71,8 @@ void Launch::run() {
                                              describe_cpus(plan.cpus)));
     }
     // A made-up topology names CPUs that this host may not have.
-    if (layout.bind_to && !topology_is_real() && !std::ranges::includes(bound_cpus(), plan.cpus)) {
+    if (!plan.cpus.empty() && !std::ranges::includes(bound_cpus(), plan.cpus) &&
+        !topology_is_real()) {
       plan.cpus.clear();
     }
     start(local_rank, std::move(plan));
@@ -128,9 +140,9 @@ void Launch::report(const Nursery::Failure& failure) const {
 
 }  // namespace
 
-void start_ranks(const Message& order, const std::vector<Rank*>& ranks, const std::string& proxy,
-                 Channel& link, Streams& streams) {
-  Launch{order, ranks, proxy, link, streams}.run();
+void start_ranks(const Message& order, const std::vector<Rank*>& ranks, int others,
+                 const std::string& proxy, Channel& link, Streams& streams) {
+  Launch{order, ranks, others, proxy, link, streams}.run();
 }
 
 }  // namespace tern::pm

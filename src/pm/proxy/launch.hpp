@@ -10,9 +10,10 @@
 
 namespace tern::pm {
 
-// `proxy` is the name of the proxy's socket, and notices go to `link`. Throws if a rank cannot be
+// `others` counts the ranks that are running here already, `proxy` is the name of the proxy's
+// socket, and notices go to `link`. Throws if a rank cannot be
 // started, perhaps with a code from program.hpp; others may be running by then.
-void start_ranks(const Message& order, const std::vector<Rank*>& ranks, const std::string& proxy,
-                 Channel& link, Streams& streams);
+void start_ranks(const Message& order, const std::vector<Rank*>& ranks, int others,
+                 const std::string& proxy, Channel& link, Streams& streams);
 
 }  // namespace tern::pm

@@ -40,7 +40,13 @@ Environment environment_for(const App& app, bool logged_in) {
   };
   if (logged_in) add(pmi::current_environment(), false);
   add(app.inherited, logged_in);
+  const auto count = environment.find(kThreadCountVariable);
+  if (count != environment.end() && count->second == app.variable(kFittedCountVariable)) {
+    environment.erase(count);
+  }
   add(app.settings, false);
+  // Python holds back what it prints into a pipe, and would lose it when the job is killed.
+  environment.emplace("PYTHONUNBUFFERED", "1");
   return environment;
 }
 
@@ -97,6 +103,11 @@ Program::Program(const App& app, bool logged_in) {
   if (environment.contains("PWD")) {
     environment["PWD"] = plan.directory.empty() ? pmi::current_directory() : plan.directory;
   }
+  threads = ThreadWishes([&](const char* name) {
+    const auto found = environment.find(name);
+    return found == environment.end() ? std::string_view() : found->second;
+  });
+  if (!threads.counted) environment.erase(kThreadCountVariable);
   const auto path = environment.find("PATH");
   plan.file = find_file(app, plan.directory,
                         path != environment.end() ? path->second : pmi::variable("PATH"));

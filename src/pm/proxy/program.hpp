@@ -4,6 +4,7 @@
 #include <string>
 
 #include "pm/plan/app.hpp"
+#include "pm/plan/threads.hpp"
 #include "pm/processes.hpp"
 
 namespace tern::pm {
@@ -17,7 +18,8 @@ struct Program {
   // through wherever the app's says nothing.
   Program(const App& app, bool logged_in);
 
-  ChildPlan plan;      // lacks what differs between ranks
+  ChildPlan plan;  // lacks what differs between ranks
+  ThreadWishes threads;
   std::string notice;  // for the user, or empty
 };
 

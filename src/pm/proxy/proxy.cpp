@@ -6,18 +6,17 @@
 #include <list>
 
 #include "config.h"
+#include "pm/addresses.hpp"
 #include "pm/link.hpp"
 #include "pm/plan/layout.hpp"
 #include "pm/proxy/launch.hpp"
+#include "pm/proxy/leftovers.hpp"
 #include "pm/proxy/program.hpp"
 #include "util/error.hpp"
 #include "util/secret.hpp"
 
 namespace tern::pm {
 namespace {
-
-// After the last rank has exited, a filter that it started (tee, say) may still be writing.
-constexpr Nanoseconds kOutputPatience = 2 * kSecond;
 
 class Proxy {
  public:
@@ -31,7 +30,9 @@ class Proxy {
   void watch();
   void obey(const Message& order);
   void launch(const Message& order);
-  void check_descriptors(const Message& order) const;
+  void finish(const Message& order);
+  [[nodiscard]] std::size_t descriptors_needed() const;
+  void check_descriptors() const;
   void count(const Message& order);
   void hear(Channel& caller);
   void reap();
@@ -45,12 +46,14 @@ class Proxy {
   Descriptor listener_ = listen_at(name_);
   DescriptorPair lifeline_ = make_pipe();  // never written; it closes when we end
   Streams streams_{link_};
+  bool streams_merge_ = false;
+  Ledgers ledgers_;
   std::map<RankKey, Rank> ranks_;
   std::map<pid_t, Rank*> children_;
   std::vector<Descriptor> new_callers_;
   std::list<Channel> callers_;  // they have not yet said who they are
-  Nanoseconds next_heartbeat_ = now() + kHeartbeatPeriod;
-  Nanoseconds end_ = kNever;
+  Nanoseconds next_heartbeat_ = awake_time() + kHeartbeatPeriod;
+  std::optional<Leftovers> leftovers_;  // once the jobs are over
 };
 
 Proxy::Proxy(Channel& link, Descriptor adopted) : link_(link) {
@@ -60,7 +63,7 @@ Proxy::Proxy(Channel& link, Descriptor adopted) : link_(link) {
 }
 
 Rank& Proxy::add_rank(const std::shared_ptr<LocalJob>& job, int number, int appnum) {
-  const Rank::Surroundings surroundings{link_, new_callers_, lifeline_.first.get()};
+  const Rank::Surroundings surroundings{link_, new_callers_, ledgers_, lifeline_.first.get()};
   return ranks_.try_emplace({job->number(), number}, surroundings, job, number, appnum)
       .first->second;
 }
@@ -71,7 +74,7 @@ Rank* Proxy::find_rank(const Message& message) {
 }
 
 void Proxy::run() {
-  while (link_.open() && now() < end_ && (end_ == kNever || streams_.any_output_open())) {
+  while (link_.open() && !(leftovers_ && leftovers_->over())) {
     watch();
     loop_.turn();
   }
@@ -83,6 +86,7 @@ void Proxy::clean_up() {
   for (const auto& [key, rank] : ranks_) rank.signal(SIGKILL);
   kill_descendants();
   streams_.drain();
+  ledgers_.hand_in(link_);
 }
 
 void Proxy::watch() {
@@ -90,6 +94,7 @@ void Proxy::watch() {
   callers_.remove_if([](const Channel& caller) { return !caller.open(); });
   for (Descriptor& socket : new_callers_) callers_.emplace_back(std::move(socket));
   new_callers_.clear();
+  ledgers_.keep_at_most(std::max(descriptor_limit() - static_cast<int>(descriptors_needed()), 0));
 
   streams_.watch(loop_);
   for (auto& [key, rank] : ranks_) rank.watch(loop_);
@@ -111,9 +116,9 @@ void Proxy::watch() {
   });
   loop_.at(next_heartbeat_, [this] {
     link_.send(Message("alive"));
-    next_heartbeat_ = now() + kHeartbeatPeriod;
+    next_heartbeat_ = awake_time() + kHeartbeatPeriod;
   });
-  loop_.at(end_, [] {});
+  if (leftovers_) leftovers_->watch(loop_);
 }
 
 void Proxy::obey(const Message& order) {
@@ -136,10 +141,28 @@ void Proxy::obey(const Message& order) {
   } else if (command == "ask") {
     for (auto& [key, rank] : ranks_) rank.ask(order.number("number"));
   } else if (command == "finish") {
-    end_ = now() + (order.number("force") != 0 ? 0 : kOutputPatience);
-  } else {
+    finish(order);
+  } else if (command == "reported") {
+    ledgers_.forget(order.text("id"));
+  } else if (command == "locate") {
+    link_.send(own_whereabouts());
+  } else if (command != "ping") {
     fail(1, "its proxy does not know the order '{}'", command);
   }
+}
+
+void Proxy::finish(const Message& order) {
+  if (!leftovers_) {
+    leftovers_.emplace(link_, streams_.input_inode());
+    if (!children_.empty()) {
+      for (const auto& [key, rank] : ranks_) rank.signal(SIGSTOP);
+      for (const auto& [key, rank] : ranks_) rank.kill_program();
+      leftovers_->kill_all_but_filters();
+      for (const auto& [key, rank] : ranks_) rank.signal(SIGCONT);
+    }
+    ledgers_.hand_in(link_);
+  }
+  leftovers_->wait_at_most(parse_integer(order.raw("patience")).value_or(0));
 }
 
 void Proxy::count(const Message& order) {
@@ -158,8 +181,9 @@ void Proxy::launch(const Message& order) {
                               parse_count(numbers.back(), "an app", 0)));
   }
   try {
-    check_descriptors(order);
-    start_ranks(order, ranks, name_, link_, streams_);
+    streams_merge_ = order.number("merge") != 0;
+    check_descriptors();
+    start_ranks(order, ranks, static_cast<int>(children_.size()), name_, link_, streams_);
   } catch (const Error& error) {
     const int status =
         error.code() == kNotFound || error.code() == kCannotExecute ? error.code() : 1;
@@ -177,8 +201,12 @@ void Proxy::launch(const Message& order) {
   }
 }
 
-void Proxy::check_descriptors(const Message& order) const {
-  const std::size_t descriptors = ranks_.size() * (order.number("merge") != 0 ? 2 : 3) + 16;
+std::size_t Proxy::descriptors_needed() const {
+  return ranks_.size() * (streams_merge_ ? 2 : 3) + 16;
+}
+
+void Proxy::check_descriptors() const {
+  const std::size_t descriptors = descriptors_needed();
   if (std::cmp_greater(descriptors, descriptor_limit())) {
     fail(1, "{} ranks need {} descriptors, but the hard limit ('ulimit -Hn') is {}", ranks_.size(),
          descriptors, descriptor_limit());

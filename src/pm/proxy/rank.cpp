@@ -79,12 +79,22 @@ void Rank::signal(int number) const {
   if (session_.open() && joined_ > 0 && getpgid(joined_) != child_) kill(joined_, number);
 }
 
+void Rank::kill_program() const {
+  if (child_ == 0 || exited_) return;
+  if (session_.open() && descends_from(joined_, child_)) {
+    for (pid_t process = joined_; process > 1 && process != child_;) {
+      kill(std::exchange(process, status_of(process).parent), SIGKILL);
+    }
+  }
+  kill(child_, SIGKILL);
+}
+
 void Rank::ask(int question) {
   if (exited_) return;
   Standing standing = rounds_ == 0 ? Standing::unjoined : Standing::finalized;
   if (active_) standing = Standing::foreign;
   if (active_ && joined_ > 0) {
-    const char state = state_of(joined_);
+    const char state = status_of(joined_).state;
     standing = state == 'R' ? Standing::computing : Standing::sleeping;
     if (state == 'T' || state == 't') standing = Standing::stopped;
     session_.send(Message("tern_question").add("number", question));
@@ -118,7 +128,7 @@ bool Rank::receive(Channel& channel) {
   const bool got_some = channel.receive();
   while (const auto line = channel.next_line()) handle(channel, *line);
   if (&channel == &session_ && !channel.open() && active_) {
-    vanished_deadline_ = now() + kWrapperPatience;
+    vanished_deadline_ = awake_time() + kWrapperPatience;
   }
   return got_some;
 }
@@ -131,6 +141,20 @@ void Rank::handle(Channel& channel, std::string_view line) {
   }
   if (command == "cmd=tern_answer") {
     proxy_.link.send(about("answer").add("line", line));
+    return;
+  }
+  if (command == "cmd=tern_ledger") {
+    for (Descriptor& file : channel.take_descriptors()) {
+      proxy_.ledgers.keep(Message::parse(line).text("id"), std::move(file));
+    }
+    return;
+  }
+  if (command == "cmd=tern_reported") {
+    proxy_.link.send(Message("reported").add("id", Message::parse(line).text("id")));
+    return;
+  }
+  if (command == "cmd=tern_spoiled") {
+    proxy_.link.send(Message("spoiled"));
     return;
   }
   if (command == "cmd=tern_finalized") {

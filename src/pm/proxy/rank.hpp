@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "pm/channel.hpp"
+#include "pm/proxy/cpu_claim.hpp"
+#include "pm/proxy/ledgers.hpp"
 
 namespace tern::pm {
 
@@ -21,6 +23,8 @@ class LocalJob {
   [[nodiscard]] int number() const noexcept { return number_; }
   // Sends the job's facts, the round's shared memory and the lifeline.
   void welcome(Channel& channel, int appnum, int round, int lifeline);
+
+  CpuClaim cpu_claim;
 
  private:
   struct Memory {
@@ -40,6 +44,7 @@ class Rank {
   struct Surroundings {
     Channel& link;
     std::vector<Descriptor>& callers;
+    Ledgers& ledgers;
     int lifeline;
   };
 
@@ -52,12 +57,15 @@ class Rank {
   void join(Channel caller);
   void reply(std::string_view line);
   void signal(int number) const;
+  // Kills the child, its MPI program and any wrappers between them, but nothing else of theirs.
+  void kill_program() const;
   // Passes on mpiexec's question, and says what can be seen from outside.
   void ask(int question);
   // `status` is as from waitpid.
   void report_exit(int status);
 
   void watch(EventLoop& loop);
+  [[nodiscard]] LocalJob& job() const noexcept { return *job_; }
   [[nodiscard]] int number() const noexcept { return number_; }
   [[nodiscard]] int appnum() const noexcept { return appnum_; }
   [[nodiscard]] pid_t child() const noexcept { return child_; }

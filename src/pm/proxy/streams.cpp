@@ -1,12 +1,24 @@
 #include "pm/proxy/streams.hpp"
 
-#include <algorithm>
+#include <sys/stat.h>
+
 #include <array>
 
 #include "pm/link.hpp"
 #include "util/unix_socket.hpp"
 
 namespace tern::pm {
+namespace {
+
+ino_t inode_of(int descriptor) {
+  struct stat facts {};
+  fstat(descriptor, &facts);
+  return facts.st_ino;
+}
+
+}  // namespace
+
+Streams::Streams(Channel& link) : link_(link), input_inode_(inode_of(STDIN_FILENO)) {}
 
 Descriptor Streams::open_output(int job, int rank, int stream) {
   auto [ours, theirs] = make_pipe();
@@ -17,6 +29,7 @@ Descriptor Streams::open_output(int job, int rank, int stream) {
 Descriptor Streams::open_input() {
   auto [theirs, ours] = make_pipe();
   input_ = nonblocking(std::move(ours));
+  input_inode_ = inode_of(input_.get());
   return std::move(theirs);
 }
 
@@ -43,10 +56,6 @@ void Streams::watch(EventLoop& loop) {
   if (input_ && !unwritten_.empty()) {
     loop.when_ready(input_.get(), POLLOUT, [this] { write_input(); });
   }
-}
-
-bool Streams::any_output_open() const noexcept {
-  return std::ranges::any_of(outputs_, [](const auto& entry) { return bool(entry.second.pipe); });
 }
 
 void Streams::drain() {

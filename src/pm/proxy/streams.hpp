@@ -11,7 +11,7 @@ namespace tern::pm {
 
 class Streams {
  public:
-  explicit Streams(Channel& link) : link_(link) {}
+  explicit Streams(Channel& link);
 
   // These two give the rank's end of a new pipe.
   Descriptor open_output(int job, int rank, int stream);
@@ -21,7 +21,8 @@ class Streams {
   void take_input(const Message& input);
 
   void watch(EventLoop& loop);
-  [[nodiscard]] bool any_output_open() const noexcept;
+  // That of the pipe, file or device from which a rank here reads the job's input.
+  [[nodiscard]] ino_t input_inode() const noexcept { return input_inode_; }
   // Sends all that the pipes hold, with or without credit.
   void drain();
 
@@ -38,6 +39,7 @@ class Streams {
   Channel& link_;
   std::map<Key, Output> outputs_;
   Descriptor input_;
+  ino_t input_inode_;
   Outbox unwritten_;
   bool input_ended_ = false;
 };

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <utility>
 
 #include "pm/report/causes.hpp"
+#include "util/controls.hpp"
+#include "util/parse.hpp"
 
 namespace tern::pm {
 namespace {
@@ -114,10 +117,10 @@ std::string circumstances(const Group& group) {
 }
 
 void add_entry(std::string& report, std::string_view entry) {
-  report += "\n  ";
-  for (const char letter : entry) {
-    if (letter == '\n' && report.back() == ' ') report.pop_back();
-    report += letter == '\n' ? "\n      " : std::string(1, letter);
+  const char* indent = "\n  ";
+  for (const std::string_view line : split(entry, '\n')) {
+    if (report.back() == ' ') report.pop_back();
+    report.append(std::exchange(indent, "\n      ")).append(without_controls(line));
   }
 }
 

@@ -53,9 +53,10 @@ class Document {
   void end_list() {
     if (std::exchange(row_separator_, nullptr) != nullptr) std::fputs("\n]", out_);
   }
-  // With no '<' left, no name can end the page's script element.
+  // With no '<' left, no name can end the page's script element. In ASCII, none can
+  // drive a terminal.
   void write(const Json& value) {
-    std::string text = value.dump(-1, ' ', false, Json::error_handler_t::replace);
+    std::string text = value.dump(-1, ' ', true, Json::error_handler_t::replace);
     for (std::size_t at = 0; (at = text.find('<', at)) != std::string::npos;) {
       text.replace(at, 1, "\\u003c");
     }
@@ -130,6 +131,7 @@ Json job_of(const Report& report) {
   job["program"] = report.program;
   job["size"] = report.size;
   job["spawned"] = report.spawned;
+  job["partial"] = report.partial;
   job["start"] = static_cast<double>(report.start()) / kSecond;
   job["seconds"] = report.seconds();
   return job;

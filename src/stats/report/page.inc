@@ -150,8 +150,11 @@ function showTraffic({job, traffic, ranks}) {
     `${plural(job.size, "rank")}, ${plural(sum(traffic, "messages"), "message")} and ` +
     `${bytes(sum(traffic, "bytes"))} in ${time(job.seconds)}, from ` +
     new Date(job.start * 1000).toLocaleString();
+  if (job.partial) {
+    $("partial").textContent = "Partial: the job did not finish, and this is its traffic so far. ";
+  }
   if (ranks.length < job.size) {
-    $("partial").textContent =
+    $("partial").textContent +=
       `Only ${plural(ranks.length, "rank")} kept statistics. Messages to the others are left out.`;
   }
   const table = (id, headings, keyOf) => fill(

@@ -1,4 +1,4 @@
-// What one rank knows of its traffic at the end, in the form in which it is handed in.
+// What one rank knows of its traffic at the end.
 #pragma once
 
 #include <array>
@@ -111,13 +111,24 @@ struct Event {
   std::uint32_t communicator;  // its name's place in Record::communicators
 };
 
-struct Record {
-  [[nodiscard]] std::string write() const;
-  // Throws if the bytes are malformed.
-  static Record read(std::string_view bytes);
+// Where a rank's settings say that the report goes.
+struct Destinations {
+  bool table = false;
+  std::array<std::string, 3> files;  // absolute, or empty; in the order of kFileKinds
+};
 
+// What is known before the first transfer.
+struct Heading {
+  std::uint64_t job = 0;
+  int job_size = 0;
+  bool spawned = false;
   int rank = 0;
   std::string host;
+  std::string program;
+  Destinations destinations;
+};
+
+struct Record : Heading {
   Nanoseconds wall_offset = 0;  // takes the monotonic clock to Unix time
   Nanoseconds started = 0;
   Nanoseconds ended = 0;

@@ -7,6 +7,12 @@
 namespace tern::stats {
 
 void Report::add(Record record) {
+  if (ranks.empty()) {
+    job = record.job;
+    size = record.job_size;
+    spawned = record.spawned;
+    program = record.program;
+  }
   for (const Flow& flow : record.flows) {
     if (flow.direction.counts_for_job) traffic[flow.route] += flow.total;
   }

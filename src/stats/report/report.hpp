@@ -21,7 +21,8 @@ struct Report {
     Carrier carrier;
   };
 
-  // Ranks come in rising order. A report is presented only once it has one.
+  // Ranks come in rising order, and the first describes the job.
+  // A report is presented only once it has one.
   void add(Record record);
 
   // From the first rank's start to the last one's end, in Unix time.
@@ -32,6 +33,7 @@ struct Report {
   int size = 0;
   bool spawned = false;
   std::string program;
+  bool partial = false;  // the job did not finish, or a record was lost
 
   std::map<Route, Total> traffic;
   std::map<Pair, Volume> pairs;

@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "stats/report/report.hpp"
+#include "util/controls.hpp"
 
 namespace tern::stats {
 namespace {
@@ -83,6 +84,7 @@ void write_table(const Report& report, std::FILE* out) {
   std::string text = fmt::format("tern: traffic of {}job {:016x}, {} rank{}, in {}\n",
                                  report.spawned ? "spawned " : "", report.job, report.size,
                                  report.size == 1 ? "" : "s", show_time(report.seconds()));
+  if (report.partial) text += "  partial: the job did not finish, and this is its traffic so far\n";
   if (static_cast<int>(report.ranks.size()) < report.size) {
     text += fmt::format("  only {} kept statistics; messages to the others are left out\n",
                         report.ranks.size());
@@ -91,7 +93,7 @@ void write_table(const Report& report, std::FILE* out) {
     text += "  no messages\n";
   } else {
     text += totals(report, {"operation", "transport", "protocol"}, [](const Route& route) {
-      return Row{route.operation, route.carrier.label(), route.protocol};
+      return Row{route.operation, without_controls(route.carrier.label()), route.protocol};
     });
     text += "\n" + totals(report, {"sender's memory", "receiver's memory"}, [](const Route& route) {
               return Row{route.send_memory, route.receive_memory};
