@@ -16,6 +16,7 @@ bin_SCRIPTS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
+pkglib_LTLIBRARIES =
 nobase_include_HEADERS =
 dist_man_MANS =
 
@@ -40,6 +41,7 @@ COMPANION_FLAGS = $(MPI_LIBRARY_FLAGS) -version-info 12:0:0 -Wl,lib/.libs/libmpi
 include src/include/Makefile.mk
 include src/util/Makefile.mk
 include src/pmi/Makefile.mk
+include src/gpu/Makefile.mk
 include src/datatype/Makefile.mk
 include src/netmod/Makefile.mk
 include src/mpid/Makefile.mk

@@ -40,6 +40,7 @@ include test/pm/Makefile.mk
 include test/tools/Makefile.mk
 include test/bench/Makefile.mk
 include test/gpu/Makefile.mk
+include test/gpu/cases/Makefile.mk
 include test/mpi/environment/Makefile.mk
 include test/mpi/errors/Makefile.mk
 include test/mpi/info/Makefile.mk

@@ -88,6 +88,9 @@ _KINDS = [
         to_int="file_number({})",
         from_int="file_pointer({})",
     ),
+    Kind(
+        "stream", Family.OBJECT, "MPIX_Stream", object_type="Stream", header="mpi/stream/stream.hpp"
+    ),
     Kind("words", Family.OPAQUE, "char**"),
     Kind("range", Family.OPAQUE, "int"),
     Kind("flag", Family.FLAG, "int"),

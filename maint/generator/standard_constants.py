@@ -62,6 +62,7 @@ def public_header(families: list[ConstantFamily], functions: list[Function], nat
     """`native` is the text of mpi_defs.h, whose callback and extension types suit both ABIs."""
     callbacks = re.findall(r"^typedef \w+ MPI_\w+_(?:function|fn)(?:_c)?\b[^;]*;", native, re.M)
     extensions = re.findall(r"^typedef struct MPIX_\w+ {[^}]*} \w+;", native, re.M)
+    extensions += re.findall(r"^#define MPIX_(?:GPU|CUDA)_.*", native, re.M)
     return generated_file(
         "/* Tern MPI: the C interface of MPI 5.0, with the standard ABI. */",
         # The native header's guard, so that a program never gets both.

@@ -11,10 +11,11 @@ from kinds import Family
 from standard_constants import ConstantFamily
 from table import Function, Parameter, TableError
 
-# Fortran's conversions, what MPI 3.0 removed, and MPICH's extensions.
+# Fortran's conversions, what MPI 3.0 removed, and MPICH's streams.
 _ABSENT = re.compile(
     r"MPI_(\w+_(c|f|f08)2(c|f|f08)|Address|Errhandler_(create|get|set)"
-    r"|Type_(hvector|hindexed|struct|extent|lb|ub))|MPIX_(GPU_query|Query_\w+)_support"
+    r"|Type_(hvector|hindexed|struct|extent|lb|ub))"
+    r"|MPIX_(Stream_\w+|Comm_get_stream|\w+_enqueue(_c)?|Info_set_hex)"
 )
 # These go through a function of src/binding/standard/adapters.hpp.
 _ADAPTERS = {

@@ -23,6 +23,7 @@ API_ENTRY_POINTS = \
   %D%/generated/pt2pt.cpp \
   %D%/generated/rma.cpp \
   %D%/generated/session.cpp \
+  %D%/generated/stream.cpp \
   %D%/generated/tools.cpp \
   %D%/generated/topology.cpp
 API_CHAPTERS = $(basename $(notdir $(API_ENTRY_POINTS)))

@@ -31,6 +31,7 @@ libcore_la_SOURCES += \
   src/coll/shared/collectives.cpp \
   src/coll/shared/collectives.hpp \
   src/coll/shared/exchange.hpp \
+  src/coll/shared/gpu.cpp \
   src/coll/shared/memory_log.hpp \
   src/coll/shared/movement.cpp \
   src/coll/shared/reduction.cpp \

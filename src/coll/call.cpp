@@ -31,6 +31,7 @@ void resolve_in_place(Call& call, int rank) noexcept {
 }
 
 void emit(const Comm& comm, const Team& team, const Call& call) {
+  team.steps.call = &call;
   if (call.kind == Kind::neighbor) {
     exchange_with_neighbors(team, *comm.topology, call);
   } else if (comm.is_inter()) {
@@ -86,7 +87,7 @@ void run(Comm& comm, Call& call) {
   if (board == nullptr || !prefers_board(call)) {
     run_steps(comm, state, call);
   } else if (const int error = run_on_board(*board, call); error != MPI_SUCCESS) [[unlikely]] {
-    fail_recorded(error);
+    error == kDeclined ? run_steps(comm, state, call) : fail_recorded(error);
   }
 }
 

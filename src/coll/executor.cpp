@@ -4,6 +4,7 @@
 #include <new>
 
 #include "datatype/cursor.hpp"
+#include "datatype/gpu_reduce.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::coll {
@@ -63,7 +64,9 @@ void Executor::combine(const Step& step) const {
   const Buffer& out = step.target;
   const Buffer right(step.right, out.count, *out.type);
   if (out.bytes() == 0) return;
-  if (const Kernel kernel = op_->kernel(*out.type)) {
+  if (on_gpu(left) || on_gpu(right) || on_gpu(out)) [[unlikely]] {
+    reduce_with_gpu(*op_, left, right, out);
+  } else if (const Kernel kernel = op_->kernel(*out.type)) {
     kernel(left.first_byte(), right.first_byte(), out.first_byte(), out.bytes());
   } else if (out.base == left.base) {
     // Not the other way round even if it commutes: all ranks must get the same bits.

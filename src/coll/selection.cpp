@@ -43,7 +43,11 @@ struct Row {
 };
 
 void on_board(const Team& team, const Call& call) {
-  team.steps.report(run_on_board(*team.board, call));
+  const int error = run_on_board(*team.board, call);
+  if (error != kDeclined) return team.steps.report(error);
+  Team by_messages = team;
+  by_messages.board = nullptr;
+  perform(by_messages, call);
 }
 
 constexpr int kAny = INT_MAX;

@@ -1,6 +1,8 @@
 #include "coll/steps.hpp"
 
-#include <algorithm>
+#include "datatype/gpu_reduce.hpp"
+#include "datatype/host_image.hpp"
+#include "gpu/gpu.hpp"
 
 namespace tern::coll {
 
@@ -21,22 +23,30 @@ void* Steps::allocate(std::size_t length) {
   return std::align(kAlignment, length, memory, padded);
 }
 
+// Null if the data is better kept on the host, or must be.
+[[gnu::noinline]] void* Steps::from_gpu(std::size_t length) {
+  gpu::Allocation allocation = allocation_of(call->send);
+  if (!is_on_gpu(allocation.residence)) allocation = allocation_of(call->receive);
+  if (!is_on_gpu(allocation.residence)) return nullptr;
+  gpu::Gpu& gpu = gpu::Gpu::of(allocation);
+  if (call->op != nullptr && !reduces_on(gpu, *call->op, *call->send.type)) return nullptr;
+  return gpu_blocks_.emplace_back(gpu.scratch.try_take(length)).data();
+}
+
+void* Steps::allocate_data(std::size_t length) {
+  // Shorter messages are eager, and so pass through the host anyway.
+  constexpr std::size_t kLongestOnHost = 128 << 10;
+  void* const memory = length > kLongestOnHost && call != nullptr && gpu::may_be_in_use()
+                           ? from_gpu(length)
+                           : nullptr;
+  return memory != nullptr ? memory : allocate(length);
+}
+
 Spares Steps::spares(int buffers, Count count, const Datatype& type) {
   if (count == 0) return {{allocate(0), 0, type}, 0};
-  // A user's operation may assign whole structures, so the padding must exist as well as the data.
-  const Aint upper_bound = type.lower_bound + type.extent;
-  const Aint reach = (count - 1) * type.extent;
-  Aint low = type.true_lower_bound;
-  Aint high = low + type.true_extent;
-  // Bounds that lie far from the data, as with absolute addresses, are no padding.
-  if (type.extent > 0 && type.lower_bound <= low && high <= upper_bound) {
-    low = std::max<Aint>(type.lower_bound, low - Aint{kAlignment});
-    high = std::min<Aint>(upper_bound, high + Aint{kAlignment});
-  }
-  low = (low + std::min<Aint>(reach, 0)) & -Aint{kAlignment};
-  high += std::max<Aint>(reach, 0);
-  const Aint apart = (high - low + Aint{kAlignment} - 1) & -Aint{kAlignment};
-  return {{displaced(allocate(buffers * apart), -low), count, type}, apart};
+  const auto [low, high] = room_for(count, type, kAlignment);
+  const Aint apart = high - low;
+  return {{displaced(allocate_data(buffers * apart), -low), count, type}, apart};
 }
 
 }  // namespace tern::coll

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "coll/call.hpp"
+#include "gpu/block_pool.hpp"
 
 namespace tern::coll {
 
@@ -55,11 +56,15 @@ class Steps {
   // Makes this the collective's error code, unless it has one.
   virtual void report(int error) noexcept = 0;
 
-  // Scratch memory, which lasts as long as the steps.
-  Buffer scratch_bytes(std::size_t length) { return Buffer::of_bytes(allocate(length), length); }
+  // Scratch memory, which lasts as long as the steps. Long buffers lie on the GPU of the call's.
+  Buffer scratch_bytes(std::size_t length) {
+    return Buffer::of_bytes(allocate_data(length), length);
+  }
   Buffer scratch(Count count, const Datatype& type) { return spares(1, count, type).first; }
   Spares spares(int buffers, Count count, const Datatype& type);
   Count* scratch_numbers(int count) { return static_cast<Count*>(allocate(count * sizeof(Count))); }
+
+  const Call* call = nullptr;  // valid while its steps are emitted
 
  protected:
   static constexpr std::size_t kAlignment = 64;
@@ -73,9 +78,12 @@ class Steps {
 
  private:
   void* allocate(std::size_t length);
+  void* allocate_data(std::size_t length);
+  void* from_gpu(std::size_t length);
 
   std::span<std::byte> storage_;
   std::vector<std::unique_ptr<std::byte[]>> blocks_;
+  std::vector<gpu::Block> gpu_blocks_;
 };
 
 }  // namespace tern::coll

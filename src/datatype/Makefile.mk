@@ -10,6 +10,14 @@ libcore_la_SOURCES += \
   src/datatype/datatype.hpp \
   src/datatype/external32.cpp \
   src/datatype/external32.hpp \
+  src/datatype/gpu_buffer.cpp \
+  src/datatype/gpu_buffer.hpp \
+  src/datatype/gpu_cursor.cpp \
+  src/datatype/gpu_cursor.hpp \
+  src/datatype/gpu_reduce.cpp \
+  src/datatype/gpu_reduce.hpp \
+  src/datatype/host_image.cpp \
+  src/datatype/host_image.hpp \
   src/datatype/kernels.cpp \
   src/datatype/kernels.hpp \
   src/datatype/layout.cpp \
@@ -19,5 +27,8 @@ libcore_la_SOURCES += \
   src/datatype/predefined.cpp \
   src/datatype/scalar.hpp \
   src/datatype/signature.hpp \
+  src/datatype/staging.cpp \
+  src/datatype/staging.hpp \
   src/datatype/stripes.cpp \
-  src/datatype/stripes.hpp
+  src/datatype/stripes.hpp \
+  src/datatype/walk.hpp

@@ -6,6 +6,8 @@
 
 #include "datatype/copy_loops.hpp"
 #include "datatype/cursor.hpp"
+#include "datatype/gpu_buffer.hpp"
+#include "datatype/gpu_reduce.hpp"
 #include "datatype/kernels.hpp"
 #include "util/cpu.hpp"
 
@@ -90,11 +92,12 @@ Kernel Op::kernel(const Datatype& type) const noexcept {
 
 void Op::apply(const void* in, void* inout, Count count, const Datatype& type) const {
   if (count == 0) return;
+  const Buffer source(in, count, type);
+  const Buffer target(inout, count, type);
+  if (on_gpu(source) || on_gpu(target)) return reduce_with_gpu(*this, source, target, target);
   if (!is_predefined()) return call_user(in, inout, count, type);
   const Kernel reduce = packed_kernel(type);
   if (reduce == nullptr) return check(type);
-  const Buffer source(in, count, type);
-  const Buffer target(inout, count, type);
   if (!type.contiguous) return reduce_scattered(reduce, source, target);
   reduce(source.first_byte(), target.first_byte(), target.first_byte(), target.bytes());
 }

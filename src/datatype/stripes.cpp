@@ -45,6 +45,19 @@ void unpack_stripes(Aint base, Stripes stripes, const std::byte* packed) noexcep
   }
 }
 
+Ref<Datatype> type_of(Stripes stripes, Aint base) {
+  LayoutBuilder builder;
+  for (const auto& [offset, length, count, stride] : stripes) {
+    builder.add(Layout::run(0, length).repeated(count, stride), base + offset);
+  }
+  const Ref<Datatype> type = make_ref<Datatype>();
+  type->layout = builder.finish();
+  type->size = type->extent = type->layout.size();
+  type->contiguous = type->layout.is_run();
+  type->true_lower_bound = base + stripes.front().offset;
+  return type;
+}
+
 StripeWalk::StripeWalk(const Datatype& type, Count count, Aint offset)
     : layout_(type.layout.repeated(count, type.extent)) {
   enter(layout_, offset);

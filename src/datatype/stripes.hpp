@@ -41,6 +41,9 @@ std::optional<Bounds> bounds_of(const Datatype& type, Count count, Aint offset) 
 void pack_stripes(Aint base, Stripes stripes, std::byte* packed) noexcept;
 void unpack_stripes(Aint base, Stripes stripes, const std::byte* packed) noexcept;
 
+// A type of the library's whose one element is those stripes, which are not empty, at `base`.
+Ref<Datatype> type_of(Stripes stripes, Aint base);
+
 class StripeWalk {
  public:
   // A piece ends with the element that brings it to this many stripes.

@@ -12,6 +12,7 @@ include src/mpi/collective/Makefile.mk
 include src/mpi/communicator/Makefile.mk
 include src/mpi/attributes/Makefile.mk
 include src/mpi/session/Makefile.mk
+include src/mpi/stream/Makefile.mk
 include src/mpi/tools/Makefile.mk
 include src/mpi/topology/Makefile.mk
 include src/mpi/dynamic/Makefile.mk

@@ -54,6 +54,10 @@ libcore_la_SOURCES += \
   src/mpid/ch3/followers.cpp \
   src/mpid/ch3/followers.hpp \
   src/mpid/ch3/gauges.hpp \
+  src/mpid/ch3/gpu_payload.cpp \
+  src/mpid/ch3/gpu_payload.hpp \
+  src/mpid/ch3/gpu_rendezvous.cpp \
+  src/mpid/ch3/gpu_rendezvous.hpp \
   src/mpid/ch3/heap_pool.cpp \
   src/mpid/ch3/heap_pool.hpp \
   src/mpid/ch3/heap_space.cpp \
@@ -80,6 +84,7 @@ libcore_la_SOURCES += \
   src/mpid/ch3/outbound.cpp \
   src/mpid/ch3/outbound.hpp \
   src/mpid/ch3/packet.hpp \
+  src/mpid/ch3/payload.cpp \
   src/mpid/ch3/payload.hpp \
   src/mpid/ch3/peer.hpp \
   src/mpid/ch3/placement.cpp \

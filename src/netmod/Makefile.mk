@@ -1,7 +1,6 @@
 # A library of its own, so that the conformance suite needs nothing above it.
 noinst_LTLIBRARIES += libnetmod.la
 libcore_la_LIBADD += libnetmod.la
-libnetmod_la_CPPFLAGS = $(AM_CPPFLAGS) -DTERN_PLUGIN_FOLDER='"$(pkglibdir)"'
 libnetmod_la_SOURCES = \
   src/netmod/burst.hpp \
   src/netmod/fabric_netmod.hpp \
@@ -34,7 +33,7 @@ libnetmod_la_SOURCES = \
   src/netmod/tcp/wire.hpp
 
 if WITH_OFI
-pkglib_LTLIBRARIES = lib/tern/tern-netmod-ofi.la
+pkglib_LTLIBRARIES += lib/tern/tern-netmod-ofi.la
 lib_tern_tern_netmod_ofi_la_SOURCES = \
   src/netmod/ofi/fabric.cpp \
   src/netmod/ofi/fabric.hpp \

@@ -13,6 +13,7 @@
 #include "util/error.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
+#include "util/shared_library.hpp"
 
 namespace tern::netmod {
 namespace {
@@ -45,21 +46,9 @@ struct PluginFile {
   std::string path;
 };
 
-// Tern's own lie in a folder beside the library, wherever that has been moved to.
 std::vector<std::string> plugin_folders() {
   std::vector<std::string> folders = words_of(settings().netmod_path, ":");
-  Dl_info own{};
-  dladdr(&kTcp, &own);
-  const bool in_library = std::string_view(own.dli_fname).find(".so") != std::string_view::npos;
-  const std::unique_ptr<char, void (*)(void*)> file(
-      realpath(in_library ? own.dli_fname : "/proc/self/exe", nullptr), free);
-  if (file == nullptr) return folders;
-  std::string folder = file.get();
-  folder.erase(folder.rfind('/'));
-  if (folder.ends_with("/.libs")) folder.erase(folder.rfind('/'));  // not yet installed
-  folders.push_back(folder + (in_library ? "/tern" : "/../lib/tern"));
-  folders.push_back(folders.back() + "/.libs");
-  if (!in_library) folders.emplace_back(TERN_PLUGIN_FOLDER);
+  std::ranges::move(own_plugin_folders(), std::back_inserter(folders));
   return folders;
 }
 

@@ -10,6 +10,7 @@ namespace {
 constexpr int kPlugIn = static_cast<int>(ch3::Transport::netmod);
 constexpr int kTcp = 9;
 constexpr int kLibfabric = 10;
+constexpr int kGpuIpc = 11;
 static_assert(static_cast<int>(ch3::Transport::shared_window) + 1 == kTcp);
 
 std::string fabric_provider() {
@@ -21,10 +22,22 @@ std::string fabric_provider() {
   return "";
 }
 
+// Whether a GPU's data passed through a host buffer of the library's.
+bool is_staged(const ch3::Transfer& transfer) noexcept {
+  const bool from_gpu = is_on_gpu(transfer.source_memory);
+  const bool to_gpu = is_on_gpu(transfer.destination_memory);
+  if (transfer.transport == ch3::Transport::gpu_ipc) return false;
+  const bool within_gpu = from_gpu && to_gpu && transfer.transport == ch3::Transport::self &&
+                          transfer.protocol != ch3::Protocol::eager;
+  return (from_gpu || to_gpu) && !within_gpu;
+}
+
 Carrier carrier_of(const ch3::Transfer& transfer) {
   const int code = transport_code(transfer);
-  if (code == kPlugIn) return {transfer.netmod != nullptr ? transfer.netmod : "netmod", ""};
-  return {kTransportNames[code], code == kLibfabric ? fabric_provider() : ""};
+  Carrier carrier{kTransportNames[code], code == kLibfabric ? fabric_provider() : ""};
+  if (code == kPlugIn) carrier.transport = transfer.netmod != nullptr ? transfer.netmod : "netmod";
+  if (is_staged(transfer)) carrier.transport.insert(0, "staged ");
+  return carrier;
 }
 
 }  // namespace
@@ -35,7 +48,8 @@ int transport_code(const ch3::Transfer& transfer) noexcept {
     if (netmod == "tcp") return kTcp;
     if (netmod == "ofi") return kLibfabric;
   }
-  return static_cast<int>(transfer.transport);
+  return transfer.transport == ch3::Transport::gpu_ipc ? kGpuIpc
+                                                       : static_cast<int>(transfer.transport);
 }
 
 Route route_of(const ch3::Transfer& transfer) {

@@ -1,3 +1,4 @@
+libbase_la_CPPFLAGS = $(AM_CPPFLAGS) -DTERN_PLUGIN_FOLDER='"$(pkglibdir)"'
 libbase_la_SOURCES += \
   src/util/attribute.hpp \
   src/util/bytes.hpp \
@@ -30,6 +31,7 @@ libbase_la_SOURCES += \
   src/util/settings.cpp \
   src/util/settings.hpp \
   src/util/settings_table.def \
+  src/util/shared_library.cpp \
   src/util/shared_library.hpp \
   src/util/small_file.hpp \
   src/util/topology.cpp \

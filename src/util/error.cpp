@@ -61,6 +61,16 @@ int record_error(int error_class, std::string message) {
   return code;
 }
 
+int record_failure(const std::exception& failure) noexcept try {
+  if (const auto* error = dynamic_cast<const Error*>(&failure)) {
+    return record_error(recorded_class(error->code()), error->what());
+  }
+  if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) return MPI_ERR_NO_MEM;
+  return record_error(MPI_ERR_OTHER, failure.what());
+} catch (const std::bad_alloc&) {
+  return MPI_ERR_NO_MEM;
+}
+
 std::string recorded_message(int code) {
   const std::lock_guard lock(recent_mutex);
   return is_recorded(code) && place_of(code).code == code ? place_of(code).message : std::string();

@@ -48,6 +48,16 @@ void warn(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
 
 // Gives an error code of that class which carries the message. Only recent messages are kept.
 int record_error(int error_class, std::string message);
+// A code that carries what was thrown.
+int record_failure(const std::exception& failure) noexcept;
+// The same for what that work throws, or MPI_SUCCESS.
+template <class Work>
+int error_of(Work work) noexcept try {
+  work();
+  return MPI_SUCCESS;
+} catch (const std::exception& failure) {
+  return record_failure(failure);
+}
 // The message of a recorded code; empty for any other code, or once it has been forgotten.
 std::string recorded_message(int code);
 // The class of a recorded code; any other code is returned as it is.

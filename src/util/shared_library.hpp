@@ -4,9 +4,15 @@
 
 #include <dlfcn.h>
 
+#include <string>
+#include <vector>
+
 #include "util/error.hpp"
 
 namespace tern {
+
+// Where Tern's own plug-ins may lie: beside the library, wherever that has been moved to.
+std::vector<std::string> own_plugin_folders();
 
 class SharedLibrary {
  public:

@@ -40,13 +40,14 @@ wrapper_files = $(call link_names,$(1),mpicc mpicxx mpicc_abi mpicxx_abi $(BIN_L
 
 # Links give the build tree the installed layout.
 LINKED_LIBS = libmpi.so libmpi.so.12 libmpi_abi.so libmpi_abi.so.1
-LINKED_INCLUDES = $(srcdir)/src/include/mpi.h
+LINKED_INCLUDES = $(srcdir)/src/include/mpi.h $(srcdir)/src/include/mpi-ext.h
 noinst_SCRIPTS = bin/mpicc
 bin/mpicc: src/wrappers/mpicc.in src/wrappers/tern.pc.in Makefile
 	$(AM_V_GEN)$(call write_wrappers,bin,lib,include)
 	@$(MKDIR_P) include/tern
 	@ln -sfr $(LINKED_INCLUDES) include/
 	@ln -sfr $(srcdir)/src/include/tern/mpi_defs.h src/include/tern/mpi_functions.h include/tern/
+	@ln -sfr $(srcdir)/src/include/mpi-ext.h src/include/tern/abi/
 	@ln -sfr src/include/tern/abi include/tern/
 	@ln -sf $(addprefix .libs/,$(LINKED_LIBS)) lib/
 

@@ -1,4 +1,6 @@
 // What other languages and ABIs call. None of it needs MPI to be initialised.
+#include <dlfcn.h>
+
 #include <array>
 #include <cstring>
 
@@ -37,7 +39,8 @@ MPI_CASE(bare_interop, the_standard_abi_and_gpus_are_denied) {
   CHECK(major == -1 && minor == -1);
   int supported = 1;
   OK(MPIX_GPU_query_support(MPIX_GPU_SUPPORT_HIP, &supported));
-  CHECK_EQ(supported + MPIX_Query_cuda_support() + MPIX_Query_hip_support(), 0);
+  CHECK_EQ(supported + MPIX_Query_hip_support(), 0);
+  CHECK_EQ(MPIX_Query_cuda_support(), dlopen("libcuda.so.1", RTLD_LAZY) != nullptr);
   CHECK_EQ(MPIX_Query_ze_support(), 0);
   OK(MPI_Pcontrol(1, "anything", 2));
 }

@@ -15,6 +15,7 @@ MAY_DIFFER = {
     *"MPI_COMBINER_VALUE_INDEX MPI_ERR_ERRHANDLER MPI_T_ERR_NOT_ACCESSIBLE".split(),
     *"MPI_T_BIND_MPI_SESSION MPI_INTEGER16 MPI_REAL2 MPI_COMPLEX4".split(),
     *"MPI_ERR_ABI MPI_LOGICAL1 MPI_LOGICAL2 MPI_LOGICAL4 MPI_LOGICAL8 MPI_LOGICAL16".split(),
+    *"MPIX_CUDA_AWARE_SUPPORT MPIX_STREAM_NULL".split(),
 }
 # Names in MPICH's header that are not the standard's.
 ITS_OWN = re.compile(r"MPI_(T_\w+_INVALID|LAST_FUNC_T|FILE_DEFINED|PROTO_H_INCLUDED)")
@@ -66,7 +67,8 @@ class MpichAbi(ScratchTest):
         )
         header = (BUILD / "include/tern/mpi_functions.h").read_text()
         ours = re.findall(r"^TERN_PUBLIC (.*)", header, re.MULTILINE)
-        lines = [line for line in ours if not exempt.search(line) and "MPIX_Queue" not in line]
+        lines = [line for line in ours if not exempt.search(line)]
+        lines = [line for line in lines if not re.search("MPIX_(Queue|Stream)", line)]
         self.assertGreater(len(lines), 1000)
         source = self.write("both.c", "\n".join(["#include <mpi.h>", *lines]))
         run(MPICH, "-w", "-c", source, cwd=self.scratch)

@@ -2,12 +2,11 @@
 
 #include "coll/executor.hpp"
 #include "coll/shared/exchange.hpp"
+#include "gpu/watch.hpp"
 
 namespace tern::coll {
 
-namespace {
-
-int dispatch(Board& board, const Call& call) {
+int shared::dispatch(Board& board, const Call& call) {
   switch (call.kind) {
     case Kind::barrier:
       return shared::barrier(board);
@@ -24,9 +23,8 @@ int dispatch(Board& board, const Call& call) {
   }
 }
 
-}  // namespace
-
 int shared::mismatch(const Board& board, int member, Signature theirs, Signature ours) {
+  if ((theirs ^ ours) == kDeclines) return kDeclined;
   const int rank = board.rank_in_comm(member);
   if (theirs == (ours | kFromRoot)) {
     return record_error(MPI_ERR_ROOT,
@@ -46,7 +44,7 @@ int shared::mismatch(const Board& board, int member, Signature theirs, Signature
 }
 
 int shared::run_unreported(Board& board, const Call& call) {
-  const int error = dispatch(board, call);
+  const int error = gpu::may_be_in_use() ? run_near_gpu(board, call) : dispatch(board, call);
   board.end_call();
   return error;
 }

@@ -19,12 +19,17 @@ inline bool fits_board(const Call& call) noexcept {
          call.op->kernel(type) != nullptr;
 }
 
+// What every member gets in place of an error code, if one has buffers that go better by messages.
+constexpr int kDeclined = -1;
+
 namespace shared {
+int dispatch(Board& board, const Call& call);
+[[gnu::noinline]] int run_near_gpu(Board& board, const Call& call);
 int run_unreported(Board& board, const Call& call);
 [[gnu::noinline]] int run_and_report(Board& board, const Call& call);
 }  // namespace shared
 
-// Gives an error code.
+// Gives an error code, or kDeclined.
 inline int run_on_board(Board& board, const Call& call) {
   if (ch3::tracking()) [[unlikely]] {
     return shared::run_and_report(board, call);

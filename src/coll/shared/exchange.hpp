@@ -7,6 +7,7 @@
 
 #include "coll/call.hpp"
 #include "coll/shared/board.hpp"
+#include "coll/shared/collectives.hpp"
 
 namespace tern::coll::shared {
 
@@ -25,6 +26,8 @@ std::optional<std::size_t> reduced_between(const Board& board, const Call& call,
 constexpr int kKindBits = 8;
 // Among those bits: it marks the post of a reduce's root, which has no data for another root.
 constexpr Signature kFromRoot = 1U << (kKindBits - 1);
+// The next marks that of a member which declines the board.
+constexpr Signature kDeclines = kFromRoot / 2;
 // Rounds that a member posts before it reads the first of them.
 constexpr Round kAhead = Board::kLeastDepth / 2;
 
@@ -32,7 +35,7 @@ inline Signature sign(Kind kind, std::size_t bytes) noexcept {
   return bytes << kKindBits | (static_cast<Signature>(kind) + 1);
 }
 inline std::size_t bytes_in(Signature signature) noexcept { return signature >> kKindBits; }
-inline std::size_t kind_in(Signature signature) noexcept { return signature % kFromRoot - 1; }
+inline std::size_t kind_in(Signature signature) noexcept { return signature % kDeclines - 1; }
 
 // The error code for a member whose signature is not this one's.
 [[gnu::cold]] int mismatch(const Board& board, int member, Signature theirs, Signature ours);
@@ -43,7 +46,7 @@ inline int await_all(Board& board, Round round, Signature ours) {
   for (int member = 0; member < board.size(); ++member) {
     if (member == board.rank()) continue;
     const Signature theirs = board.await(member, round);
-    if (theirs != ours && error == MPI_SUCCESS) [[unlikely]] {
+    if (theirs != ours && (error == MPI_SUCCESS || error == kDeclined)) [[unlikely]] {
       error = mismatch(board, member, theirs, ours);
     }
   }

@@ -127,9 +127,9 @@ int bcast(Board& board, const Buffer& buffer, int root) {
   }
   // The root's length decides the rounds, whatever this member expects.
   const Signature theirs = board.await(root, first);
-  if (kind_in(theirs) != kind_in(ours)) [[unlikely]] {
+  if (theirs % kFromRoot != ours % kFromRoot) [[unlikely]] {
     board.pass(first + kAhead);
-    return mismatch(board, root, theirs, ours);
+    return kind_in(theirs) == kind_in(ours) ? kDeclined : mismatch(board, root, theirs, ours);
   }
   const Pieces pieces = Pieces::of(bytes_in(theirs), Board::kMostRoom);
   const Pieces wanted{std::min(pieces.total, buffer.bytes()), pieces.each, pieces.count};

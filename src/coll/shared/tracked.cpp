@@ -26,8 +26,8 @@ std::optional<std::size_t> bytes_between(const Board& board, const Call& call, i
 int run_and_report(Board& board, const Call& call) {
   const Round first = board.round();
   const std::uint64_t single_copies = board.single_copies;
-  const ch3::MemoryKind own_source = ch3::memory_kind_of(
-      call.kind == Kind::bcast ? call.receive.first_byte() : call.send.first_byte());
+  const ch3::MemoryKind own_source =
+      ch3::memory_kind_of(call.kind == Kind::bcast ? call.receive : call.send);
   board.memory_log(board.rank()).note(first, own_source);
 
   ch3::Transfer transfer{.context = &board.comm(),
@@ -43,7 +43,7 @@ int run_and_report(Board& board, const Call& call) {
   transfer.transport = board.single_copies != single_copies ? ch3::Transport::cross_memory
                                                             : ch3::Transport::shared_board;
 
-  const ch3::MemoryKind own_destination = ch3::memory_kind_of(call.receive.first_byte());
+  const ch3::MemoryKind own_destination = ch3::memory_kind_of(call.receive);
   for (int member = 0; member < board.size(); ++member) {
     if (member == board.rank()) continue;
     ch3::name_peer(transfer, board.peer(member));

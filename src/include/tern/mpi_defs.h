@@ -545,6 +545,11 @@ typedef struct MPIX_Queue_figures {
 #define MPIX_GPU_SUPPORT_CUDA 0
 #define MPIX_GPU_SUPPORT_ZE 1
 #define MPIX_GPU_SUPPORT_HIP 2
+/* Every build takes CUDA memory; MPIX_Query_cuda_support says whether this host has the driver. */
+#define MPIX_CUDA_AWARE_SUPPORT 1
+
+typedef int MPIX_Stream;
+#define MPIX_STREAM_NULL ((MPIX_Stream)0x3c000000)
 
 #ifdef __cplusplus
 }

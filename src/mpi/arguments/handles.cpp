@@ -16,7 +16,7 @@ struct HandleKind {
   int error_class;
 };
 
-constexpr std::array<HandleKind, 9> kKinds{{
+constexpr std::array<HandleKind, 10> kKinds{{
     {MPI_COMM_NULL, "MPI_COMM_NULL", "a communicator", MPI_ERR_COMM},
     {MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL", "a datatype", MPI_ERR_TYPE},
     {MPI_ERRHANDLER_NULL, "MPI_ERRHANDLER_NULL", "an error handler", MPI_ERR_ERRHANDLER},
@@ -25,6 +25,7 @@ constexpr std::array<HandleKind, 9> kKinds{{
     {MPI_OP_NULL, "MPI_OP_NULL", "an operation", MPI_ERR_OP},
     {MPI_REQUEST_NULL, "MPI_REQUEST_NULL", "a request", MPI_ERR_REQUEST},
     {MPI_SESSION_NULL, "MPI_SESSION_NULL", "a session", MPI_ERR_SESSION},
+    {MPIX_STREAM_NULL, "MPIX_STREAM_NULL", "a stream", MPI_ERR_ARG},
     {MPI_WIN_NULL, "MPI_WIN_NULL", "a window", MPI_ERR_WIN},
 }};
 

@@ -21,8 +21,8 @@
 
 namespace tern::mpi::handshake {
 
-// A release that changes what is said must change these numbers.
-enum class Step : std::uint64_t { socket_name = 0x7465726e'01000000, hello, challenge, answer };
+// A release that changes what is said, here or in packets, must change these numbers.
+enum class Step : std::uint64_t { socket_name = 0x7465726e'02000000, hello, challenge, answer };
 
 constexpr std::string_view kYourTurn = ">";
 

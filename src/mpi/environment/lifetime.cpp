@@ -14,6 +14,7 @@
 #include "mpid/ch3/progress_thread.hpp"
 #include "pmi/client.hpp"
 #include "stats/statistics.hpp"
+#include "util/settings.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -35,7 +36,7 @@ void add_instance() {
     answer_launcher();
     pmi::client().set_finalized(false);
     stats::start();
-    ch3::start_progress_thread();
+    if (settings().progress_thread) ch3::start_progress_thread();
   }
   ++instances;
   library_ready = true;

@@ -111,7 +111,7 @@ Sketch Sketch::of_transfer(const ch3::Request& request) {
   }
   const ch3::Packet packet = ch3::packet_of(request.packet);
   if (request.stage == ch3::Request::Stage::arriving || packet == ch3::kClear ||
-      packet == ch3::kTaken) {
+      packet == ch3::kPush || packet == ch3::kTaken) {
     Sketch matched =
         of_message(Kind::receive, context, request.outcome.source, request.outcome.tag);
     matched.moving = true;
@@ -120,9 +120,9 @@ Sketch Sketch::of_transfer(const ch3::Request& request) {
   const netmod::ProcessName name = request.peer->name;
   const Ref<ch3::Job> job = ch3::Job::named(name.job);
   const int rank = context.destinations().rank_of({job.get(), static_cast<int>(name.rank)});
-  Sketch send =
-      of_message(Kind::send, context, rank, packet == ch3::kData ? Item::kNone : request.packet.tag,
-                 static_cast<std::int64_t>(request.terms.bytes));
+  Sketch send = of_message(Kind::send, context, rank,
+                           packet > ch3::kEagerMore ? Item::kNone : request.packet.tag,
+                           static_cast<std::int64_t>(request.terms.bytes));
   send.moving = packet == ch3::kData;
   if (send.kind == Kind::send && !send.moving && (request.duties & ch3::Request::kRefused) != 0) {
     send.what = "held back, since that rank is over TERN_UNEXPECTED_LIMIT";

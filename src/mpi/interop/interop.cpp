@@ -3,7 +3,9 @@
 
 #include <cstring>
 
+#include "gpu/watch.hpp"
 #include "mpi/io/handle.hpp"
+#include "mpid/ch3/lock.hpp"
 
 namespace {
 
@@ -82,14 +84,19 @@ void status_f082f(const MPI_F08_status* f08_status, MPI_Fint* f_status) {
 // The standard gives this call no effect: it exists for profilers to intercept.
 int pcontrol(int /*level*/) { return MPI_SUCCESS; }
 
-// Buffers in GPU memory are not supported.
-int gpu_support() { return 0; }
+int query_cuda_support() {
+  const ch3::Locked locked;
+  return gpu::load_driver() ? 1 : 0;
+}
+
+// Of ROCm and Level Zero.
+int no_support() { return 0; }
 
 void gpu_query_support(int gpu_type, bool& is_supported) {
   if (gpu_type < MPIX_GPU_SUPPORT_CUDA || gpu_type > MPIX_GPU_SUPPORT_HIP) {
     fail(MPI_ERR_ARG, "gpu_type is {}, but must be MPIX_GPU_SUPPORT_CUDA, _ZE or _HIP", gpu_type);
   }
-  is_supported = gpu_support() != 0;
+  is_supported = gpu_type == MPIX_GPU_SUPPORT_CUDA && gpu::load_driver();
 }
 
 }  // namespace tern::mpi

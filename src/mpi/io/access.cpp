@@ -1,7 +1,6 @@
 #include "mpi/io/access.hpp"
 
 #include <algorithm>
-#include <new>
 
 #include "mpi/io/arbiter.hpp"
 #include "mpid/ch3/lock.hpp"
@@ -106,14 +105,6 @@ Result run_alone(Storage& storage, const View& view, const Transfer& transfer) {
     return access.result(record_failure(failure));
   }
   return access.result(MPI_SUCCESS);
-}
-
-int record_failure(const std::exception& failure) {
-  if (const auto* error = dynamic_cast<const Error*>(&failure)) {
-    return record_error(recorded_class(error->code()), error->what());
-  }
-  if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) return MPI_ERR_NO_MEM;
-  return record_error(MPI_ERR_OTHER, failure.what());
 }
 
 }  // namespace tern::io

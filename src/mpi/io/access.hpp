@@ -56,7 +56,4 @@ class Access {
 // Gives up the library lock meanwhile.
 Result run_alone(Storage& storage, const View& view, const Transfer& transfer);
 
-// A code that carries what was thrown.
-int record_failure(const std::exception& failure);
-
 }  // namespace tern::io

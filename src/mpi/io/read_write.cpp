@@ -86,7 +86,7 @@ Transfer or_nothing(Direction direction, int& error, const Make& make) {
   try {
     return make();
   } catch (const Error& failure) {
-    error = io::record_failure(failure);
+    error = record_failure(failure);
     return {direction, Buffer::of_bytes(nullptr, 0)};
   }
 }

@@ -3,11 +3,20 @@
 #include <algorithm>
 
 #include "datatype/external32.hpp"
+#include "datatype/gpu_buffer.hpp"
+#include "datatype/host_image.hpp"
 #include "datatype/signature.hpp"
 #include "mpi/io/storage.hpp"
 #include "mpid/ch3/lock.hpp"
 
 namespace tern::io {
+namespace {
+
+std::optional<ch3::Locked> lock_for(const Cursor& cursor) noexcept {
+  return cursor.is_on_gpu() ? std::optional<ch3::Locked>(std::in_place) : std::nullopt;
+}
+
+}  // namespace
 
 // Converts whole scalars, and holds on to the part of one that a piece cuts.
 class Converter {
@@ -17,7 +26,11 @@ class Converter {
         representation_(representation),
         direction_(direction),
         cursor_(buffer),
-        signature_(buffer) {}
+        signature_(buffer) {
+    if (representation.kind != Representation::Kind::user || !cursor_.is_on_gpu()) return;
+    buffer_ = image_.emplace(buffer.count, *buffer.type).buffer();
+    if (direction == Direction::write) copy_buffer(buffer, buffer_, buffer.bytes());
+  }
 
   const std::byte* produce(Count length) {
     drop(std::exchange(given_, length));
@@ -50,6 +63,7 @@ class Converter {
   Count convert(Count start, Count length) {
     const ch3::Locked locked;
     const Count first = scalars_done_;
+    const Count start_in_memory = memory_bytes_;
     Count done = 0;
     while (done < length) {
       if (pending_.count == 0) pending_ = signature_.next();
@@ -70,8 +84,17 @@ class Converter {
     if (representation_.kind == Representation::Kind::user && done != 0) {
       representation_.convert(direction_, buffer_, first, scalars_done_ - first,
                               file_data_.data() + start);
+      if (image_ && direction_ == Direction::read) deliver_image(start_in_memory);
     }
     return done;
+  }
+
+  void deliver_image(Count position) {
+    const Count length = memory_bytes_ - position;
+    Cursor image(buffer_);
+    image.seek(position);
+    image.pack(packed_.at_least(length), length);
+    cursor_.unpack(packed_.data(), length);
   }
 
   void convert_external32(const Datatype& type, Count count, std::byte* file_data) {
@@ -89,6 +112,7 @@ class Converter {
   Representation& representation_;
   Direction direction_;
   Cursor cursor_;
+  std::optional<HostImage> image_;  // what the user's function gets in place of a GPU buffer
   Signature signature_;
   Signature::Scalars pending_;
   Scratch packed_;
@@ -103,7 +127,7 @@ Stream::Stream(const Buffer& buffer, Representation& representation, Direction d
     : first_byte_(buffer.first_byte()) {
   if (!representation.is_verbatim(direction)) {
     converter_ = std::make_unique<Converter>(buffer, representation, direction);
-  } else if (!buffer.contiguous()) {
+  } else if (!buffer.contiguous() || on_gpu(buffer)) {
     cursor_.emplace(buffer);
   }
 }
@@ -114,6 +138,7 @@ const std::byte* Stream::produce(Count length) {
   const Count position = std::exchange(passed_, passed_ + length);
   if (converter_) return converter_->produce(length);
   if (!cursor_) return first_byte_ + position;
+  const auto locked = lock_for(*cursor_);
   cursor_->pack(staging_.at_least(length), length);
   return staging_.data();
 }
@@ -126,7 +151,9 @@ std::byte* Stream::room(Count length) {
 void Stream::consume(Count length) {
   passed_ += length;
   if (converter_) converter_->consume(length);
-  if (cursor_) cursor_->unpack(staging_.data(), length);
+  if (!cursor_) return;
+  const auto locked = lock_for(*cursor_);
+  cursor_->unpack(staging_.data(), length);
 }
 
 Count Stream::memory_bytes() const noexcept {

@@ -5,6 +5,8 @@
 
 #include "comm/info.hpp"
 #include "comm/session.hpp"
+#include "gpu/watch.hpp"
+#include "mpid/ch3/memory_kind.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
 
@@ -27,11 +29,11 @@ std::vector<std::string_view> fields_of(std::string_view list, char separator) {
 bool is_supported_kind(std::string_view spelling) {
   const std::string kind = lower_case(spelling);
   const std::vector<std::string_view> parts = fields_of(kind, ':');
-  const auto is_restrictor = [](std::string_view part) {
-    return part == "alloc_mem" || part == "win_allocate" || part == "win_allocate_shared";
+  const auto is_restrictor = [&](std::string_view part) {
+    return std::ranges::count(ch3::kMemoryKindNames, fmt::format("{}:{}", parts[0], part)) != 0;
   };
-  return kind == "system" ||
-         (parts[0] == "mpi" && std::all_of(parts.begin() + 1, parts.end(), is_restrictor));
+  return kind == "system" || (std::all_of(parts.begin() + 1, parts.end(), is_restrictor) &&
+                              (parts[0] == "mpi" || (parts[0] == "cuda" && gpu::load_driver())));
 }
 
 }  // namespace

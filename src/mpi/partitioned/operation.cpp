@@ -196,7 +196,9 @@ void PartitionedReceive::on_transferred(std::size_t index, std::size_t bytes) {
   if (staged.count == 0) return;
   Cursor cursor(elements(0, own_.count * own_.partitions));
   cursor.seek(index * layout_.partition_bytes);
-  cursor.unpack(staged.first_byte(), std::min(bytes, staged.bytes()));
+  const int error =
+      error_of([&] { cursor.unpack(staged.first_byte(), std::min(bytes, staged.bytes())); });
+  if (request_->outcome.error == MPI_SUCCESS) request_->outcome.error = error;
 }
 
 bool PartitionedReceive::arrived(int partition, const ch3::Request& request) {

@@ -19,14 +19,24 @@ alignas(64) Staging staged_input;
 alignas(64) Staging staged_output;
 alignas(64) Staging staged_target;
 
-bool read(const Memory& memory, Stripes stripes, std::byte* packed) noexcept {
+// Through a cursor, which knows what lies on a GPU.
+[[gnu::noinline]] void copy_gpu_stripes(Aint base, Stripes stripes, std::byte* packed, bool reads) {
+  const Ref<Datatype> type = type_of(stripes, base);
+  Cursor cursor({MPI_BOTTOM, 1, *type});
+  reads ? cursor.pack(packed, type->size) : cursor.unpack(packed, type->size);
+}
+
+bool read(const Memory& memory, Stripes stripes, std::byte* packed) {
+  if (memory.on_gpu()) return copy_gpu_stripes(memory.base, stripes, packed, true), true;
   if (memory.owner != nullptr)
     return ch3::read_stripes(*memory.owner, memory.base, stripes, packed);
   pack_stripes(memory.base, stripes, packed);
   return true;
 }
 
-bool write(const Memory& memory, Stripes stripes, const std::byte* packed) noexcept {
+bool write(const Memory& memory, Stripes stripes, const std::byte* packed) {
+  if (memory.on_gpu())
+    return copy_gpu_stripes(memory.base, stripes, const_cast<std::byte*>(packed), false), true;
   if (memory.owner != nullptr) {
     return ch3::write_stripes(*memory.owner, memory.base, stripes, packed);
   }
@@ -63,7 +73,7 @@ void Access::resume(StripeWalk& walk) const {
 }
 
 bool perform(const Action& action, const Memory& memory, Stripes stripes, Count bytes,
-             const std::byte* input, std::byte* output) noexcept {
+             const std::byte* input, std::byte* output) {
   if (action.verb == Verb::put) return write(memory, stripes, input);
   if (action.verb == Verb::get) return read(memory, stripes, output);
   if (action.verb == Verb::check) return true;
@@ -72,7 +82,8 @@ bool perform(const Action& action, const Memory& memory, Stripes stripes, Count 
   if (action.verb == Verb::accumulate && action.kernel == nullptr) {
     return write(memory, stripes, input);
   }
-  const bool in_place = memory.owner == nullptr && stripes.size() == 1 && stripes[0].count == 1;
+  const bool in_place =
+      memory.owner == nullptr && !memory.on_gpu() && stripes.size() == 1 && stripes[0].count == 1;
   std::byte* const target =
       in_place ? byte_at(memory.base + stripes[0].offset) : staged_target.data();
   if (!in_place && !read(memory, stripes, target)) return false;
@@ -88,14 +99,15 @@ bool perform(Access& access, const Memory& memory) {
     copy_buffer(puts ? access.input : target, puts ? target : access.output, access.bytes);
     return true;
   }
-  const bool has_input = action.input_for(1) != 0;
-  // Programs give one variable as both the operand and the result.
-  const bool stages_input =
-      has_input && (!access.input.contiguous() || access.input.base == access.output.base);
-  const bool stages_output = action.fetches() && !access.output.contiguous();
-  const bool in_pieces = action.atomic() || stages_input || stages_output;
   Cursor input(access.input);
   Cursor output(access.output);
+  const bool has_input = action.input_for(1) != 0;
+  // Programs give one variable as both the operand and the result.
+  const bool stages_input = has_input && (!access.input.contiguous() || input.is_on_gpu() ||
+                                          access.input.base == access.output.base);
+  const bool stages_output =
+      action.fetches() && (!access.output.contiguous() || output.is_on_gpu());
+  const bool in_pieces = action.atomic() || stages_input || stages_output;
   StripeWalk walk(*access.type, access.count, access.offset);
   access.resume(walk);
   input.seek(access.done);

@@ -70,14 +70,17 @@ struct Access {
 
 // A rank's part of a window, as this process reaches it.
 struct Memory {
+  [[nodiscard]] bool on_gpu() const noexcept { return control->on_gpu; }
+
   Aint base;
   ch3::Peer* owner;  // null if `base` is in this address space
   Control* control;
 };
 
-// On one piece, with packed input and output. False if cross-memory attach is refused.
+// On one piece, with packed input and output. False if cross-memory attach is refused. Only a GPU's
+// failure is thrown.
 bool perform(const Action& action, const Memory& memory, Stripes stripes, Count bytes,
-             const std::byte* input, std::byte* output) noexcept;
+             const std::byte* input, std::byte* output);
 
 // On what is not yet done of an access. False, likewise, if some is still not done.
 bool perform(Access& access, const Memory& memory);

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "datatype/layout.hpp"
+#include "gpu/ipc.hpp"
 #include "util/clock.hpp"
 
 namespace tern::rma {
@@ -79,6 +80,8 @@ struct Control {
   Aint size;
   Aint address;  // in the owner's address space
   std::uint64_t heap_offset;
+  // By the owner. Of a dynamic window, it stays set once any such memory has been attached.
+  std::atomic<bool> on_gpu;
 
   // Of a dynamic window: by the owner, under the accumulate lock.
   Aint regions_address;
@@ -87,6 +90,8 @@ struct Control {
 
   alignas(64) AccumulateLock accumulate_lock;
   alignas(64) EpochLock epoch_lock;
+
+  alignas(64) gpu::Export exported;  // by the owner, once; its size is 0 if there is none
 };
 
 }  // namespace tern::rma

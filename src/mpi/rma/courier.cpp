@@ -28,6 +28,12 @@ class AwaitedAnswer final : public ch3::Operation {
 
 int error_for(Status status, int rank) {
   if (status == Status::done) return MPI_SUCCESS;
+  if (status == Status::gpu_failed) {
+    return record_error(MPI_ERR_OTHER,
+                        fmt::format("the GPU of rank {} could not reach the window's memory; check "
+                                    "that it has not been freed, and that rank's earlier kernels",
+                                    rank));
+  }
   if (status != Status::out_of_range) {
     return record_error(MPI_ERR_OTHER,
                         fmt::format("a one-sided message to or from rank {} is malformed", rank));
@@ -164,6 +170,7 @@ void Courier::pack(Access& access, bool wants_request, ch3::Request*& request) {
   access.resume(walk);
   Cursor input(access.input);
   input.seek(access.done);
+  Message fetched;
   while (access.done < access.bytes) {
     const Count bytes = walk.next(access.next_piece(), action.element);
     const std::size_t input_bytes = action.input_for(bytes);
@@ -172,8 +179,16 @@ void Courier::pack(Access& access, bool wants_request, ch3::Request*& request) {
         batch_for(access.rank, sizeof(Command) + walk.piece().size_bytes() + padded(input_bytes),
                   answer_bytes);
     const bool ends_request = wants_request && access.done + bytes == access.bytes;
+    // A GPU's copy may fail, which must not leave half a command.
+    if (input.is_on_gpu()) input.pack(fetched.extend(input_bytes), input_bytes);
     add(batch, action, ends_request ? Command::kHasRequest : 0, walk.piece());
-    input.pack(batch.commands.extend_padded(input_bytes), input_bytes);
+    std::byte* const operands = batch.commands.extend_padded(input_bytes);
+    if (input.is_on_gpu()) {
+      std::copy_n(fetched.data(), input_bytes, operands);
+      fetched.shorten(0);
+    } else {
+      input.pack(operands, input_bytes);
+    }
     batch.answer_size += answer_bytes;
     held_bytes_ += padded(input_bytes) + answer_bytes;
     if (action.fetches()) {
@@ -223,11 +238,13 @@ void Courier::settle(int rank, Batch& batch) noexcept {
     request_error = error_for(head.request_status, rank);
     std::size_t position = sizeof head;
     for (const Delivery& delivery : batch.deliveries) {
-      if (batch.answer.read<Status>(position) == Status::done) {
+      const int failure = error_of([&] {
+        if (batch.answer.read<Status>(position) != Status::done) return;
         Cursor output(delivery.to);
         output.seek(delivery.position);
         output.unpack(batch.answer.data() + position + sizeof(Status), delivery.bytes);
-      }
+      });
+      if (failure != MPI_SUCCESS) error = request_error = failure;
       position += sizeof(Status) + padded(delivery.bytes);
     }
   }

@@ -115,23 +115,23 @@ void report(const Window& window, const Access& access, const Memory& memory,
   using ch3::MemoryKind;
   using ch3::Transport;
   const ch3::Process peer = window.comm().members->at(access.rank);
-  const MemoryKind target_kind = memory.owner == nullptr
-                                     ? ch3::memory_kind_of(byte_at(memory.base + access.offset))
-                                     : MemoryKind::unknown;
+  const MemoryKind target_kind =
+      memory.owner == nullptr ? ch3::memory_kind_of(Buffer(byte_at(memory.base + access.offset),
+                                                           access.count, *access.type))
+                              : MemoryKind::unknown;
   transfer.context = &window.comm();
   transfer.peer_job = peer.job->id();
   transfer.peer_rank = peer.rank;
   transfer.rank = access.rank;
   transfer.sent = access.action.input_for(1) != 0;
   transfer.transport = access.rank == window.rank() ? Transport::self
+                       : memory.on_gpu()            ? Transport::gpu_ipc
                        : memory.owner == nullptr    ? Transport::shared_window
                                                     : Transport::cross_memory;
   transfer.protocol = ch3::Protocol::direct;
   transfer.activity = ch3::Activity::one_sided;
-  transfer.source_memory =
-      transfer.sent ? ch3::memory_kind_of(access.input.first_byte()) : target_kind;
-  transfer.destination_memory =
-      transfer.sent ? target_kind : ch3::memory_kind_of(access.output.first_byte());
+  transfer.source_memory = transfer.sent ? ch3::memory_kind_of(access.input) : target_kind;
+  transfer.destination_memory = transfer.sent ? target_kind : ch3::memory_kind_of(access.output);
   transfer.bytes = access.bytes;
   if (transfer.weight != 0) transfer.ended = now();
   ch3::report_transfer(transfer);
@@ -175,7 +175,8 @@ Request* issue(Window& window, const Place& place, const Action& action, const B
   const Aint offset = checked_offset(window, place, target.shape);
   if (bytes == 0) return nullptr;
   Access access{action, input, output, place.rank, offset, place.count, place.type, bytes};
-  if (target.control != nullptr && (target.mapped || prefers_cross_memory(window, access)) &&
+  if (target.control != nullptr &&
+      (target.mapped || (!target.on_gpu && prefers_cross_memory(window, access))) &&
       perform_on_node(window, access, target)) {
     return nullptr;
   }
@@ -217,7 +218,7 @@ void make_recent(Window& window, int rank) {
   check_epoch(window, rank);
   const Target target = window.target(rank);
   // Memcheck must be told of each read, which the short way does not do.
-  if (target.mapped && !memcheck::running) window.recent = {rank, target};
+  if (target.mapped && !target.on_gpu && !memcheck::running) window.recent = {rank, target};
 }
 
 Request* issue_put(Window& window, Place place, Buffer origin, bool wants_request) {

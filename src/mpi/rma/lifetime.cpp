@@ -106,8 +106,10 @@ void win_shared_query(Window& win, int rank, MPI_Aint& size, Count& disp_unit, v
     fail(MPI_ERR_RMA_FLAVOR, "a dynamic window has no shared memory; use MPI_Win_allocate_shared");
   }
   check_destination(rank, win.comm(), "rank");
-  const auto shared_size = [](const rma::Target& target) {
-    return target.mapped ? target.shape.size : 0;
+  const auto shared_size = [&](const rma::Target& target) {
+    return target.mapped && (!target.on_gpu || target.control == win.control(win.rank()))
+               ? target.shape.size
+               : 0;
   };
   rma::Target target = win.target(rank == MPI_PROC_NULL ? 0 : rank);
   for (int next = 1; rank == MPI_PROC_NULL && shared_size(target) == 0 && next < win.rank_count();
@@ -125,6 +127,7 @@ void win_shared_query(Window& win, int rank, MPI_Aint& size, Count& disp_unit, v
 void win_attach(Window& win, void* base, MPI_Aint size) {
   rma::Regions& regions = regions_of(win);
   check_size(size);
+  if (size != 0 && gpu::holds(base)) win.control(win.rank())->on_gpu = true;
   regions.attach(reinterpret_cast<Aint>(base), size);
 }
 

@@ -1,11 +1,12 @@
 // Put, get and the accumulates. Each first tries the short way: one run of one type on both sides,
-// at a target that is mapped here. Anything else, errors included, goes to issue.hpp.
+// in host memory that is mapped here. Anything else, errors included, goes to issue.hpp.
 
 #include <array>
 #include <mutex>
 
 #include "api/rma.hpp"
 #include "datatype/copy_loops.hpp"
+#include "datatype/cursor.hpp"
 #include "mpi/rma/completion.hpp"
 #include "mpi/rma/issue.hpp"
 #include "mpid/ch3/request.hpp"
@@ -50,8 +51,8 @@ struct {
 [[gnu::always_inline]] inline std::byte* mapped_run(Window& win, const Place& place,
                                                     const Buffer& local) {
   if (win.recent.rank != place.rank) rma::make_recent(win, place.rank);
-  if (local.type != place.type || local.count != place.count || !is_plain(*place.type))
-      [[unlikely]] {
+  if (local.type != place.type || local.count != place.count || !is_plain(*place.type) ||
+      gpu::holds(local.base)) [[unlikely]] {
     return nullptr;
   }
   return recent_run(win, place.rank, place.disp, local.bytes());
@@ -92,7 +93,9 @@ template <Verb kVerb>
                                                        const Op& op) {
   std::byte* const target = mapped_run(win, place, origin);
   const std::size_t bytes = origin.bytes();
-  if (target == nullptr || bytes > rma::kPieceBytes || result == origin.base) return false;
+  if (target == nullptr || bytes > rma::kPieceBytes || result == origin.base ||
+      (result != nullptr && gpu::holds(result)))
+    return false;
   const bool replaces = op.handle() == MPI_REPLACE;
   const Kernel kernel = replaces ? nullptr : op.kernel(*origin.type);
   if (kernel == nullptr && !replaces) return false;
@@ -187,7 +190,7 @@ template <Verb kVerb>
                                         MPI_Datatype type, Window& win) {
   std::size_t bytes = 0;  // a negative count gives too many
   if (type == recent_type.handle && origin.type == type && origin.count == count &&
-      origin.base != nullptr && !origin.in_place() &&
+      origin.base != nullptr && !origin.in_place() && !gpu::may_be_in_use() &&
       !__builtin_mul_overflow(static_cast<std::size_t>(count), recent_type.size, &bytes))
       [[likely]] {
     if (std::byte* const target = recent_run(win, rank, disp, bytes)) {
@@ -262,7 +265,7 @@ void rget_accumulate(const RawBuffer& origin, const Buffer& result, int rank, Ai
 void fetch_and_op(const void* origin, void* result, Datatype& type, int rank, Aint disp, Op& op,
                   Window& win) {
   if (type.scalar.family == Family::integer && origin != nullptr && result != nullptr &&
-      op.handle() == MPI_SUM) {
+      op.handle() == MPI_SUM && !gpu::may_be_in_use()) {
     if (std::byte* const target = mapped_run(win, {rank, disp, 1, &type}, {result, 1, type})) {
       if (type.size == 8) return fetch_and_add<std::uint64_t>(win, target, origin, result);
       if (type.size == 4) return fetch_and_add<std::uint32_t>(win, target, origin, result);
@@ -287,8 +290,12 @@ void compare_and_swap(const void* origin, const void* compare, void* result, Dat
   const Buffer output(result, 1, type);
   const auto size = std::min<std::size_t>(type.size, rma::kLargestElement);  // tells the compiler
   std::array<std::byte, 2 * rma::kLargestElement> operands;
-  move_bytes(operands.data(), compare, size);
-  move_bytes(operands.data() + size, origin, size);
+  const auto take = [&](std::byte* to, const void* from) {
+    if (!gpu::holds(from)) return move_bytes(to, from, size);
+    copy_buffer(Buffer::of_bytes(from, size), Buffer::of_bytes(to, size), size);
+  };
+  take(operands.data(), compare);
+  take(operands.data() + size, origin);
   std::byte* const target = mapped_run(win, place, output);
   if (target == nullptr) {
     return rma::issue_compare_swap(win, place, Buffer::of_bytes(operands.data(), 2 * size), output);

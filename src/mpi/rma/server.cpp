@@ -98,11 +98,12 @@ Status Server::execute(int origin, Job& job, const Order& order) {
     output = job.answer.extend_padded(order.bytes);
     if (!inside) std::fill_n(output, order.bytes, std::byte{});
   }
-  if (inside) {
+  if (!inside) return status;
+  const int error = error_of([&] {
     perform(order.action, {base, nullptr, window_.control(window_.rank())}, order.stripes,
             order.bytes, order.input, output);
-  }
-  return status;
+  });
+  return error == MPI_SUCCESS ? status : Status::gpu_failed;
 }
 
 void Server::execute(int origin, Job& job) {
@@ -120,7 +121,11 @@ void Server::execute(int origin, Job& job) {
 }
 
 void Server::answer(int origin, Job& job) {
-  job.transfers.clear();  // the origin hears of a failed transfer itself, if it lives
+  // The origin hears of a failed transfer itself, unless it failed on its way into a GPU.
+  if (job.transfers.clear() != MPI_SUCCESS && window_.control(window_.rank())->on_gpu &&
+      job.answer.read<AnswerHead>(0).status == Status::done) {
+    job.answer.write(0, Status::gpu_failed);
+  }
   const auto held = job.head.unlock != LockType::none ? locks_.find(origin) : locks_.end();
   if (held != locks_.end()) {
     window_.release_lock(window_.rank(), held->second);

@@ -1,10 +1,13 @@
 #include "mpi/rma/window.hpp"
 
+#include "gpu/gpu.hpp"
+#include "gpu/watch.hpp"
 #include "mpi/rma/courier.hpp"
 #include "mpi/rma/regions.hpp"
 #include "mpi/rma/server.hpp"
 #include "mpid/ch3/neighbor.hpp"
 #include "mpid/ch3/shared_heap.hpp"
+#include "util/settings.hpp"
 
 namespace tern {
 
@@ -14,6 +17,16 @@ namespace {
 
 bool lies_in_slab(int flavor) noexcept {
   return flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
+}
+
+// The others wait for the description, so a failure here only leaves them to send messages.
+void describe_gpu_memory(Control& own, const std::byte* base) noexcept {
+  own.on_gpu = true;
+  error_of([&] {
+    if (!settings().gpu_ipc) return;
+    gpu::Gpu& gpu = gpu::Gpu::of(gpu::allocation_at(base));
+    own.exported = gpu::Export::of(gpu, base, own.size).value_or(gpu::Export{});
+  });
 }
 
 }  // namespace
@@ -35,13 +48,33 @@ Window::Window(Ref<Comm> comm, int flavor, mpi::Slab slab, void* base,
   own.heap_offset = flavor == MPI_WIN_FLAVOR_CREATE
                         ? ch3::heap_offset(base, shape.size).value_or(Control::kNotInHeap)
                         : Control::kNotInHeap;
+  if (flavor == MPI_WIN_FLAVOR_CREATE && shape.size != 0 && gpu::holds(base)) {
+    describe_gpu_memory(own, static_cast<std::byte*>(base));
+  }
   // Pairs with the acquire in target().
   own.unit.store(shape.unit, std::memory_order_release);
   if (flavor == MPI_WIN_FLAVOR_DYNAMIC) regions = std::make_unique<rma::Regions>(own);
   if (!on_one_node() || !lies_in_slab(flavor)) server_ = std::make_unique<rma::Server>(*this);
 }
 
-Window::~Window() = default;
+Window::~Window() {
+  for (auto& [rank, each] : gpu_mappings_) {
+    if (!each.mapping) continue;
+    std::exchange(each.mapping, {})->stale = true;
+    each.gpu->mappings.trim();
+  }
+}
+
+const std::byte* Window::map_gpu_memory(int rank) {
+  const gpu::Export& exported = control(rank)->exported;
+  const auto [place, is_new] = gpu_mappings_.try_emplace(rank);
+  auto& [gpu, mapping] = place->second;
+  if (is_new && exported.size != 0 && (gpu = gpu::Gpu::current()) != nullptr) {
+    const ch3::Process owner = comm().members->at(rank);
+    mapping = gpu->mappings.map({owner.job->id(), owner.rank}, exported);
+  }
+  return mapping ? mapping->start + exported.offset : nullptr;
+}
 
 rma::Target Window::target(int rank) {
   Control* const area = control(rank);
@@ -51,7 +84,10 @@ rma::Target Window::target(int rank) {
   while (!described()) ch3::wait_until(described, now() + kMillisecond);
 
   const std::byte* mapping = nullptr;
-  if (lies_in_slab(flavor)) {
+  const bool on_gpu = area->on_gpu;
+  if (on_gpu && rank != this->rank()) {
+    mapping = map_gpu_memory(rank);
+  } else if (lies_in_slab(flavor)) {
     mapping = slab_.part(rank);
   } else if (area->heap_offset != Control::kNotInHeap) {
     mapping = ch3::heap_address(area->heap_offset, area->size);
@@ -59,6 +95,7 @@ rma::Target Window::target(int rank) {
   return {{area->size, area->unit.load(std::memory_order_relaxed)},
           area,
           mapping != nullptr || rank == this->rank(),
+          on_gpu,
           mapping != nullptr ? reinterpret_cast<Aint>(mapping) : area->address};
 }
 

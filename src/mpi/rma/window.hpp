@@ -1,11 +1,13 @@
-// A window. A rank reaches a target in one of three ways:
+// A window. A rank reaches a target in one of four ways:
 //   - by loads and stores, if the target's memory is mapped here (action.hpp);
+//   - by its GPU's copies, if that memory is on a GPU and is mapped likewise;
 //   - by cross-memory attach, for other memory on this node, chiefly in passive epochs (issue.cpp);
 //   - by messages, from its courier to the target's server.
 // What a rank must know of the others on its node lies in their control areas, not in a copy here.
 #pragma once
 
 #include <climits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,7 +38,8 @@ struct Target {
   Shape shape;
   Control* control = nullptr;  // null on another node
   bool mapped = false;
-  Aint base = 0;  // here if it is mapped, and otherwise in its owner
+  bool on_gpu = false;  // perhaps only in part
+  Aint base = 0;        // here if it is mapped, and otherwise in its owner
 };
 
 }  // namespace rma
@@ -85,7 +88,7 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
     recent.rank = Recent::kNobody;
   }
 
-  // The last target, while it is mapped and the epoch that allowed the access lasts.
+  // The last target, while it is mapped host memory and the epoch that allowed the access lasts.
   struct Recent {
     static constexpr long kNobody = LONG_MIN;  // no int
     long rank = kNobody;
@@ -109,6 +112,15 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   ~Window() override;
   [[gnu::cold]] void mark_all_defined();
 
+  // Where that rank's exported memory lies here, or null. The first answer stands.
+  const std::byte* map_gpu_memory(int rank);
+
+  struct GpuMapping {
+    gpu::Gpu* gpu = nullptr;
+    Ref<gpu::Mapping> mapping;
+  };
+
+  std::map<int, GpuMapping> gpu_mappings_;
   mpi::Slab slab_;
   std::vector<rma::Shape> shapes_;  // empty if all are equal, or all in control areas
   std::unique_ptr<rma::Server> server_;

@@ -9,9 +9,6 @@
 namespace tern::mpi::tools {
 namespace {
 
-// The first is in the order of the device's enumeration.
-constexpr std::array kMemoryKinds{"unknown", "system", "mpi:alloc_mem", "mpi:win_allocate",
-                                  "mpi:win_allocate_shared"};
 constexpr std::array kDirections{"receive", "send"};
 constexpr std::array kPurposes{"point-to-point", "one-sided", "file I/O", "internal", "collective"};
 
@@ -20,8 +17,8 @@ constexpr std::array kPurposes{"point-to-point", "one-sided", "file I/O", "inter
 constexpr Element kElements[] = {
     TERN_ELEMENT(transport, MPI_INT, stats::kTransportNames),
     TERN_ELEMENT(protocol, MPI_INT, stats::kProtocolNames),
-    TERN_ELEMENT(send_memory, MPI_INT, kMemoryKinds),
-    TERN_ELEMENT(receive_memory, MPI_INT, kMemoryKinds),
+    TERN_ELEMENT(send_memory, MPI_INT, ch3::kMemoryKindNames),
+    TERN_ELEMENT(receive_memory, MPI_INT, ch3::kMemoryKindNames),
     TERN_ELEMENT(bytes, MPI_COUNT, {}),
     TERN_ELEMENT(seconds, MPI_DOUBLE, {}),
     TERN_ELEMENT(bytes_per_second, MPI_DOUBLE, {}),

@@ -27,7 +27,7 @@ bool receive_burst(Peer& sender) noexcept {
       if (receive.packet.source != MPI_ANY_SOURCE) return false;
       if (!is_possible_source(*receive.context, message)) return false;
     }
-    if (packet_of(RingReader::kind_in(word)) != kEager || message.target != target ||
+    if (!is_whole_message(RingReader::kind_in(word)) || message.target != target ||
         !tag_matches(receive.packet.tag, message.tag) || !receive.is_plain() ||
         length > receive.payload.remaining()) {
       return false;

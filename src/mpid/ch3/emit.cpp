@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/gpu_rendezvous.hpp"
 #include "mpid/ch3/outbound.hpp"
 
 namespace tern::ch3 {
@@ -96,8 +97,10 @@ bool emit_terms(Peer& peer, const Header& header, const Terms& terms, bool may_d
 
 Step emit(Peer& peer, Request& request) noexcept {
   if (!carries_data(request.packet)) {
-    return emit_terms(peer, request.packet, request.terms, request.may_defer) ? Step::finished
-                                                                              : Step::blocked;
+    const bool exposes = request.packet.kind == kPush || request.packet.kind == kPull;
+    const bool sent = exposes ? emit_exposure(peer, request)
+                              : emit_terms(peer, request.packet, request.terms, request.may_defer);
+    return sent ? Step::finished : Step::blocked;
   }
   const bool charged = packet_of(request.packet) == kEager;
   if (charged && !may_send_eagerly(peer)) return Step::blocked;

@@ -21,7 +21,8 @@ void fail_if_hopeless(Request& request, Peer& peer) noexcept {
                             ? failed_source(*request.context, request.packet.source) != nullptr
                             : request.peer.get() == &peer;
   if (!hopeless) return;
-  if (request.stage == Stage::in_netmod) return;                // the netmod gives it back
+  if (request.stage == Stage::copying) return;    // until the GPU has let go of the buffer
+  if (request.stage == Stage::in_netmod) return;  // the netmod gives it back
   if (request.stage == Stage::arriving && peer.placed) return;  // the netmod may still write to it
   if (request.stage == Stage::posted) request.context->mailbox().posted.remove(request);
   if (request.stage == Stage::queued) request.Link<>::unlink();

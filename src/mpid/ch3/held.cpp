@@ -50,7 +50,7 @@ bool fetch(Arrival& offer, Replace replace) {
   const Ref<Peer> sender = offer.sender;
   const Terms terms = offer.terms;
   offer.destroy();
-  receive.payload.open(Buffer::of_bytes(message->data(), terms.bytes));
+  receive.payload.open(Buffer::of_bytes(message->data(), terms.bytes), /*on_gpu=*/false);
   expect_from(receive, sender.get());
   accept_offer(receive, *sender, terms);
   return true;

@@ -125,9 +125,10 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
     Request* const receive = receive_for_data(sender, header, payload.size());
     if (receive == nullptr) return false;
     receive->payload.write(payload);
-    if (receive->payload.remaining() == 0) receive->complete();
+    after_data(*receive);
     return true;
   }
+  if (header.kind == kPush || header.kind == kPull) return handle_exposure(sender, header, payload);
   if (payload.size() != sizeof(Terms)) return false;
   Terms terms;
   std::memcpy(&terms, payload.data(), sizeof terms);
@@ -142,6 +143,7 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
       return true;
     case kClear:
     case kTaken:
+    case kFinished:
     case kCancel:
     case kCancelled:
       return handle_reply(sender, header, terms);
@@ -182,7 +184,7 @@ bool handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
   if (sender.failed()) [[unlikely]] {
     return false;
   }
-  if (packet_of(header) != kEager || sender.mid_message()) {
+  if (!is_whole_message(header.kind) || sender.mid_message()) {
     if (!handle_other_packet(sender, header, payload)) reject(sender);
     return packet_of(header) == kEagerMore && !sender.mid_message();
   }
@@ -233,7 +235,7 @@ void finish_placed_packet(Peer& sender, const Header& header, std::size_t length
   }
   Request& receive = *receive_for_data(sender, header, length);
   receive.payload.skip(length);
-  if (receive.payload.remaining() == 0) receive.complete();
+  after_data(receive);
 }
 
 void receive_arrival(Request& receive, Arrival& message) noexcept {

@@ -1,13 +1,19 @@
 #include "mpid/ch3/memory_kind.hpp"
 
-#include <array>
-
 namespace tern::ch3 {
 
-std::string_view name_of(MemoryKind kind) noexcept {
-  constexpr std::array kNames{"unknown", "system", "mpi:alloc_mem", "mpi:win_allocate",
-                              "mpi:win_allocate_shared"};
-  return kNames[static_cast<std::size_t>(kind)];
+MemoryKind detail::ask_driver(Buffer buffer) noexcept {
+  switch (allocation_of(buffer).residence) {
+    case gpu::Residence::pinned:
+      return MemoryKind::pinned;
+    case gpu::Residence::device:
+      return MemoryKind::device;
+    case gpu::Residence::managed:
+      return MemoryKind::managed;
+    case gpu::Residence::pageable:
+      break;
+  }
+  return memory_kind_of(buffer.first_byte());
 }
 
 }  // namespace tern::ch3

@@ -3,6 +3,7 @@
 #include "mpid/ch3/emit.hpp"
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/failure.hpp"
+#include "mpid/ch3/gpu_payload.hpp"
 #include "mpid/ch3/inbound.hpp"
 
 namespace tern::ch3 {
@@ -17,8 +18,17 @@ void after_sending(Request& request) noexcept {
     ++engine().offers_made;
     fill_ahead(request);
     if ((request.duties & Request::kRefused) == 0) stop_holding(request);
-  } else if (request.packet.kind == kClear) {
+  } else if (request.packet.kind == kClear || request.packet.kind == kPush) {
     request.stage = Stage::arriving;
+    request.packet.kind = kClear;
+  } else if (request.packet.kind == kPull) {
+    request.stage = Stage::announced;
+  } else if (request.packet.kind == kData && request.payload.on_gpu() != nullptr) {
+    request.packet.kind = kFinished;
+    request.terms = {.bytes =
+                         request.payload.on_gpu()->error == MPI_SUCCESS ? request.terms.bytes : 0};
+    request.stage = Stage::queued;
+    request.peer->backlog.push_back(request);
   } else {
     request.complete();
   }
@@ -165,9 +175,16 @@ void resume_send(Request& request, bool delivered) noexcept {
   if (!delivered || (peer.failed() && request.payload.remaining() != 0)) {
     return complete_as_failed(request, peer);
   }
-  if (request.payload.remaining() == 0) return request.complete();
-  request.stage = Stage::queued;
-  peer.streams.push_back(request);
+  if (request.payload.remaining() != 0) {
+    request.stage = Stage::queued;
+    peer.streams.push_back(request);
+  } else if (request.packet.kind != kData || request.payload.on_gpu() == nullptr) {
+    return request.complete();
+  } else if (peer.failed()) {
+    return complete_as_failed(request, peer);
+  } else {
+    after_sending(request);
+  }
   mark_busy(peer);
 }
 

@@ -1,4 +1,4 @@
-// The data of a send or receive, moved from front to back. Contiguous data needs no cursor.
+// The data of a send or receive, moved from front to back. One run of host memory needs no cursor.
 #pragma once
 
 #include <algorithm>
@@ -10,20 +10,55 @@
 
 namespace tern::ch3 {
 
+class GpuPayload;
+
+// Data that is scattered, or on a GPU.
+class IndirectPayload {
+ public:
+  virtual ~IndirectPayload() = default;
+
+  virtual void pack(std::byte* to, std::size_t length) noexcept = 0;
+  virtual void unpack(nemesis::Bytes bytes) noexcept = 0;
+  virtual void limit(std::size_t /*length*/) noexcept {}
+  // Afterwards the buffer holds all that was unpacked. Gives an error code.
+  virtual int finish() noexcept { return MPI_SUCCESS; }
+  virtual GpuPayload* on_gpu() noexcept { return nullptr; }
+
+  // Packs the next piece, unless it has been. The first is never shorter than a later one.
+  nemesis::Bytes stage(std::size_t length);
+  void drop_staged() noexcept { staged_ = 0; }
+
+ private:
+  std::unique_ptr<std::byte[]> piece_;
+  std::size_t staged_ = 0;
+};
+
 class Payload {
  public:
-  void open(const Buffer& buffer) {
+  void open(const Buffer& buffer, bool on_gpu) {
     next_ = buffer.first_byte();
     remaining_ = buffer.bytes();
-    if (!buffer.contiguous() && remaining_ != 0) [[unlikely]] {
-      scatter(buffer);
+    if ((!buffer.contiguous() || on_gpu) && remaining_ != 0) [[unlikely]] {
+      open_indirectly(buffer, on_gpu);
     }
   }
-  void close() noexcept { scattered_.reset(); }
+  // Sets `error`, unless it is set, if a copy has failed.
+  void close(int& error) noexcept {
+    if (indirect_) [[unlikely]] {
+      close_indirectly(error);
+    }
+  }
 
   [[nodiscard]] std::size_t remaining() const noexcept { return remaining_; }
-  void limit(std::size_t length) noexcept { remaining_ = std::min(remaining_, length); }
-  [[nodiscard]] bool contiguous() const noexcept { return !scattered_; }
+  void limit(std::size_t length) noexcept {
+    remaining_ = std::min(remaining_, length);
+    if (indirect_) indirect_->limit(length);
+  }
+  // Whether it is one run of host memory.
+  [[nodiscard]] bool contiguous() const noexcept { return !indirect_; }
+  [[nodiscard]] GpuPayload* on_gpu() const noexcept {
+    return indirect_ ? indirect_->on_gpu() : nullptr;
+  }
   // Of contiguous data.
   [[nodiscard]] std::byte* next_byte() const noexcept { return next_; }
 
@@ -31,7 +66,7 @@ class Payload {
     if (contiguous()) {
       copy_bytes(to, next_, length);
     } else {
-      scattered_->cursor.pack(to, length);
+      indirect_->pack(to, length);
     }
     skip(length);
   }
@@ -56,7 +91,7 @@ class Payload {
     if (contiguous()) {
       copy_bytes(next_, bytes.data(), length);
     } else {
-      scattered_->cursor.unpack(bytes.data(), length);
+      indirect_->unpack(bytes.first(length));
     }
     skip(length);
   }
@@ -64,7 +99,7 @@ class Payload {
   // The next bytes in one piece, packed if need be. It gives the same piece until skip(), and the
   // piece stays valid until the next one is asked for.
   nemesis::Bytes view(std::size_t length) {
-    return contiguous() ? nemesis::Bytes(next_, length) : scattered_->stage(length);
+    return contiguous() ? nemesis::Bytes(next_, length) : indirect_->stage(length);
   }
 
   void skip(std::size_t length) noexcept {
@@ -72,32 +107,17 @@ class Payload {
     if (contiguous()) {
       next_ += length;
     } else {
-      scattered_->staged = 0;
+      indirect_->drop_staged();
     }
   }
 
  private:
-  struct Scattered {
-    explicit Scattered(const Buffer& buffer) : cursor(buffer) {}
-    // The first piece is never shorter than a later one.
-    nemesis::Bytes stage(std::size_t length) {
-      if (!staging) staging = std::make_unique_for_overwrite<std::byte[]>(length);
-      if (staged == 0) cursor.pack(staging.get(), staged = length);
-      return {staging.get(), staged};
-    }
-
-    Cursor cursor;
-    std::unique_ptr<std::byte[]> staging;
-    std::size_t staged = 0;
-  };
-
-  [[gnu::noinline]] void scatter(Buffer buffer) {
-    scattered_ = std::make_unique<Scattered>(buffer);
-  }
+  [[gnu::noinline]] void open_indirectly(Buffer buffer, bool on_gpu);
+  [[gnu::noinline]] void close_indirectly(int& error) noexcept;
 
   std::byte* next_ = nullptr;
   std::size_t remaining_ = 0;
-  std::unique_ptr<Scattered> scattered_;
+  std::unique_ptr<IndirectPayload> indirect_;
 };
 
 }  // namespace tern::ch3

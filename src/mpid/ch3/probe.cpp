@@ -46,7 +46,7 @@ Request& take_probed(Context& context, const Outcome& probed) {
 }
 
 void begin_probed_receive(Request& request, const Buffer& buffer) {
-  request.payload.open(buffer);
+  request.payload.open(buffer, on_gpu(buffer));
   if (tracking()) begin_receive_record(request, buffer, request.message->header.tag);
   expect_from(request, request.message->sender.get());
   receive_arrival(request, *request.message);

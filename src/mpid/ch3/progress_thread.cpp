@@ -11,7 +11,6 @@
 #include "mpid/ch3/inquiry.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "util/error.hpp"
-#include "util/settings.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -46,8 +45,9 @@ void* make_progress(void* /*argument*/) {
 bool on_progress_thread() noexcept { return running && pthread_equal(thread, pthread_self()) != 0; }
 
 void start_progress_thread() {
-  if (running || !settings().progress_thread) return;
+  if (running) return;
   stay_threaded();
+  const Locked locked;  // which the caller may have had no need of
   // The program's signals are for its own threads.
   sigset_t all;
   sigset_t before;
@@ -57,7 +57,7 @@ void start_progress_thread() {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (failure != 0) {
     errno = failure;
-    fail_system("start the thread that TERN_PROGRESS_THREAD asks for");
+    fail_system("start the progress thread");
   }
   running = true;
 }

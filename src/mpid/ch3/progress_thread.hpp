@@ -1,5 +1,5 @@
-// The thread that TERN_PROGRESS_THREAD asks for. It makes progress while the program stays outside
-// MPI, and keeps out of the way while the program is calling it.
+// The thread that TERN_PROGRESS_THREAD or a GPU stream asks for. It makes progress while the
+// program stays outside MPI, and keeps out of the way while the program is calling it.
 #pragma once
 
 #include <cstdint>

@@ -36,7 +36,7 @@ template <class OnMatch>
   }
   const nemesis::RingReader::Record record = inlet.open(next);
   const auto& [header, payload, shuttle] = record;
-  if (packet_of(header) != kEager || header.target != context.mailbox_id() ||
+  if (!is_whole_message(header.kind) || header.target != context.mailbox_id() ||
       header.source != source || !tag_matches(tag, header.tag) || payload.size() > room ||
       !inlet.plausible(record)) [[unlikely]] {
     return false;
@@ -53,7 +53,8 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
                            Outcome& outcome) noexcept {
   if (tracking() || !buffer.contiguous()) return false;
   Arrival* const message = find_unexpected(context, source, tag);
-  if (message == nullptr || !message->is_whole() || message->terms.bytes > buffer.bytes()) {
+  if (message == nullptr || !message->is_whole() || message->terms.bytes > buffer.bytes() ||
+      on_gpu(buffer)) {
     return false;
   }
   context.mailbox().unexpected.remove(*message);
@@ -75,6 +76,21 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
   return outcome;
 }
 
+[[gnu::always_inline]] inline Outcome receive_on_host(Context& context, const Buffer& buffer,
+                                                      int source, int tag) {
+  Outcome outcome;
+  if (!receive_directly(context, buffer, source, tag, outcome, [](const Header&) {})) [[unlikely]] {
+    return receive_with_request(context, buffer, source, tag);
+  }
+  count_pass();
+  return outcome;
+}
+
+[[gnu::noinline]] Outcome receive_anywhere(Context& context, Buffer buffer, int source, int tag) {
+  return on_gpu(buffer) ? receive_with_request(context, buffer, source, tag)
+                        : receive_on_host(context, buffer, source, tag);
+}
+
 // The record is prepared while the message is still on its way.
 [[gnu::noinline, gnu::flatten]] Outcome receive_and_report(Context& context, Buffer buffer,
                                                            int source, int tag) {
@@ -86,8 +102,10 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
               .rank = source,
               .transport = Transport::fastbox,
               .activity = activity_for(tag),
-              .destination_memory = memory_kind_of(buffer.first_byte()),
+              .destination_memory = memory_kind_of(buffer),
               .weight = next_sample_weight()};
+  if (is_on_gpu(transfer.destination_memory))
+    return receive_with_request(context, buffer, source, tag);
   name_peer(transfer, *sender);
   const bool timed = transfer.weight != 0;
   if (timed) transfer.posted = now();
@@ -122,7 +140,7 @@ void post(Request& request, int source, int tag) {
 // Whether a receive has nothing to do but to be posted.
 bool is_plain_receive(const Context& context, const Buffer& buffer, int source) noexcept {
   const Peer* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
-  return peer != nullptr && peer->path <= Path::segment && buffer.contiguous() &&
+  return peer != nullptr && peer->path <= Path::segment && is_surely_host_run(buffer) &&
          context.mailbox().unexpected.empty() && engine().failed_peers == 0 && !tracking();
 }
 
@@ -137,19 +155,17 @@ Outcome receive(Context& context, const Buffer& buffer, int source, int tag) {
   if (tracking()) [[unlikely]] {
     return receive_and_report(context, buffer, source, tag);
   }
-  Outcome outcome;
-  if (!receive_directly(context, buffer, source, tag, outcome, [](const Header&) {})) [[unlikely]] {
-    return receive_with_request(context, buffer, source, tag);
+  if (gpu::may_be_in_use()) [[unlikely]] {
+    return receive_anywhere(context, buffer, source, tag);
   }
-  count_pass();
-  return outcome;
+  return receive_on_host(context, buffer, source, tag);
 }
 
 void begin_receive(Request& request, const Buffer& buffer, int source, int tag) {
   Context& context = *request.context;
   Mailbox& mailbox = context.mailbox();
   Peer* const peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
-  request.payload.open(buffer);
+  request.payload.open(buffer, on_gpu(buffer));
   if (tracking()) [[unlikely]] {
     begin_receive_record(request, buffer, tag);
   }
@@ -170,7 +186,7 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag) 
 Request& start_receive(Context& context, const Buffer& buffer, int source, int tag) {
   Request& request = engine().requests.take(&context);
   if (is_plain_receive(context, buffer, source)) [[likely]] {
-    request.payload.open(buffer);
+    request.payload.open(buffer, /*on_gpu=*/false);
     post(request, source, tag);
   } else {
     begin_or_give_back(request, buffer, source, tag);

@@ -27,14 +27,14 @@ void begin_send_record(Request& send, const Buffer& buffer, int destination) noe
   name_peer(transfer, peer);
   transfer.rank = destination;
   transfer.sent = true;
-  transfer.source_memory = memory_kind_of(buffer.first_byte());
+  transfer.source_memory = memory_of(send.packet);
   transfer.bytes = buffer.bytes();
   // In shared memory, the step that sends one record or takes the data says otherwise.
   transfer.transport = transport_of(peer);
 }
 
 void begin_receive_record(Request& receive, const Buffer& buffer, int tag) noexcept {
-  begin_record(receive, tag).destination_memory = memory_kind_of(buffer.first_byte());
+  begin_record(receive, tag).destination_memory = memory_kind_of(buffer);
 }
 
 void record_match(Request& receive, const Peer& sender, const Header& message,

@@ -2,6 +2,8 @@
 
 #include "mpid/ch3/crowding.hpp"
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/gpu_payload.hpp"
+#include "mpid/ch3/gpu_rendezvous.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/shared_heap.hpp"
 #include "util/memcheck.hpp"
@@ -12,6 +14,11 @@ namespace {
 using Stage = Request::Stage;
 
 void copy_within_process(Payload& from, Payload& to) noexcept {
+  GpuPayload* const source = from.on_gpu();
+  GpuPayload* const target = to.on_gpu();
+  if (source != nullptr && target != nullptr) {
+    return target->attempt([&] { copy_with_gpu(source->buffer, target->buffer, to.remaining()); });
+  }
   if (to.contiguous()) return from.read(to.next_byte(), to.remaining());
   constexpr std::size_t kPiece = 32768;
   while (to.remaining() != 0) {
@@ -44,10 +51,17 @@ bool copy_from_heap(const Peer& sender, const Terms& offer, Payload& to) noexcep
 }
 
 bool copy_across_processes(Peer& sender, const Terms& offer, const Payload& to) noexcept {
-  return sender.path == Path::segment && offer.address != 0 && to.contiguous() &&
-         prefers_cross_memory(to.remaining()) &&
+  return sender.path == Path::segment && offer.address != 0 && !offer.is_on_gpu() &&
+         to.contiguous() && prefers_cross_memory(to.remaining()) &&
          sender.memory.read(engine().segment.state(sender.host_rank), offer.address,
                             {to.next_byte(), to.remaining()});
+}
+
+MemoryKind receivers_memory(const Payload& payload) noexcept {
+  const GpuPayload* const on_gpu = payload.on_gpu();
+  return memory_kind_of(on_gpu != nullptr
+                            ? on_gpu->buffer
+                            : Buffer::of_bytes(payload.next_byte(), payload.remaining()));
 }
 
 void note_single_copy(Transfer& transfer, const Terms& reply) noexcept {
@@ -59,10 +73,52 @@ void note_reply(Request& send, const Terms& reply) noexcept {
   stop_holding(send);
   if (!send.tracked()) return;
   send.transfer.protocol = Protocol::rendezvous;
-  if (reply.memory <= static_cast<std::uint8_t>(MemoryKind::win_allocate_shared)) {
+  if (reply.memory < kMemoryKinds) {
     send.transfer.destination_memory = static_cast<MemoryKind>(reply.memory);
   }
   note_single_copy(send.transfer, reply);
+  if (reply.copied != 0 && send.packet.kind == kPull) send.transfer.transport = Transport::gpu_ipc;
+}
+
+[[gnu::cold]] int senders_copy_failed(const Request& receive) noexcept {
+  return error_of([&] {
+    fail(MPI_ERR_OTHER, "the GPU of rank {} could not copy the message; that rank's error says why",
+         receive.outcome.source);
+  });
+}
+
+// The receive that awaits the data of a rendezvous under that name, or null.
+Request* cleared_receive(const Peer& sender, const Header& header) noexcept {
+  Request* const receive = request_at(header.target, Stage::arriving, sender);
+  return receive != nullptr && receive->packet.kind == kClear ? receive : nullptr;
+}
+
+bool handle_finished(const Peer& sender, const Header& header, const Terms& terms) noexcept {
+  Request* const receive = cleared_receive(sender, header);
+  if (receive == nullptr) return false;
+  if (terms.bytes == 0) {
+    receive->outcome.error = senders_copy_failed(*receive);
+  } else if (terms.copied != 0 ? !end_pushed_receive(*receive)
+                               : receive->payload.remaining() != 0) {
+    return false;
+  }
+  receive->complete();
+  return true;
+}
+
+// Sends the data in the way that the receiver asks for, or else as packets.
+bool send_data(Request& send, const Terms& terms, const gpu::Export* target) noexcept {
+  if (terms.bytes == 0 || terms.bytes > send.payload.remaining()) return false;
+  send.payload.limit(terms.bytes);
+  send.may_defer = false;
+  if (target != nullptr && start_gpu_copy(send, *target, {kFinished, terms.request, 0, 0}))
+    return true;
+  const bool exports = terms.address != 0 && export_send(send, terms);
+  send.terms = terms;
+  send.terms.request = send.index;
+  send.packet = {exports ? kPull : kData, terms.request, 0, 0};
+  enqueue(send);
+  return true;
 }
 
 void handle_cancel(Peer& sender, MailboxId mailbox_id, std::uint32_t send) noexcept {
@@ -89,15 +145,20 @@ void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept {
   Terms reply{.bytes = payload.remaining(),
               .request = receive.index,
               .contiguous = static_cast<std::uint8_t>(payload.contiguous()),
-              .memory = static_cast<std::uint8_t>(memory_kind_of(payload.next_byte()))};
+              .memory = static_cast<std::uint8_t>(receivers_memory(payload))};
   if (sender.path == Path::self) {
     Request& send = *engine().requests.at(offer.request);
     note_reply(send, reply);
     copy_within_process(send.payload, payload);
+    const GpuPayload* const source = send.payload.on_gpu();
+    if (source != nullptr && source->error != MPI_SUCCESS) receive.outcome.error = source->error;
     send.complete();
     return receive.complete();
   }
-  if (reply.bytes != 0) {
+  const bool with_gpu = offer.is_on_gpu() || payload.on_gpu() != nullptr;
+  const Packet answer = with_gpu ? answer_with_gpu(receive, sender, offer, reply) : kClear;
+  if (offer.is_on_gpu()) receive.duties |= Request::kAwaitsFinish;
+  if (reply.bytes != 0 && answer == kClear) {
     reply.in_heap = offer.in_heap;
     reply.copied = static_cast<std::uint8_t>(offer.in_heap != 0
                                                  ? copy_from_heap(sender, offer, payload)
@@ -107,7 +168,7 @@ void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept {
   const bool taken = reply.bytes == 0 || reply.copied != 0;
   receive.peer = &sender;
   receive.may_defer = false;
-  receive.packet = {taken ? kTaken : kClear, offer.request, 0, 0};
+  receive.packet = {taken ? kTaken : answer, offer.request, 0, 0};
   receive.terms = reply;
   enqueue(receive);
 }
@@ -117,10 +178,12 @@ bool handle_reply(Peer& sender, const Header& header, const Terms& terms) noexce
     handle_cancel(sender, header.target, terms.request);
     return true;
   }
+  if (header.kind == kFinished) return handle_finished(sender, header, terms);
   Request* const send = request_at(header.target, Stage::announced, sender);
   if (header.kind == kCancelled) {
     // A freed communicator answers even for a send that it had received.
-    if (send != nullptr && send->packet.target == std::bit_cast<MailboxId>(header.source)) {
+    if (send != nullptr && send->packet.kind != kPull &&
+        send->packet.target == std::bit_cast<MailboxId>(header.source)) {
       send->outcome.cancelled = true;
       send->complete();
     }
@@ -132,21 +195,31 @@ bool handle_reply(Peer& sender, const Header& header, const Terms& terms) noexce
     send->complete();
     return true;
   }
-  if (terms.bytes == 0 || terms.bytes > send->payload.remaining()) return false;
-  send->payload.limit(terms.bytes);
-  send->terms = terms;
-  send->packet = {kData, terms.request, 0, 0};
-  send->may_defer = false;
-  enqueue(*send);
+  return send_data(*send, terms, nullptr);
+}
+
+bool handle_exposure(Peer& sender, const Header& header, Bytes payload) noexcept {
+  Exposure exposure{};
+  if (payload.size() != sizeof exposure) return false;
+  std::memcpy(&exposure, payload.data(), sizeof exposure);
+  if (header.kind == kPush) {
+    Request* const send = request_at(header.target, Stage::announced, sender);
+    if (send == nullptr) return false;
+    note_reply(*send, exposure.terms);
+    return send_data(*send, exposure.terms, &exposure.memory);
+  }
+  Request* const receive = cleared_receive(sender, header);
+  if (receive == nullptr || receive->terms.address == 0) return false;
+  if (start_gpu_copy(*receive, exposure.memory, {kTaken, exposure.terms.request, 0, 0}))
+    return true;
+  receive->terms.address = 0;
+  enqueue(*receive);
   return true;
 }
 
 Request* receive_for_data(const Peer& sender, const Header& header, std::size_t length) noexcept {
-  Request* const receive = request_at(header.target, Stage::arriving, sender);
-  return receive != nullptr && receive->packet.kind == kClear &&
-                 length <= receive->payload.remaining()
-             ? receive
-             : nullptr;
+  Request* const receive = cleared_receive(sender, header);
+  return receive != nullptr && length <= receive->payload.remaining() ? receive : nullptr;
 }
 
 }  // namespace tern::ch3

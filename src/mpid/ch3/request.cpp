@@ -80,7 +80,7 @@ Request* Request::find(MPI_Request handle) noexcept {
 
 void Request::complete() noexcept {
   finish_plainly();
-  payload.close();
+  payload.close(outcome.error);
   if (duties != 0) [[unlikely]] {
     discharge_duties(*this);
   }

@@ -2,6 +2,7 @@
 
 #include "mpid/ch3/drain.hpp"
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/gpu_rendezvous.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/records.hpp"
 #include "mpid/ch3/shared_heap.hpp"
@@ -18,10 +19,6 @@ void look_for_grant(Peer& peer) noexcept {
   poll_shared_memory();
 }
 
-MemoryKind stated_memory(const Buffer& buffer) noexcept {
-  return kTrackingBuilt ? memory_kind_of(buffer.first_byte()) : MemoryKind::system;
-}
-
 void say_where_data_lies(Terms& terms, const std::byte* data) noexcept {
   const std::optional<std::uint64_t> offset = heap_offset(data, terms.bytes);
   terms.in_heap = offset ? 1 : 0;
@@ -32,7 +29,8 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   Context& context = *request.context;
   Peer& peer = context.peer(destination);
   const Tuning& tuning = engine().tuning;
-  request.payload.open(buffer);
+  const MemoryKind memory = memory_kind_of(buffer);
+  request.payload.open(buffer, is_on_gpu(memory));
   const std::size_t bytes = request.payload.remaining();
   const bool eager =
       mode == SendMode::standard &&
@@ -43,10 +41,11 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   if (eager && bytes > nemesis::kLongestFragment && !context.mailbox().posted.empty())
     take_waiting_message(peer);
   request.peer = &peer;
-  request.packet = {kind_for(eager ? kEager : kAnnounce, stated_memory(buffer)),
+  request.packet = {kind_for(eager ? kEager : kAnnounce, memory),
                     context.mailbox_id_at(destination), context.rank(), tag};
   request.terms = {.bytes = bytes, .request = request.index};
   if (attachable) say_where_data_lies(request.terms, buffer.first_byte());
+  if (is_on_gpu(memory)) prepare_gpu_send(request, eager);
   if (tracking()) begin_send_record(request, buffer, destination);
   if (!eager && peer.path > Path::segment) engine().netmod_waits.begin(request);
   enqueue(request);
@@ -93,7 +92,8 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
 // For a transfer that is tracked, or whose memory may be of a special kind.
 [[gnu::noinline]] bool put_and_report(Peer& peer, Context& context, Buffer buffer, int destination,
                                       int tag) noexcept {
-  const MemoryKind memory = stated_memory(buffer);
+  const MemoryKind memory = memory_kind_of(buffer);
+  if (is_on_gpu(memory)) return false;
   const std::uint8_t weight = tracking() ? next_sample_weight() : 0;
   const Nanoseconds start = weight != 0 ? now() : 0;
   if (!put(peer, context, buffer, destination, tag, memory)) return false;
@@ -119,7 +119,8 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
                                                  int destination, int tag) noexcept {
   Peer* const peer = direct_peer(context, buffer, destination);
   if (peer == nullptr) return false;
-  if (kTrackingBuilt && (tracking() || !is_surely_system_memory(buffer.first_byte())))
+  if (gpu::may_be_in_use() ||
+      (kTrackingBuilt && (tracking() || !is_surely_system_memory(buffer.first_byte()))))
       [[unlikely]] {
     return put_and_report(*peer, context, buffer, destination, tag);
   }
@@ -163,7 +164,7 @@ void cancel(Request& request) {
   using Stage = Request::Stage;
   const bool unsent = request.stage == Stage::queued && (packet_of(request.packet) == kEager ||
                                                          packet_of(request.packet) == kAnnounce);
-  if (request.stage == Stage::announced) {
+  if (request.stage == Stage::announced && packet_of(request.packet) == kAnnounce) {
     send_control(*request.peer, {kCancel, request.packet.target, 0, 0}, {.request = request.index});
   } else if (unsent || request.stage == Stage::posted) {
     if (unsent) {

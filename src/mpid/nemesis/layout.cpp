@@ -17,7 +17,7 @@ namespace {
 
 using Plan = Layout::Plan;
 
-constexpr std::uint64_t kLayoutVersion = 3;
+constexpr std::uint64_t kLayoutVersion = 4;
 constexpr std::size_t kFewestShuttles = 4;
 constexpr std::uint64_t kLeastQueueShift = 12;
 constexpr std::uint64_t kMostArenaPages = (std::size_t{8} << 20) / kPage;

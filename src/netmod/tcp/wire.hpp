@@ -15,7 +15,7 @@
 namespace tern::netmod::tcp {
 
 constexpr std::uint32_t kMagic = 0x6e726554;  // "Tern"
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 
 // What each side says of itself.
 struct Introduction {

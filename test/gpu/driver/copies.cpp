@@ -89,6 +89,7 @@ Range word_at(void* address, unsigned flags) {
   require(flags == 0, kInvalidValue, "the stand-in has only the default flags");
   require(word.allocation && word.allocation->kind != Kind::kManaged, kInvalidValue,
           "the word must be in device or pinned memory");
+  require(word.allocation->kind != Kind::kPool, kInvalidValue, "the word is in a pool");
   require(reinterpret_cast<std::uintptr_t>(address) % sizeof(Word) == 0, kInvalidValue,
           "the word is misaligned");
   return word;

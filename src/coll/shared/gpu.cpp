@@ -1,0 +1,87 @@
+// A board's collective for a member whose buffers are on a GPU. Short ones are staged. With long
+// ones it declines the board, which every member sees in the first round, and all go by messages.
+#include "coll/shared/collectives.hpp"
+#include "coll/shared/exchange.hpp"
+#include "datatype/cursor.hpp"
+#include "datatype/gpu_buffer.hpp"
+#include "datatype/host_image.hpp"
+
+namespace tern::coll::shared {
+namespace {
+
+constexpr std::size_t kLongestStaged = 256 << 10;
+
+// It passes the rounds that the other members do on a mismatch.
+int decline(Board& board, Kind kind, std::size_t bytes) {
+  const Signature ours = sign(kind, bytes) | kDeclines;
+  const Round first = board.round();
+  board.claim(first, 0);
+  board.post(first, ours);
+  const int error = kind == Kind::bcast ? MPI_SUCCESS : await_all(board, first, ours);
+  board.pass(kind == Kind::reduce ? first : first + kAhead);
+  return error != MPI_SUCCESS ? error : kDeclined;
+}
+
+// A side of a call in host memory: packed, unless it is reduced.
+class StagedSide {
+ public:
+  StagedSide(const Call& call, const Buffer& block, int blocks)
+      : whole_(block.base, block.count * blocks, *block.type),
+        block_(call.op != nullptr ? block : Buffer::of_bytes(nullptr, block.bytes())),
+        image_(block_.count * blocks, *block_.type) {
+    block_.base = image_.buffer().base;
+  }
+
+  [[nodiscard]] const Buffer& block() const noexcept { return block_; }
+  void fetch() const { copy_buffer(whole_, image_.buffer(), whole_.bytes()); }
+  void deliver() const { copy_buffer(image_.buffer(), whole_, whole_.bytes()); }
+
+ private:
+  Buffer whole_;
+  Buffer block_;
+  HostImage image_;
+};
+
+}  // namespace
+
+int run_near_gpu(Board& board, const Call& call) {
+  const bool broadcasts = call.kind == Kind::bcast;
+  const bool is_root = board.rank() == call.root;
+  const bool receives = call.kind != Kind::reduce || is_root;
+  const bool from_gpu = on_gpu(call.send);
+  const bool to_gpu = receives && on_gpu(call.receive);
+  if (!from_gpu && !to_gpu) return dispatch(board, call);
+  const std::size_t bytes = broadcasts ? call.receive.bytes()
+                            : call.op != nullptr
+                                ? call.send.bytes()
+                                : std::min(call.send.bytes(), call.receive.bytes());
+  if (broadcasts && !is_root) {
+    if ((board.await(call.root, board.round()) & kDeclines) != 0) return dispatch(board, call);
+  } else if (bytes > kLongestStaged) {
+    return decline(board, call.kind, bytes);
+  }
+
+  Call staged = call;
+  std::optional<StagedSide> send;
+  std::optional<StagedSide> receive;
+  if (to_gpu) {
+    const bool one_block = broadcasts || call.op != nullptr;
+    staged.receive = receive.emplace(call, call.receive, one_block ? 1 : board.size()).block();
+  }
+  if (from_gpu) {
+    const int blocks = call.kind == Kind::alltoall ? board.size() : 1;
+    staged.send = send.emplace(call, call.send, blocks).block();
+  }
+  // A member that fails still takes part, so that the others are not left waiting.
+  const int failure = error_of([&] {
+    if (send) send->fetch();
+    const bool overwrites = broadcasts ? !is_root : !call.in_place && bytes == call.receive.bytes();
+    if (receive && !overwrites && call.op == nullptr) receive->fetch();
+  });
+  const int error = dispatch(board, staged);
+  if (failure != MPI_SUCCESS) return failure;
+  if (error != MPI_SUCCESS || !receive || (broadcasts && is_root)) return error;
+  return error_of([&] { receive->deliver(); });
+}
+
+}  // namespace tern::coll::shared

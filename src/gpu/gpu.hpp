@@ -1,0 +1,64 @@
+// What Tern keeps in one of the program's GPU contexts: a stream of its own, staging memory, other
+// processes' memory and kernels. It lasts until exit.
+#pragma once
+
+#include <map>
+
+#include "gpu/block_pool.hpp"
+#include "gpu/driver.hpp"
+#include "gpu/ipc.hpp"
+#include "util/clock.hpp"
+
+namespace tern::gpu {
+
+// A point in a Gpu's stream.
+using Ticket = std::uint32_t;
+
+class Gpu {
+ public:
+  // Of memory that is not pageable.
+  static Gpu& of(const Allocation& allocation);
+  static Gpu& of(Stream stream);
+  // Of the calling thread's context, or null if it has none.
+  static Gpu* current();
+
+  explicit Gpu(std::unique_ptr<Context> opened);
+
+  // Follows all the work that the stream has been given.
+  Ticket mark();
+  // Throws if the work has failed.
+  bool passed(Ticket ticket);
+  // It makes no MPI progress: Tern's own stream waits for nothing but the GPU.
+  void wait(Ticket ticket);
+  void finish() { wait(mark()); }
+  // For memory that is about to be given up: afterwards the stream has no more use for it.
+  void settle() noexcept;
+
+  // Whether the calls that need an idle context would return at once.
+  bool idle();
+  // Loads the kernel if that needs no waiting.
+  bool has_kernel(const Reduction& reduction);
+
+  const std::unique_ptr<Context> context;
+  const std::uint64_t id;
+  const Stream stream;
+  BlockPool pinned{*this, Residence::pinned};
+  BlockPool scratch{*this, Residence::device};
+  IpcCache mappings{*this};
+
+ private:
+  Block counter_;  // the last ticket that the stream has passed; the GPU writes it
+  Ticket last_ticket_ = 0;
+  unsigned looks_ = 0;
+  Nanoseconds busy_until_ = 0;
+  std::map<Reduction, bool> kernels_;
+};
+
+// How many of the program's streams wait for MPI to make progress. A thread of the program that
+// waits for one can keep others out of the driver, so host buffers then do without it.
+inline long held_streams = 0;
+
+// The word that a stream stores to, as the host reads it.
+std::uint32_t load_word(std::uint32_t* word) noexcept;
+
+}  // namespace tern::gpu

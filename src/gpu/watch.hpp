@@ -1,0 +1,36 @@
+// Finding the GPU driver once the program loads it, which may be at any time. The library lock
+// guards all of src/gpu.
+#pragma once
+
+#include "gpu/driver.hpp"
+
+namespace tern::gpu {
+
+namespace detail {
+// What this points to is null only while no library has been loaded since the last look, and that
+// look found no driver.
+inline constexpr const void* kUnsure = &kUnsure;
+inline const void* const* watched = &kUnsure;
+inline Driver* driver = nullptr;
+[[gnu::noinline]] Driver* look_for_driver() noexcept;
+}  // namespace detail
+
+// False if no address can be on a GPU. It is all that a program without one pays.
+inline bool may_be_in_use() noexcept { return *detail::watched != nullptr; }
+
+// Null unless it has been loaded.
+inline Driver* driver() noexcept {
+  if (!may_be_in_use()) return nullptr;
+  return detail::driver != nullptr ? detail::driver : detail::look_for_driver();
+}
+
+// Whether this host has a driver. It loads it, but does not initialise it.
+bool load_driver() noexcept;
+
+[[gnu::noinline]] Allocation allocation_at(const void* address) noexcept;
+
+inline bool holds(const void* address) noexcept {
+  return may_be_in_use() && is_on_gpu(allocation_at(address).residence);
+}
+
+}  // namespace tern::gpu

@@ -1,0 +1,43 @@
+#include "mpid/ch3/payload.hpp"
+
+#include "mpid/ch3/gpu_payload.hpp"
+
+namespace tern::ch3 {
+namespace {
+
+class Scattered final : public IndirectPayload {
+ public:
+  explicit Scattered(const Buffer& buffer) : cursor_(buffer) {}
+
+  void pack(std::byte* to, std::size_t length) noexcept override { cursor_.pack(to, length); }
+  void unpack(nemesis::Bytes bytes) noexcept override {
+    cursor_.unpack(bytes.data(), bytes.size());
+  }
+
+ private:
+  Cursor cursor_;
+};
+
+}  // namespace
+
+nemesis::Bytes IndirectPayload::stage(std::size_t length) {
+  if (!piece_) piece_ = std::make_unique_for_overwrite<std::byte[]>(length);
+  if (staged_ == 0) pack(piece_.get(), staged_ = length);
+  return {piece_.get(), staged_};
+}
+
+void Payload::open_indirectly(Buffer buffer, bool on_gpu) {
+  if (on_gpu) {
+    indirect_ = std::make_unique<GpuPayload>(buffer);
+  } else {
+    indirect_ = std::make_unique<Scattered>(buffer);
+  }
+}
+
+void Payload::close_indirectly(int& error) noexcept {
+  const int failure = indirect_->finish();
+  if (error == MPI_SUCCESS) error = failure;
+  indirect_.reset();
+}
+
+}  // namespace tern::ch3
