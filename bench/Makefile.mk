@@ -14,8 +14,11 @@ EXTRA_DIST += \
   bench/programs/commands.c \
   bench/programs/commands.h \
   bench/programs/company.c \
+  bench/programs/cuda.c \
+  bench/programs/cuda.h \
   bench/programs/files.c \
   bench/programs/floors.c \
+  bench/programs/gpu.c \
   bench/programs/kernels.h \
   bench/programs/mpi_main.c \
   bench/programs/one_sided.c \

@@ -28,6 +28,7 @@ class Setup:
     ranks: int = 2
     threads: bool = False
     two_cores: bool = False  # confines the ranks, whose threads then outnumber the CPUs
+    gpu: bool = False
 
 
 # Every library keeps to loopback.
@@ -108,6 +109,8 @@ class Mpich(Library):
         if setup.two_cores:
             # Its shared-memory collectives spin whatever it is told.
             shared |= {"MPIR_CVAR_POLLS_BEFORE_YIELD": "1", "MPIR_CVAR_DEVICE_COLLECTIVES": "none"}
+        if setup.gpu and "--with-cuda" not in ask(self.prefix / "bin/mpichversion", "--configure"):
+            return {}
         device = ask(self.prefix / "bin/mpichversion", "--device")
         ways: dict[str, Environment] = {}
         if "ch3" in device and setup.transport != "ofi":
@@ -140,6 +143,10 @@ class OpenMpi(Library):
         ways = {"": {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": layers}}
         if setup.transport == "tcp":
             shared["OMPI_MCA_osc"] = "^sm"  # Windows would share memory whatever the layers.
+        if setup.gpu:
+            shared["OMPI_MCA_opal_cuda_support"] = "1"
+            ways[""]["OMPI_MCA_btl"] += ",smcuda"
+            layers += ",cuda"
         if "pml:ucx" in ask(self.prefix / "bin/ompi_info", "--parsable"):
             ways["/ucx"] = {
                 "OMPI_MCA_pml": "ucx",
@@ -223,5 +230,6 @@ def build_floors(output: Path) -> Path:
     program = output / "programs/floors"
     if is_stale(program):
         program.parent.mkdir(parents=True, exist_ok=True)
-        run(["cc", *FLAGS, f"{SOURCES}/floors.c", f"{SOURCES}/commands.c", "-o", str(program)])
+        sources = [f"{SOURCES}/{name}.c" for name in ("floors", "commands", "cuda")]
+        run(["cc", *FLAGS, *sources, "-o", str(program)])
     return program

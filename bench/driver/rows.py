@@ -53,6 +53,8 @@ SMALL = (0, 1, 2, 4, 8, 16, 32)
 TO_16M = powers_of_two(1, 16 << 20)
 FROM_8 = powers_of_two(8)
 FROM_1K = powers_of_two(1024)
+GPU_LONG = (4 << 20, 16 << 20)
+GPU_SIZES = (8, 1 << 10, 64 << 10, 256 << 10, 1 << 20, *GPU_LONG)
 TCP = Setup("tcp")
 OFI = Setup("ofi")
 COLLECTIVES = {
@@ -118,6 +120,10 @@ def interleaved(access: str) -> Row:
                size_name="bytes a run", longer=4, most_rounds=5)
 
 
+def on_gpu(name: str, title: str, sizes: tuple[int, ...], floor: Optional[str] = None) -> Row:
+    return Row(name, title, name, sizes, Setup(gpu=True), floor=floor, longer=2)
+
+
 ROWS = (
     plain("latency", "Latency", (0, *TO_16M), "cache-line"),
     plain("latency-fresh", "Latency, buffers written and read", TO_16M),
@@ -172,4 +178,11 @@ ROWS = (
     Row("tcp-stream", "Streaming over TCP, time a message", "stream", FROM_8, TCP),
     Row("ofi-latency", "Latency over libfabric's tcp provider", "latency", (8,), OFI, longer=4),
     Row("ofi-stream", "Streaming over libfabric's tcp provider", "stream", FROM_8, OFI),
+    on_gpu("gpu-latency", "Latency between device buffers", GPU_SIZES, "device-copy"),
+    on_gpu("gpu-pinned", "Latency between a pinned and a device buffer", GPU_SIZES, "pinned-copy"),
+    on_gpu("gpu-malloc", "Latency between malloc's and a device buffer", GPU_SIZES, "pinned-copy"),
+    on_gpu("gpu-pool", "Latency between buffers from device pools", GPU_SIZES),
+    on_gpu("gpu-exchange", "Exchange of device buffers, time a message", GPU_SIZES),
+    on_gpu("gpu-vector", "Latency of every other double on a device", (4 << 10, 256 << 10)),
+    on_gpu("gpu-allreduce", "Allreduce of device buffers", GPU_SIZES),
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 from driver.results import Results, geometric_mean
-from driver.rows import COLLECTIVES, CROWDS, FLOOR, FROM_1K, ROWS, SMALL
+from driver.rows import COLLECTIVES, CROWDS, FLOOR, FROM_1K, GPU_LONG, ROWS, SMALL
 
 ROW = {row.name: row for row in ROWS}
 Figure = Callable[[Results], float]
@@ -144,4 +144,10 @@ TARGETS = (
     Target("TCP streaming, geometric mean", mean_ratio("tcp-stream"), 0.9),
     Target("libfabric latency", worst_ratio("ofi-latency"), 0.9),
     Target("libfabric streaming, geometric mean", mean_ratio("ofi-stream"), 0.9),
+    Target("device to device from 4 MiB, to one copy", to_floor("gpu-latency", GPU_LONG), 1.15),
+    Target("device to device from 4 MiB", worst_ratio("gpu-latency", GPU_LONG), 1),
+    Target("pinned to device from 4 MiB, to one copy", to_floor("gpu-pinned", GPU_LONG), 1.15),
+    Target("malloc to device from 4 MiB, to a pinned copy", to_floor("gpu-malloc", GPU_LONG), 1.15),
+    Target("device latency, 8 bytes", worst_ratio("gpu-latency", (8,)), 0.8),
+    Target("device allreduce, 16 MiB", worst_ratio("gpu-allreduce", (16 << 20,)), 0.5),
 )

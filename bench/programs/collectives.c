@@ -21,7 +21,7 @@ static void reduce_step(const Work* work, long turn) {
              root_for(work, turn), work->comm);
 }
 
-static void allreduce_step(const Work* work, long turn) {
+void allreduce_step(const Work* work, long turn) {
   (void)turn;
   MPI_Allreduce(work->outgoing, work->incoming, work->size / (int)sizeof(double), MPI_DOUBLE,
                 MPI_SUM, work->comm);
@@ -59,15 +59,23 @@ static Reading barrier(const Command* command) {
   return time_steps(barrier_step, &work, command->seconds, 1);
 }
 
+Work prepare_sums(const Command* command) {
+  const Work work = prepare(MPI_COMM_WORLD, command->size, command->size);
+  for (int i = 0; i < work.size / (int)sizeof(double); ++i) ((double*)work.outgoing)[i] = i;
+  return work;
+}
+
+void check_sums(const Work* work) {
+  for (int i = 0; i < work->size / (int)sizeof(double); ++i) {
+    if (((double*)work->incoming)[i] != (double)i * work->ranks) die("a sum is wrong");
+  }
+}
+
 // Rank 0 is the first root, so it holds the sums afterwards.
 static Reading time_sums(void (*step)(const Work*, long), const Command* command) {
-  const Work work = prepare(MPI_COMM_WORLD, command->size, command->size);
-  const int count = work.size / (int)sizeof(double);
-  for (int i = 0; i < count; ++i) ((double*)work.outgoing)[i] = i;
+  const Work work = prepare_sums(command);
   const Reading reading = time_steps(step, &work, command->seconds, 1);
-  for (int i = 0; (work.rank == 0 || step == allreduce_step) && i < count; ++i) {
-    if (((double*)work.incoming)[i] != (double)i * work.ranks) die("a sum is wrong");
-  }
+  if (work.rank == 0 || step == allreduce_step) check_sums(&work);
   return reading;
 }
 

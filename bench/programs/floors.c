@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "cuda.h"
 
 static void bind_to_nth(const cpu_set_t* allowed, int nth) {
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
@@ -169,10 +170,39 @@ static Reading bare_socket(const Command* command) {
   return reading;
 }
 
+typedef struct {
+  Memory other_end;
+  size_t bytes;
+} GpuCopy;
+
+// Half of a copy to a device buffer and one back, each waited for. It takes four buffers, as two
+// ranks do, since the GPU's cache would hold two.
+static double batch_of_gpu_copies(long count, void* context) {
+  const GpuCopy* copy = context;
+  unsigned char* const own[] = {gpu_buffer(kDevice, 0, 0), gpu_buffer(kDevice, 1, 0)};
+  unsigned char* const other[] = {gpu_buffer(copy->other_end, 2, 0),
+                                  gpu_buffer(copy->other_end, 3, 0)};
+  const double start = now();
+  for (long turn = 0; turn < count; ++turn) {
+    gpu_copy(own[1], other[0], copy->bytes);
+    gpu_copy(other[1], own[0], copy->bytes);
+  }
+  return (now() - start) / 2;
+}
+
+static Reading device_copy(const Command* command) {
+  return time_batches(batch_of_gpu_copies, &(GpuCopy){kDevice, command->size}, command->seconds);
+}
+
+static Reading pinned_copy(const Command* command) {
+  return time_batches(batch_of_gpu_copies, &(GpuCopy){kPinned, command->size}, command->seconds);
+}
+
 int main(int argc, char** argv) {
   (void)argc;
-  const Kernel kernels[] = {
-      {"cache-line", cache_line}, {"memcpy", memory_copy}, {"socket", bare_socket}, {NULL, NULL}};
+  const Kernel kernels[] = {{"cache-line", cache_line},   {"memcpy", memory_copy},
+                            {"socket", bare_socket},      {"device-copy", device_copy},
+                            {"pinned-copy", pinned_copy}, {NULL, NULL}};
   const Kernel* const tables[] = {kernels, NULL};
   follow_arguments(argv + 1, tables, 0, "no MPI");
   return 0;

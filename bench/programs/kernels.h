@@ -42,6 +42,11 @@ void read_message(const Work* work, const unsigned char* message);
 // Half a round trip between the two ranks of `comm`.
 Reading latency_within(MPI_Comm comm, const Command* command);
 
+// Doubles to add up, the step that does so, and a check of the incoming buffer afterwards.
+Work prepare_sums(const Command* command);
+void allreduce_step(const Work* work, long turn);
+void check_sums(const Work* work);
+
 // The main part of a process that a kernel spawned.
 void act_as_child(MPI_Comm parent, char** arguments);
 extern const char* program_path;
@@ -52,3 +57,4 @@ extern const Kernel kCollectives[];
 extern const Kernel kOneSided[];
 extern const Kernel kProcesses[];
 extern const Kernel kFiles[];
+extern const Kernel kGpu[];
