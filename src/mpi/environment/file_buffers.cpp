@@ -22,6 +22,8 @@ using Address = std::uintptr_t;
 constexpr Nanoseconds kSearchTime = 500 * kMillisecond;
 // The heap and the first stack count as no larger than this, and so precede threads' stacks.
 constexpr std::size_t kLikelyRegion = 1 << 20;
+// Of malloc's, for a thread. What lies further into any other region is taken for an array.
+constexpr std::size_t kLargestArena = 64 << 20;
 constexpr std::size_t kSearchWindow = 256 << 10;
 
 struct PrivateRegion {
@@ -51,7 +53,8 @@ std::vector<PrivateRegion> private_regions() {
     const bool device = line.find(" /dev/") != std::string::npos;
     if (!std::string_view(rest).starts_with(" rw-p") || device) continue;
     const bool likely = line.ends_with("[heap]") || line.ends_with("[stack]");
-    regions.push_back({start, end, likely ? std::min(end - start, kLikelyRegion) : end - start});
+    regions.push_back({start, likely ? end : std::min(end, start + kLargestArena),
+                       likely ? std::min(end - start, kLikelyRegion) : end - start});
   }
   std::ranges::sort(regions, {}, &PrivateRegion::precedence);
   return regions;

@@ -57,10 +57,13 @@ Seating::Seating(const LayoutFlags& flags, const std::vector<ThreadWishes>& rank
 
   const int everyone = static_cast<int>(ranks.size()) + others;
   const int allowed = static_cast<int>(bound_cpus().size());
-  const int by_quota = static_cast<int>(cpu_quota().value_or(INT_MAX)) / everyone;
+  int by_quota = -1;  // read only if it could matter, which spares most launches the time
   for (const auto& [part, sharers] : sharers_of(parts)) {
     const int by_cpus =
         part.empty() ? allowed / everyone : static_cast<int>(part.size() / sharers.size());
+    if (by_cpus > 1 && by_quota < 0) {
+      by_quota = static_cast<int>(cpu_quota().value_or(INT_MAX)) / everyone;
+    }
     const int share = std::max(std::min(by_cpus, by_quota), 1);
     for (const int rank : sharers) {
       const int usable = cpus[rank].empty() ? allowed : static_cast<int>(cpus[rank].size());
