@@ -3,6 +3,8 @@
 #include "datatype/checked.hpp"
 #include "datatype/cursor.hpp"
 #include "datatype/external32.hpp"
+#include "datatype/gpu_buffer.hpp"
+#include "datatype/host_image.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -53,13 +55,21 @@ void pack_size(Count incount, Datatype& datatype, Comm& /*comm*/, Count& size) {
 void pack_external(std::string_view datarep, const Buffer& inbuf, void* outbuf, Count outsize,
                    Count& position) {
   const Count length = external_size(datarep, inbuf.count, *inbuf.type);
-  pack_external32(inbuf, claim(outbuf, outsize, position, length, "out"));
+  const Buffer packed = Buffer::of_bytes(claim(outbuf, outsize, position, length, "out"), length);
+  if (!on_gpu(packed)) return pack_external32(inbuf, packed.first_byte());
+  const HostImage image(length, *packed.type);
+  pack_external32(inbuf, image.buffer().first_byte());
+  copy_buffer(image.buffer(), packed, length);
 }
 
 void unpack_external(std::string_view datarep, const void* inbuf, Count insize, Count& position,
                      const Buffer& outbuf) {
   const Count length = external_size(datarep, outbuf.count, *outbuf.type);
-  unpack_external32(claim(inbuf, insize, position, length, "in"), outbuf);
+  const Buffer packed = Buffer::of_bytes(claim(inbuf, insize, position, length, "in"), length);
+  if (!on_gpu(packed)) return unpack_external32(packed.first_byte(), outbuf);
+  const HostImage image(length, *packed.type);
+  copy_buffer(packed, image.buffer(), length);
+  unpack_external32(image.buffer().first_byte(), outbuf);
 }
 
 void pack_external_size(std::string_view datarep, Count incount, Datatype& datatype, Count& size) {

@@ -64,7 +64,9 @@ class Converter {
     const ch3::Locked locked;
     const Count first = scalars_done_;
     const Count start_in_memory = memory_bytes_;
+    const bool external32 = representation_.kind == Representation::Kind::external32;
     Count done = 0;
+    runs_.clear();
     while (done < length) {
       if (pending_.count == 0) pending_ = signature_.next();
       const Datatype& type = *pending_.type;
@@ -72,18 +74,17 @@ class Converter {
       const Count part = direction_ == Direction::write ? size - 1 : 0;
       const Count count = std::min(pending_.count, (length - done + part) / size);
       if (count == 0) break;
-      std::byte* const file_data = reach(start + done + count * size) + start + done;
-      if (representation_.kind == Representation::Kind::external32) {
-        convert_external32(type, count, file_data);
-      }
+      if (external32) runs_.push_back({&type, count});
       pending_.count -= count;
       scalars_done_ += count;
       memory_bytes_ += count * type.size;
       done += count * size;
     }
-    if (representation_.kind == Representation::Kind::user && done != 0) {
-      representation_.convert(direction_, buffer_, first, scalars_done_ - first,
-                              file_data_.data() + start);
+    if (done == 0) return 0;
+    std::byte* const file_data = reach(start + done) + start;
+    if (external32) convert_external32(memory_bytes_ - start_in_memory, file_data);
+    if (representation_.kind == Representation::Kind::user) {
+      representation_.convert(direction_, buffer_, first, scalars_done_ - first, file_data);
       if (image_ && direction_ == Direction::read) deliver_image(start_in_memory);
     }
     return done;
@@ -97,15 +98,18 @@ class Converter {
     cursor_.unpack(packed_.data(), length);
   }
 
-  void convert_external32(const Datatype& type, Count count, std::byte* file_data) {
-    const Buffer packed(packed_.at_least(count * type.size), count, type);
-    if (direction_ == Direction::write) {
-      cursor_.pack(packed.first_byte(), packed.bytes());
-      pack_external32(packed, file_data);
-    } else {
-      unpack_external32(file_data, packed);
-      cursor_.unpack(packed.first_byte(), packed.bytes());
+  // The cursor moves once for all the runs, since each of its moves may wait for a GPU.
+  void convert_external32(Count length, std::byte* file_data) {
+    std::byte* next = packed_.at_least(length);
+    if (direction_ == Direction::write) cursor_.pack(next, length);
+    for (const Signature::Scalars& run : runs_) {
+      const Buffer packed(next, run.count, *run.type);
+      if (direction_ == Direction::write) pack_external32(packed, file_data);
+      if (direction_ == Direction::read) unpack_external32(file_data, packed);
+      next += packed.bytes();
+      file_data += run.count * run.type->external_size;
     }
+    if (direction_ == Direction::read) cursor_.unpack(packed_.data(), length);
   }
 
   Buffer buffer_;
@@ -115,6 +119,7 @@ class Converter {
   std::optional<HostImage> image_;  // what the user's function gets in place of a GPU buffer
   Signature signature_;
   Signature::Scalars pending_;
+  std::vector<Signature::Scalars> runs_;  // of the piece that is being converted
   Scratch packed_;
   std::vector<std::byte> file_data_;
   Count held_ = 0;   // bytes at the start of file_data_
