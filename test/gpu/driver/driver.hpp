@@ -98,6 +98,7 @@ struct Tally {
   long calls = 0;
   long failing_call = 0;
   Result failure = kSuccess;
+  const char* last_broken_rule = nullptr;  // which is not printed again
 };
 
 struct Driver {

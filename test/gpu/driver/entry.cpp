@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "gpu/driver/driver.hpp"
 #include "gpu/standin.hpp"
@@ -65,8 +66,10 @@ Result enter(const char* function, const std::function<void()>& body, bool needs
     body();
     return kSuccess;
   } catch (const Refusal& refusal) {
-    std::fprintf(stderr, "stand-in driver: %s gives %d: %s\n", function, refusal.code,
-                 refusal.rule);
+    if (std::exchange(tally.last_broken_rule, refusal.rule) != refusal.rule) {
+      std::fprintf(stderr, "stand-in driver: %s gives %d: %s\n", function, refusal.code,
+                   refusal.rule);
+    }
     return refusal.code;
   }
 }

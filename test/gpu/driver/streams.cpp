@@ -1,5 +1,7 @@
 // Streams, events, and the thread that runs their work.
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 
 #include "gpu/driver/driver.hpp"
@@ -9,7 +11,7 @@ namespace cuda {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr std::chrono::microseconds kLateness{30};
+constexpr std::chrono::microseconds kLateness{15};
 constexpr std::chrono::microseconds kPollPeriod{200};  // of a word that a stream waits for
 constexpr std::uintptr_t kLegacyHandle = 1;
 constexpr std::uintptr_t kPerThreadHandle = 2;
@@ -67,6 +69,7 @@ Result create_stream(const char* function, Stream* stream, unsigned flags) {
 }  // namespace
 
 void run_worker() {
+  prctl(PR_SET_TIMERSLACK, 1000);  // nanoseconds; whoever waits for this thread is spinning
   Driver& state = driver();
   const std::lock_guard guard(state.lock);
   for (bool moved = true;;) {
