@@ -34,6 +34,7 @@ include test/leaks/Makefile.mk
 include test/coll/Makefile.mk
 include test/stats/Makefile.mk
 include test/binding/Makefile.mk
+include test/exhaustion/Makefile.mk
 include test/fortran/Makefile.mk
 include test/cxx/Makefile.mk
 include test/pm/Makefile.mk

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from c_syntax import signature
@@ -79,6 +80,14 @@ def _check_order(parameter: Parameter) -> int:
     return 0 if parameter.kind.name == "comm" else 2 if parameter.length else 1
 
 
+def _takes_memory(function: Function) -> bool:
+    """Whether it makes or adds to an object. Transfers are checked when their pool grows."""
+    makes = any(p.direction == "out" and p.kind.family is Family.OBJECT for p in function.parameters)
+    adds = re.search(r"_(set_attr|Info_set|Add_error|attach$)", function.name) is not None
+    asks = re.search(r"_get_(errhandler|parent)", function.name) is not None
+    return (makes and not asks) or adds or function.form in ("nonblocking", "persistent")
+
+
 def _body(function: Function) -> list[str]:
     arguments = ", ".join(conversion.argument for conversion in _passed(function))
     call = f"tern::mpi::{function.implementation}({arguments});"
@@ -97,6 +106,7 @@ def _body(function: Function) -> list[str]:
     steps = [
         *([] if "anytime" in function.marks else [ready]),
         *(line for conversion in conversions for line in conversion.checks),
+        *(["check_reserve();"] if _takes_memory(function) else []),
         *(line for conversion in in_order for line in conversion.before),
         call,
         *(line for conversion in in_order for line in conversion.after),

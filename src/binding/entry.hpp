@@ -12,6 +12,7 @@
 #include "mpi/environment/state.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/request.hpp"
+#include "util/memory_reserve.hpp"
 
 namespace tern::binding {
 

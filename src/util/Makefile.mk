@@ -18,6 +18,7 @@ libbase_la_SOURCES += \
   src/util/error.hpp \
   src/util/handle.hpp \
   src/util/integers.hpp \
+  src/util/lasting.hpp \
   src/util/list.hpp \
   src/util/memcheck.hpp \
   src/util/memory_limits.cpp \

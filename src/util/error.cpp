@@ -1,5 +1,6 @@
 #include "util/error.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -7,6 +8,7 @@
 #include <system_error>
 
 #include "util/controls.hpp"
+#include "util/lasting.hpp"
 
 namespace tern {
 namespace {
@@ -25,10 +27,8 @@ struct Recorded {
 std::mutex recent_mutex;
 int last_serial = 0;
 
-// Never destroyed: users call MPI from exit handlers and static destructors.
-Recorded& place_of(int code) {
-  static auto* const recent = new std::array<Recorded, kKept>;
-  return (*recent)[(code >> kClassBits) % recent->size()];
+Recorded& place_of(int code) noexcept {
+  return lasting<std::array<Recorded, kKept>>()[static_cast<unsigned>(code >> kClassBits) % kKept];
 }
 
 bool is_recorded(int code) { return code >= (1 << kClassBits) && code < MPI_ERR_LASTCODE; }
@@ -40,11 +40,21 @@ void detail::fail(int code, fmt::string_view format, fmt::format_args arguments)
 }
 
 void detail::warn(fmt::string_view format, fmt::format_args arguments) {
-  std::fprintf(stderr, "tern: %s\n", without_controls(fmt::vformat(format, arguments)).c_str());
+  try {
+    std::fprintf(stderr, "tern: %s\n", without_controls(fmt::vformat(format, arguments)).c_str());
+  } catch (const std::bad_alloc&) {
+    std::array<char, 400> start{};
+    fmt::vformat_to_n(start.data(), start.size() - 1, format, arguments);
+    std::replace_if(
+        start.begin(), start.end(),
+        [](char letter) { return letter != 0 && (letter < 32 || letter > 126); }, '?');
+    std::fprintf(stderr, "tern: %s\n", start.data());
+  }
 }
 
 void fail_system(std::string_view action, int code) {
   const int cause = errno;
+  if (cause == ENOMEM && code == MPI_ERR_OTHER) code = MPI_ERR_NO_MEM;
   fail(code, "cannot {}: {}{}", action, std::generic_category().message(cause),
        cause == EMFILE ? " (raise the limit with 'ulimit -n')" : "");
 }

@@ -2,12 +2,14 @@
 // bits 29-26 give the kind of object, and the rest is an index.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <vector>
 
 #include "util/error.hpp"
+#include "util/lasting.hpp"
 
 namespace tern {
 
@@ -72,15 +74,11 @@ class Handled {
   static constexpr std::uint32_t kReservedSlots = kPredefinedSlots + 16;
 
   struct Table {
-    std::vector<T*> slots = std::vector<T*>(kReservedSlots);
+    std::vector<T*> slots;
     std::vector<std::uint32_t> vacant;
   };
 
-  // Never destroyed: users call MPI from exit handlers and static destructors.
-  static Table& table() {
-    static auto* const instance = new Table;
-    return *instance;
-  }
+  static Table& table() noexcept { return lasting<Table>(); }
 
   static std::uint32_t index_of(int handle) noexcept {
     const auto bits = static_cast<std::uint32_t>(handle);
@@ -107,8 +105,12 @@ class Handled {
     Table& all = table();
     if (all.vacant.empty()) {
       if (all.slots.size() > kIndexMask) fail(MPI_ERR_NO_MEM, "out of handles; free some");
-      all.vacant.push_back(all.slots.size());
-      all.slots.push_back(nullptr);
+      const std::size_t index = std::max<std::size_t>(all.slots.size(), kReservedSlots);
+      // So that a destructor needs no memory.
+      if (all.vacant.capacity() <= index - kReservedSlots)
+        all.vacant.reserve(2 * (index - kReservedSlots) + 1);
+      all.slots.resize(index + 1);
+      all.vacant.push_back(index);
     }
     occupy(static_cast<int>(kMadeAtRunTime | kNull | (all.vacant.back() - kPredefinedSlots)));
     all.vacant.pop_back();
@@ -116,6 +118,7 @@ class Handled {
 
   void occupy(int handle) const {
     T* const object = const_cast<T*>(static_cast<const T*>(this));
+    if (table().slots.empty()) table().slots.resize(kReservedSlots);
     table().slots[index_of(handle)] = object;
     shortcut_for(handle) = {handle, object};
     handle_ = handle;

@@ -17,7 +17,7 @@ bool restore_reserve() noexcept;
 // The same, but throws MPI_ERR_NO_MEM if not.
 void check_reserve();
 
-// From the start of MPI to its end. In between, the reserve is empty and counts as whole.
+// From the start of MPI to its end. At other times the reserve is empty and counts as whole.
 void keep_reserve() noexcept;
 void give_up_reserve() noexcept;
 

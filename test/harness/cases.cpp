@@ -46,7 +46,7 @@ void check_class(int code, int expected_class, const char* text, const char* fil
   int actual_class = code;
   if (code != MPI_SUCCESS) MPI_Error_class(code, &actual_class);
   if (actual_class == expected_class) return;
-  char message[MPI_MAX_ERROR_STRING];
+  char message[MPI_MAX_ERROR_STRING] = "";
   int length = 0;
   MPI_Error_string(code, message, &length);
   char detail[MPI_MAX_ERROR_STRING + 64];

@@ -14,6 +14,7 @@
 #include "mpid/ch3/progress_thread.hpp"
 #include "pmi/client.hpp"
 #include "stats/statistics.hpp"
+#include "util/memory_reserve.hpp"
 #include "util/settings.hpp"
 
 namespace tern::mpi {
@@ -28,6 +29,8 @@ int world_thread_level = MPI_THREAD_SINGLE;
 pthread_t main_thread;
 
 void add_instance() {
+  keep_reserve();
+  check_reserve();
   define_datatypes();
   if (instances == 0) {
     stats::prepare();
@@ -50,6 +53,7 @@ void remove_instance(bool job_is_done) {
   ch3::drain_device(job_is_done);
   if (instances != 0) return;  // another thread began a session meanwhile
   library_ready = false;
+  give_up_reserve();
   stats::note_last_session_ended();
   pmi::client().set_finalized(true);
 }

@@ -4,5 +4,6 @@ libcore_la_SOURCES += \
   src/mpi/errors/codes.hpp \
   src/mpi/errors/handlers.cpp \
   src/mpi/errors/handlers.hpp \
+  src/mpi/errors/out_of_memory.cpp \
   src/mpi/errors/raise.cpp \
   src/mpi/errors/raise.hpp

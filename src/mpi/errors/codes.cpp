@@ -6,6 +6,7 @@
 #include <map>
 
 #include "api/errors.hpp"
+#include "util/lasting.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -35,11 +36,7 @@ struct UserCode {
   std::optional<std::string> text;
 };
 
-// Never destroyed: users call MPI from exit handlers and static destructors.
-std::map<int, UserCode>& user_codes() {
-  static auto* const codes = new std::map<int, UserCode>;
-  return *codes;
-}
+std::map<int, UserCode>& user_codes() noexcept { return lasting<std::map<int, UserCode>>(); }
 
 UserCode* find_user_code(int code) {
   const auto found = user_codes().find(code);

@@ -1,11 +1,13 @@
 #include "mpi/errors/raise.hpp"
 
+#include <atomic>
 #include <new>
 #include <stdexcept>
 
 #include "mpi/environment/state.hpp"
 #include "mpi/errors/codes.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "util/memory_reserve.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -20,9 +22,14 @@ class CommError : public Error {
   Ref<Comm> comm_;
 };
 
+constexpr std::string_view kNoMemoryForReason =
+    "an MPI call failed, out of memory (MPI_ERR_NO_MEM)";
+
 bool self_has_own_handler = false;
 // A C++ program's handler may throw. That is for the program to catch, and is no new error.
 thread_local std::exception_ptr thrown_by_handler;
+// A thread's first use of that takes memory, and the C library aborts if there is none.
+std::atomic<bool> any_handler_threw;
 
 int code_of(const std::exception& error) {
   if (const auto* own = dynamic_cast<const Error*>(&error)) return own->code();
@@ -77,6 +84,7 @@ int invoke(const ErrorTarget& target, int code, std::string_view reason) {
     try {
       callback(target.handle, code);
     } catch (const std::exception&) {
+      any_handler_threw = true;
       thrown_by_handler = std::current_exception();
       throw;
     }
@@ -87,17 +95,24 @@ int invoke(const ErrorTarget& target, int code, std::string_view reason) {
 }
 
 int report_error(std::string_view call, const std::exception& error, const ErrorTarget& target) {
-  if (std::current_exception() == thrown_by_handler) throw;
+  if (any_handler_threw && std::current_exception() == thrown_by_handler) throw;
   int code = code_of(error);
-  const std::string message = fmt::format("{}: {}", call, cause_of(error, code));
-  const int error_class = recorded_message(code).empty() ? code : recorded_class(code);
-  // A user's code goes back as it came, and programs compare with MPI_ERR_IN_STATUS directly.
-  if (is_standard_class(error_class)) {
-    code = error_class == MPI_ERR_IN_STATUS ? error_class : record_error(error_class, message);
+  std::string reason;
+  try {
+    const std::string message = fmt::format("{}: {}", call, cause_of(error, code));
+    const int error_class = recorded_message(code).empty() ? code : recorded_class(code);
+    // A user's code goes back as it came, and programs compare with MPI_ERR_IN_STATUS directly.
+    if (is_standard_class(error_class)) {
+      code = error_class == MPI_ERR_IN_STATUS ? error_class : record_error(error_class, message);
+    }
+    reason = with_class_name(message, error_class);
+  } catch (const std::bad_alloc&) {
+    reason.clear();
   }
+  restore_reserve();
   const auto* directed = dynamic_cast<const CommError*>(&error);
   return invoke(directed != nullptr ? error_target(directed->comm()) : target, code,
-                with_class_name(message, error_class));
+                reason.empty() ? kNoMemoryForReason : reason);
 }
 
 }  // namespace tern::mpi

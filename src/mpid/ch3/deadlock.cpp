@@ -8,6 +8,7 @@
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/needs.hpp"
 #include "mpid/ch3/progress_thread.hpp"
+#include "util/lasting.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -87,11 +88,7 @@ class Surveyor {
   std::uint64_t trace_ = 0;
 };
 
-// Made at need, and never destroyed: exit handlers may call MPI.
-Surveyor* surveyor = nullptr;
 bool surveys_live = false;
-
-Surveyor& the_surveyor() { return *(surveyor != nullptr ? surveyor : surveyor = new Surveyor); }
 
 Nanoseconds Surveyor::attend(const Waiter& waiter, Nanoseconds time) {
   Budget& budget = engine().budget;
@@ -225,7 +222,7 @@ void Surveyor::handle(const Peer& sender, const Header& header, const Terms& ter
 Nanoseconds look_for_deadlock(const Waiter& waiter, Nanoseconds time) noexcept {
   if (engine().budget.held_offers == 0 && !surveys_live) return kNever;
   try {
-    return the_surveyor().attend(waiter, time);
+    return lasting<Surveyor>().attend(waiter, time);
   } catch (const std::exception&) {
     return time + kSecond;  // out of memory, which the next survey may find again
   }
@@ -233,7 +230,7 @@ Nanoseconds look_for_deadlock(const Waiter& waiter, Nanoseconds time) noexcept {
 
 void handle_survey(Peer& sender, const Header& header, const Terms& terms) noexcept {
   try {
-    the_surveyor().handle(sender, header, terms);
+    lasting<Surveyor>().handle(sender, header, terms);
   } catch (const std::bad_alloc&) {
     return;  // as if the packet were lost
   }

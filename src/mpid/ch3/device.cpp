@@ -7,7 +7,6 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/lock.hpp"
-#include "util/memory_reserve.hpp"
 #include "util/settings.hpp"
 
 namespace tern::ch3 {
@@ -101,8 +100,6 @@ Engine::Engine(pmi::Client& launcher)
 
 void start_device(bool all_ranks_call) {
   if (state == State::broken) fail(MPI_ERR_OTHER, "an earlier attempt to initialise MPI failed");
-  keep_reserve();
-  check_reserve();
   if (state == State::unborn) {
     settings();  // a bad one is reported before the launcher hears of this process
     state = State::broken;
@@ -142,7 +139,6 @@ void drain_device(bool job_is_done) {
   all.network.links.close_all();
   all.crowd.leave();
   all.requests.shrink();
-  give_up_reserve();
   state = State::drained;
   if (draining_process.exchange(getpid()) == 0) std::atexit(close_at_exit);
 }

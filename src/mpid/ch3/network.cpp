@@ -245,6 +245,12 @@ void Network::link_arrived(netmod::ProcessName sender, const nemesis::Inlet& inl
   engine().inlets.add(*peer);
 }
 
+void Network::link_refused(netmod::ProcessName sender, std::string_view reason) noexcept {
+  if (sender.job == job_.id) return;
+  warn("cannot take a connection from another job: {}", reason);
+  fail_peer(*Peer::named(sender), fmt::format("its connection cannot be taken: {}", reason));
+}
+
 void Network::link_ended(netmod::ProcessName other, nemesis::Direction direction,
                          bool died) noexcept {
   if (other.job == job_.id) return;

@@ -55,6 +55,7 @@ class Network final : netmod::Host, nemesis::LinkHost {
   void link_arrived(netmod::ProcessName sender, const nemesis::Inlet& inlet) noexcept override;
   void link_ended(netmod::ProcessName other, nemesis::Direction direction,
                   bool died) noexcept override;
+  void link_refused(netmod::ProcessName sender, std::string_view reason) noexcept override;
 
   const pmi::JobFacts& job_;
   const nemesis::PollList::Entry* unnamed_fabric_ = nullptr;

@@ -3,6 +3,7 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/records.hpp"
+#include "util/memory_reserve.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -21,7 +22,9 @@ RequestPool::RequestPool() {
   shared.done = true;
 }
 
-void RequestPool::grow() {
+void RequestPool::grow(const Context* context) {
+  // The device's own requests, and those of tasks, cannot be refused.
+  if (context != nullptr && !engine().inside_task) check_reserve();
   const std::uint32_t size = size_;
   if (size == Request::kIndexLimit) {
     fail(MPI_ERR_NO_MEM, "{} requests are outstanding; complete or free some", size);

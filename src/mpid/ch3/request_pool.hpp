@@ -17,7 +17,7 @@ class RequestPool {
   // An incomplete, idle request.
   Request& take(Context* context) {
     if (vacant_ == nullptr) [[unlikely]] {
-      grow();
+      grow(context);
     }
     Request& request = *vacant_;
     vacant_ = static_cast<Request*>(request.Link<>::previous);
@@ -75,7 +75,7 @@ class RequestPool {
  private:
   static constexpr std::uint32_t kChunk = 256;
 
-  [[gnu::noinline]] void grow();
+  [[gnu::noinline]] void grow(const Context* context);
 
   Request* vacant_ = nullptr;  // a stack through Link::previous, so that hot requests are reused
   std::uint32_t size_ = 0;     // of by_index_, which would take two more instructions to work out

@@ -45,6 +45,8 @@ Descriptor packet_socket() {
   return made;
 }
 
+Descriptor spare_descriptor() noexcept { return Descriptor(open("/", O_PATH | O_CLOEXEC)); }
+
 // A process with many partners needs more descriptors than the usual soft limit allows. The limit
 // is raised a little early, since a link's memory needs one for a moment too.
 void keep_room_above(int descriptor) noexcept {
@@ -85,7 +87,8 @@ void Links::listen() {
   Descriptor listener = packet_socket();
   Descriptor events(epoll_create1(EPOLL_CLOEXEC));
   epoll_event event{EPOLLIN, {nullptr}};
-  if (!events || bind(listener.get(), name.address(), name.length()) != 0 ||
+  spare_ = spare_descriptor();
+  if (!events || !spare_ || bind(listener.get(), name.address(), name.length()) != 0 ||
       ::listen(listener.get(), SOMAXCONN) != 0 ||
       epoll_ctl(events.get(), EPOLL_CTL_ADD, listener.get(), &event) != 0) {
     fail_system("listen for other jobs on this host");
@@ -185,7 +188,7 @@ bool Links::read_hello(Link& link) noexcept {
     if (!file) fail(MPI_ERR_OTHER, "out of file descriptors; raise the limit with 'ulimit -n'");
     link.memory.emplace(std::move(file), link_size(hello.capacity)).close_file();
   } catch (const Error& error) {
-    warn("cannot take a connection from another job: {}", error.what());
+    host_.link_refused(hello.sender, error.what());
     return false;
   }
   link.other = hello.sender;
@@ -199,13 +202,18 @@ bool Links::read_hello(Link& link) noexcept {
 }
 
 void Links::accept_all() noexcept {
+  const auto accept = [this] {
+    return Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  };
   // Hellos are read oldest first, which keeps one sender's successive links in order.
   for (bool more = true; more;) {
-    Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    more = static_cast<bool>(socket);
-    if (!more && errno == EMFILE && !std::exchange(warned_of_limit_, true)) {
-      warn("another job's messages wait for a free descriptor; raise the limit with 'ulimit -n'");
+    Descriptor socket = accept();
+    if (!socket && (errno == EMFILE || errno == ENFILE)) {
+      // Left in the queue, the caller would wait for ever. Its hello tells whom to fail.
+      spare_ = {};
+      socket = accept();
     }
+    more = static_cast<bool>(socket);
     try {
       if (more && is_same_user(socket.get())) add(std::move(socket), Direction::inward);
     } catch (const Error& error) {
@@ -220,6 +228,7 @@ void Links::accept_all() noexcept {
       if (!read_hello(*link) || (!link->proven() && excess-- > 0)) remove(*link);
     }
   }
+  if (!spare_) spare_ = spare_descriptor();
 }
 
 // False if the link has ended.

@@ -27,6 +27,8 @@ class LinkHost {
   virtual void link_arrived(netmod::ProcessName sender, const Inlet& inlet) noexcept = 0;
   // The other end has closed; the memory goes when this returns.
   virtual void link_ended(netmod::ProcessName other, Direction direction, bool died) noexcept = 0;
+  // This process lacks the means to take that sender's link.
+  virtual void link_refused(netmod::ProcessName sender, std::string_view reason) noexcept = 0;
 
  protected:
   ~LinkHost() = default;
@@ -75,7 +77,7 @@ class Links {
   Descriptor listener_;
   Descriptor events_;
   std::vector<std::unique_ptr<Link>> links_;  // oldest first
-  bool warned_of_limit_ = false;
+  Descriptor spare_;                          // given up to accept a caller when there is no other
 };
 
 }  // namespace tern::nemesis
