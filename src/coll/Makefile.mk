@@ -19,6 +19,8 @@ libcore_la_SOURCES += \
   src/coll/executor.hpp \
   src/coll/grouping.cpp \
   src/coll/grouping.hpp \
+  src/coll/mismatch.cpp \
+  src/coll/mismatch.hpp \
   src/coll/runner.hpp \
   src/coll/schedule.cpp \
   src/coll/schedule.hpp \

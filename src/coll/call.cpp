@@ -43,9 +43,10 @@ void emit(const Comm& comm, const Team& team, const Call& call) {
 
 [[gnu::noinline]] void run_steps(Comm& comm, State& state, const Call& call) {
   const ch3::ActivityScope scope(ch3::tracking() ? activity_of(call) : ch3::Activity::unlabelled);
-  Runner runner(comm, kBlockingTag, call.op, state.transfers);
+  Runner runner(comm, state.tag(), call.op, state.transfers);
   emit(comm, comm.is_inter() ? state.team(runner) : state.blocking_team(comm, runner, call.kind),
        call);
+  runner.report(state.take_missed());
   runner.throw_if_failed();
 }
 
@@ -65,6 +66,7 @@ std::unique_ptr<Schedule> plan(Comm& comm, Call& call, int tag, Schedule::Use us
   // Tracking may begin before a persistent one is started.
   if (ch3::tracking() || schedule->persistent()) schedule->activity = activity_of(call);
   resolve_in_place(call, comm.rank());
+  schedule->part = part_of(comm, call);
   emit(comm, State::of(comm).team(*schedule), call);
   return schedule;
 }
@@ -81,7 +83,7 @@ void run_with_tag(Comm& comm, Call call, int tag) {
 
 void run(Comm& comm, Call& call) {
   State& state = State::of(comm);
-  ++state.blocking_calls;
+  const State::Turn turn(state, call);
   resolve_in_place(call, comm.rank());
   Board* board = state.whole_board();
   if (board == nullptr || !prefers_board(call)) {
@@ -116,8 +118,9 @@ ch3::Request& start_allgather(Comm& comm, const Buffer& send, const Buffer& rece
 
 std::string shift(Comm& comm, std::string_view bytes, int distance) {
   State& state = State::of(comm);
-  ++state.blocking_calls;
-  Runner runner(comm, kBlockingTag, nullptr, state.transfers);
+  const Call call{Kind::neighbor};
+  const State::Turn turn(state, call);
+  Runner runner(comm, state.tag(), nullptr, state.transfers);
   const Team team = state.team(runner);
   const auto pass = [&](const void* out, std::size_t out_length, void* in, std::size_t in_length) {
     team.exchange(Buffer::of_bytes(out, out_length), team.ahead(distance),
@@ -128,6 +131,7 @@ std::string shift(Comm& comm, std::string_view bytes, int distance) {
   pass(&given, sizeof given, &coming, sizeof coming);
   std::string received(coming, '\0');
   pass(bytes.data(), given, received.data(), coming);
+  runner.report(state.take_missed());
   runner.throw_if_failed();
   return received;
 }

@@ -59,4 +59,7 @@ class Sequel {
 ch3::Request& start_allgather(Comm& comm, const Buffer& send, const Buffer& receive,
                               std::unique_ptr<Sequel> sequel, void* receive_local = nullptr);
 
+// For a communicator whose collectives are over: an error code if one left a message unreceived.
+int unreceived_part(const Comm& comm) noexcept;
+
 }  // namespace tern::coll

@@ -9,21 +9,6 @@
 
 namespace tern::coll {
 
-namespace {
-
-std::size_t least_bytes(const Step& step) noexcept {
-  return step.fit == Fit::exact ? step.target.bytes() : 0;
-}
-
-}  // namespace
-
-int length_mismatch(int rank, std::size_t theirs, std::size_t ours) noexcept {
-  return record_error(theirs > ours ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
-                      fmt::format("rank {} has {} bytes where this rank expects {}; counts and "
-                                  "datatypes must describe the same data on every rank",
-                                  rank, theirs, ours));
-}
-
 void Executor::begin(const Step& step) noexcept {
   try {
     if (step.action == Step::Action::copy) {
@@ -48,13 +33,13 @@ void Executor::begin_transfer(const Step& step) {
   if (sending) {
     transfers_.push_back({&ch3::start_send(context(step), step.source, step.peer, tag_), 0});
   } else {
-    transfers_.push_back(
-        {&ch3::start_receive(context(step), step.target, step.peer, tag_), least_bytes(step)});
+    transfers_.push_back({&ch3::start_receive(context(step), step.target, step.peer, tag_),
+                          step.target.bytes(), true});
   }
 }
 
 void Executor::copy(const Buffer& from, const Buffer& to) {
-  if (from.bytes() > to.bytes()) report(length_mismatch(comm_.rank(), from.bytes(), to.bytes()));
+  if (from.bytes() != to.bytes()) report(length_mismatch(comm_.rank(), from.bytes(), to.bytes()));
   const std::size_t length = std::min(from.bytes(), to.bytes());
   if (length != 0) copy_buffer(from, to, length);
 }
@@ -78,8 +63,12 @@ void Executor::combine(const Step& step) const {
   }
 }
 
-void Executor::judge(const ch3::Outcome& outcome, std::size_t least) noexcept {
-  if (outcome.error != MPI_SUCCESS) [[unlikely]] {
+void Executor::judge(const ch3::Outcome& outcome, std::size_t least, bool received) noexcept {
+  // A receive that met no message, through a failure or because it was given up, has no tag.
+  if (received && outcome.tag != tag_) [[unlikely]] {
+    report(ch3::is_signed_tag(outcome.tag) ? tag_mismatch(outcome.source, outcome.tag, tag_)
+                                           : outcome.error);
+  } else if (outcome.error != MPI_SUCCESS) [[unlikely]] {
     report(outcome.error);
   } else if (outcome.bytes < least) [[unlikely]] {
     report(length_mismatch(outcome.source, outcome.bytes, least));
@@ -90,14 +79,14 @@ bool Executor::settled() noexcept {
   while (!transfers_.empty() && transfers_.back().request->done) {
     const Transfer transfer = transfers_.back();
     transfers_.pop_back();
-    judge(transfer.request->outcome, transfer.least);
+    judge(transfer.request->outcome, transfer.least, transfer.receives);
     transfer.request->release();
   }
   return transfers_.empty();
 }
 
 void Executor::receive(const Step& step) {
-  judge(ch3::receive(context(step), step.target, step.peer, tag_), least_bytes(step));
+  judge(ch3::receive(context(step), step.target, step.peer, tag_), step.target.bytes(), true);
 }
 
 void Executor::settle() {

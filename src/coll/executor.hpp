@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "coll/mismatch.hpp"
 #include "coll/steps.hpp"
 
 namespace tern::coll {
@@ -13,6 +14,7 @@ class Executor {
   struct Transfer {
     ch3::Request* request;
     std::size_t least;  // the bytes that a receive must get
+    bool receives = false;
   };
   using Transfers = std::vector<Transfer>;
 
@@ -39,6 +41,10 @@ class Executor {
   void report(int error) noexcept {
     if (error_ == MPI_SUCCESS) error_ = error;
   }
+  [[nodiscard]] bool uses(const Comm& comm, int tag) const noexcept {
+    return &comm == &comm_ && tag == tag_;
+  }
+  [[nodiscard]] bool failed() const noexcept { return error_ != MPI_SUCCESS; }
   int take_error() noexcept { return std::exchange(error_, MPI_SUCCESS); }
 
  private:
@@ -48,7 +54,7 @@ class Executor {
   void begin_transfer(const Step& step);
   void copy(const Buffer& from, const Buffer& to);
   void combine(const Step& step) const;
-  void judge(const ch3::Outcome& outcome, std::size_t least) noexcept;
+  void judge(const ch3::Outcome& outcome, std::size_t least, bool received) noexcept;
   void withdraw() noexcept;
 
   Comm& comm_;
@@ -57,8 +63,5 @@ class Executor {
   const Op* op_;
   Transfers& transfers_;
 };
-
-// The error code for a peer whose arguments describe another amount of data than this process's.
-[[gnu::cold]] int length_mismatch(int rank, std::size_t theirs, std::size_t ours) noexcept;
 
 }  // namespace tern::coll

@@ -32,6 +32,7 @@ class Runner final : public Steps {
 
   void report(int error) noexcept override { executor_.report(error); }
 
+  [[nodiscard]] bool failed() const noexcept { return executor_.failed(); }
   void throw_if_failed() {
     if (const int error = executor_.take_error(); error != MPI_SUCCESS) fail_recorded(error);
   }

@@ -25,6 +25,11 @@ class Schedule final : public Steps, public ch3::Operation, public ch3::Task {
   void start(ch3::Request& request) override;
   bool advance() noexcept override;
 
+  [[nodiscard]] bool uses(const Comm& comm, int tag) const noexcept {
+    return executor_.uses(comm, tag);
+  }
+
+  ch3::Part part;
   ch3::Activity activity = ch3::Activity::unlabelled;  // of its transfers
 
  private:

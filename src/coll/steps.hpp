@@ -18,9 +18,6 @@ namespace tern::coll {
 // Which context of an intercommunicator a transfer uses. An intracommunicator has only the first.
 enum class Side : std::uint8_t { local, remote };
 
-// Whether a message may be shorter than its buffer. It may where it goes straight to the user.
-enum class Fit : std::uint8_t { exact, up_to };
-
 struct Step {
   enum class Action : std::uint8_t {
     send,     // `source` to `peer`
@@ -32,7 +29,6 @@ struct Step {
 
   Action action;
   Side side = Side::local;
-  Fit fit = Fit::exact;
   int peer = 0;
   Buffer source;
   Buffer target;

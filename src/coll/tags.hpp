@@ -4,7 +4,8 @@
 //   -16 to -31              disconnecting, and the pairing of partitioned requests
 //   -62                     MPI_Finalize's collective, which none of the program's can match
 //   -63                     the statistics, on their way to the rank that reports them
-//   -64                     blocking collectives, which message order keeps apart
+//   -64                     stands for a blocking collective in records and reports
+//   -2^26 - 1 to -2^27      blocking collectives, which message order keeps apart (mismatch.hpp)
 //   -2^28 to -2^29 + 1      nonblocking collectives, in rotation
 //   -2^29 to -2^30 + 1      persistent collectives, in rotation (tag_lease.hpp)
 //   -2^30 to -2^31 + 1      private_tag(): chosen by the caller

@@ -11,14 +11,12 @@ class Grouping;
 
 struct Team {
   void send(const Buffer& buffer, int to) const {
-    steps.add({Step::Action::send, side, Fit::exact, address(to), buffer, buffer});
+    steps.add({Step::Action::send, side, address(to), buffer, buffer});
   }
-  void receive(const Buffer& buffer, int from, Fit fit = Fit::exact) const {
-    steps.add({Step::Action::receive, side, fit, address(from), buffer, buffer});
+  void receive(const Buffer& buffer, int from) const {
+    steps.add({Step::Action::receive, side, address(from), buffer, buffer});
   }
-  void await() const {
-    steps.add({Step::Action::await, side, Fit::exact, 0, no_buffer(), no_buffer()});
-  }
+  void await() const { steps.add({Step::Action::await, side, 0, no_buffer(), no_buffer()}); }
   void send_now(const Buffer& buffer, int to) const {
     send(buffer, to);
     await();
@@ -36,11 +34,11 @@ struct Team {
   // Does nothing if the two are one buffer.
   void copy(const Buffer& from, const Buffer& to) const {
     if (from.base == to.base && from.type == to.type && from.count == to.count) return;
-    steps.add({Step::Action::copy, side, Fit::up_to, 0, from, to});
+    steps.add({Step::Action::copy, side, 0, from, to});
   }
   // out = left op right. `out` may be either; if it is `left`, `right` may be overwritten.
   void combine(const Buffer& left, const Buffer& right, const Buffer& out) const {
-    steps.add({Step::Action::combine, side, Fit::exact, 0, left, out, right.base});
+    steps.add({Step::Action::combine, side, 0, left, out, right.base});
   }
 
   // The member that many places further round the circle. The distance is within +-size.

@@ -107,6 +107,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/roster.cpp \
   src/mpid/ch3/roster.hpp \
   src/mpid/ch3/send.cpp \
+  src/mpid/ch3/series.cpp \
+  src/mpid/ch3/series.hpp \
   src/mpid/ch3/shared_arena.cpp \
   src/mpid/ch3/shared_arena.hpp \
   src/mpid/ch3/shared_heap.hpp \

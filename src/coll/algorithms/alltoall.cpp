@@ -26,13 +26,16 @@ void swap_in_pairs(const Team& team, const Blocks& blocks) {
 }  // namespace
 
 void exchange_blocks(const Team& team, int circle, int nearest, const Call& call) {
+  // Of equal blocks even empty ones go, or a rank that gives another length would never hear of it.
+  const auto goes = [&](const Buffer& block) {
+    return block.bytes() != 0 || call.kind == Kind::alltoall;
+  };
   for_distances(team, circle, nearest, [&](int to, int from) {
     if (from < team.size) {
-      if (const Buffer in = call.receive.at(from); in.bytes() != 0)
-        team.receive(in, from, Fit::up_to);
+      if (const Buffer in = call.receive.at(from); goes(in)) team.receive(in, from);
     }
     if (to < team.size) {
-      if (const Buffer out = call.send.at(to); out.bytes() != 0) team.send(out, to);
+      if (const Buffer out = call.send.at(to); goes(out)) team.send(out, to);
     }
   });
 }
@@ -60,7 +63,7 @@ void alltoall_doubling(const Team& team, const Call& call) {
     const Count run = bit * block;
     const Ref<Datatype> places = make_dimension(*out.type, work.whole.count, run, run, 2 * run);
     const Buffer movers(work.whole.base, 1, *places);
-    team.copy(movers, out);
+    team.copy(movers, part(out, 0, places->size));
     team.exchange(part(out, 0, places->size), team.ahead(bit), part(in, 0, places->size),
                   team.ahead(-bit));
     team.copy(part(in, 0, places->size), movers);
@@ -80,7 +83,7 @@ void exchange_with_neighbors(const Team& team, const Topology& topology, const C
   const int swap = topology.kind == MPI_CART ? 1 : 0;
   for (int turn = 0; turn < std::ssize(topology.sources); ++turn) {
     const int from = topology.sources[turn ^ swap];
-    if (from != MPI_PROC_NULL) team.receive(call.receive.at(turn ^ swap), from, Fit::up_to);
+    if (from != MPI_PROC_NULL) team.receive(call.receive.at(turn ^ swap), from);
   }
   for (int index = 0; index < std::ssize(topology.destinations); ++index) {
     const int to = topology.destinations[index];

@@ -35,14 +35,14 @@ void gather_direct(const Team& team, const Call& call) {
     return;
   }
   for_distances(team, team.size, 1, [&](int member, int /*opposite*/) {
-    team.receive(call.receive.at(member), member, Fit::up_to);
+    team.receive(call.receive.at(member), member);
   });
   team.copy(call.send, call.receive.at(team.rank));
 }
 
 void scatter_direct(const Team& team, const Call& call) {
   if (team.rank != call.root) {
-    team.receive(call.receive, call.root, Fit::up_to);
+    team.receive(call.receive, call.root);
     return;
   }
   for_distances(team, team.size, 1,

@@ -55,7 +55,7 @@ void Between::as_root() const {
     return gathers() ? remote.receive(all, 0) : remote.send(all, 0);
   }
   for_distances(remote, remote.size, 0, [&](int member, int /*opposite*/) {
-    if (gathers()) return remote.receive(blocks.at(member), member, Fit::up_to);
+    if (gathers()) return remote.receive(blocks.at(member), member);
     remote.send(blocks.at(member), member);
   });
 }
@@ -75,7 +75,7 @@ void Between::opposite_root() const {
     if (leads()) remote.send(all, call.root);
   } else {
     if (!chooses_tree(call.kind, local.size, call.receive.bytes())) {
-      return remote.receive(call.receive, call.root, Fit::up_to);
+      return remote.receive(call.receive, call.root);
     }
     const Buffer all = room_for_all(call.receive);
     if (leads()) remote.receive_now(all, call.root);

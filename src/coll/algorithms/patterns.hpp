@@ -124,8 +124,8 @@ void for_distances(const Team& team, int circle, int nearest, const Transfer& tr
   }
 }
 
-// Each block goes to its member of the team. Empty ones are not sent, which makes a sparse exchange
-// cheap. Places of the circle beyond the team's size have no member.
+// Each block goes to its member of the team. Empty ones of a v form are not sent, which makes a
+// sparse exchange cheap. Places of the circle beyond the team's size have no member.
 void exchange_blocks(const Team& team, int circle, int nearest, const Call& call);
 
 // Each member has its own slice, and ends with all. The slices' holder is sent nothing.

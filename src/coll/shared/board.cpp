@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "coll/state.hpp"
 #include "mpid/ch3/explanation.hpp"
 
 namespace tern::coll {
@@ -57,6 +58,17 @@ std::byte* Board::claim_cell(Round round, std::size_t room) {
   return areas_[rank_]->bulk() + (round * bytes & (bulk - 1));
 }
 
+// Throws if the member turns out to be in another call, or past this one.
+template <class Done>
+void Board::await_member(int member, const Done& done) {
+  made_progress_ = true;
+  const auto& state = static_cast<const State&>(*comm_.collectives);
+  const int rank = ranks_[member];
+  ch3::wait_until([&] { return done() || state.is_lost(rank); },
+                  [&](ch3::Explanation& why) { why.awaits_collective(comm_, rank); });
+  if (!done()) fail_recorded(state.error_of_lost(rank));
+}
+
 void Board::await_passed(Round round) {
   const auto slowest = [this] {
     Round least = UINT64_MAX;
@@ -68,12 +80,9 @@ void Board::await_passed(Round round) {
   };
   const auto ready = [&] { return slowest() >= round; };
   if (!spin(ready, kEveryone, round)) {
-    made_progress_ = true;
-    ch3::wait_until(ready, [&](ch3::Explanation& why) {
-      for (int member = 0; member < size_; ++member) {
-        if (areas_[member]->passed < round) why.awaits_collective(comm_, ranks_[member]);
-      }
-    });
+    for (int member = 0; member < size_; ++member) {
+      await_member(member, [&] { return areas_[member]->passed >= round; });
+    }
   }
   all_passed_ = slowest();
 }
@@ -103,9 +112,8 @@ const Area::Note* Board::note_in(int member, Round round) const noexcept {
 
 // Looks for a post and for a note, since a member with other arguments may have written either.
 Signature Board::await_slowly(int member, Round round) {
-  made_progress_ = true;
-  ch3::wait_until([&] { return has_posted(member, round) || note_in(member, round) != nullptr; },
-                  [&](ch3::Explanation& why) { why.awaits_collective(comm_, ranks_[member]); });
+  await_member(member,
+               [&] { return has_posted(member, round) || note_in(member, round) != nullptr; });
   if (has_posted(member, round)) return slot(member, round).signature;
   // Relaxed, since note_in() has acquired it.
   return note_in(member, round)->stamp.load(std::memory_order_relaxed) % (1U << kNoteSignatureBits);

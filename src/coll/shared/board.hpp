@@ -160,6 +160,8 @@ class Board {
   std::byte* claim_longer(Round round, std::size_t room);
   std::byte* claim_cell(Round round, std::size_t room);
   void keep_shuttle(Round round) noexcept;
+  template <class Done>
+  void await_member(int member, const Done& done);
   void await_passed(Round round);
   Signature await_slowly(int member, Round round);
 

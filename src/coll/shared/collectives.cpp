@@ -26,21 +26,12 @@ int shared::dispatch(Board& board, const Call& call) {
 int shared::mismatch(const Board& board, int member, Signature theirs, Signature ours) {
   if ((theirs ^ ours) == kDeclines) return kDeclined;
   const int rank = board.rank_in_comm(member);
-  if (theirs == (ours | kFromRoot)) {
-    return record_error(MPI_ERR_ROOT,
-                        fmt::format("rank {} also takes itself for the root of this reduce; every "
-                                    "rank must give the same root",
-                                    rank));
-  }
-  if (kind_in(theirs) == kind_in(ours)) {
+  if (kind_in(theirs) != kind_in(ours)) return kind_mismatch(rank, kind_in(theirs), kind_in(ours));
+  if (root_in(theirs) == root_in(ours)) {
     return length_mismatch(rank, bytes_in(theirs), bytes_in(ours));
   }
-  static constexpr const char* kNames[] = {"a barrier",    "a broadcast",  "a reduce",
-                                           "an allreduce", "an allgather", "an all-to-all"};
-  return record_error(MPI_ERR_OTHER,
-                      fmt::format("rank {} is in {} while this rank is in {}; every rank must call "
-                                  "a communicator's collectives in the same order",
-                                  rank, kNames[kind_in(theirs)], kNames[kind_in(ours)]));
+  return root_mismatch(rank, board.rank_in_comm(root_in(theirs)),
+                       board.rank_in_comm(root_in(ours)));
 }
 
 int shared::run_unreported(Board& board, const Call& call) {

@@ -24,18 +24,25 @@ std::optional<std::size_t> reduced_between(const Board& board, const Call& call,
                                            int reader) noexcept;
 
 constexpr int kKindBits = 8;
-// Among those bits: it marks the post of a reduce's root, which has no data for another root.
-constexpr Signature kFromRoot = 1U << (kKindBits - 1);
-// The next marks that of a member which declines the board.
-constexpr Signature kDeclines = kFromRoot / 2;
+// The highest of those bits marks the post of a member which declines the board.
+constexpr Signature kDeclines = 1U << (kKindBits - 1);
+// The others hold the kind, and above it the root of a reduce.
+constexpr int kRootShift = 3;
+static_assert(Grouping::kLargestGroup << kRootShift <= kDeclines);
 // Rounds that a member posts before it reads the first of them.
 constexpr Round kAhead = Board::kLeastDepth / 2;
 
-inline Signature sign(Kind kind, std::size_t bytes) noexcept {
-  return bytes << kKindBits | (static_cast<Signature>(kind) + 1);
+inline Signature sign(Kind kind, std::size_t bytes, int root = 0) noexcept {
+  return bytes << kKindBits | static_cast<Signature>(root) << kRootShift |
+         (static_cast<Signature>(kind) + 1);
 }
 inline std::size_t bytes_in(Signature signature) noexcept { return signature >> kKindBits; }
-inline std::size_t kind_in(Signature signature) noexcept { return signature % kDeclines - 1; }
+inline Kind kind_in(Signature signature) noexcept {
+  return static_cast<Kind>(signature % (1U << kRootShift) - 1);
+}
+inline int root_in(Signature signature) noexcept {
+  return static_cast<int>(signature % kDeclines >> kRootShift);
+}
 
 // The error code for a member whose signature is not this one's.
 [[gnu::cold]] int mismatch(const Board& board, int member, Signature theirs, Signature ours);

@@ -12,8 +12,9 @@ namespace {
 constexpr std::size_t kLongestStaged = 256 << 10;
 
 // It passes the rounds that the other members do on a mismatch.
-int decline(Board& board, Kind kind, std::size_t bytes) {
-  const Signature ours = sign(kind, bytes) | kDeclines;
+int decline(Board& board, const Call& call, std::size_t bytes) {
+  const Kind kind = call.kind;
+  const Signature ours = sign(kind, bytes, kind == Kind::reduce ? call.root : 0) | kDeclines;
   const Round first = board.round();
   board.claim(first, 0);
   board.post(first, ours);
@@ -58,7 +59,7 @@ int run_near_gpu(Board& board, const Call& call) {
   if (broadcasts && !is_root) {
     if ((board.await(call.root, board.round()) & kDeclines) != 0) return dispatch(board, call);
   } else if (bytes > kLongestStaged) {
-    return decline(board, call.kind, bytes);
+    return decline(board, call, bytes);
   }
 
   Call staged = call;

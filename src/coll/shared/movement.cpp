@@ -46,8 +46,9 @@ void copy_own(const Buffer& from, const Buffer& to, const Pieces& pieces, std::s
 struct BlockLength {
   BlockLength(const Board& board, const Call& call) noexcept
       : bytes(std::min(call.send.bytes(), call.receive.bytes())),
-        error(call.send.bytes() > bytes
-                  ? length_mismatch(board.rank_in_comm(board.rank()), call.send.bytes(), bytes)
+        error(call.send.bytes() != call.receive.bytes()
+                  ? length_mismatch(board.rank_in_comm(board.rank()), call.send.bytes(),
+                                    call.receive.bytes())
                   : MPI_SUCCESS) {}
   [[nodiscard]] int or_else(int other) const noexcept {
     return error != MPI_SUCCESS ? error : other;
@@ -127,7 +128,7 @@ int bcast(Board& board, const Buffer& buffer, int root) {
   }
   // The root's length decides the rounds, whatever this member expects.
   const Signature theirs = board.await(root, first);
-  if (theirs % kFromRoot != ours % kFromRoot) [[unlikely]] {
+  if (theirs % (1U << kKindBits) != ours % (1U << kKindBits)) [[unlikely]] {
     board.pass(first + kAhead);
     return kind_in(theirs) == kind_in(ours) ? kDeclined : mismatch(board, root, theirs, ours);
   }

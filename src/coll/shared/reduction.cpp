@@ -27,7 +27,7 @@ class Reduction {
         out_(call.receive.first_byte()),
         bytes_(call.send.bytes()),
         unit_(call.send.type->size),
-        signature_(sign(call.kind, bytes_)) {}
+        signature_(sign(call.kind, bytes_, call.root)) {}
 
   int to_all() { return slicing_pays(board_.size(), bytes_) ? by_slices(true) : everywhere(); }
   int to_root(int root);
@@ -139,7 +139,7 @@ int Reduction::to_root(int root) {
     const bool writes = !is_root || (in_ == out_ && board_.size() > 2);
     std::byte* payload = board_.claim(round, writes ? pieces.each : 0);
     if (writes) write(pieces[index], payload);
-    board_.post(round, is_root ? signature_ | kFromRoot : signature_);
+    board_.post(round, signature_);
     if (is_root) error = await_all(board_, round, signature_);
     if (!is_root || error != MPI_SUCCESS) {
       board_.pass(round);

@@ -7,6 +7,7 @@
 #include "mpi/communicator/world.hpp"
 #include "mpi/dynamic/parent.hpp"
 #include "mpi/environment/state.hpp"
+#include "mpi/errors/raise.hpp"
 #include "mpi/hangs/answer.hpp"
 #include "mpi/info/environment.hpp"
 #include "mpi/pt2pt/buffered.hpp"
@@ -108,10 +109,13 @@ void finalize() {
   if (instances == 1) detach_process_send_buffer();
   // Until every rank is here, one may still need this rank: to answer a cancel, say.
   stats::conclude(world(), /*sessions_remain=*/instances > 1);
+  const int mismatch = coll::unreceived_part(world());
+  const Ref<Comm> to_be_told = mismatch != MPI_SUCCESS ? &world() : nullptr;
   release_world();
   remove_instance(!sessions_used);
   world_state = World::finalized;
   ch3::set_threaded(true);
+  if (to_be_told) fail_on(to_be_told.get(), mismatch);
 }
 
 void initialized(bool& flag) { flag = world_state != World::unborn; }

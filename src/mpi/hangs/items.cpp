@@ -20,8 +20,10 @@ bool is_nonblocking(int tag) {
   return tag <= coll::nonblocking_tag(0) && tag > coll::persistent_tag(0);
 }
 
+bool is_in_series(int tag) { return tag == coll::kBlockingTag || ch3::is_signed_tag(tag); }
+
 bool is_blocking(const Comm& comm, int tag) {
-  return tag == coll::kBlockingTag || tag == coll::kFinalizeTag ||
+  return is_in_series(tag) || tag == coll::kFinalizeTag ||
          (tag == rma::kBarrierTag && comm.owner != nullptr);
 }
 
@@ -164,7 +166,7 @@ Item Sketch::item() const {
   add_members(item.members, known.destinations());
   if (known.is_inter()) add_members(item.members, *known.members);
   item.position = position_in(known, !is_blocking(*comm, tag));
-  if (&known != comm || (tag != coll::kBlockingTag && !is_nonblocking(tag))) {
+  if (&known != comm || (!is_in_series(tag) && !is_nonblocking(tag))) {
     item.position.begun = -1;
   } else if (is_nonblocking(tag)) {
     item.position.begun = position_after(coll::nonblocking_tag(0) - tag + 1);

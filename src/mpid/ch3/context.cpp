@@ -55,6 +55,8 @@ const Gauges& Context::gauges() const noexcept { return mailbox_->gauges; }
 
 void Context::on_message(Task* task) noexcept { mailbox_->listener = task; }
 
+void Context::set_series(CollectiveSeries* series) const noexcept { mailbox_->series = series; }
+
 bool Context::has_transfers() const noexcept {
   bool found = false;
   engine().requests.for_each([&](const Request& request) {

@@ -13,10 +13,19 @@
 
 namespace tern::ch3 {
 
+class CollectiveSeries;
 class Mailbox;
 class Task;
 struct Gauges;
 using MailboxId = std::uint32_t;
+
+// Signed tags all match each other, so that a receive can tell from the tag that it got whether the
+// sender is in the same collective. The signature has that many bits.
+constexpr int kSignatureBits = 26;
+constexpr int signed_tag(std::uint32_t signature) noexcept {
+  return -(2 << kSignatureBits) + static_cast<int>(signature % (1U << kSignatureBits));
+}
+constexpr bool is_signed_tag(int tag) noexcept { return tag >> kSignatureBits == -2; }
 
 // Mailboxes that every process has from the start. The bootstrap one carries the creation of
 // communicators that have no parent; its users tell their messages apart by tag.
@@ -55,6 +64,9 @@ class Context : public Counted {
   // Has that task started, unless it is running, whenever a message finds no receive here. It may
   // not all have arrived yet. Null ends that.
   void on_message(Task* task) noexcept;
+
+  // Tells the device who knows of the collectives here. Null ends that.
+  void set_series(CollectiveSeries* series) const noexcept;
 
   // Sends and receives that have been started and are not complete, even if freed.
   [[nodiscard]] bool has_transfers() const noexcept;

@@ -13,7 +13,8 @@ namespace tern::ch3 {
 struct Waiter {
   Explainer explain;
   bool testing = false;
-  Nanoseconds since = 0;  // when the wait first read the clock
+  Nanoseconds since = 0;            // when the wait first read the clock
+  Nanoseconds next_comparison = 0;  // of its collective with that of the ranks it waits for
 };
 
 struct Turn {

@@ -17,6 +17,7 @@ class Mailbox : public Counted {
   PostedQueue posted{gauges};
   UnexpectedQueue unexpected{gauges};
   Task* listener = nullptr;
+  CollectiveSeries* series = nullptr;
 
  private:
   ~Mailbox() override;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "mpid/ch3/engine.hpp"
+#include "util/lasting.hpp"
 #include "util/memory_reserve.hpp"
 
 namespace tern::ch3 {
@@ -42,14 +43,11 @@ void move_gauges(Gauges& gauges, const Arrival& message) noexcept {
 }
 
 // A queue's offers by their senders' requests, from a cancel until none is left. Few programs
-// cancel sends, so this is kept outside the queues. Never destroyed: exit handlers may call MPI.
+// cancel sends, so this is kept outside the queues.
 using Offers = std::map<std::pair<const Peer*, std::uint32_t>, Arrival*>;
 
 std::map<const UnexpectedQueue*, Offers>& offer_indices() noexcept {
-  using Indices = std::map<const UnexpectedQueue*, Offers>;
-  alignas(Indices) static std::byte storage[sizeof(Indices)];
-  static auto* const indices = new (storage) Indices;
-  return *indices;
+  return lasting<std::map<const UnexpectedQueue*, Offers>>();
 }
 
 Offers::key_type key_of(const Arrival& offer) noexcept {
@@ -103,7 +101,7 @@ Request* PostedQueue::search(const Header& message) noexcept {
     for (const int tag : {message.tag, MPI_ANY_TAG}) {
       if (!tag_matches(tag, message.tag)) continue;
       Request* const found = first_of(index_->of(source, tag), [&](const Request& each) {
-        return each.packet.source == source && each.packet.tag == tag;
+        return each.packet.source == source && tag_key(each.packet.tag) == tag_key(tag);
       });
       if (found != nullptr && (earliest == nullptr || found->posting < earliest->posting)) {
         earliest = found;

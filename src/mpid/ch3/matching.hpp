@@ -13,8 +13,14 @@
 namespace tern::ch3 {
 
 inline bool tag_matches(int wanted, int tag) noexcept {
-  return wanted == tag || (wanted == MPI_ANY_TAG && tag >= 0);
+  if (wanted == tag) [[likely]] {
+    return true;
+  }
+  return wanted == MPI_ANY_TAG ? tag >= 0 : is_signed_tag(wanted) && is_signed_tag(tag);
 }
+
+// The same for all tags that match each other.
+inline int tag_key(int tag) noexcept { return is_signed_tag(tag) ? signed_tag(0) : tag; }
 
 inline bool matches(int source, int tag, const Header& message) noexcept {
   return (source == message.source || source == MPI_ANY_SOURCE) && tag_matches(tag, message.tag);
@@ -29,8 +35,8 @@ class Buckets {
         lists_(std::make_unique<List<T, Tag>[]>(std::bit_ceil(count))) {}
 
   List<T, Tag>& of(int source, int tag) noexcept {
-    const std::uint64_t key =
-        std::uint64_t{static_cast<std::uint32_t>(source)} << 32 | static_cast<std::uint32_t>(tag);
+    const std::uint64_t key = std::uint64_t{static_cast<std::uint32_t>(source)} << 32 |
+                              static_cast<std::uint32_t>(tag_key(tag));
     return lists_[key * 0x9e3779b97f4a7c15 >> shift_];
   }
 

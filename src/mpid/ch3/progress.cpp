@@ -65,7 +65,12 @@ bool advance_tasks() noexcept {
   return advanced;
 }
 
-void Task::start_task() noexcept { engine().tasks.push_back(*this); }
+void Task::start_task() noexcept {
+  first_seen = 0;
+  engine().tasks.push_back(*this);
+}
+
+List<Task, Task>& running_tasks() noexcept { return engine().tasks; }
 
 void expect_from(Request& receive, const Peer* source) noexcept {
   const bool by_socket = source != nullptr

@@ -17,9 +17,16 @@ class Task : public Link<Task> {
   void start_task() noexcept;
   void stop_task() noexcept { unlink(); }
 
+  // For series.cpp, which finds the collectives that have lasted long.
+  Nanoseconds first_seen = 0;
+  Nanoseconds next_comparison = 0;
+
  protected:
   ~Task() = default;
 };
+
+// For looking only.
+List<Task, Task>& running_tasks() noexcept;
 
 // One pass over shared memory, the netmods that are due, and the tasks. Says whether anything
 // happened.

@@ -5,6 +5,7 @@
 #include "mpid/ch3/engine.hpp"
 #include "mpid/ch3/held.hpp"
 #include "mpid/ch3/progress_thread.hpp"
+#include "mpid/ch3/series.hpp"
 
 namespace tern::ch3 {
 
@@ -13,7 +14,12 @@ WaitingThread::WaitingThread(Waiter& waiter) noexcept : waiter(waiter) {
 }
 
 Nanoseconds attend_to_stall(Waiter& waiter, Nanoseconds time) noexcept {
-  return look_for_deadlock(waiter, time);
+  Nanoseconds again = std::min(
+      {look_for_deadlock(waiter, time), compare_waiter(waiter, time), compare_tasks(time)});
+  for (WaitingThread& thread : threads_in_waits) {
+    again = std::min(again, compare_waiter(thread.waiter, time));
+  }
+  return again;
 }
 
 bool handle_stall(Peer& sender, const Header& header, const Terms& terms) noexcept {
@@ -24,6 +30,10 @@ bool handle_stall(Peer& sender, const Header& header, const Terms& terms) noexce
       return true;
     case kTurnedAway:
       return handle_turned_away(sender, header, terms);
+    case kWaitingIn:
+    case kElsewhere:
+      handle_comparison(sender, header, terms);
+      return true;
     default:
       return false;
   }

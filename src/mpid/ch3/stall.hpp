@@ -12,6 +12,8 @@ enum Stall : std::int32_t {
   kSurvey,      // deadlock.hpp
   kEcho,        // deadlock.hpp
   kTurnedAway,  // held.hpp
+  kWaitingIn,   // series.hpp
+  kElsewhere,   // series.hpp
 };
 
 // While it lasts, the thread that polls speaks for this one too.

@@ -1,6 +1,7 @@
 check_PROGRAMS += test/mpi/collective/cases
 test_mpi_collective_cases_SOURCES = \
   test/mpi/collective/behavior.cpp \
+  test/mpi/collective/mismatches.cpp \
   test/mpi/collective/movement.cpp \
   test/mpi/collective/neighbors.cpp \
   test/mpi/collective/reductions.cpp \

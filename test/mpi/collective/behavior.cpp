@@ -272,7 +272,9 @@ MPI_CASE(shared, a_second_root_of_a_reduce_is_named) {
     const int error =
         MPI_Reduce(in.data(), out.data(), count, MPI_INT, MPI_SUM, rank == 1 ? 1 : 0, comm);
     CHECK_CLASS(error, rank < 2 ? MPI_ERR_ROOT : MPI_SUCCESS);
-    if (rank < 2) check_message(error, rank == 0 ? "rank 1 also" : "rank 0 also", MPI_ERR_ROOT);
+    if (rank < 2)
+      check_message(error, rank == 0 ? "rank 1 gives the root 1" : "rank 0 gives the root 0",
+                    MPI_ERR_ROOT);
     check_sum(comm, count, 0);
   }
   OK(MPI_Comm_free(&comm));

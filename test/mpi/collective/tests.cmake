@@ -28,6 +28,12 @@ force(hierarchical "hierarchical")
 
 # With no timeout on sleep, a lost wake-up is a hang.
 mpi_test(${cases} behavior RANKS 2 4 ALSO nodes ENV TERN_SLEEP_TIMEOUT=never)
+mpi_test(${cases} mismatch RANKS 2 3 ONLY shm tcp
+  ENV TERN_SLEEP_TIMEOUT=never TERN_DEADLOCK_PATIENCE=50ms)
+mpi_test(${cases} mismatch RANKS 4 ONLY nodes ENV TERN_DEADLOCK_PATIENCE=50ms)
+mpi_test(${cases} bare_unwanted RANKS 2 ONLY shm)
+# Ranks that compare their calls all the time must never find fault with a correct program.
+mpi_test(${cases} threads LABEL impatient RANKS 4 ONLY nodes ENV TERN_DEADLOCK_PATIENCE=1ms)
 mpi_test(${cases} shared RANKS 2 3 ONLY shm)
 mpi_test(${cases} shared LABEL two_copies RANKS 2 3 ONLY shm ENV TERN_CMA=off)
 mpi_test(${cases} threads RANKS 2 3 ALSO nodes)

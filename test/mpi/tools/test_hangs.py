@@ -76,6 +76,7 @@ class Hangs(Stuck):
                   "a cycle of waits: rank 2 -> rank 3 -> rank 2")
 
     def test_different_collectives(self):
+        self.env["TERN_DEADLOCK_PATIENCE"] = "never"
         self.says(self.report("different_collectives", 2),
                   f"have met {WORLD}: rank 0 is in MPI_Bcast rank 1 is in MPI_Scatter")
 

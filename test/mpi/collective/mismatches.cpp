@@ -1,0 +1,139 @@
+// Ranks that disagree on the call, the root or the length. All must return, and one with an error.
+#include <algorithm>
+#include <cstring>
+#include <functional>
+
+#include "mpi/collective/trials.hpp"
+
+namespace {
+
+using test::rank;
+using test::size;
+
+// With and without a board. Some rank must get an error with one of those texts.
+void expect_error(std::initializer_list<const char*> texts,
+                  const std::function<int(MPI_Comm)>& call) {
+  for (const bool warm : {false, true}) {
+    MPI_Comm comm = MPI_COMM_NULL;
+    OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));
+    if (warm) test::warm_up(comm);
+    char message[MPI_MAX_ERROR_STRING];
+    int length = 0;
+    OK(MPI_Error_string(call(comm), message, &length));
+    int found = std::ranges::any_of(
+        texts, [&](const char* text) { return std::strstr(message, text) != nullptr; });
+    OK(MPI_Allreduce(MPI_IN_PLACE, &found, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD));
+    CHECK(found);
+    OK(MPI_Comm_free(&comm));
+  }
+}
+
+constexpr const char* kGone = "has gone on without";
+
+MPI_CASE(mismatch, of_calls_whose_messages_would_fit) {
+  std::vector<int> data(size + 1);
+  expect_error({"is in a scatter while this rank is in a broadcast", kGone}, [&](MPI_Comm comm) {
+    return rank == 0 ? MPI_Scatter(data.data(), 1, MPI_INT, &data[size], 1, MPI_INT, 0, comm)
+                     : MPI_Bcast(data.data(), 1, MPI_INT, 0, comm);
+  });
+}
+
+MPI_CASE(mismatch, of_calls_that_wait_for_each_other) {
+  std::vector<int> data(size + 1);
+  expect_error({"is in a gather", "is in a broadcast"}, [&](MPI_Comm comm) {
+    return rank == 0 ? MPI_Gather(&data[size], 1, MPI_INT, data.data(), 1, MPI_INT, 0, comm)
+                     : MPI_Bcast(data.data(), 1, MPI_INT, 0, comm);
+  });
+}
+
+MPI_CASE(mismatch, of_roots_that_nobody_is) {
+  int value = 0;
+  expect_error({"must give the same root"}, [&](MPI_Comm comm) {
+    return MPI_Bcast(&value, 1, MPI_INT, (rank + 1) % size, comm);
+  });
+}
+
+MPI_CASE(mismatch, of_roots_that_only_send) {
+  std::vector<int> data(100000);
+  expect_error({"must give the same root"}, [&](MPI_Comm comm) {
+    return MPI_Gather(data.data(), 100000, MPI_INT, nullptr, 0, MPI_INT, (rank + 1) % size, comm);
+  });
+}
+
+MPI_CASE(mismatch, leaves_no_message_to_be_taken_for_a_later_one) {
+  std::vector<int> data(size + 1);
+  expect_error({"for an earlier or later call"}, [&](MPI_Comm comm) {
+    OK(MPI_Scatter(data.data(), 1, MPI_INT, &data[size], 1, MPI_INT, rank, comm));
+    return MPI_Scatter(data.data(), 1, MPI_INT, &data[size], 1, MPI_INT, 0, comm);
+  });
+}
+
+MPI_CASE(mismatch, of_lengths_that_choose_different_algorithms) {
+  std::vector<int> data(100000);
+  const int count = rank == size - 1 ? 1 : 100000;
+  expect_error({"bytes"}, [&](MPI_Comm comm) {
+    return MPI_Allreduce(MPI_IN_PLACE, data.data(), count, MPI_INT, MPI_SUM, comm);
+  });
+  expect_error({"bytes"},
+               [&](MPI_Comm comm) { return MPI_Bcast(data.data(), count, MPI_INT, 0, comm); });
+}
+
+MPI_CASE(mismatch, of_nonblocking_calls_that_are_tested) {
+  std::vector<int> out(size);
+  std::vector<int> in(size);
+  const auto finish = [](MPI_Request& request) {
+    int error = MPI_SUCCESS;
+    for (int done = 0; done == 0;) error = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    return error;
+  };
+  MPI_Request request = MPI_REQUEST_NULL;
+  expect_error({"must give the same root"}, [&](MPI_Comm comm) {
+    OK(MPI_Ibcast(out.data(), 1, MPI_INT, (rank + 1) % size, comm, &request));
+    return finish(request);
+  });
+  expect_error({"has 0 bytes where"}, [&](MPI_Comm comm) {
+    const int count = rank == 0 ? 0 : 1;
+    OK(MPI_Ialltoall(out.data(), count, MPI_INT, in.data(), count, MPI_INT, comm, &request));
+    return MPI_Wait(&request, MPI_STATUS_IGNORE);
+  });
+  // The last rank takes itself for the root, and so sends nothing to rank 0.
+  expect_error({kGone, "must give the same root"}, [&](MPI_Comm comm) {
+    const int root = rank == size - 1 ? rank : 0;
+    OK(MPI_Igather(out.data(), 1, MPI_INT, in.data(), 1, MPI_INT, root, comm, &request));
+    return finish(request);
+  });
+}
+
+MPI_CASE(mismatch, of_a_block_that_is_short_or_empty) {
+  std::vector<int> out(2 * size);
+  std::vector<int> in(2 * size);
+  expect_error({"has 4 bytes where this rank expects 8"}, [&](MPI_Comm comm) {
+    return MPI_Gather(out.data(), rank == 1 ? 1 : 2, MPI_INT, in.data(), 2, MPI_INT, 0, comm);
+  });
+  expect_error({"bytes where this rank expects"}, [&](MPI_Comm comm) {
+    return MPI_Alltoall(out.data(), 1, MPI_INT, in.data(), 2, MPI_INT, comm);
+  });
+  const std::vector<int> ones(size, 1);
+  std::vector<int> sent = ones;
+  sent[1] = rank == 0 ? 0 : 1;
+  std::vector<int> places(size);
+  for (int member = 0; member < size; ++member) places[member] = member;
+  expect_error({kGone}, [&](MPI_Comm comm) {
+    return MPI_Alltoallv(out.data(), sent.data(), places.data(), MPI_INT, in.data(), ones.data(),
+                         places.data(), MPI_INT, comm);
+  });
+}
+
+// An empty block takes no message, so nothing shows at the time.
+MPI_CASE(bare_unwanted, block_is_reported_at_the_end) {
+  OK(MPI_Init(nullptr, nullptr));
+  OK(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+  OK(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
+  const int sent[2] = {rank, 0};
+  const int zeros[2] = {};
+  int in = 0;
+  OK(MPI_Alltoallv(&rank, sent, zeros, MPI_INT, &in, zeros, zeros, MPI_INT, MPI_COMM_WORLD));
+  CHECK_CLASS(MPI_Finalize(), rank == 0 ? MPI_ERR_OTHER : MPI_SUCCESS);
+}
+
+}  // namespace
