@@ -14,8 +14,11 @@ libbase_la_SOURCES += \
   src/util/cpu_limits.cpp \
   src/util/cpu_limits.hpp \
   src/util/descriptor.hpp \
+  src/util/descriptor_set.hpp \
   src/util/error.cpp \
   src/util/error.hpp \
+  src/util/forks.cpp \
+  src/util/forks.hpp \
   src/util/handle.hpp \
   src/util/integers.hpp \
   src/util/lasting.hpp \

@@ -7,6 +7,8 @@
 
 #include <utility>
 
+#include "util/descriptor_set.hpp"
+
 namespace tern {
 
 class Descriptor {
@@ -14,22 +16,30 @@ class Descriptor {
   Descriptor() = default;
   // The number may change. If it must and cannot, the descriptor is empty and errno says why.
   explicit Descriptor(int number) noexcept : number_(number) {
-    if (number < 0 || number > STDERR_FILENO) return;
-    number_ = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(number);
+    if (number >= 0 && number <= STDERR_FILENO) {
+      number_ = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+      close(number);
+    }
+    owned.insert(number_);
   }
-  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   Descriptor& operator=(Descriptor other) noexcept {
     std::swap(number_, other.number_);
     return *this;
   }
   ~Descriptor() {
-    if (number_ >= 0) close(number_);
+    if (number_ >= 0) close(release());
   }
 
   [[nodiscard]] int get() const noexcept { return number_; }
-  int release() noexcept { return std::exchange(number_, -1); }
+  int release() noexcept {
+    owned.erase(number_);
+    return std::exchange(number_, -1);
+  }
   explicit operator bool() const noexcept { return number_ >= 0; }
+
+  // The numbers that Descriptors own, for forks.hpp.
+  static constinit inline DescriptorSet owned;
 
  private:
   int number_ = -1;

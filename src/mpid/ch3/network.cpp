@@ -11,6 +11,7 @@
 #include "mpid/ch3/outbound.hpp"
 #include "netmod/loader.hpp"
 #include "util/bytes.hpp"
+#include "util/forks.hpp"
 #include "util/settings.hpp"
 
 namespace tern::ch3 {
@@ -41,6 +42,7 @@ Network::Network(const pmi::JobFacts& job, nemesis::Doorbell& doorbell) noexcept
       job_(job) {}
 
 void Network::start(bool publish) {
+  keep_sockets_from_forks();
   const bool several_hosts = job_.host_count > 1;
   for (netmod::Loaded& loaded : netmod::load_netmods(*this, several_hosts)) {
     const auto& entry = engine().netmods.add(std::move(loaded.name), std::move(loaded.netmod));
