@@ -1,6 +1,8 @@
 libcore_la_SOURCES += \
   src/mpi/memory/fork_copy.cpp \
   src/mpi/memory/fork_copy.hpp \
+  src/mpi/memory/joint_file.cpp \
+  src/mpi/memory/joint_file.hpp \
   src/mpi/memory/kinds.cpp \
   src/mpi/memory/kinds.hpp \
   src/mpi/memory/room.cpp \

@@ -1,14 +1,18 @@
 // Making a slab takes up to three exchanges. The ranks tell their sizes; each node's first rank
 // checks the limits and tells the slab's place; and each rank commits its part and tells how that
 // went. The last is left out where every node's slab is small or came from the cache.
+// A shared window of several jobs has a file of its own, and takes two more.
 #include "mpi/memory/slab.hpp"
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
+#include <numeric>
 
 #include "coll/coll.hpp"
 #include "comm/info.hpp"
+#include "mpi/memory/joint_file.hpp"
 #include "mpi/memory/slab_store.hpp"
 #include "mpid/ch3/shared_heap.hpp"
 #include "mpid/nemesis/record.hpp"
@@ -35,7 +39,7 @@ struct Wish {
 struct Outcome {
   enum class State : std::uint64_t { ready, uncommitted, failed };
   State state = State::ready;
-  std::uint64_t offset = 0;  // of the slab, from a node's first rank
+  std::uint64_t offset = 0;  // of the slab, from a node's first rank; or a JointFile's address
 };
 
 std::vector<Wish> exchange_wishes(Comm& comm, const SlabRequest& request) {
@@ -64,6 +68,34 @@ std::vector<int> ranks_on_own_node(const Comm& comm) {
   std::vector<int> ranks;
   for (int rank = 0; rank < comm.size(); ++rank) {
     if (ch3::node_of(comm.members->at(rank)) == own) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+[[noreturn]] void fail_apart(int one, int other) {
+  fail(MPI_ERR_RMA_SHARED,
+       "ranks {} and {} of comm share no memory; use a communicator from MPI_Comm_split_type with "
+       "MPI_COMM_TYPE_SHARED",
+       one, other);
+}
+
+// All of them, or every rank throws. Each job must have one node, and the jobs one domain.
+std::vector<int> ranks_that_share_memory(Comm& comm) {
+  std::vector<int> ranks(comm.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::map<const ch3::Job*, int> firsts;
+  for (const int rank : ranks) {
+    const ch3::Process member = comm.members->at(rank);
+    const int first = firsts.try_emplace(member.job, rank).first->second;
+    if (ch3::node_of(member) != ch3::node_of(comm.members->at(first))) fail_apart(first, rank);
+  }
+  if (firsts.size() == 1) return ranks;
+  const std::uint64_t own = ch3::own_memory_domain();
+  std::vector<std::uint64_t> domains(comm.size());
+  coll::allgather(comm, Buffer::of_bytes(&own, sizeof own),
+                  Buffer::of_bytes(domains.data(), sizeof own));
+  for (int rank = 1; rank < comm.size(); ++rank) {
+    if (domains[rank] == 0 || domains[rank] != domains[0]) fail_apart(0, rank);
   }
   return ranks;
 }
@@ -100,20 +132,33 @@ SlabShape shape_of(const Comm& comm, const SlabRequest& request, std::span<const
   return shape;
 }
 
-void commit(ch3::Extent extent, std::byte* address) {
-  if (!ch3::commit_pages(extent, address)) {
-    fail(MPI_ERR_NO_MEM, "the kernel has no pages to give; ask for less");
-  }
+void check_committed(bool committed) {
+  if (!committed) fail(MPI_ERR_NO_MEM, "the kernel has no pages to give; ask for less");
 }
 
 // Other jobs may take memory meanwhile, which the check of the node's total could not know.
-void commit_in_steps(ch3::Extent extent, std::byte* address, Promise& promise) {
-  for (std::uint64_t done = 0; done < extent.size; done += kCommitStep) {
-    const std::uint64_t rest = extent.size - done;
+template <class Commit>
+void commit_in_steps(const SlabShape::Part& part, Promise& promise, const Commit& commit) {
+  for (std::uint64_t done = 0; done < part.size; done += kCommitStep) {
+    const std::uint64_t rest = part.size - done;
     const std::uint64_t step = std::min(rest, kCommitStep);
     if (done != 0) require_room(rest);
-    commit({extent.offset + done, step}, address + done);
+    check_committed(commit(part.offset + done, step));
     promise.fulfil(step);
+  }
+}
+
+// The control areas and the table of places.
+std::size_t head_size(const SlabShape& shape) {
+  return (shape.control_stride + sizeof(Slab::Place)) * shape.parts.size();
+}
+
+void write_head(std::byte* base, const SlabShape& shape, std::span<const int> ranks) {
+  const std::size_t controls = shape.control_stride * ranks.size();
+  std::memset(base, 0, controls);
+  auto* const places = reinterpret_cast<Slab::Place*>(base + controls);
+  for (std::size_t index = 0; index < ranks.size(); ++index) {
+    places[index] = {ranks[index], shape.parts[index].offset};
   }
 }
 
@@ -162,6 +207,7 @@ struct Slab::Backing {
   Backing& operator=(const Backing&) = delete;
   ~Backing() {
     if (mapping.base() != nullptr) ch3::unlabel_memory(mapping.base());
+    if (charged != 0) ch3::refund(charged);
   }
 
   void attach(const SlabShape& shape, std::uint64_t offset) {
@@ -170,7 +216,11 @@ struct Slab::Backing {
       if (base == nullptr) fail(MPI_ERR_NO_MEM, "the heap cannot grow; raise vm.max_map_count");
       return;
     }
-    mapping = ch3::map_extent({offset, shape.size}, shape.alignment);
+    adopt(ch3::map_extent({offset, shape.size}, shape.alignment), shape);
+  }
+
+  void adopt(nemesis::Mapping own, const SlabShape& shape) {
+    mapping = std::move(own);
     base = mapping.base();
     ch3::label_memory({base, shape.size}, shape.kind);
   }
@@ -179,46 +229,45 @@ struct Slab::Backing {
   Outcome lead(const SlabShape& shape, std::span<const int> ranks) {
     const std::uint64_t offset = lease.emplace(shape).offset();
     attach(shape, offset);
-    const std::size_t controls = shape.control_stride * shape.parts.size();
-    const std::size_t head = controls + sizeof(Place) * ranks.size();
-    if (!lease->committed()) commit({offset, shape.paged ? head : shape.size}, base);
-    std::memset(base, 0, controls);
-    auto* const places = reinterpret_cast<Place*>(base + controls);
-    for (std::size_t index = 0; index < ranks.size(); ++index) {
-      places[index] = {ranks[index], shape.parts[index].offset};
+    if (!lease->committed()) {
+      check_committed(
+          ch3::commit_pages({offset, shape.paged ? head_size(shape) : shape.size}, base));
     }
+    write_head(base, shape, ranks);
     // Outside the heap, the others have yet to map it, which may fail.
     const bool ready = (lease->committed() || !shape.paged) && offset < ch3::heap_size();
     return {ready ? Outcome::State::ready : Outcome::State::uncommitted, offset};
   }
 
+  void take_from_job(Comm& comm, const SlabShape& shape, std::span<const int> ranks);
+  void take_jointly(Comm& comm, const SlabShape& shape, std::span<const int> ranks);
+
   std::optional<SlabLease> lease;  // of the first rank
-  nemesis::Mapping mapping;        // if the slab lies beyond the heap
+  nemesis::Mapping mapping;        // unless the slab lies in the heap
+  std::uint64_t charged = 0;       // for this rank's part of a joint file
   std::byte* base = nullptr;
 };
 
-Slab::Slab(Comm& comm, const SlabRequest& request) : backing_(std::make_unique<Backing>()) {
-  const std::vector<Wish> wishes = exchange_wishes(comm, request);
-  const std::vector<int> ranks = ranks_on_own_node(comm);
-  const SlabShape shape = shape_of(comm, request, ranks, wishes);
+void Slab::Backing::take_from_job(Comm& comm, const SlabShape& shape, std::span<const int> ranks) {
   const bool leads = ranks.front() == comm.rank();
-
   const std::vector<Outcome> grants =
-      together(comm, shape.size, [&] { return leads ? backing_->lead(shape, ranks) : Outcome(); });
+      together(comm, shape.size, [&] { return leads ? lead(shape, ranks) : Outcome(); });
   const Outcome& grant = grants[ranks.front()];
   const auto& own = shape.parts[std::ranges::find(ranks, comm.rank()) - ranks.begin()];
   const bool owners_commit = grant.state == Outcome::State::uncommitted && shape.paged;
-  if (leads && owners_commit) backing_->lease->hand_over_parts();
+  if (leads && owners_commit) lease->hand_over_parts();
   const auto take_own_part = [&] {
     std::optional<Promise> promise;
     if (owners_commit) promise.emplace(Promise::TakenOver{}, own.size);
-    if (!leads) backing_->attach(shape, grant.offset);
+    if (!leads) attach(shape, grant.offset);
     // Unless it comes from the cache, its first rank may have replaced its pages.
     if (!leads && (owners_commit || (!shape.paged && shape.size > kPage))) {
       ch3::forget_pages({grant.offset, shape.size});
     }
     if (promise) {
-      commit_in_steps({grant.offset + own.offset, own.size}, backing_->base + own.offset, *promise);
+      commit_in_steps(own, *promise, [&](std::uint64_t offset, std::uint64_t size) {
+        return ch3::commit_pages({grant.offset + offset, size}, base + offset);
+      });
     }
     return Outcome();
   };
@@ -227,7 +276,50 @@ Slab::Slab(Comm& comm, const SlabRequest& request) : backing_(std::make_unique<B
   } else {
     take_own_part();
   }
-  if (leads) backing_->lease->set_committed();
+  if (leads) lease->set_committed();
+}
+
+// `ranks` has the whole communicator.
+void Slab::Backing::take_jointly(Comm& comm, const SlabShape& shape, std::span<const int> ranks) {
+  const bool leads = comm.rank() == 0;
+  JointFile file;
+  const std::vector<Outcome> takers =
+      together(comm, shape.size, [&] { return Outcome{.offset = leads ? 0 : file.listen()}; });
+  together(comm, shape.size, [&] {
+    if (!leads) return Outcome();
+    require_room(shape.size);
+    file.make(shape.size);
+    for (const Outcome& taker : std::span(takers).subspan(1)) file.send_to(taker.offset);
+    return Outcome();
+  });
+  together(comm, shape.size, [&] {
+    if (!leads) file.receive();
+    const SlabShape::Part& own = shape.parts[comm.rank()];
+    Promise promise(own.size);
+    charge_or_fail(own.size);
+    charged = own.size;
+    adopt({file.get(), 0, shape.size, shape.alignment}, shape);
+    const auto commit = [&](std::uint64_t offset, std::uint64_t size) {
+      return nemesis::allocate_pages(file.get(), offset, size);
+    };
+    commit_in_steps(own, promise, commit);
+    if (!leads) return Outcome();
+    check_committed(commit(0, head_size(shape)));
+    write_head(base, shape, ranks);
+    return Outcome();
+  });
+}
+
+Slab::Slab(Comm& comm, const SlabRequest& request) : backing_(std::make_unique<Backing>()) {
+  const bool shared = request.kind == ch3::MemoryKind::win_allocate_shared;
+  const std::vector<int> ranks = shared ? ranks_that_share_memory(comm) : ranks_on_own_node(comm);
+  const std::vector<Wish> wishes = exchange_wishes(comm, request);
+  const SlabShape shape = shape_of(comm, request, ranks, wishes);
+  if (shared && !comm.members->within_own_job()) {
+    backing_->take_jointly(comm, shape, ranks);
+  } else {
+    backing_->take_from_job(comm, shape, ranks);
+  }
 
   on_one_node_ = ranks.size() == wishes.size();
   base_ = backing_->base;

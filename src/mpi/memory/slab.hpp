@@ -39,7 +39,9 @@ class Slab {
   Slab() noexcept;
   // Collective over an intracommunicator. On return every part is backed by memory, with any
   // content, and every control area of this node is zeroed and may be used at once. If any rank
-  // cannot have its memory, all throw MPI_ERR_NO_MEM and nothing is kept.
+  // cannot have its memory, all throw MPI_ERR_NO_MEM and nothing is kept. For
+  // win_allocate_shared the node is all the ranks, of whatever jobs, or all throw
+  // MPI_ERR_RMA_SHARED.
   Slab(Comm& comm, const SlabRequest& request);
   Slab(Slab&& other) noexcept;
   Slab& operator=(Slab&& other) noexcept;

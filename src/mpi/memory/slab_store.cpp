@@ -96,6 +96,14 @@ Extent find_place(const SlabShape& shape) {
 
 }  // namespace
 
+void charge_or_fail(std::uint64_t bytes) {
+  if (ch3::charge(bytes)) return;
+  fail(MPI_ERR_NO_MEM,
+       "the job would pass its cap of {}; ask for less, free other windows, or raise "
+       "TERN_SHM_LIMIT",
+       size_text(settings().shm_limit));
+}
+
 SlabLease::SlabLease(SlabShape shape) : shape_(std::move(shape)) {
   if (take_from_cache()) return;
   try {
@@ -142,12 +150,7 @@ bool SlabLease::take_from_cache() {
 
 void SlabLease::take_new() {
   promise_.emplace(shape_.size);
-  if (!ch3::charge(shape_.size)) {
-    fail(MPI_ERR_NO_MEM,
-         "the job would pass its cap of {}; ask for less, free other windows, or raise "
-         "TERN_SHM_LIMIT",
-         size_text(settings().shm_limit));
-  }
+  charge_or_fail(shape_.size);
   try {
     place_ = find_place(shape_);
   } catch (...) {

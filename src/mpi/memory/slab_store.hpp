@@ -32,6 +32,9 @@ struct SlabShape {
   bool operator==(const SlabShape&) const = default;
 };
 
+// Counts bytes against TERN_SHM_LIMIT, or throws MPI_ERR_NO_MEM.
+void charge_or_fail(std::uint64_t bytes);
+
 // The first rank's hold on a slab's place and memory.
 class SlabLease {
  public:

@@ -56,16 +56,6 @@ SlabRequest request_for(Aint size, const Info* info, ch3::MemoryKind kind) {
   return {.size = static_cast<std::size_t>(size), .alignment = alignment_for(info), .kind = kind};
 }
 
-void check_one_node(const Comm& comm) {
-  for (int rank = 1; rank < comm.size(); ++rank) {
-    if (ch3::node_of(comm.members->at(rank)) == ch3::node_of(comm.members->at(0))) continue;
-    fail(MPI_ERR_RMA_SHARED,
-         "ranks 0 and {} of comm share no memory; use a communicator from MPI_Comm_split_type with "
-         "MPI_COMM_TYPE_SHARED",
-         rank);
-  }
-}
-
 rma::Regions& regions_of(const Window& win) {
   if (!win.regions) {
     fail(MPI_ERR_RMA_FLAVOR, "the window is not dynamic; make it with MPI_Win_create_dynamic");
@@ -94,7 +84,6 @@ void win_allocate(MPI_Aint size, Count disp_unit, const Info* info, Comm& comm, 
 
 void win_allocate_shared(MPI_Aint size, Count disp_unit, const Info* info, Comm& comm,
                          void*& baseptr, Ref<Window>& win) {
-  check_one_node(comm);
   SlabRequest request = request_for(size, info, ch3::MemoryKind::win_allocate_shared);
   request.contiguous = !boolean_hint(info, kNoncontiguous).value_or(false);
   win = make_window(comm, MPI_WIN_FLAVOR_SHARED, nullptr, {size, disp_unit}, info, request);

@@ -21,6 +21,10 @@ const std::string& link_domain() {
 
 }  // namespace
 
+std::uint64_t own_memory_domain() {
+  return link_domain().empty() ? 0 : std::hash<std::string>()(link_domain()) | 1;
+}
+
 std::string own_card() {
   Engine& all = engine();
   if (!link_domain().empty()) all.network.links.listen();

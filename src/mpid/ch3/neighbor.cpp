@@ -44,7 +44,13 @@ bool write_stripes(Peer& owner, Aint base, Stripes stripes, const std::byte* pac
 }
 
 void wake(Process process) noexcept {
-  const Engine& all = engine();
+  Engine& all = engine();
+  if (process.job != &own_job()) {
+    // A link that is new, or waits to be accepted, wakes its other end by itself.
+    Peer& peer = process.job->peer(process.rank);
+    if (all.network.connect(peer)) peer.outlet.notify();
+    return;
+  }
   nemesis::Waker(all.segment, all.doorbell, all.placement.host_rank_of(process.rank)).notify();
 }
 

@@ -52,6 +52,8 @@ struct Node {
   auto operator<=>(const Node&) const = default;
 };
 Node node_of(Process process);
+// Equal in processes of any jobs that can share memory; 0 if this one shares none with other jobs.
+std::uint64_t own_memory_domain();
 
 // Widens the listeners to other hosts, then gives what a process of another job needs in order to
 // reach this one, the job's secret included.

@@ -20,6 +20,7 @@ class Roster : public Counted {
   }
   // MPI_UNDEFINED if it is no member. Takes logarithmic time at most, after the first call.
   [[nodiscard]] int rank_of(Process process) const;
+  [[nodiscard]] std::span<const Ref<Job>> jobs() const noexcept { return jobs_; }
   // Whether every member was launched with this process.
   [[nodiscard]] bool within_own_job() const noexcept;
 

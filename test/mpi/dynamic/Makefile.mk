@@ -3,6 +3,7 @@ test_mpi_dynamic_cases_SOURCES = \
   test/mpi/dynamic/bystander.cpp \
   test/mpi/dynamic/killed_client.cpp \
   test/mpi/dynamic/ports.cpp \
+  test/mpi/dynamic/shared_windows.cpp \
   test/mpi/dynamic/spawn.cpp \
   test/mpi/dynamic/support.cpp \
   test/mpi/dynamic/support.hpp

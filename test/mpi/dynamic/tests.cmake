@@ -1,5 +1,7 @@
 mpi_test(mpi/dynamic/cases spawn RANKS 1 2)
 plain_test(dynamic.spawn.alone COMMAND "${BUILD}/test/mpi/dynamic/cases" spawn)
+# A lost wake-up outlasts the timeout.
+mpi_test(mpi/dynamic/cases sharing RANKS 2 ONLY shm tcp nodes ENV TERN_SLEEP_TIMEOUT=1000s)
 mpi_test(mpi/dynamic/cases ports RANKS 2 5)
 mpi_test(mpi/dynamic/cases threads_ports RANKS 2)
 
