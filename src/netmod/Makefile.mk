@@ -26,6 +26,8 @@ libnetmod_la_SOURCES = \
   src/netmod/tcp/listener.hpp \
   src/netmod/tcp/poller.cpp \
   src/netmod/tcp/poller.hpp \
+  src/netmod/tcp/probe.cpp \
+  src/netmod/tcp/probe.hpp \
   src/netmod/tcp/sockets.cpp \
   src/netmod/tcp/sockets.hpp \
   src/netmod/tcp/tcp.cpp \
@@ -39,12 +41,16 @@ lib_tern_tern_netmod_ofi_la_SOURCES = \
   src/netmod/ofi/fabric.hpp \
   src/netmod/ofi/fabrics.cpp \
   src/netmod/ofi/fabrics.hpp \
+  src/netmod/ofi/leftovers.cpp \
+  src/netmod/ofi/leftovers.hpp \
   src/netmod/ofi/ofi.cpp \
   src/netmod/ofi/providers.cpp \
   src/netmod/ofi/providers.hpp \
   src/netmod/ofi/session.cpp \
   src/netmod/ofi/session.hpp \
-  src/netmod/ofi/session_data.cpp
+  src/netmod/ofi/session_data.cpp \
+  src/netmod/ofi/wreck.cpp \
+  src/netmod/ofi/wreck.hpp
 lib_tern_tern_netmod_ofi_la_CPPFLAGS = $(AM_CPPFLAGS) $(FABRIC_CFLAGS)
 lib_tern_tern_netmod_ofi_la_LIBADD = libnetmod.la libbase.la $(FABRIC_LIBS)
 lib_tern_tern_netmod_ofi_la_LDFLAGS = -module -avoid-version -Wl,--no-undefined

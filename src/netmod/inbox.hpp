@@ -17,6 +17,8 @@ class Inbox {
   // Where the next bytes belong, if a payload is in progress. Tell filled() of those put there.
   [[nodiscard]] std::span<std::byte> gap() const noexcept { return gap_; }
   void filled(std::size_t count) noexcept;
+  // For a gap that may be written after the inbox has gone. Null if the host placed the payload.
+  std::unique_ptr<std::byte[]> take_buffer() noexcept { return std::move(buffer_); }
 
   // False if the peer broke the protocol.
   [[nodiscard]] bool take(std::span<const std::byte> bytes) noexcept;

@@ -9,6 +9,11 @@ void Receipts::take(Receipts& others, bool delivered) {
   others.waiting_.clear();
 }
 
+void Receipts::take(Receipts& others) {
+  waiting_.insert(waiting_.end(), others.waiting_.begin(), others.waiting_.end());
+  others.waiting_.clear();
+}
+
 bool Receipts::hand_back(Host& host) noexcept {
   if (waiting_.empty()) return false;
   leaving_.swap(waiting_);

@@ -20,6 +20,7 @@ class Receipts {
   [[nodiscard]] bool empty() const noexcept { return waiting_.empty(); }
   void add(void* token, bool delivered) { waiting_.push_back({token, delivered}); }
   void take(Receipts& others, bool delivered);
+  void take(Receipts& others);
   // Says whether there were any.
   bool hand_back(Host& host) noexcept;
 

@@ -2,7 +2,7 @@
 // fabric refuses and fails at will. This file stands in for fabric.cpp and for the lifeline.
 // Sources: netmod/ofi/session.cpp netmod/ofi/session_data.cpp netmod/ofi/fabrics.cpp
 // Sources: netmod/inbox.cpp netmod/outbox.cpp netmod/interfaces.cpp netmod/proof.cpp
-// Sources: util/copy.cpp util/error.cpp util/parse.cpp util/secret.cpp
+// Sources: netmod/ofi/wreck.cpp util/copy.cpp util/error.cpp util/parse.cpp util/secret.cpp
 
 #include <fuzzer/FuzzedDataProvider.h>
 #include <rdma/fi_errno.h>
@@ -40,7 +40,7 @@ struct Lifelines final : Netmod, Endpoint {
   bool close() noexcept override { return true; }
 };
 
-std::vector<Choice> one_choice() {
+fi_info* fake_info() {
   static char name[] = "fuzz";
   static fi_fabric_attr fabric{};
   static fi_tx_attr transmit{};
@@ -50,9 +50,7 @@ std::vector<Choice> one_choice() {
   info.caps = FI_RMA;
   info.fabric_attr = &fabric;
   info.tx_attr = &transmit;
-  std::vector<Choice> choices(1);
-  choices[0].info.reset(&info);
-  return choices;
+  return &info;
 }
 
 struct Rig final : Sink, Peer {
@@ -66,6 +64,7 @@ struct Rig final : Sink, Peer {
   }
   void fail(Peer& /*peer*/, std::string_view /*reason*/) noexcept override {
     if (std::exchange(failed, true)) std::abort();
+    placed = std::vector<std::byte>();
   }
 
   // Mostly small, which is where counts and lengths make sense.
@@ -119,8 +118,10 @@ struct Rig final : Sink, Peer {
     const auto chosen = transfers.begin() + static_cast<long>(number() % transfers.size());
     const auto [operation, place] = *chosen;
     transfers.erase(chosen);
-    if (operation->session == nullptr) return;
+    // Whether or not its round has failed.
     std::fill(place.begin(), place.end(), std::byte{1});
+    operation->finished = operation->in_wreck;
+    if (operation->session == nullptr) return;
     delivered.assign(operation->borrowed.begin(), operation->borrowed.end());
     shared.finished(*operation, result() == -FI_EIO ? FI_EIO : 0);
   }
@@ -140,15 +141,17 @@ struct Rig final : Sink, Peer {
         if (step == 13) session.release();
         shared.lifelines_due = false;
         if (step % 2 == 0) session.advance();
+        shared.salvage(step == 14 ? tern::kNever : 0);
         shared.receipts.hand_back(*this);
       }
       if (input.ConsumeBool()) session.lose_lifeline("it died");
       session.end_round();
-      placed.clear();
+      if (shared.wrecks.empty()) placed.clear();
       next = kFirstNumber;
       posted = 0;
     }
     if (session.begin_round()) session.end_round();  // for what waited for another round
+    shared.salvage(tern::kNever);
     shared.receipts.hand_back(*this);
     if (!lent.empty() || shared.backlogged + shared.opening + shared.by_ticket.size() != 0) {
       std::abort();
@@ -156,10 +159,10 @@ struct Rig final : Sink, Peer {
   }
 
   FuzzedDataProvider input;
-  Shared shared{*this, one_choice()};
+  std::vector<Transfer> transfers;
+  Shared shared{*this, std::vector<Choice>(1)};
   Session session{shared, {0, 1}};
   std::map<void*, std::vector<std::byte>> lent;
-  std::vector<Transfer> transfers;
   std::uint32_t next = kFirstNumber;  // the number of the peer's next message
   std::uint32_t posted = 0;           // no more than the session has sent
   bool failed = false;
@@ -181,16 +184,22 @@ ssize_t post(const Transfer& transfer) {
 void fi_freeinfo(fi_info* /*info*/) {}
 const char* fi_strerror(int /*error*/) { return "an error"; }
 std::optional<IpAddress> tcp::own_end(const Endpoint& /*line*/) noexcept { return std::nullopt; }
+bool tcp::peer_hung_up(const Endpoint& /*line*/) noexcept { return rig->input.ConsumeBool(); }
 
-Fabric::Fabric(Choice& choice)
-    : info_(std::move(choice.info)),
+Fabric::Fabric(const Choice& /*choice*/)
+    : info_(fake_info()),
       gather_limit_(1024),
       message_limit_(4096),
       most_unconfirmed_(4),
       pushes_(pushing),
       over_sockets_(false),
       key_source_{} {}
-Fabric::~Fabric() = default;
+Fabric::~Fabric() {
+  for (const Operation& operation : operations_) {
+    std::erase_if(rig->transfers,
+                  [&](const Transfer& each) { return each.operation == &operation; });
+  }
+}
 
 std::optional<fi_addr_t> Fabric::add_address(std::span<const std::byte> /*name*/) noexcept {
   return rig->result() == -FI_EIO ? std::nullopt : std::optional<fi_addr_t>(0);
@@ -235,13 +244,12 @@ ssize_t Fabric::read(fi_addr_t /*from*/, Operation& operation, const Window& win
                      void* place) noexcept {
   return post({&operation, {static_cast<std::byte*>(place), window.length}});
 }
-void Fabric::withdraw(Operation& /*read*/, Listener& /*listener*/) noexcept {}
+void Fabric::cancel(Operation& /*read*/) noexcept {}
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   pushing = size % 2 != 0;
   Rig made(data, size);
   rig = &made;
   made.run();
-  rig = nullptr;
   return 0;
 }

@@ -2,7 +2,7 @@
 // knows the secret, but only a message that it leaves intact may count as proof.
 // Sources: mpi/dynamic/dial.cpp mpi/dynamic/port.cpp mpi/dynamic/stream.cpp
 // Sources: netmod/tcp/address.cpp netmod/tcp/sockets.cpp netmod/interfaces.cpp netmod/proof.cpp
-// Sources: util/error.cpp util/parse.cpp util/secret.cpp
+// Sources: netmod/tcp/probe.cpp util/error.cpp util/parse.cpp util/secret.cpp
 
 #include <fuzzer/FuzzedDataProvider.h>
 

@@ -1,7 +1,7 @@
 EXTRA_DIST += test/harness/namespaces.py %D%/tests.cmake %D%/faults.py %D%/jobs.py %D%/running.py
 
 check_PROGRAMS += test/netmod/cases
-test_netmod_cases_SOURCES = test/netmod/cases.cpp
+test_netmod_cases_SOURCES = test/netmod/cases.cpp test/netmod/letting_go.cpp
 test_netmod_cases_LDADD = $(MPI_TEST_LIBS)
 test_netmod_cases_LDFLAGS = -no-install
 

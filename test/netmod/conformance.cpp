@@ -1,6 +1,5 @@
 // What every netmod must do. TERN_NETMOD says which is tested; TERN_PEER_TIMEOUT should be short.
 
-#include <glob.h>
 #include <gtest/gtest.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -312,11 +311,6 @@ TEST(Death, APeerKilledMidMessageFailsAndTheNextIsServed) {
     if (&from != &victim || from.received != 1) return;
     kill(child, SIGKILL);
     waitpid(child, nullptr, 0);
-    // What libfabric's shm provider leaves of a killed process.
-    glob_t left{};
-    glob(("/dev/shm/" + std::to_string(child) + ":*").c_str(), 0, nullptr, &left);
-    for (const char* path : std::span(left.gl_pathv, left.gl_pathc)) unlink(path);
-    globfree(&left);
     server.send(2, 8 * kMebibyte);
   };
   EXPECT_TRUE(run_until({&server}, [&] { return server.failures() > 0 && server.pending() == 0; }));

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import sys
 import time
 import unittest
@@ -169,8 +170,36 @@ class Faults(OnHosts):
         self.succeeds(job)
 
     def test_absence_is_no_error(self):
-        self.succeeds(self.job("absent", "node1,node2,node1", TERN_NOLOCAL="1",
-                               TERN_PEER_TIMEOUT="2s", ABSENCE="6"))
+        # The absent rank's queue is too short for its first callers, from either host.
+        self.two.run("sh", "-c", "echo 0 > /proc/sys/net/core/somaxconn")
+        self.succeeds(self.job("absent", "node1,node2,node1:2,node2:2", TERN_NOLOCAL="1",
+                               TERN_PEER_TIMEOUT="2s", ABSENCE="4"))
+
+    def test_a_suspended_job_resumes_host_by_host(self):
+        job = self.running(TERN_PEER_TIMEOUT="2s")
+        first, second = self.one.processes(), self.two.processes()
+        for pids, number, pause in ((first + second, signal.SIGSTOP, 0.3),
+                                    (first, signal.SIGCONT, 2.2), (second, signal.SIGCONT, 0)):
+            for pid in pids:
+                os.kill(pid, number)
+            time.sleep(pause)
+        self.stop.touch()
+        self.succeeds(job)
+
+    def test_a_failed_transfer_lets_go_of_its_buffer(self):
+        # Short buffers make a transfer stop in the middle of a packet.
+        for host in self.network.hosts:
+            host.run("sh", "-c", "echo 4096 65536 65536 | tee /proc/sys/net/ipv4/tcp_[rw]mem")
+        job = self.job("given_up", "node1,node2:2", TERN_NOLOCAL="1", TERN_PEER_TIMEOUT="2s",
+                       TERN_PORT_RANGE="7000-7009")
+        self.assertEqual(job.stdout.readline(), "away\n")
+        # A provider's own connections are spared, as if the partition had healed for them.
+        self.one.run("nft", "-f", "-", text="""table ip cut { chain in {
+            type filter hook input priority 0; tcp sport 7000-7009 drop; tcp dport 7000-7009 drop
+            }; chain out {
+            type filter hook output priority 0; tcp sport 7000-7009 drop; tcp dport 7000-7009 drop
+            }; }""")
+        self.assertIn("untouched\n", self.succeeds(job))
 
     def test_a_thousand_strangers_at_each_listener(self):
         job = self.running()

@@ -4,7 +4,9 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 import unittest
+from pathlib import Path
 
 from running import BUILD, CASES, MPIEXEC, SOURCE, JobTest
 
@@ -27,6 +29,28 @@ class Jobs(JobTest):
         for provider in ("", "SHM"):
             job = self.job("bare_loading", TERN_NETMOD=" OFI, tcp", TERN_OFI_PROVIDER=provider)
             self.assertEqual(self.succeeds(job), "libfabric\n" * 2)
+
+    def test_a_forked_child_keeps_no_socket(self):
+        self.succeeds(self.job("bare_fork", TERN_NETMOD="tcp"))
+
+    @needs_ofi
+    def test_nor_one_of_libfabrics(self):
+        self.succeeds(self.job("bare_fork", TERN_NETMOD="ofi"))
+
+    @needs_ofi
+    def test_a_killed_rank_leaves_no_file_in_dev_shm(self):
+        for launcher in ((), (MPIEXEC, "-n", 2)):
+            job = self.start(*launcher, CASES, "killable", TERN_NETMOD="ofi",
+                             TERN_OFI_PROVIDER="shm")
+            pids = [int(job.stdout.readline()) for _ in range(2 if launcher else 1)]
+            files = [file for pid in pids for file in Path("/dev/shm").glob(f"{pid}:*")]
+            self.assertEqual(len(files), len(pids))
+            os.kill(pids[0], signal.SIGKILL)
+            job.wait(40)
+            deadline = time.monotonic() + 10
+            while any(file.exists() for file in files):
+                self.assertLess(time.monotonic(), deadline, files)
+                time.sleep(0.01)
 
     def test_bad_settings_say_what_is_accepted(self):
         for variable, value, phrase in (

@@ -10,6 +10,7 @@
 #include "mpi/dynamic/stream.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "netmod/loader.hpp"
+#include "netmod/tcp/probe.hpp"
 #include "netmod/tcp/sockets.hpp"
 #include "util/settings.hpp"
 
@@ -23,6 +24,7 @@ using netmod::tcp::Route;
 // After one address has refused, the others get time to repeat a lost SYN and no more.
 constexpr Nanoseconds kGraceAfterRefusal = 1500 * kMillisecond;
 constexpr Nanoseconds kRedialPause = 10 * kMillisecond;
+constexpr Nanoseconds kShortestCall = 250 * kMillisecond;
 // A port hangs up only on a caller whose hello is late. Another program may always do so.
 constexpr int kMostHangUps = 100;
 
@@ -35,7 +37,9 @@ class Line {
   // Does what needs no waiting. True once the listener has proved the secret.
   bool advance(Nanoseconds reach_by) {
     if (dead() || (!socket_ && !call())) return false;
-    return (greeted_ || greet(reach_by)) && hear_challenge();
+    if ((greeted_ || greet()) && hear_challenge()) return true;
+    if (socket_ && !queued_) judge_silence(reach_by);
+    return false;
   }
 
   // The rest of the handshake. Nothing means that the server hung up, or that time ran out.
@@ -61,16 +65,30 @@ class Line {
   [[nodiscard]] Nanoseconds due(Nanoseconds reach_by) const {
     if (dead()) return kNever;
     if (!socket_) return next_call_;
-    return greeted_ ? next_pulse() : reach_by;
+    return queued_ ? next_pulse() : call_ends(reach_by);
   }
 
  private:
   static Nanoseconds next_pulse() { return now() + Pulse::period(settings().peer_timeout); }
 
+  [[nodiscard]] Nanoseconds call_ends(Nanoseconds reach_by) const {
+    return std::clamp(std::max(reach_by, wait_until_), next_call_ + kShortestCall,
+                      next_call_ + netmod::tcp::kCallTime);
+  }
+
+  // A port whose queue is full is as silent as a dead end, but answers a probe.
+  void judge_silence(Nanoseconds reach_by) {
+    queued_ = greeted_ && (!route_ || netmod::tcp::unacknowledged(socket_.get()) == 0);
+    if (queued_ || now() < call_ends(reach_by)) return;
+    if (probe_.answered()) wait_until_ = deadline_after(settings().peer_timeout);
+    give_up(now() >= std::max(reach_by, wait_until_) ? "no answer" : "");
+  }
+
   bool call() {
     if (now() < next_call_) return false;
     next_call_ = now() + kRedialPause;
     if (route_) {
+      probe_ = netmod::tcp::Probe(*route_);
       socket_ = netmod::tcp::start_dialing(*route_);
       return socket_ || lose(errno);
     }
@@ -79,12 +97,11 @@ class Line {
     return (socket_ && connect(socket_.get(), name.address(), name.length()) == 0) || lose(errno);
   }
 
-  bool greet(Nanoseconds reach_by) {
+  bool greet() {
     nonces_ = {make_random<std::uint64_t>(), 0};
     const std::string hello = handshake::message(Step::hello, secret_, nonces_);
     if (send(socket_.get(), hello.data(), hello.size(), MSG_NOSIGNAL) < 0) {
-      if (!netmod::tcp::only_early(errno)) return lose(errno);
-      return now() >= reach_by && give_up("no answer");
+      return !netmod::tcp::only_early(errno) && lose(errno);
     }
     if (route_) pulse_.start(socket_.get(), settings().peer_timeout, kNever);
     greeted_ = true;
@@ -94,7 +111,7 @@ class Line {
   bool hear_challenge() {
     if (!receive_available(socket_.get(), heard_, handshake::kMessageLength)) return lose(EPIPE);
     if (heard_.size() < handshake::kMessageLength) {
-      return host_is_silent() && give_up("no answer within TERN_PEER_TIMEOUT");
+      return queued_ && host_is_silent() && give_up("no answer within TERN_PEER_TIMEOUT");
     }
     nonces_.server = ByteReader(heard_).get<handshake::Nonces>().server;
     if (handshake::proves(heard_, Step::challenge, secret_, nonces_)) return true;
@@ -120,7 +137,8 @@ class Line {
   }
   bool give_up(std::string trouble) {
     socket_ = {};
-    greeted_ = false;
+    probe_ = {};
+    greeted_ = queued_ = false;
     heard_.clear();
     trouble_ = std::move(trouble);
     return false;
@@ -129,7 +147,10 @@ class Line {
   Secret secret_;
   std::optional<Route> route_;
   Descriptor socket_;
+  netmod::tcp::Probe probe_;
+  Nanoseconds wait_until_ = 0;  // on the strength of the last probe that was answered
   bool greeted_ = false;
+  bool queued_ = false;  // the port's kernel has the hello
   handshake::Nonces nonces_;
   std::string heard_;
   Pulse pulse_;

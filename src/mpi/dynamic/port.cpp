@@ -7,6 +7,7 @@
 #include "mpi/dynamic/handshake.hpp"
 #include "mpi/dynamic/stream.hpp"
 #include "netmod/loader.hpp"
+#include "netmod/tcp/probe.hpp"
 #include "netmod/tcp/sockets.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
@@ -105,7 +106,7 @@ class Lobby {
 
 }  // namespace
 
-Port::Port() : name_{make_random<Secret>(), {}} {
+Port::Port(Callers callers) : name_{make_random<Secret>(), {}} {
   const nemesis::UnixName local = handshake::socket_name(name_.secret);
   const Descriptor& listener =
       listeners_.emplace_back(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -114,17 +115,17 @@ Port::Port() : name_{make_random<Secret>(), {}} {
     fail_system("open a port");
   }
   name_.address.network = netmod::network_identity();
-  if (lower_case(trimmed(settings().netmod)) != "none") listen_for_other_hosts();
+  if (lower_case(trimmed(settings().netmod)) != "none") listen_for_other_hosts(callers);
 }
 
-void Port::listen_for_other_hosts() {
+void Port::listen_for_other_hosts(Callers callers) {
   const netmod::Options options = netmod::read_options(true);
   name_.address.offer(netmod::find_interfaces(options));
   if (name_.address.ips.empty()) return;
   const auto only = options.interfaces.empty() ? decltype(name_.address.ips)() : name_.address.ips;
-  for (Descriptor& listener : netmod::tcp::listen_widely(only, options)) {
-    listeners_.push_back(std::move(listener));
-  }
+  std::vector<Descriptor> sockets = netmod::tcp::listen_widely(only, options);
+  if (callers == Callers::any) netmod::tcp::add_responders(sockets);
+  for (Descriptor& socket : sockets) listeners_.push_back(std::move(socket));
   name_.address.port = netmod::tcp::port_of(listeners_.back().get());
 }
 
@@ -160,7 +161,7 @@ Descriptor Port::next_proven(Nanoseconds deadline) {
   fail(MPI_ERR_PORT, "another thread closed the port");
 }
 
-// Closing the descriptors would neither wake another thread nor reach a forked child's copies.
+// Closing the descriptors would not wake another thread.
 void Port::close() noexcept {
   closed_ = true;
   for (const Descriptor& listener : listeners_) {

@@ -15,7 +15,9 @@ namespace tern::mpi {
 
 class Port {
  public:
-  Port();
+  // Only a port for any number of callers can have its queue filled.
+  enum class Callers { one, any };
+  explicit Port(Callers callers = Callers::any);
 
   [[nodiscard]] const PortName& name() const noexcept { return name_; }
 
@@ -28,7 +30,7 @@ class Port {
   void close() noexcept;
 
  private:
-  void listen_for_other_hosts();
+  void listen_for_other_hosts(Callers callers);
   Descriptor next_proven(Nanoseconds deadline);
 
   PortName name_;

@@ -67,7 +67,7 @@ Commands checked_commands(const RootArguments& arguments, int& processes) {
 }
 
 std::string launch_and_accept(const Commands& commands, std::string_view own) try {
-  Port port;
+  Port port(Port::Callers::one);
   {
     // It returns once every child has joined its job, and fails if one ends before that.
     const ch3::Unlocked unlocked;

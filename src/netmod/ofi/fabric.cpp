@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "netmod/ofi/leftovers.hpp"
 #include "netmod/proof.hpp"
-#include "util/clock.hpp"
 #include "util/cpu.hpp"
 #include "util/error.hpp"
 #include "util/memcheck.hpp"
@@ -29,9 +29,6 @@ constexpr std::size_t kLongestUnpushed = std::size_t{96} * 1024;
 // The provider reads 9,000 bytes ahead, but never past the end of a message this long. So a window
 // is seen, and its receive posted, before the provider meets the push and buffers it or stalls.
 constexpr std::size_t kShortestBeforePush = 16384;
-// Enough for the provider to read what a killed peer had sent, and then the end of its connection.
-constexpr Nanoseconds kWithdrawalTime = 100 * kMillisecond;
-constexpr int kFewestLooks = 1000;  // for a process that gets no CPU in that time
 
 void check(ssize_t result, const char* call) {
   if (result < 0) {
@@ -60,8 +57,11 @@ ssize_t read_queue(fid_cq* queue, std::span<fi_cq_msg_entry> entries) noexcept {
 
 }  // namespace
 
-Fabric::Fabric(Choice& choice)
-    : info_(std::move(choice.info)), over_sockets_(choice.ip), key_source_(make_random<Secret>()) {
+Fabric::Fabric(const Choice& choice)
+    : info_(fi_dupinfo(choice.info.get())),
+      over_sockets_(choice.ip),
+      key_source_(make_random<Secret>()) {
+  if (!info_) check(-FI_ENOMEM, "fi_dupinfo");
   fi_info* const wanted = info_.get();
   check(open_into(fabric_, [&](auto out) { return fi_fabric(wanted->fabric_attr, out, nullptr); }),
         "fi_fabric");
@@ -85,6 +85,7 @@ Fabric::Fabric(Choice& choice)
   name_.resize(length);
   check(fi_getname(&endpoint_->fid, name_.data(), &length), "fi_getname");
   name_.resize(length);
+  janitor_ = start_janitor(name_);
 
   suit_provider();
   for (std::size_t i = 0; i < std::min(kReceives, wanted->rx_attr->size); ++i) {
@@ -94,10 +95,13 @@ Fabric::Fabric(Choice& choice)
     unposted_receives_.push_back(&receive);
   }
   post_receives();
+  if (over_sockets_) claim_sockets(std::as_bytes(std::span(name_)));
 }
 
 // A region that is bound to the endpoint must close before it. Any other closes after.
 Fabric::~Fabric() {
+  if (over_sockets_) unclaim_sockets(std::as_bytes(std::span(name_)));
+  for (const auto& [address, name] : claimed_) unclaim_sockets(name);
   if (!demands(FI_MR_ENDPOINT)) return;
   for (Operation& operation : operations_) {
     if (operation.kind == Operation::Kind::receive || (operation.posted && !operation.finished)) {
@@ -155,11 +159,14 @@ std::optional<fi_addr_t> Fabric::add_address(std::span<const std::byte> name) no
   std::memcpy(padded, name.data(), name.size());
   fi_addr_t address = FI_ADDR_NOTAVAIL;
   if (fi_av_insert(addresses_.get(), padded, 1, &address, 0, nullptr) != 1) return std::nullopt;
+  if (over_sockets_ && claimed_.try_emplace(address, name.begin(), name.end()).second)
+    claim_sockets(name);
   return address;
 }
 
 void Fabric::remove_address(fi_addr_t address) noexcept {
   fi_av_remove(addresses_.get(), &address, 1, 0);
+  if (const auto entry = claimed_.extract(address)) unclaim_sockets(entry.mapped());
 }
 
 // A key or tag is all that guards the memory from a stranger, so ours cannot be guessed. Providers
@@ -265,15 +272,8 @@ ssize_t Fabric::read(fi_addr_t from, Operation& operation, const Window& window,
                  window.address, window.key, context);
 }
 
-// Only a receive that has not begun can be cancelled.
-void Fabric::withdraw(Operation& read, Listener& listener) noexcept {
+void Fabric::cancel(Operation& read) noexcept {
   if (pushes_) fi_cancel(&endpoint_->fid, static_cast<fi_context2*>(&read));
-  withdrawn_ = &read;
-  const Nanoseconds deadline = now() + kWithdrawalTime;
-  for (int looks = 0; withdrawn_ != nullptr && (looks < kFewestLooks || now() < deadline);
-       ++looks) {
-    progress(listener);
-  }
 }
 
 void Fabric::post_receives() noexcept {
@@ -306,7 +306,10 @@ bool Fabric::progress(Listener& listener) noexcept {
 void Fabric::complete(Listener& listener, void* context, std::size_t length, int error) noexcept {
   if (context == nullptr) return;  // an inject failed; its session's watchdog will notice
   auto& operation = static_cast<Operation&>(*static_cast<fi_context2*>(context));
-  if (&operation == withdrawn_) withdrawn_ = nullptr;
+  if (operation.in_wreck) {
+    operation.finished = true;
+    return;
+  }
   if (pushes_ && operation.kind == Operation::Kind::read && error == 0 &&
       length != operation.length) {
     error = FI_EMSGSIZE;

@@ -6,6 +6,7 @@
 #include <rdma/fi_endpoint.h>
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +15,7 @@
 
 #include "netmod/ofi/providers.hpp"
 #include "netmod/outbox.hpp"
+#include "util/descriptor.hpp"
 
 namespace tern::netmod::ofi {
 
@@ -53,6 +55,7 @@ struct Operation : fi_context2 {
   std::uint64_t tag = 0;                // of a push
   bool posted = false;
   bool finished = false;
+  bool in_wreck = false;  // which waits for it to finish
 
   Session* session = nullptr;  // null once the session has given up on it
   std::uint32_t number = 0;
@@ -71,8 +74,7 @@ class Fabric {
     ~Listener() = default;
   };
 
-  // Takes the choice's info.
-  explicit Fabric(Choice& choice);
+  explicit Fabric(const Choice& choice);
   Fabric(const Fabric&) = delete;
   Fabric& operator=(const Fabric&) = delete;
   ~Fabric();
@@ -113,9 +115,8 @@ class Fabric {
   ssize_t send(fi_addr_t to, Operation& operation) noexcept;
   ssize_t read(fi_addr_t from, Operation& operation, const Window& window, void* place) noexcept;
 
-  // Gives a posted read that has lost its session a moment to end, after which its place is reused.
-  // Not to be called from inside progress().
-  void withdraw(Operation& read, Listener& listener) noexcept;
+  // Only a read that has not begun can be cancelled. It still finishes.
+  void cancel(Operation& read) noexcept;
 
   // Says whether anything finished.
   bool progress(Listener& listener) noexcept;
@@ -143,6 +144,7 @@ class Fabric {
   void complete(Listener& listener, void* context, std::size_t length, int error) noexcept;
 
   // Closed in the reverse of this order.
+  Descriptor janitor_;
   Info info_;
   Owned<fid_fabric> fabric_;
   Owned<fid_domain> domain_;
@@ -154,10 +156,10 @@ class Fabric {
   std::vector<Operation*> spare_;
   std::vector<Operation*> unposted_receives_;
   std::string name_;
+  std::map<fi_addr_t, std::vector<std::byte>> claimed_;  // peers' names, if over sockets
   std::size_t gather_limit_ = kShortMessageBytes;
   std::size_t message_limit_ = kShortMessageBytes;
   std::uint32_t most_unconfirmed_ = 512;
-  const Operation* withdrawn_ = nullptr;
   bool pushes_ = false;
   bool over_sockets_;
   bool both_speak_first_ = false;

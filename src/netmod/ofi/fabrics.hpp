@@ -15,19 +15,31 @@ class Fabrics {
   // Opens the first, or throws. The others are opened at need.
   explicit Fabrics(std::vector<Choice> choices);
 
+  // Only until one is retired.
   [[nodiscard]] Fabric& first() noexcept { return *entries_.front().fabric; }
-  // The one with that address if there can be one, or else the first. It is then in use.
-  Fabric& at(const std::optional<IpAddress>& ip) noexcept;
+  // The one with that address if there can be one, or else the first. It is then in use. Throws
+  // if neither can be opened.
+  Fabric& at(const std::optional<IpAddress>& ip);
   // No peer knows of any other, so no other needs polling.
   [[nodiscard]] const std::vector<Fabric*>& in_use() const noexcept { return in_use_; }
 
+  // From now on at() opens another in its place. It stays in use until it is closed.
+  void retire(const Fabric& fabric);
+  [[nodiscard]] const std::vector<std::unique_ptr<Fabric>>& retired() const noexcept {
+    return retired_;
+  }
+  void close(const Fabric& retired) noexcept;
+
  private:
   struct Entry {
-    Choice choice;  // has no info once it has been tried
+    Fabric& open();
+
+    Choice choice;
     std::unique_ptr<Fabric> fabric;
   };
 
   std::vector<Entry> entries_;
+  std::vector<std::unique_ptr<Fabric>> retired_;
   std::vector<Fabric*> in_use_;
 };
 

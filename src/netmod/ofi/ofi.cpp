@@ -10,6 +10,7 @@
 #include "netmod/tcp/tcp.hpp"
 #include "util/bytes.hpp"
 #include "util/descriptor.hpp"
+#include "util/forks.hpp"
 
 namespace tern::netmod::ofi {
 namespace {
@@ -84,7 +85,7 @@ class Ofi final : public FabricNetmod, Host {
   [[nodiscard]] Activity activity() const noexcept override {
     const bool restless = !shared_.restless.empty() && !shared_.by_ticket.empty();
     if (shared_.backlogged != 0 || !shared_.receipts.empty() || restless) return Activity::sending;
-    return shared_.lifelines->activity();
+    return shared_.wrecks.empty() ? shared_.lifelines->activity() : Activity::connected;
   }
 
   Sleep arm() noexcept override {
@@ -92,7 +93,7 @@ class Ofi final : public FabricNetmod, Host {
     next_lifeline_poll_ = 0;
     const int lifeline_timeout = shared_.lifelines->arm().timeout_ms;
     if (due || !shared_.receipts.empty()) return {epoll_.get(), 0};
-    if (shared_.by_ticket.empty() && shared_.restless.empty()) {
+    if (shared_.by_ticket.empty() && shared_.restless.empty() && shared_.wrecks.empty()) {
       return {epoll_.get(), lifeline_timeout};
     }
     for (Fabric* fabric : shared_.fabrics.in_use()) watch(*fabric);
@@ -117,7 +118,7 @@ class Ofi final : public FabricNetmod, Host {
       if (!settled) return false;
       shared_.closed = true;
     }
-    return shared_.lifelines->close() && shared_.receipts.empty();
+    return shared_.lifelines->close() && shared_.wrecks.empty() && shared_.receipts.empty();
   }
 
  private:
@@ -167,7 +168,8 @@ class Ofi final : public FabricNetmod, Host {
   bool poll_lifelines() noexcept {
     const Nanoseconds time = now();
     if (!std::exchange(shared_.lifelines_due, false) && time < next_lifeline_poll_) return false;
-    const bool happened = shared_.lifelines->poll(nullptr);
+    bool happened = shared_.lifelines->poll(nullptr);
+    happened |= shared_.salvage(time);
     next_lifeline_poll_ = happened ? 0 : time + kLifelinePeriod;
     if (watching_ && time >= next_watch_) {
       next_watch_ = time + watch_period_;
@@ -202,6 +204,7 @@ class Ofi final : public FabricNetmod, Host {
 };
 
 std::unique_ptr<Netmod> create(Host& host, const Options& options) {
+  keep_sockets_from_forks();
   return std::make_unique<Ofi>(host, options, choose_provider(options));
 }
 

@@ -6,6 +6,7 @@
 
 #include "netmod/tcp/tcp.hpp"
 #include "util/bytes.hpp"
+#include "util/error.hpp"
 #include "util/secret.hpp"
 
 namespace tern::netmod::ofi {
@@ -40,14 +41,16 @@ bool Session::hold(std::string_view lifeline_address, const Secret& secret) {
 }
 
 void Session::release() noexcept {
-  held_ = false;
+  held_ = moved_ = false;
   leaving_ = true;
   stir();
 }
 
 bool Session::begin_round() noexcept {
   stir();
-  Peer* peer = fate_ == Fate::failed ? nullptr : shared_.host.attach(name_);
+  moved_ = false;
+  const bool lost = fate_ == Fate::failed || shared_.untold_wreck(name_) != nullptr;
+  Peer* peer = lost ? nullptr : shared_.host.attach(name_);
   if (peer == nullptr) return false;
   fate_ = Fate::living;
   round_.emplace(shared_.host, *peer);
@@ -58,13 +61,16 @@ bool Session::begin_round() noexcept {
 
 // A lifeline that ends in the middle of a round, and has not failed, was closed with its netmod.
 void Session::end_round() noexcept {
-  if (!round_->over) abandon(Fate::departed);
-  Peer& peer = round_->peer;
+  if (!round_->over && filling()) fail("it closed its netmod in the middle of a packet", true);
+  if (!round_->over) abandon(Fate::departed, true);
+  Peer* const peer = round_->attached ? &round_->peer : nullptr;
+  moved_ = round_->moving && held_ && fate_ == Fate::living;
+  fabric_ = nullptr;
   shared_.by_ticket.erase(round_->ticket);
   round_.reset();
   leaving_ = !held_ && !outbox_.empty();
   stir();
-  shared_.host.detach(peer);
+  if (peer != nullptr) shared_.host.detach(*peer);
 }
 
 void Session::say(Word word, std::uint32_t count, std::span<const std::byte> payload) noexcept {
@@ -84,7 +90,8 @@ void Session::hear(const Header& header, std::span<const std::byte> payload) noe
     open(payload);
   } else if (word == Word::abort) {
     return fail(fmt::format("host {} gave up on its fabric connection to this process",
-                            round.host_name.text()));
+                            round.host_name.text()),
+                true);
   } else if (word == Word::tell) {
     confirm(header.words[1]);
     if (std::exchange(round.asking, false)) judge_progress(header.words[2]);
@@ -100,7 +107,11 @@ void Session::hear(const Header& header, std::span<const std::byte> payload) noe
 void Session::say_open() noexcept {
   round_->said_open = true;
   ++shared_.opening;
-  fabric_ = &shared_.fabrics.at(tcp::own_end(*line_));
+  try {
+    fabric_ = &shared_.fabrics.at(tcp::own_end(*line_));
+  } catch (const Error& error) {
+    return complain(error.what());
+  }
   ByteWriter writer;
   writer.put(Opening{round_->ticket, HostLabel::own()});
   const std::string payload = writer.bytes() + fabric_->name();
@@ -108,6 +119,7 @@ void Session::say_open() noexcept {
 }
 
 void Session::open(std::span<const std::byte> payload) noexcept {
+  if (fabric_ == nullptr) return;  // say_open() has complained
   Opening opening{};
   if (payload.size() <= sizeof opening) return complain("it sent a malformed packet");
   std::memcpy(&opening, payload.data(), sizeof opening);
@@ -135,11 +147,11 @@ void Session::forget_contact() noexcept {
 }
 
 void Session::advance() noexcept {
-  const bool wants_line = round_ ? !round_->over : !outbox_.empty();
+  const bool wants_line = round_ ? !round_->over : moved_ || !outbox_.empty();
   if (wants_line && line_ == nullptr) {
     line_ = shared_.lifelines->connect(name_, lifeline_address_, secret_);
     if (line_ == nullptr && begin_round()) {
-      fail("its address is not known");
+      fail("its address is not known", false);
       end_round();
     }
   }
@@ -149,8 +161,9 @@ void Session::advance() noexcept {
     // A peer that closes its netmod says so on the lifeline before the fabric can complain.
     if (shared_.lifelines_due) return stir();
     say(Word::abort, 0);
-    return fail(fmt::format("libfabric's {} provider lost host {}: {}", fabric_->provider(),
-                            round_->host_name.text(), round_->trouble));
+    return fail(fmt::format("libfabric's {} provider lost host {}: {}", shared_.provider,
+                            round_->host_name.text(), round_->trouble),
+                false);
   }
   if (!round_->open) return;
   post_read();
@@ -169,7 +182,7 @@ void Session::wind_down() noexcept {
     round.awaited.reset();
     say(Word::tell, round.consumed);
   }
-  if ((leaving_ || round.heard_bye) && !round.said_bye && !backlogged_) {
+  if ((leaving_ || round.heard_bye || round.moving) && !round.said_bye && !backlogged_) {
     round.said_bye = true;
     say(Word::bye, round.sent);
   }
@@ -220,36 +233,40 @@ void Session::complain(std::string trouble) noexcept {
 void Session::lose_lifeline(std::string_view reason) noexcept {
   const bool unused = leaving_ && !round_->open && outbox_.empty();
   if (round_->over || unused) return;
-  fail(reason);
+  fail(reason, line_ != nullptr && tcp::peer_hung_up(*line_));
 }
 
-void Session::fail(std::string_view reason) noexcept {
-  abandon(Fate::failed);
-  shared_.host.fail(round_->peer, reason);
+void Session::fail(std::string_view reason, bool peer_let_go) noexcept {
+  const bool was_filling = filling();
+  Wreck* const wreck = abandon(Fate::failed, peer_let_go);
+  if (!was_filling) return shared_.host.fail(round_->peer, reason);
+  wreck->peer = &round_->peer;
+  wreck->reason = reason;
+  wreck->own_place = round_->inbox.take_buffer();
+  round_->attached = false;
 }
 
-void Session::abandon(Fate fate) noexcept {
+Wreck* Session::abandon(Fate fate, bool peer_let_go) noexcept {
   fate_ = fate;
   Round& round = *round_;
   round.over = true;
   if (round.said_open && !round.open) --shared_.opening;
   shared_.by_ticket.erase(round.ticket);
-  Operation* const filling =
-      round.read != nullptr && round.read->posted && !round.read->finished ? round.read : nullptr;
-  if (round.read != nullptr) round.sends.push_back(std::exchange(round.read, nullptr));
+  Wreck* const wreck = make_wreck(peer_let_go);
+  // One payload may lie in several messages and the outbox, so all the tokens wait together.
+  Receipts& receipts = wreck != nullptr ? wreck->receipts : shared_.receipts;
   for (Operation* operation : std::exchange(round.sends, {})) {
-    shared_.receipts.take(operation->receipts, fate == Fate::departed);
-    operation->session = nullptr;
-    if (operation->kind == Operation::Kind::send) operation->region.reset();
+    receipts.take(operation->receipts, fate == Fate::departed);
     if (operation->finished || !operation->posted) fabric_->recycle(*operation);
   }
-  outbox_.abandon(fate == Fate::departed, shared_.receipts);
+  outbox_.abandon(fate == Fate::departed, receipts);
   note_backlog();
-  if (filling != nullptr) fabric_->withdraw(*filling, shared_);
-  // This is the only way to have a provider drop what it still has for a peer.
+  // This prompts some providers to drop what they still have for the peer.
   forget_contact();
+  fabric_ = nullptr;
   drop_lifeline();
   stir();
+  return wreck;
 }
 
 void Session::drop_lifeline() noexcept {

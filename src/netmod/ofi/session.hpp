@@ -9,6 +9,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -17,6 +18,7 @@
 #include "netmod/inbox.hpp"
 #include "netmod/interfaces.hpp"
 #include "netmod/ofi/fabrics.hpp"
+#include "netmod/ofi/wreck.hpp"
 #include "util/list.hpp"
 
 namespace tern::netmod::ofi {
@@ -54,8 +56,19 @@ struct Shared final : Fabric::Listener {
   void arrived(std::span<const std::byte> message) noexcept override;
   void finished(Operation& operation, int error) noexcept override;
 
+  // Tells the host of the wrecks that have let go of its memory, and says whether any had. Not to
+  // be called from inside a fabric's progress().
+  bool salvage(Nanoseconds time) noexcept;
+  void close_if_unused(Fabric& fabric) noexcept;
+  // One whose failure the host has yet to hear of.
+  Wreck* untold_wreck(ProcessName name) noexcept;
+
   Host& host;
+  std::list<Wreck> wrecks;  // outlive the endpoints that may write to them
   Fabrics fabrics;
+  // These are the same for all the fabrics.
+  const std::string provider{fabrics.first().provider()};
+  const std::size_t gather_limit = fabrics.first().gather_limit();
   std::unique_ptr<Netmod> lifelines;
   Receipts receipts;
   std::unordered_map<std::uint64_t, Session*> by_ticket;
@@ -70,8 +83,7 @@ struct Shared final : Fabric::Listener {
 
 class Session final : public Endpoint, public Peer, public Link<> {
  public:
-  Session(Shared& shared, ProcessName name)
-      : shared_(shared), fabric_(&shared.fabrics.first()), name_(name) {}
+  Session(Shared& shared, ProcessName name) : shared_(shared), name_(name) {}
 
   [[nodiscard]] ProcessName name() const noexcept { return name_; }
   [[nodiscard]] bool needed() const noexcept { return held_ || line_ != nullptr || round_; }
@@ -98,6 +110,8 @@ class Session final : public Endpoint, public Peer, public Link<> {
   void watch() noexcept;
   // Whether the peer has all that was sent. If not, asks to be told.
   bool settled() noexcept;
+  // Has a round that uses that fabric end in good order. Says whether it still uses it.
+  bool move_off(const Fabric& fabric) noexcept;
 
  private:
   enum class Fate { living, departed, failed };
@@ -121,8 +135,10 @@ class Session final : public Endpoint, public Peer, public Link<> {
     bool introduced = false;  // the first message has been sent or received
     bool said_bye = false;
     bool heard_bye = false;
+    bool moving = false;  // to another endpoint
     bool over = false;
-    std::string trouble;  // the fabric's complaint, held until the lifeline has had its say
+    bool attached = true;  // unless a wreck has taken the peer over
+    std::string trouble;   // the fabric's complaint, held until the lifeline has had its say
 
     // Each count of messages is the number of the next.
     std::uint32_t sent = kFirstNumber;
@@ -148,6 +164,9 @@ class Session final : public Endpoint, public Peer, public Link<> {
 
   [[nodiscard]] bool flowing() const noexcept {
     return round_ && round_->open && !round_->over && round_->trouble.empty();
+  }
+  [[nodiscard]] bool filling() const noexcept {
+    return round_->read != nullptr && round_->read->posted && !round_->read->finished;
   }
   [[nodiscard]] bool can_post() const noexcept;
   [[nodiscard]] Envelope envelope(Envelope::Kind kind) const noexcept {
@@ -177,8 +196,10 @@ class Session final : public Endpoint, public Peer, public Link<> {
   void judge_progress(std::uint32_t peers_polls) noexcept;
   void wind_down() noexcept;
   void complain(std::string trouble) noexcept;
-  void fail(std::string_view reason) noexcept;
-  void abandon(Fate fate) noexcept;
+  // `peer_let_go` says that the other process has died, or given up on this one.
+  void fail(std::string_view reason, bool peer_let_go) noexcept;
+  Wreck* abandon(Fate fate, bool peer_let_go) noexcept;
+  Wreck* make_wreck(bool peer_let_go) noexcept;
   void drop_lifeline() noexcept;
   void note_backlog() noexcept;
   void stir() noexcept {
@@ -186,7 +207,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
   }
 
   Shared& shared_;
-  Fabric* fabric_;  // of the latest round
+  Fabric* fabric_ = nullptr;  // from when a round says open
   ProcessName name_;
   std::optional<Round> round_;
   Outbox outbox_;
@@ -197,6 +218,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
   Fate fate_ = Fate::living;
   bool held_ = false;
   bool leaving_ = false;
+  bool moved_ = false;  // and so owes the host another round
   bool backlogged_ = false;
 };
 

@@ -40,19 +40,20 @@ Sent Session::send(const Header& header, std::span<const std::byte> payload, voi
                    bool may_defer) noexcept {
   if (fate_ != Fate::living || shared_.closed) {
     if (token == nullptr) return Sent::done;
-    shared_.receipts.add(token, fate_ != Fate::failed);
+    Wreck* const untold = shared_.untold_wreck(name_);
+    (untold != nullptr ? untold->receipts : shared_.receipts).add(token, fate_ != Fate::failed);
     return Sent::pending;
   }
   const Frame frame{static_cast<std::uint32_t>(payload.size()), header};
   const bool defer =
-      may_defer && payload.size() <= fabric_->gather_limit() / 2 && burst_.continues(shared_.polls);
+      may_defer && payload.size() <= shared_.gather_limit / 2 && burst_.continues(shared_.polls);
   if (!defer && outbox_.empty() && can_post() && inject(frame, payload)) [[likely]] {
     if (may_defer) burst_.note_write();
     return Sent::done;
   }
   if (token == nullptr && outbox_.full()) return Sent::retry;
   outbox_.add(frame, payload, token, 0);
-  if (!defer || outbox_.size() >= fabric_->gather_limit()) {
+  if (!defer || outbox_.size() >= shared_.gather_limit) {
     pump();
     burst_.note_write();
   }
@@ -224,7 +225,7 @@ void Session::arrived(const Envelope& envelope, std::span<const std::byte> body)
     consume(envelope.kind, body);
     if (!round.early.empty()) consume_early();
     if (round.awaited) stir();
-  } else if (envelope.number - round.consumed < fabric_->most_unconfirmed()) {
+  } else if (fabric_ != nullptr && envelope.number - round.consumed < fabric_->most_unconfirmed()) {
     round.early[envelope.number] = {envelope.kind, {body.begin(), body.end()}};
     if (!round.open) shared_.lifelines_due = true;
   } else {

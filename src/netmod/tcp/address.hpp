@@ -16,6 +16,7 @@ struct Route {
   std::uint16_t port = 0;
 
   [[nodiscard]] std::string text() const;
+  bool operator==(const Route&) const = default;
 };
 
 struct Address {

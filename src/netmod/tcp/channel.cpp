@@ -171,9 +171,9 @@ void Channel::end_of_stream(int error) noexcept {
   const Goodbye said = connection.goodbye_left == 0 ? connection.said : Goodbye::none;
   if (heard == Goodbye::for_now && said == Goodbye::for_now) return hang_up(Fate::living);
   if (heard != Goodbye::none || said == Goodbye::for_good) return hang_up(Fate::departed);
-  fail(error == 0 || error == ECONNRESET || error == EPIPE
-           ? "its connection ended without a goodbye, so it has probably died"
-           : describe_ending(error));
+  peer_hung_up_ = error == 0 || error == ECONNRESET || error == EPIPE;
+  fail(peer_hung_up_ ? "its connection ended without a goodbye, so it has probably died"
+                     : describe_ending(error));
 }
 
 void Channel::hang_up(Fate fate) noexcept {

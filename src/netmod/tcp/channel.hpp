@@ -51,6 +51,7 @@ class Channel final : public Endpoint, public Link<Deferred>, public Link<Disuse
   [[nodiscard]] bool active() const noexcept { return connection_ || dialer_; }
   [[nodiscard]] bool needed() const noexcept { return held_ || active(); }
   [[nodiscard]] int socket() const noexcept { return connection_ ? connection_->socket.get() : -1; }
+  [[nodiscard]] bool peer_hung_up() const noexcept { return peer_hung_up_; }
   // Whether receive() alone would do all that there is to do.
   [[nodiscard]] bool only_listening() const noexcept { return connection_ && writable_; }
 
@@ -110,6 +111,7 @@ class Channel final : public Endpoint, public Link<Deferred>, public Link<Disuse
   std::optional<Connection> connection_;
   bool writable_ = false;  // the connection takes packets, and had room when last tried
   bool held_ = false;
+  bool peer_hung_up_ = false;  // with no goodbye
   Fate fate_ = Fate::living;
   Burst burst_;
   Outbox outbox_;

@@ -12,8 +12,6 @@ namespace {
 
 constexpr Nanoseconds kStagger = 50 * kMillisecond;
 constexpr Nanoseconds kLongestPause = 250 * kMillisecond;
-// The kernel backs off between SYNs, and would be slow to see that a link has come back.
-constexpr Nanoseconds kCallTime = 1500 * kMillisecond;
 // The timeout may have passed while this process was outside MPI, after a single unlucky call.
 constexpr int kFewestCalls = 2;
 constexpr const char* kSilence = "no answer within TERN_PEER_TIMEOUT";
@@ -70,6 +68,10 @@ void Dialer::tick(Nanoseconds time) noexcept {
     } else if (attempt.stage == Stage::calling) {
       greet(attempt);
       if (attempt.stage == Stage::calling) lose(attempt, ETIMEDOUT);
+    } else if (attempt.stage == Stage::greeted && unacknowledged(attempt.socket.get()) != 0) {
+      // The listener's queue may have filled in the middle of the kernels' handshake.
+      const Nanoseconds left = attempt.greeted_at + kCallTime - time;
+      left > 0 ? schedule(attempt, left) : lose(attempt, ETIMEDOUT);
     } else if (attempt.pulse.stopped(attempt.socket.get(), time)) {
       give_up(attempt, kSilence);
     } else {
@@ -84,6 +86,7 @@ void Dialer::call(Attempt& attempt) noexcept {
   attempt.socket = Socket(poller_, start_dialing(attempt.route), watcher_);
   if (!attempt.socket) return lose(attempt, errno);
   attempt.stage = Stage::calling;
+  if (attempt.went_unheard) attempt.probe = Probe(attempt.route);
   const Nanoseconds left = self_.peer_timeout - (time - attempt.failing_since);
   schedule(attempt, std::clamp(left, kLongestPause, kCallTime));
   if (std::exchange(attempt.hung_up, false)) {
@@ -103,6 +106,7 @@ void Dialer::greet(Attempt& attempt) noexcept {
   attempt.socket.watch_output(!said);
   if (!said) return;
   attempt.stage = Stage::greeted;
+  attempt.greeted_at = now();
   attempt.pulse.start(attempt.socket.get(), self_.peer_timeout, kNever);
   schedule(attempt, Pulse::period(self_.peer_timeout));
 }
@@ -148,11 +152,15 @@ void Dialer::hear_verdict(Attempt& attempt) noexcept {
 void Dialer::lose(Attempt& attempt, int error) noexcept {
   const bool hopeless = error == ECONNREFUSED || error == EAFNOSUPPORT || error == EINVAL ||
                         error == EMFILE || error == EACCES;
+  if (attempt.probe.answered()) attempt.calls = 0;
+  // Silence proves nothing until a probe has met it too.
+  const bool unproven = error == ETIMEDOUT && !attempt.probe.sent();
+  attempt.went_unheard |= error == ETIMEDOUT;
   const Nanoseconds failing = attempt.calls == 0 ? 0 : now() - attempt.failing_since;
   attempt.hung_up = error == 0 || error == ECONNRESET || error == EPIPE;
   // A hang-up may follow any amount of honest waiting, so only a long run of them counts.
   const int fewest_calls = attempt.hung_up ? 5 * kFewestCalls : kFewestCalls;
-  if (hopeless || (attempt.calls >= fewest_calls && failing >= self_.peer_timeout)) {
+  if (hopeless || (!unproven && attempt.calls >= fewest_calls && failing >= self_.peer_timeout)) {
     return give_up(attempt, error == ETIMEDOUT ? kSilence : describe_ending(error));
   }
   const Nanoseconds pause = (kMillisecond << std::min(attempt.calls, 10)) - kMillisecond;
@@ -162,6 +170,7 @@ void Dialer::lose(Attempt& attempt, int error) noexcept {
 
 void Dialer::rest(Attempt& attempt, Nanoseconds pause) noexcept {
   attempt.socket.close();
+  attempt.probe = {};
   attempt.stage = Stage::resting;
   attempt.filled = 0;
   if (chosen_ == &attempt) chosen_ = nullptr;
@@ -170,6 +179,7 @@ void Dialer::rest(Attempt& attempt, Nanoseconds pause) noexcept {
 
 void Dialer::give_up(Attempt& attempt, std::string trouble) noexcept {
   attempt.socket.close();
+  attempt.probe = {};
   attempt.stage = Stage::dead;
   attempt.trouble = std::move(trouble);
   if (chosen_ == &attempt) chosen_ = nullptr;

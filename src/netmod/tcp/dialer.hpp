@@ -2,13 +2,15 @@
 //
 // A dead end that stays silent looks just like a process that is computing, so the routes are
 // tried side by side, a little apart, and the first whose listener proves itself is taken. A host
-// that has answered is waited for without limit, and dialed again whenever it hangs up.
+// that has answered, if only a probe, is waited for without limit, and dialed again whenever it
+// hangs up.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "netmod/tcp/poller.hpp"
+#include "netmod/tcp/probe.hpp"
 #include "netmod/tcp/sockets.hpp"
 #include "netmod/tcp/wire.hpp"
 
@@ -49,6 +51,9 @@ class Dialer {
     Nanoseconds failing_since = -1;  // since when calls have led nowhere
     int calls = 0;                   // in that time
     bool hung_up = false;            // on the last call
+    bool went_unheard = false;       // on any call; each later one has a probe beside it
+    Probe probe;
+    Nanoseconds greeted_at = 0;
     std::string trouble;
     Pulse pulse;
     Hello hello{};

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "netmod/tcp/probe.hpp"
 #include "util/error.hpp"
 #include "util/secret.hpp"
 
@@ -23,9 +24,9 @@ std::uint16_t Listener::listen_on_loopback() {
 
 std::uint16_t Listener::listen_widely(const std::vector<IpAddress>& ips, const Options& options) {
   std::uint16_t port = 0;
-  for (Descriptor& socket : tcp::listen_widely(ips, options)) {
-    port = adopt(std::move(socket), "listen for other hosts");
-  }
+  std::vector<Descriptor> sockets = tcp::listen_widely(ips, options);
+  add_responders(sockets);
+  for (Descriptor& socket : sockets) port = adopt(std::move(socket), "listen for other hosts");
   return port;
 }
 

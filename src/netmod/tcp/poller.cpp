@@ -91,7 +91,7 @@ Socket& Socket::operator=(Socket&& other) noexcept {
 
 void Socket::close() noexcept {
   if (!descriptor_) return;
-  // While a forked child has a copy, closing alone would leave it open and in the set.
+  // While a new child still has a copy, closing alone would leave it open and in the set.
   shutdown(get(), SHUT_RDWR);
   if (entry().busy) {
     std::erase(poller_->busy_, get());

@@ -40,16 +40,11 @@ socklen_t fill(SocketAddress& address, const Route& route) noexcept {
   return sizeof address.v6;
 }
 
-SocketAddress name_of(int socket) noexcept {
+SocketAddress name_of(int socket, decltype(&getsockname) ask = getsockname) noexcept {
   SocketAddress address{};
   socklen_t length = sizeof address;
-  getsockname(socket, &address.any, &length);
+  ask(socket, &address.any, &length);
   return address;
-}
-
-void set(int socket, int level, int option, std::int64_t value) noexcept {
-  const int narrow = static_cast<int>(value);
-  setsockopt(socket, level, option, &narrow, sizeof narrow);
 }
 
 template <class Make>
@@ -58,13 +53,6 @@ Descriptor with_room(Make make) noexcept {
   if (made || errno != EMFILE) return made;
   raise_descriptor_limit();
   return Descriptor(make());
-}
-
-Descriptor make_socket(const Route& route) noexcept {
-  Descriptor made =
-      with_room([&] { return socket(route.ip.family(), SOCK_STREAM | kSocketFlags, 0); });
-  if (made) set(made.get(), IPPROTO_TCP, TCP_NODELAY, 1);  // accepted sockets inherit it
-  return made;
 }
 
 // Nothing on the loopback interface can be congested, and an algorithm that paces, such as BBR,
@@ -106,32 +94,48 @@ std::vector<Descriptor> listen_widely(const std::vector<IpAddress>& ips, const O
        options.first_port, options.last_port);
 }
 
-Descriptor listen_on(const Route& route) noexcept {
-  Descriptor listener = make_socket(route);
-  if (!listener) return {};
-  if (route.ip.is_loopback()) drop_pacing(listener.get());
-  if (route.port != 0) set(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+void set_option(int socket, int level, int option, std::int64_t value) noexcept {
+  const int narrow = static_cast<int>(value);
+  setsockopt(socket, level, option, &narrow, sizeof narrow);
+}
+
+Descriptor make_tcp_socket(const Route& route) noexcept {
+  Descriptor made =
+      with_room([&] { return socket(route.ip.family(), SOCK_STREAM | kSocketFlags, 0); });
+  if (!made) return {};
+  // Accepted sockets inherit these.
+  set_option(made.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  if (route.ip.is_loopback()) drop_pacing(made.get());
+  return made;
+}
+
+bool start_listening(int socket, const Route& route) noexcept {
+  if (route.port != 0) set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
   if (route.ip.length == 16) {
-    set(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     // getifaddrs also lists tentative addresses, as all are on a link that has no carrier.
-    set(listener.get(), IPPROTO_IP, IP_FREEBIND, 1);
+    set_option(socket, IPPROTO_IP, IP_FREEBIND, 1);
   }
   SocketAddress address;
   const socklen_t length = fill(address, route);
   // The kernel's queue holds the callers of a rank that is computing, so it is as long as allowed.
-  if (bind(listener.get(), &address.any, length) != 0 || listen(listener.get(), INT32_MAX) != 0) {
-    return {};
-  }
-  return listener;
+  return bind(socket, &address.any, length) == 0 && listen(socket, INT32_MAX) == 0;
+}
+
+bool start_connecting(int socket, const Route& route) noexcept {
+  SocketAddress address;
+  const socklen_t length = fill(address, route);
+  return connect(socket, &address.any, length) == 0 || errno == EINPROGRESS;
+}
+
+Descriptor listen_on(const Route& route) noexcept {
+  Descriptor made = make_tcp_socket(route);
+  return made && start_listening(made.get(), route) ? std::move(made) : Descriptor();
 }
 
 Descriptor start_dialing(const Route& route) noexcept {
-  Descriptor made = make_socket(route);
-  if (made && route.ip.is_loopback()) drop_pacing(made.get());
-  SocketAddress address;
-  const socklen_t length = fill(address, route);
-  if (!made || (connect(made.get(), &address.any, length) != 0 && errno != EINPROGRESS)) return {};
-  return made;
+  Descriptor made = make_tcp_socket(route);
+  return made && start_connecting(made.get(), route) ? std::move(made) : Descriptor();
 }
 
 Descriptor accept_from(int listener) noexcept {
@@ -155,10 +159,16 @@ std::optional<IpAddress> ip_of(int socket) noexcept {
   return ip;
 }
 
-std::uint16_t port_of(int socket) noexcept {
-  const SocketAddress address = name_of(socket);
-  return ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
+Route route_of(const sockaddr& address) noexcept {
+  const auto& known = reinterpret_cast<const SocketAddress&>(address);
+  const std::optional<IpAddress> ip = IpAddress::from(&address);
+  if (!ip) return {};
+  return {*ip, ntohs(ip->length == 4 ? known.v4.sin_port : known.v6.sin6_port)};
 }
+
+Route bound_route(int socket) noexcept { return route_of(name_of(socket).any); }
+
+Route peer_route(int socket) noexcept { return route_of(name_of(socket, getpeername).any); }
 
 int unacknowledged(int socket) noexcept {
   int bytes = 0;
@@ -196,10 +206,10 @@ void Pulse::start(int socket, Nanoseconds timeout, Nanoseconds peers_timeout) no
   const Nanoseconds stricter = std::min(timeout, peers_timeout);
   if (stricter == kNever) return;
   const auto interval = std::clamp<std::int64_t>(stricter / 6 / kSecond, 1, kLongestInterval);
-  set(socket, IPPROTO_TCP, TCP_KEEPIDLE, interval);
-  set(socket, IPPROTO_TCP, TCP_KEEPINTVL, interval);
-  set(socket, IPPROTO_TCP, TCP_KEEPCNT, kMostProbes);
-  set(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, kMostProbes);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
 bool Pulse::stopped(int socket, Nanoseconds time) noexcept {

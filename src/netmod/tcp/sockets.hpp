@@ -13,10 +13,19 @@
 
 namespace tern::netmod::tcp {
 
+// How long a call may go unanswered before another is made. The kernel backs off between SYNs, and
+// would be slow to see that a link has come back, or that a queue has room again.
+constexpr Nanoseconds kCallTime = 1500 * kMillisecond;
+
 // Each gives a socket that never blocks, or an empty one with errno set.
 Descriptor listen_on(const Route& route) noexcept;
 Descriptor start_dialing(const Route& route) noexcept;
 Descriptor accept_from(int listener) noexcept;
+// The same in steps, between which options can be set.
+Descriptor make_tcp_socket(const Route& route) noexcept;
+void set_option(int socket, int level, int option, std::int64_t value) noexcept;
+bool start_listening(int socket, const Route& route) noexcept;
+bool start_connecting(int socket, const Route& route) noexcept;
 
 // Sockets that share a port within TERN_PORT_RANGE. No addresses means all of them. Throws.
 std::vector<Descriptor> listen_widely(const std::vector<IpAddress>& ips, const Options& options);
@@ -25,7 +34,11 @@ std::vector<Descriptor> listen_widely(const std::vector<IpAddress>& ips, const O
 void raise_descriptor_limit() noexcept;
 
 std::optional<IpAddress> ip_of(int socket) noexcept;
-std::uint16_t port_of(int socket) noexcept;
+// The port is 0 where there is no IP address.
+Route route_of(const sockaddr& address) noexcept;
+Route bound_route(int socket) noexcept;
+Route peer_route(int socket) noexcept;
+inline std::uint16_t port_of(int socket) noexcept { return bound_route(socket).port; }
 // Bytes that the other end's kernel has not acknowledged.
 int unacknowledged(int socket) noexcept;
 

@@ -179,6 +179,10 @@ std::optional<IpAddress> own_end(const Endpoint& endpoint) noexcept {
   return ip_of(static_cast<const Channel&>(endpoint).socket());
 }
 
+bool peer_hung_up(const Endpoint& endpoint) noexcept {
+  return static_cast<const Channel&>(endpoint).peer_hung_up();
+}
+
 std::string describe(const Options& options) {
   const std::vector<Interface> interfaces = find_interfaces(options);
   Address address;

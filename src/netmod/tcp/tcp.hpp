@@ -11,5 +11,7 @@ std::string describe(const Options& options);
 
 // This host's address on the endpoint's connection, if it has one.
 std::optional<IpAddress> own_end(const Endpoint& endpoint) noexcept;
+// Whether the endpoint failed because the other process closed the connection, or died.
+bool peer_hung_up(const Endpoint& endpoint) noexcept;
 
 }  // namespace tern::netmod::tcp

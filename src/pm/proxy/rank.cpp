@@ -1,5 +1,7 @@
 #include "pm/proxy/rank.hpp"
 
+#include <glob.h>
+
 #include <array>
 #include <cerrno>
 
@@ -28,6 +30,16 @@ void LocalJob::welcome(Channel& channel, int appnum, int round, int lifeline) {
 
 Rank::Rank(Surroundings proxy, std::shared_ptr<LocalJob> job, int number, int appnum)
     : proxy_(proxy), job_(std::move(job)), number_(number), appnum_(appnum) {}
+
+// libfabric's shm provider names its files after the process. The netmod has a janitor remove them,
+// but the end of a failed job kills that too.
+Rank::~Rank() {
+  if (joined_ <= 0 || succeeded_) return;
+  glob_t files{};
+  glob(fmt::format("/dev/shm/{}:{}:[0-9]*", joined_, getuid()).c_str(), 0, nullptr, &files);
+  for (const char* file : std::span(files.gl_pathv, files.gl_pathc)) unlink(file);
+  globfree(&files);
+}
 
 void Rank::start(pid_t child, Descriptor inherited_socket) {
   child_ = child;
@@ -108,6 +120,7 @@ void Rank::report_exit(int status) {
   if (exited_) return;
   catch_up();
   exited_ = true;
+  succeeded_ = status == 0 && !active_;
   proxy_.link.send(about("exited").add("status", status).add("active", active_));
 }
 

@@ -49,6 +49,9 @@ class Rank {
   };
 
   Rank(Surroundings proxy, std::shared_ptr<LocalJob> job, int number, int appnum);
+  Rank(const Rank&) = delete;
+  Rank& operator=(const Rank&) = delete;
+  ~Rank();
 
   void start(pid_t child, Descriptor inherited_socket);
   // For a process that is no child and has already called init.
@@ -91,6 +94,7 @@ class Rank {
   bool active_ = false;  // between init and finalize
   bool started_ = false;
   bool exited_ = false;
+  bool succeeded_ = false;
   Nanoseconds vanished_deadline_ = kNever;
 };
 

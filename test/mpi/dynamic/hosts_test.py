@@ -54,6 +54,15 @@ class TwoHosts(JobTest):
         _, port = self.serve(host=self.one, TERN_INTERFACES="stub")
         self.assertIn("10.9.0.1", self.refusal(port, host=self.two, TERN_PEER_TIMEOUT="300ms"))
 
+    def test_clients_may_outnumber_the_kernels_queue(self):
+        self.one.run("sh", "-c", "echo 0 > /proc/sys/net/core/somaxconn")
+        _, port = self.serve(host=self.one)
+        clients = [self.start("refused_client", host=self.two, PORT=port, TERN_PEER_TIMEOUT="500ms",
+                              TERN_CONNECT_TIMEOUT="1500ms") for _ in range(3)]
+        self.finish(*clients)
+        for client in clients:
+            self.assertIn("did not accept in time", client.stdout.read())
+
     def test_a_port_lies_in_the_range_that_is_set(self):
         _, port = self.serve(host=self.one, TERN_PORT_RANGE="40100-40109")
         self.assertIn(tcp_port_of(port), range(40100, 40110))
