@@ -53,6 +53,7 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
   std::unique_ptr<CommPart> send_buffer;  // src/mpi/pt2pt's, while one is attached
   std::unique_ptr<CommPart> partitioned;  // src/mpi/partitioned's, made at first use
   std::unique_ptr<CommPart> stream;       // src/mpi/stream's, if it was made with one
+  std::unique_ptr<CommPart> ties;         // src/mpi/communicator's, if it spans jobs
   std::unique_ptr<CommPart> statistics;   // src/stats's; it reads `name` as it is destroyed
 };
 

@@ -46,6 +46,8 @@ bin_mpiexec_SOURCES = \
   src/pm/coordinator/jobs.hpp \
   src/pm/coordinator/kernel_probe.cpp \
   src/pm/coordinator/kernel_probe.hpp \
+  src/pm/coordinator/jobs_failure.cpp \
+  src/pm/coordinator/jobs_spawn.cpp \
   src/pm/coordinator/output.cpp \
   src/pm/coordinator/output.hpp \
   src/pm/coordinator/partial_reports.cpp \

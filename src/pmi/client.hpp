@@ -58,6 +58,12 @@ class Client {
   // Starts a job whose parent_port is the one given. Returns once every process has called
   // init, or throws MPI_ERR_SPAWN with the cause, leaving none of them running.
   virtual void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) = 0;
+  // Throws likewise if that job has failed since. With `wait` it returns only once every process
+  // has met its parent, after which a failure is no longer the spawn's.
+  virtual void check_spawn(std::string_view parent_port, bool wait) = 0;
+  virtual void note_parent_met() {}
+  // Says whether this process is connected to another job, which its failure should then end.
+  virtual void set_connected(std::uint64_t job, bool connected) noexcept = 0;
 
   // Service names, for all the hosts under this launcher. Only Tern's is asked to keep them.
   // Publishing is false if the name is taken.

@@ -67,10 +67,21 @@ void OwnLauncher::start() {
   proxy_.emplace(std::move(ours));
 }
 
-void OwnLauncher::spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) {
+void OwnLauncher::spawn(std::uint64_t own_job, const std::vector<SpawnCommand>& commands,
+                        std::string_view parent_port) {
   const std::lock_guard lock(mutex_);
   if (!proxy_) start();
-  request_spawn(proxy_.value(), commands, parent_port);
+  request_spawn(proxy_.value(), own_job, commands, parent_port);
+}
+
+void OwnLauncher::check_spawn(std::string_view parent_port, bool wait) {
+  const std::lock_guard lock(mutex_);
+  if (proxy_) ask_after_spawn(*proxy_, parent_port, wait);
+}
+
+void OwnLauncher::set_connected(std::uint64_t job, bool connected) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (proxy_) tell_connected(*proxy_, job, connected);
 }
 
 void OwnLauncher::set_finalized(bool finalized) {

@@ -13,8 +13,11 @@ namespace tern::pmi {
 
 class OwnLauncher {
  public:
-  void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port);
-  // Becomes readable when that mpiexec ends, which a failure among the spawned processes causes.
+  void spawn(std::uint64_t own_job, const std::vector<SpawnCommand>& commands,
+             std::string_view parent_port);
+  void check_spawn(std::string_view parent_port, bool wait);
+  void set_connected(std::uint64_t job, bool connected) noexcept;
+  // Becomes readable when that mpiexec ends, which the failure of a connected child causes.
   [[nodiscard]] int lifeline() const noexcept { return lifeline_.first.get(); }
   void set_finalized(bool finalized);
   // Returns once every spawned process has ended.

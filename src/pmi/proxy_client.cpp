@@ -38,6 +38,10 @@ Descriptor call_proxy(const Ticket& ticket) {
   return named;
 }
 
+void check_spawn_result(const Message& reply) {
+  if (reply.number("rc") != 0) fail(MPI_ERR_SPAWN, "{}", reply.text("msg"));
+}
+
 class ProxyClient final : public Client {
  public:
   ProxyClient(Connection proxy, int rank, const Message& welcome) : proxy_(std::move(proxy)) {
@@ -120,7 +124,22 @@ class ProxyClient final : public Client {
 
   void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) override {
     const std::lock_guard lock(mutex_);
-    request_spawn(proxy_, commands, parent_port);
+    request_spawn(proxy_, facts_.id, commands, parent_port);
+  }
+
+  void check_spawn(std::string_view parent_port, bool wait) override {
+    const std::lock_guard lock(mutex_);
+    ask_after_spawn(proxy_, parent_port, wait);
+  }
+
+  void note_parent_met() override {
+    const std::lock_guard lock(mutex_);
+    proxy_.send(Message("tern_met"));
+  }
+
+  void set_connected(std::uint64_t job, bool connected) noexcept override {
+    const std::lock_guard lock(mutex_);
+    tell_connected(proxy_, job, connected);
   }
 
   bool publish_name(std::string_view service, std::string_view port) override {
@@ -201,9 +220,10 @@ std::unique_ptr<Client> join_proxy(const Ticket& ticket) {
   return std::make_unique<ProxyClient>(std::move(proxy), ticket.rank, reply);
 }
 
-void request_spawn(Connection& proxy, const std::vector<SpawnCommand>& commands,
-                   std::string_view parent_port) {
+void request_spawn(Connection& proxy, std::uint64_t own_job,
+                   const std::vector<SpawnCommand>& commands, std::string_view parent_port) {
   Message request("tern_spawn");
+  request.add("id", std::to_string(own_job));
   request.add("parent", parent_port).add("directory", current_directory());
   request.add_each("env", current_environment());
   for (const SpawnCommand& command : commands) {
@@ -213,8 +233,18 @@ void request_spawn(Connection& proxy, const std::vector<SpawnCommand>& commands,
     for (const auto& [key, value] : command.info) app.add("key", key).add("value", value);
     request.add("app", app.line());
   }
-  const Message reply = proxy.ask(request);
-  if (reply.number("rc") != 0) fail(MPI_ERR_SPAWN, "{}", reply.text("msg"));
+  check_spawn_result(proxy.ask(request));
+}
+
+void ask_after_spawn(Connection& proxy, std::string_view parent_port, bool wait) {
+  check_spawn_result(
+      proxy.ask(Message("tern_spawned").add("parent", parent_port).add("wait", wait)));
+}
+
+void tell_connected(const Connection& proxy, std::uint64_t job, bool connected) noexcept try {
+  proxy.try_send(Message("tern_connected").add("id", std::to_string(job)).add("value", connected));
+} catch (const std::exception&) {
+  return;  // with no memory: the other job is then ended too, or else finds a dead peer
 }
 
 void tell_finalized(const Connection& proxy, bool finalized) {

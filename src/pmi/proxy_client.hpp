@@ -13,9 +13,11 @@ namespace tern::pmi {
 std::unique_ptr<Client> join_proxy(const Ticket& ticket);
 
 // Client::spawn, over a connection to a proxy.
-void request_spawn(Connection& proxy, const std::vector<SpawnCommand>& commands,
-                   std::string_view parent_port);
+void request_spawn(Connection& proxy, std::uint64_t own_job,
+                   const std::vector<SpawnCommand>& commands, std::string_view parent_port);
 // Tells a proxy whether this process may exit. A proxy that has gone need not know.
+void ask_after_spawn(Connection& proxy, std::string_view parent_port, bool wait);
+void tell_connected(const Connection& proxy, std::uint64_t job, bool connected) noexcept;
 void tell_finalized(const Connection& proxy, bool finalized);
 // Writes out what the program has printed.
 void flush_last_words();

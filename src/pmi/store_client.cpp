@@ -26,7 +26,13 @@ class SelfSpawningClient : public Client {
   [[nodiscard]] const JobFacts& job() const final { return facts; }
   Descriptor host_memory() final { return std::move(memory); }
   void spawn(const std::vector<SpawnCommand>& commands, std::string_view parent_port) final {
-    launcher.spawn(commands, parent_port);
+    launcher.spawn(facts.id, commands, parent_port);
+  }
+  void check_spawn(std::string_view parent_port, bool wait) final {
+    launcher.check_spawn(parent_port, wait);
+  }
+  void set_connected(std::uint64_t job, bool connected) noexcept final {
+    launcher.set_connected(job, connected);
   }
   [[nodiscard]] int lifeline() const final { return launcher.lifeline(); }
 

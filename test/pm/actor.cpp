@@ -76,7 +76,7 @@ void meet(MPI_Comm others, const char* role) {
     if (role != nullptr) std::printf("%s on %s met %s\n", role, own.c_str(), theirs.data());
   }
   MPI_Barrier(others);
-  MPI_Comm_disconnect(&others);
+  if (std::getenv("STAY_CONNECTED") == nullptr) MPI_Comm_disconnect(&others);
 }
 
 // "COUNT [key=value]... PROGRAM [ARGUMENT]..."
@@ -170,6 +170,8 @@ bool act(const std::string& action, const Words& words) {
     fail(words.at(0), std::stoi(words.at(1)));
   } else if (action == "system") {
     return std::system(words.at(0).c_str()) == 0;
+  } else if (action == "stay") {
+    setenv("STAY_CONNECTED", "1", 1);  // to later children
   } else if (action == "spawn") {
     spawn(words, "parent");
   } else if (action == "rounds") {

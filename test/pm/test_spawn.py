@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import subprocess
 import unittest
 from pathlib import Path
@@ -10,6 +11,7 @@ from launching import ACTOR, MPIEXEC, LaunchCase, column, eventually, many_proce
 
 HERE = os.uname().nodename
 MET = f"parent on {HERE} met {HERE}\n"
+AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
 STARTERS = ([MPIEXEC], [])  # with and without a launcher
 
 
@@ -52,13 +54,36 @@ class Spawn(LaunchCase):
                                                        "then", "spawn", 1, ACTOR))
                     self.assertRegex(output, f"not spawned: .*{cause}.*\n{MET}")
 
+    def test_a_disconnected_childs_failure_spares_its_parent(self):
+        for starter, manner, status in (([MPIEXEC], ("signal", 9), 137), ([], ("exit", 3), 0),
+                                        ([MPIEXEC, "-n", 2], ("abort", 6), 6)):
+            with self.subTest(starter=starter, manner=manner):
+                job = self.start(*starter, ACTOR, "spawn", 2, ACTOR, "fail", *manner,
+                                 "then", "system", AWAIT_GO, "then", "report")
+                self.read_until(job.stderr, "rank 1 of spawned job 1")
+                (self.folder / "go").touch()
+                self.assertIn("rank=0", self.finish(job, status)[0])
+                (self.folder / "go").unlink()
+
+    def test_a_failure_ends_the_connected_jobs_and_no_more(self):
+        for starter, status in (([MPIEXEC, "-n", 2], 6), ([], -signal.SIGKILL)):
+            with self.subTest(starter=starter):
+                job = self.start(*starter, ACTOR, "spawn", 1, ACTOR, "system", AWAIT_GO, "and",
+                                 "report", "then", "stay", "then", "spawn", 1, ACTOR, "fail",
+                                 "abort", 6, "then", "hang")
+                self.read_until(job.stderr, "rank 0 of spawned job 2")
+                self.assertTrue(eventually(lambda: len(self.named("actor")) == 1))
+                (self.folder / "go").touch()
+                self.assertIn("rank=0 size=1", self.finish(job, status)[0])
+                (self.folder / "go").unlink()
+
     def test_failing_child_ends_its_parent(self):
-        words = [ACTOR, "spawn", 1, ACTOR, "fail", "abort", 6, "then", "hang"]
+        words = [ACTOR, "stay", "then", "spawn", 1, ACTOR, "fail", "abort", 6, "then", "hang"]
         self.fails(6, r"rank 0 of spawned job 1 \(.*actor\)", *words)
         self.assertIn("spawned job 1", self.finish(self.start(*words), None)[1])
 
     def test_children_end_with_a_killed_parent(self):
-        parent = self.start(ACTOR, "spawn", 2, ACTOR, "hang", "then", "hang")
+        parent = self.start(ACTOR, "stay", "then", "spawn", 2, ACTOR, "hang", "then", "hang")
         self.read_until(parent.stdout, "ready", 2)
         parent.kill()
         self.assertTrue(eventually(lambda: not self.processes()))

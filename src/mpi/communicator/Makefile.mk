@@ -16,5 +16,7 @@ libcore_la_SOURCES += \
   src/mpi/communicator/meeting.cpp \
   src/mpi/communicator/meeting.hpp \
   src/mpi/communicator/queries.cpp \
+  src/mpi/communicator/ties.cpp \
+  src/mpi/communicator/ties.hpp \
   src/mpi/communicator/world.cpp \
   src/mpi/communicator/world.hpp

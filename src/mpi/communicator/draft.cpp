@@ -1,6 +1,7 @@
 #include "mpi/communicator/draft.hpp"
 
 #include "coll/state.hpp"
+#include "mpi/communicator/ties.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -40,6 +41,7 @@ Ref<Comm> Draft::finish(const Side& local, int rank, const Side& remote) {
     bind(*comm_->local, local, &Mailboxes::local, rank);
   }
   bind(*comm_, comm_->is_inter() ? remote : local, &Mailboxes::own, rank);
+  tie(*comm_);
   return comm_;
 }
 

@@ -33,6 +33,8 @@ void meet_survivors(Comm& comm) {
 void comm_disconnect(Comm& comm) {
   retire(comm);
   ch3::wait_until([&] { return !comm.has_transfers(); });
+  // Before any member can return, and so fail with no further harm to the others.
+  comm.ties.reset();
   if (!comm.is_inter()) return meet_survivors(comm);
   meet_survivors(*comm.local);
   if (comm.rank() == 0) signal_and_await(comm, 0, 0);

@@ -20,6 +20,7 @@ using handshake::Step;
 constexpr std::size_t kMostCallers = 32;
 // How long a challenged caller is left alone to answer, which keeps clients in order of arrival.
 constexpr Nanoseconds kHeadStart = 100 * kMillisecond;
+constexpr Nanoseconds kCheckPeriod = 50 * kMillisecond;
 
 // The callers that have been taken from the queues and have not yet proved the secret. Hanging up
 // on one does no harm, since a real client calls again.
@@ -129,8 +130,9 @@ void Port::listen_for_other_hosts(Callers callers) {
   name_.address.port = netmod::tcp::port_of(listeners_.back().get());
 }
 
-std::optional<std::string> Port::accept(std::string_view own, Nanoseconds deadline) {
-  while (const Descriptor client = next_proven(deadline)) {
+std::optional<std::string> Port::accept(std::string_view own, Nanoseconds deadline,
+                                        const std::function<void()>& check) {
+  while (const Descriptor client = next_proven(deadline, check)) {
     const Nanoseconds patience = deadline_after(settings().peer_timeout);
     if (!send_bytes(client.get(), handshake::kYourTurn, patience)) continue;
     std::optional<std::string> theirs = receive_frame(client.get(), patience);
@@ -139,14 +141,19 @@ std::optional<std::string> Port::accept(std::string_view own, Nanoseconds deadli
   return std::nullopt;
 }
 
-Descriptor Port::next_proven(Nanoseconds deadline) {
+Descriptor Port::next_proven(Nanoseconds deadline, const std::function<void()>& check) {
   Lobby lobby(name_.secret);
+  Nanoseconds next_check = check ? now() + kCheckPeriod : kNever;
   while (!closed_) {
     for (const Descriptor& listener : listeners_) {
       if (now() >= lobby.shut_until()) lobby.admit_from(listener.get());
     }
     if (Descriptor proven = lobby.take_proven()) return proven;
     if (now() >= deadline) return {};
+    if (now() >= next_check) {
+      check();
+      next_check = now() + kCheckPeriod;
+    }
 
     std::vector<pollfd> watched;
     lobby.list_sockets(watched);
@@ -156,7 +163,7 @@ Descriptor Port::next_proven(Nanoseconds deadline) {
       continue;
     }
     for (const Descriptor& listener : listeners_) watched.push_back({listener.get(), POLLIN, 0});
-    wait_for_any(watched, deadline);
+    wait_for_any(watched, std::min(deadline, next_check));
   }
   fail(MPI_ERR_PORT, "another thread closed the port");
 }

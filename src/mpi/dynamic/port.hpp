@@ -2,6 +2,7 @@
 // Nothing serves them outside accept(). Callers wait in the kernel's queue until then.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,15 +24,16 @@ class Port {
 
   // Gives `own` to the next client that proves the secret, and returns what that client gave.
   // Returns nothing at the deadline, and throws if the port is closed meanwhile. Several threads
-  // may be in it at once.
-  std::optional<std::string> accept(std::string_view own, Nanoseconds deadline);
+  // may be in it at once. It calls `check`, which may throw, now and then while it waits.
+  std::optional<std::string> accept(std::string_view own, Nanoseconds deadline,
+                                    const std::function<void()>& check = {});
 
   // Refuses callers from now on, and ends every accept().
   void close() noexcept;
 
  private:
   void listen_for_other_hosts(Callers callers);
-  Descriptor next_proven(Nanoseconds deadline);
+  Descriptor next_proven(Nanoseconds deadline, const std::function<void()>& check);
 
   PortName name_;
   std::vector<Descriptor> listeners_;

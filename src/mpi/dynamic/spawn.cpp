@@ -2,8 +2,6 @@
 // groups accept and connect as any others would.
 #include <algorithm>
 #include <climits>
-#include <cstdlib>
-#include <utility>
 
 #include "api/dynamic.hpp"
 #include "coll/coll.hpp"
@@ -25,7 +23,6 @@ using Commands = std::vector<pmi::SpawnCommand>;
 
 // Only a handle, so that the parent's connections close once the user has freed it.
 MPI_Comm parent_handle = MPI_COMM_NULL;
-pid_t leaving_process = 0;  // not a fork of it
 
 // The arguments of MPI_Comm_spawn_multiple that count only at the root, so far unchecked.
 struct RootArguments {
@@ -68,15 +65,18 @@ Commands checked_commands(const RootArguments& arguments, int& processes) {
 
 std::string launch_and_accept(const Commands& commands, std::string_view own) try {
   Port port(Port::Callers::one);
+  const std::string name = port.name().text();
   {
-    // It returns once every child has joined its job, and fails if one ends before that.
     const ch3::Unlocked unlocked;
-    pmi::client().spawn(commands, port.name().text());
+    pmi::client().spawn(commands, name);
   }
-  std::string theirs = port.accept(own, kNever).value_or("");
-  if (!theirs.empty()) return theirs;
-  fail(MPI_ERR_SPAWN, "'{}' used only sessions, but a spawned program must call MPI_Init",
-       commands.front().program);
+  const auto check = [&](bool wait) {
+    const ch3::Unlocked unlocked;
+    pmi::client().check_spawn(name, wait);
+  };
+  std::string theirs = port.accept(own, kNever, [&] { check(false); }).value_or("");
+  check(true);
+  return theirs;
 } catch (const Error& error) {
   throw Error(MPI_ERR_SPAWN, error.what());
 }
@@ -85,16 +85,6 @@ std::string trade_with_parent(std::string_view own) {
   const std::optional<PortName> port = PortName::parse(pmi::client().job().parent_port);
   if (!port) fail(MPI_ERR_PORT, "this job was spawned by a program that uses another MPI");
   return dial(*port, own, kNever).value_or("");
-}
-
-// A child that has used only sessions may call MPI_Init until it exits. Then it tells its parent
-// not to wait.
-void release_parent_at_exit() try {
-  if (getpid() != leaving_process) return;  // a forked child may never get the lock
-  const ch3::Locked locked;
-  if (parent_handle == MPI_COMM_NULL) trade_with_parent("");
-} catch (const Error&) {
-  return;  // another child has told it
 }
 
 Ref<Comm> spawn(const RootArguments& arguments, int root, Comm& comm, int* errcodes) {
@@ -136,6 +126,7 @@ void connect_to_parent() {
   parent->name = "MPI_COMM_PARENT";
   parent->is_parent = true;
   parent_handle = give_handle(parent.get());
+  pmi::client().note_parent_met();
 }
 
 void comm_get_parent(MPI_Comm* parent) {
@@ -151,8 +142,6 @@ void close_dynamic() {
   MPI_Comm parent = MPI_COMM_NULL;
   comm_get_parent(&parent);
   if (parent != MPI_COMM_NULL) take_handle(*Comm::find(parent));
-  const bool awaited = parent_handle == MPI_COMM_NULL && !pmi::client().job().parent_port.empty();
-  if (awaited && std::exchange(leaving_process, getpid()) == 0) std::atexit(release_parent_at_exit);
 }
 
 }  // namespace tern::mpi

@@ -63,7 +63,7 @@ class Coordinator {
   Input input_;
   Ending ending_;
   PartialReports partial_reports_;
-  Jobs jobs_{options_, cluster_, input_, ending_, output_.streams_merge()};
+  Jobs jobs_{options_, cluster_, input_, output_, ending_};
   Nanoseconds timeout_ = awake_time() + std::min(options_.timeout, kNever / 2);
   bool timed_out_ = false;
   Nanoseconds term_time_ = kNever;  // after a timeout
@@ -99,6 +99,7 @@ void Coordinator::run_jobs() {
     // After a signal the ranks may go on for a while, and their streams are their own affair.
     if (ending_.begun() && !ending_.interrupted() && !std::exchange(called, true)) give_last_call();
     loop_.at(ending_.kill_time(), [] {});
+    jobs_.watch(loop_);
     input_.watch(loop_);
     turn();
   }

@@ -12,21 +12,14 @@ namespace {
 
 constexpr int kBadRequest = 2;
 
-Message spawn_result(const std::string& failure) {
-  return Message("spawn_result")
-      .add("rc", failure.empty() ? 0 : -1)
-      .add("msg", failure.empty() ? "success" : failure);
+std::uint64_t id_in(const Message& request) {
+  return std::strtoull(request.text("id").c_str(), nullptr, 10);
 }
 
 }  // namespace
 
-Jobs::Jobs(const Options& options, Cluster& cluster, Input& input, Ending& ending,
-           bool streams_merge)
-    : options_(options),
-      cluster_(cluster),
-      input_(input),
-      ending_(ending),
-      streams_merge_(streams_merge) {
+Jobs::Jobs(const Options& options, Cluster& cluster, Input& input, Output& output, Ending& ending)
+    : options_(options), cluster_(cluster), input_(input), output_(output), ending_(ending) {
   Job& first = jobs_[0];
   first.apps = options.apps;
   if (first.apps.empty()) {
@@ -42,8 +35,9 @@ void Jobs::advance() {
       return job.ranks.empty() && job.spawn_failure.empty() && !ending_.begun();
     };
     if (to_be_placed()) launch(job);
+    pursue_ending(job);
     const bool finished = !to_be_placed() && job.running == 0;
-    if (finished && !job.spawn_failure.empty()) answer_parent(job);
+    if (finished && !job.spawn_failure.empty()) conclude_spawn(job);
     entry = finished ? jobs_.erase(entry) : std::next(entry);
   }
 }
@@ -68,7 +62,7 @@ void Jobs::launch(Job& job) {
   order.add("map_by", layout.map_by)
       .add("bind_to", layout.bind_to)
       .add("threads", layout.threads_are_cpus);
-  order.add("report", first && options_.report_bindings).add("merge", streams_merge_);
+  order.add("report", first && options_.report_bindings).add("merge", output_.streams_merge());
   const int input_rank = first ? options_.input_rank : -1;
   job.launch(order, input_rank);
   if (input_rank >= 0) input_.send_to(job.ranks[input_rank].site);
@@ -88,13 +82,14 @@ void Jobs::hear(const Site& site, const Message& news) {
   if (command == "joined") {
     note_join(job, rank);
   } else if (command == "started") {
-    if (++job.started == job.size() && job.spawn_failure.empty()) answer_parent(job);
+    note_start(job);
   } else if (command == "request") {
     serve(job, rank, news.text("line"));
   } else if (command == "exited") {
     note_exit(job, rank, news.number("status"), news.number("active") != 0);
-  } else if (command == "vanished" && ending_.seeks_cause()) {
-    fail_job(job, 1, job.describe(rank) + ": its MPI program ended without calling MPI_Finalize");
+  } else if (command == "vanished" && seeks_cause(job)) {
+    fail_job(job, 1, job.describe(rank) + ": its MPI program ended without calling MPI_Finalize",
+             rank);
   }
 }
 
@@ -107,12 +102,17 @@ void Jobs::lose(const Site& site) {
       affected = true;
       mark_exited(job, rank);
     }
-    if (affected && !site.local()) fail_job(job, 1, site.loss());
+    if (!affected || site.local()) continue;
+    fail_job(job, 1, site.loss());
+    for (int rank = 0; rank < job.size(); ++rank) {
+      if (job.ranks[rank].site.get() == &site) end_connected(job, rank);
+    }
   }
 }
 
 void Jobs::note_join(Job& job, int rank) {
   const int joins = ++job.ranks[rank].joins;
+  job.ranks[rank].connected.clear();
   job.most_joins = std::max(job.most_joins, joins);
   check_for_absentee(job);
 }
@@ -128,27 +128,33 @@ void Jobs::note_exit(Job& job, int rank, int status, bool active) {
   mark_exited(job, rank);
   const int joins = job.ranks[rank].joins;
   const int code = WEXITSTATUS(status);
+  const bool unmet = job.parent && !job.parent->foreign && !job.ranks[rank].met_parent;
   if (job.apps.empty()) {
     // An adopted program has spoken for itself, and its parent has its status.
-    if (active) ending_.fail(1, "");
+    if (active) fail_job(job, 1, "", rank);
   } else if (WIFSIGNALED(status)) {
     if (ending_.interrupted()) return;
     fail_job(
         job, 128 + WTERMSIG(status),
         fmt::format("{} was killed by {}{}", job.describe(rank), describe_signal(WTERMSIG(status)),
-                    WCOREDUMP(status) ? ", and dumped core" : ""));
+                    WCOREDUMP(status) ? ", and dumped core" : ""),
+        rank);
   } else if (code != 0) {
     const std::string cause = fmt::format("{} exited with status {}{}", job.describe(rank), code,
                                           active ? ", without calling MPI_Finalize" : "");
     // After finalize nobody depends on it, and the others may still be writing their results.
-    if (active || joins == 0 || joins < job.most_joins) {
-      fail_job(job, code, cause);
+    if (active || joins == 0 || joins < job.most_joins || unmet) {
+      fail_job(job, code, cause, rank);
     } else {
       ending_.record(code, cause);
     }
-  } else if (active && ending_.seeks_cause()) {
-    fail_job(job, 1, job.describe(rank) + " exited without calling MPI_Finalize");
+  } else if (active && seeks_cause(job)) {
+    fail_job(job, 1, job.describe(rank) + " exited without calling MPI_Finalize", rank);
+  } else if (unmet && joins != 0) {
+    fail_job(job, 1,
+             job.describe(rank) + " used only sessions, but a spawned program must call MPI_Init");
   }
+  end_connected(job, rank);
   if (job.least_joined_exit < 0 || joins < job.ranks[job.least_joined_exit].joins) {
     job.least_joined_exit = rank;
   }
@@ -158,7 +164,7 @@ void Jobs::note_exit(Job& job, int rank, int status, bool active) {
 // Those that have called init, and a parent, would wait for ever for a rank that never will.
 void Jobs::check_for_absentee(Job& job) {
   const int rank = job.least_joined_exit;
-  if (rank < 0 || ending_.begun()) return;
+  if (rank < 0 || ending_.begun() || job.ending.begun()) return;
   if (job.ranks[rank].joins < std::max(job.most_joins, job.parent ? 1 : 0)) {
     fail_job(job, 1,
              fmt::format("{} exited without calling MPI_Init{}", job.describe(rank),
@@ -172,22 +178,24 @@ void Jobs::serve(Job& job, int rank, const std::string& line) {
       job.spawn_lines[rank].push_back(line);
       if (!is_whole_spawn_request(job.spawn_lines[rank])) return;
       const std::vector<std::string> lines = job.spawn_lines.extract(rank).mapped();
-      spawn(job, rank, [&] { return read_spawn_request(lines, job.apps.at(job.ranks[rank].app)); });
+      spawn({job.number, rank, true},
+            [&] { return read_spawn_request(lines, job.apps.at(job.ranks[rank].app)); });
       return;
     }
     const Message request = Message::parse(line);
     if (request.command() == "tern_spawn") {
-      spawn(job, rank, [&] { return read_spawn_request(request); });
+      if (job.apps.empty()) job.id = id_in(request);  // it was adopted
+      spawn({job.number, rank}, [&] { return read_spawn_request(request); });
+    } else if (request.command() == "tern_spawned") {
+      check_spawn(job, rank, request);
+    } else if (request.command() == "tern_met") {
+      note_parent_met(job, rank);
+    } else if (request.command() == "tern_connected" && request.number("value") != 0) {
+      job.ranks[rank].connected.insert(id_in(request));
+    } else if (request.command() == "tern_connected") {
+      job.ranks[rank].connected.erase(id_in(request));
     } else if (request.command() == "abort") {
-      const int code = request.number("exitcode");
-      const std::string cause =
-          request.find("reason")
-              ? fmt::format("{} aborted: {}", job.describe(rank), request.text("reason"))
-              : fmt::format("{} aborted with code {}", job.describe(rank), code);
-      // Calls such as MPI_Waitall report a lost peer as MPI_ERR_IN_STATUS.
-      const bool lost_peer = code == MPI_ERR_PROC_ABORTED || code == MPI_ERR_IN_STATUS;
-      job.parent ? fail_job(job, code, cause)
-                 : ending_.abort(pmi::exit_status_for_abort(code), cause, lost_peer);
+      note_abort(job, rank, request);
     } else {
       service_.serve(job, rank, request);
     }
@@ -198,34 +206,16 @@ void Jobs::serve(Job& job, int rank, const std::string& line) {
   }
 }
 
-template <class Reader>
-void Jobs::spawn(const Job& parent, int rank, Reader read) {
-  try {
-    if (ending_.begun()) fail(MPI_ERR_SPAWN, "the job is ending");
-    Job job = read();
-    job.number = last_number_ = next_job_number(last_number_, jobs_);
-    job.parent = {parent.number, rank};
-    jobs_.emplace(job.number, std::move(job));
-  } catch (const Error& error) {
-    parent.reply(rank, spawn_result(error.what()));
-  }
-}
-
-void Jobs::answer_parent(Job& job) {
-  const std::optional<Parent> parent = std::exchange(job.parent, std::nullopt);
-  if (parent && jobs_.contains(parent->job)) {
-    jobs_.at(parent->job).reply(parent->rank, spawn_result(job.spawn_failure));
-  }
-}
-
-void Jobs::fail_job(Job& job, int status, const std::string& cause) {
-  if (!job.parent) {
-    ending_.fail(status, cause);
-  } else if (job.spawn_failure.empty()) {
-    job.spawn_failure = cause;
-    for (const auto& [key, site] : cluster_.sites()) {
-      site->send(Message("signal").add("number", SIGKILL).add("job", job.number));
-    }
+void Jobs::note_abort(Job& job, int rank, const Message& request) {
+  const int code = request.number("exitcode");
+  const std::string cause =
+      request.find("reason")
+          ? fmt::format("{} aborted: {}", job.describe(rank), request.text("reason"))
+          : fmt::format("{} aborted with code {}", job.describe(rank), code);
+  // Calls such as MPI_Waitall report a lost peer as MPI_ERR_IN_STATUS.
+  const bool lost_peer = code == MPI_ERR_PROC_ABORTED || code == MPI_ERR_IN_STATUS;
+  if (Ending* const ending = ending_for(job, rank, cause)) {
+    ending->abort(pmi::exit_status_for_abort(code), cause, lost_peer);
   }
 }
 

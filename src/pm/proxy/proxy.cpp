@@ -38,6 +38,7 @@ class Proxy {
   void reap();
   Rank& add_rank(const std::shared_ptr<LocalJob>& job, int number, int appnum);
   Rank* find_rank(const Message& message);
+  std::vector<Rank*> ranks_for(const Message& order);
 
   Channel& link_;
   EventLoop loop_;
@@ -71,6 +72,15 @@ Rank& Proxy::add_rank(const std::shared_ptr<LocalJob>& job, int number, int appn
 Rank* Proxy::find_rank(const Message& message) {
   const auto found = ranks_.find({message.number("job"), message.number("rank")});
   return found == ranks_.end() || found->second.exited() ? nullptr : &found->second;
+}
+
+// Those of the order's job, or all if it names none.
+std::vector<Rank*> Proxy::ranks_for(const Message& order) {
+  std::vector<Rank*> ranks;
+  for (auto& [key, rank] : ranks_) {
+    if (!order.find("job") || order.number("job") == key.first) ranks.push_back(&rank);
+  }
+  return ranks;
 }
 
 void Proxy::run() {
@@ -134,12 +144,11 @@ void Proxy::obey(const Message& order) {
   } else if (command == "count") {
     count(order);
   } else if (command == "signal") {
-    for (const auto& [key, rank] : ranks_) {
-      if (!order.find("job") || order.number("job") == key.first)
-        rank.signal(order.number("number"));
-    }
+    for (const Rank* rank : ranks_for(order)) rank->signal(order.number("number"));
   } else if (command == "ask") {
-    for (auto& [key, rank] : ranks_) rank.ask(order.number("number"));
+    for (Rank* rank : ranks_for(order)) rank->ask(order.number("number"));
+  } else if (command == "end") {
+    for (const Rank* rank : ranks_for(order)) rank->end();
   } else if (command == "finish") {
     finish(order);
   } else if (command == "reported") {

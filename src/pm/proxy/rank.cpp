@@ -101,6 +101,11 @@ void Rank::kill_program() const {
   kill(child_, SIGKILL);
 }
 
+void Rank::end() const {
+  if (child_ != 0 || exited_) return kill_program();
+  if (const pid_t adopted = peer_of(session_.socket()).pid; adopted > 0) kill(adopted, SIGKILL);
+}
+
 void Rank::ask(int question) {
   if (exited_) return;
   Standing standing = rounds_ == 0 ? Standing::unjoined : Standing::finalized;

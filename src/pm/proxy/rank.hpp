@@ -62,6 +62,8 @@ class Rank {
   void signal(int number) const;
   // Kills the child, its MPI program and any wrappers between them, but nothing else of theirs.
   void kill_program() const;
+  // The same, or kills an adopted program, whose job ends while mpiexec goes on.
+  void end() const;
   // Passes on mpiexec's question, and says what can be seen from outside.
   void ask(int question);
   // `status` is as from waitpid.

@@ -153,6 +153,35 @@ MPI_CASE(spawn, a_child_that_never_initialises_is_an_error) {
   spawn_and_exercise(1);
 }
 
+// The rank that the first extra argument names has as many free descriptors as the second says.
+MPI_CASE(bare_starved, short_of_descriptors) {
+  const std::vector<std::string> words = extra_arguments();
+  if (variable("PMI_RANK") == words[0]) {
+    const rlim_t most = open_descriptors(getpid()) - 3 + std::stoi(words[1]);
+    const rlimit limit{most, most};
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+  }
+  OK(MPI_Init(nullptr, nullptr));
+  OK(MPI_Finalize());
+}
+
+MPI_CASE(starts, a_child_that_fails_at_any_step_of_its_start_is_an_error) {
+  for (const char* victim : {"0", "1"}) {
+    int spare = 0;
+    for (MPI_Comm inter = MPI_COMM_NULL; inter == MPI_COMM_NULL; ++spare) {
+      const std::string text = std::to_string(spare);
+      std::array words{"bare_starved", "short_of_descriptors", victim, text.c_str(),
+                       static_cast<const char*>(nullptr)};
+      const int code = MPI_Comm_spawn(program, const_cast<char**>(words.data()), 2, MPI_INFO_NULL,
+                                      0, MPI_COMM_WORLD, &inter, MPI_ERRCODES_IGNORE);
+      CHECK_CLASS(code, inter == MPI_COMM_NULL ? MPI_ERR_SPAWN : MPI_SUCCESS);
+      CHECK(spare < 40);
+      if (MPI_Comm freed = inter; freed != MPI_COMM_NULL) OK(MPI_Comm_free(&freed));
+    }
+    CHECK(spare > 4);
+  }
+}
+
 MPI_CASE(spawn, a_bad_argument_at_the_root_reaches_every_rank) {
   MPI_Comm inter = MPI_COMM_NULL;
   CHECK_CLASS(MPI_Comm_spawn("true", MPI_ARGV_NULL, -1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &inter,
