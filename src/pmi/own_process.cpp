@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <climits>
 #include <cstdlib>
 #include <memory>
 #include <utility>
 
+#include "util/error.hpp"
 #include "util/parse.hpp"
 #include "util/small_file.hpp"
 
@@ -47,6 +49,7 @@ std::string host_name() {
 
 std::string sharing_domain() {
   const std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
+  if (boot.empty() && (errno == EMFILE || errno == ENFILE)) fail_system("identify this host");
   struct stat network {};
   if (boot.empty() || stat("/proc/self/ns/net", &network) != 0) return {};
   return fmt::format("{}/{}/{}", trimmed(boot), network.st_ino, geteuid());

@@ -45,6 +45,9 @@ class Descriptor {
   int number_ = -1;
 };
 
+// Holds a number, to be given up when there is no other.
+inline Descriptor spare_descriptor() noexcept { return Descriptor(open("/", O_PATH | O_CLOEXEC)); }
+
 // Opens /dev/null as each standard stream that is closed, so that no other library's descriptor can
 // take its number either.
 inline void fill_standard_streams() noexcept {

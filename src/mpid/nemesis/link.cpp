@@ -45,8 +45,6 @@ Descriptor packet_socket() {
   return made;
 }
 
-Descriptor spare_descriptor() noexcept { return Descriptor(open("/", O_PATH | O_CLOEXEC)); }
-
 // A process with many partners needs more descriptors than the usual soft limit allows. The limit
 // is raised a little early, since a link's memory needs one for a moment too.
 void keep_room_above(int descriptor) noexcept {
@@ -114,7 +112,7 @@ void Links::remove(Link& link) noexcept {
     link.own_end().goodbye = true;
     doorbell_.remove_state(link.own_end().wake);
   }
-  // Closing is not enough while a forked child shares the socket.
+  // Closing is not enough while a new child still shares the socket.
   epoll_ctl(events_.get(), EPOLL_CTL_DEL, link.socket.get(), nullptr);
   shutdown(link.socket.get(), SHUT_RDWR);
   std::erase_if(links_, [&](const auto& each) { return each.get() == &link; });

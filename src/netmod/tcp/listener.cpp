@@ -1,7 +1,5 @@
 #include "netmod/tcp/listener.hpp"
 
-#include <fcntl.h>
-
 #include <cerrno>
 
 #include "netmod/tcp/probe.hpp"
@@ -33,7 +31,7 @@ std::uint16_t Listener::listen_widely(const std::vector<IpAddress>& ips, const O
 std::uint16_t Listener::adopt(Descriptor listener, const char* action) {
   Socket socket(poller_, std::move(listener), *this);
   if (!socket) fail_system(action);
-  if (!spare_) spare_ = Descriptor(open("/", O_PATH | O_CLOEXEC));
+  if (!spare_) spare_ = spare_descriptor();
   return port_of(sockets_.emplace_back(std::move(socket)).get());
 }
 
@@ -52,7 +50,7 @@ void Listener::accept_callers(int listener) noexcept {
       // Left in the queue, the caller would wait for ever and this process would never sleep.
       spare_ = {};
       accept_from(listener);
-      spare_ = Descriptor(open("/", O_PATH | O_CLOEXEC));
+      spare_ = spare_descriptor();
       return;
     }
     if (!socket || stranger_count_ == kMaxStrangers) remove(strangers_.front());

@@ -153,11 +153,11 @@ MPI_CASE(spawn, a_child_that_never_initialises_is_an_error) {
   spawn_and_exercise(1);
 }
 
-// The rank that the first extra argument names has as many free descriptors as the second says.
+// The rank that the first extra argument names may have as many descriptors as the second says.
 MPI_CASE(bare_starved, short_of_descriptors) {
   const std::vector<std::string> words = extra_arguments();
   if (variable("PMI_RANK") == words[0]) {
-    const rlim_t most = open_descriptors(getpid()) - 3 + std::stoi(words[1]);
+    const rlim_t most = std::stoi(words[1]);
     const rlimit limit{most, most};
     CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
   }
@@ -167,19 +167,45 @@ MPI_CASE(bare_starved, short_of_descriptors) {
 
 MPI_CASE(starts, a_child_that_fails_at_any_step_of_its_start_is_an_error) {
   for (const char* victim : {"0", "1"}) {
-    int spare = 0;
-    for (MPI_Comm inter = MPI_COMM_NULL; inter == MPI_COMM_NULL; ++spare) {
-      const std::string text = std::to_string(spare);
+    int most = 6;
+    for (MPI_Comm inter = MPI_COMM_NULL; inter == MPI_COMM_NULL; ++most) {
+      const std::string text = std::to_string(most);
       std::array words{"bare_starved", "short_of_descriptors", victim, text.c_str(),
                        static_cast<const char*>(nullptr)};
       const int code = MPI_Comm_spawn(program, const_cast<char**>(words.data()), 2, MPI_INFO_NULL,
                                       0, MPI_COMM_WORLD, &inter, MPI_ERRCODES_IGNORE);
       CHECK_CLASS(code, inter == MPI_COMM_NULL ? MPI_ERR_SPAWN : MPI_SUCCESS);
-      CHECK(spare < 40);
+      CHECK(most < 60);
       if (MPI_Comm freed = inter; freed != MPI_COMM_NULL) OK(MPI_Comm_free(&freed));
     }
-    CHECK(spare > 4);
+    CHECK(most > 10);
   }
+}
+
+MPI_CASE(role, take_no_more) {
+  const MPI_Comm inter = parent();
+  send_text("ready", 0, inter);
+  CHECK(receive_text(0, inter) == "go");
+  const rlimit limit{64, 64};
+  CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+  while (dup(STDIN_FILENO) >= 0) {
+  }
+  send_text("full", 0, inter);
+  const int code = MPI_Recv(nullptr, 0, MPI_INT, 1, 0, inter, MPI_STATUS_IGNORE);
+  CHECK_CLASS(code, MPI_ERR_PROC_ABORTED);
+  CHECK(message_of(code).find("ulimit -n") != std::string::npos);
+}
+
+MPI_CASE(starts, a_first_contact_that_finds_no_descriptor_fails_on_both_sides) {
+  MPI_Comm inter = spawn_role("take_no_more", 1);
+  if (rank == 0) {
+    CHECK(receive_text(0, inter) == "ready");
+    send_text("go", 0, inter);
+    CHECK(receive_text(0, inter) == "full");
+  }
+  OK(MPI_Barrier(MPI_COMM_WORLD));
+  if (rank == 1) CHECK_CLASS(MPI_Ssend(nullptr, 0, MPI_INT, 0, 0, inter), MPI_ERR_PROC_ABORTED);
+  OK(MPI_Comm_free(&inter));
 }
 
 MPI_CASE(spawn, a_bad_argument_at_the_root_reaches_every_rank) {
