@@ -33,7 +33,7 @@ _ARRAYS_OF = (
 
 
 class Access(Enum):
-    """What mpi_f08 does with a buffer that is a non-contiguous array section."""
+    """What the modules do with a buffer that is a non-contiguous array section."""
 
     FIRST_ELEMENT = auto()  # only its address counts
     COPIED = auto()  # into a contiguous one, until the call or its request completes
@@ -90,13 +90,18 @@ def _access(p: Parameter, function: Function) -> Access:
         return Access.FIRST_ELEMENT
     if re.fullmatch("MPI_(P(send|recv)_init|Win_create|.*attach.*)(_c)?", function.name):
         return Access.REFUSED
-    one_sided = any(other.kind.c_type == "MPI_Win" for other in function.parameters)
-    lasts = gives_request(function) or one_sided or "_begin" in function.name
     local_count = p.kind.family is Family.DATA and not function.form
-    return Access.DESCRIBED if lasts and local_count else Access.COPIED
+    return Access.DESCRIBED if keeps_buffers(function) and local_count else Access.COPIED
 
 
-def _choice(p: Parameter, function: Function, modern: bool) -> list[Argument]:
+def keeps_buffers(function: Function) -> bool:
+    """Whether MPI may use them after the call, when a temporary of the compiler's has gone."""
+    kept = "MPI_(Get_address|Win_create|.*attach.*|File_.*_begin)"
+    one_sided = any(p.kind.c_type == "MPI_Win" for p in function.parameters)
+    return gives_request(function) or one_sided or bool(re.fullmatch(f"{kept}(_c)?", function.name))
+
+
+def _choice(p: Parameter, function: Function, modern: bool, described: bool) -> list[Argument]:
     """A buffer of any type, with its count and datatype if the table joins them."""
     name = p.name
     buffer = Argument(name, "type(*)", "void*", f"buffer_at({name})", shape="(*)")
@@ -109,7 +114,7 @@ def _choice(p: Parameter, function: Function, modern: bool) -> list[Argument]:
             Argument(count, NUMBERS[c_count], f"{c_count}*", f"*{count}", "in"),
             Argument(datatype, handle, "int*", f"*{datatype}", "in"),
         ]
-    if not modern:
+    if not described:
         return [buffer, *rest]
     access = _access(p, function)
     read_only = p.direction == "in" and function.name != "MPI_Get_address"
@@ -230,8 +235,8 @@ def _address(p: Parameter, function: Function, modern: bool) -> Argument | None:
     return Argument(p.name, "type(*)", "void*", "&ignored", shape="(*)", before=ignored)
 
 
-def arguments(p: Parameter, function: Function, modern: bool) -> list[Argument]:
-    """`modern` is for mpi_f08."""
+def arguments(p: Parameter, function: Function, modern: bool, described: bool) -> list[Argument]:
+    """`modern` is for mpi_f08. With `described`, a buffer comes with its shape and strides."""
     name, family = _keyword(p, function), p.kind.family
     if family is Family.VARARGS:
         return []
@@ -243,7 +248,7 @@ def arguments(p: Parameter, function: Function, modern: bool) -> list[Argument]:
     if family is Family.ADDRESS and (address := _address(p, function, modern)):
         return [address]
     if family in (Family.ADDRESS, Family.DATA):
-        return _choice(p, function, modern)
+        return _choice(p, function, modern, described)
     if family is Family.STRING or p.kind.c_type == "char**":
         return [_text(p, name, function)]
     if family is Family.STATUS:

@@ -98,7 +98,27 @@ def _symbols(procedure: Procedure, prefix: str) -> Iterator[str]:
         yield f"__mpi_f08_types_MOD_{name.removesuffix('_f08')}"
 
 
-def entry_points(procedures: list[Procedure]) -> list[str]:
+def _labelled(procedure: Procedure, prefix: str) -> str:
+    """It calls the plain procedures, which are those that profilers replace."""
+    name = f"{prefix}{procedure.function.name}".lower()
+    buffers = [dummy.name for dummy in procedure.dummies if dummy.shape == "(..)"]
+
+    def call(target: str, buffer: str) -> str:
+        names = [dummy.name for dummy in procedure.dummies]
+        passed = (buffer.format(each) if each in buffers else each for each in names)
+        return f"{target}({', '.join(passed)}, ierror);"
+
+    lines = [f"Descriptor the_{each};\n  convert(*{each}, the_{each});" for each in buffers]
+    lines.append(call(f"{name}_f08ts_", "&the_{}"))
+    if not procedure.modern:
+        whole = " && ".join(f"{each}->contiguous()" for each in buffers)
+        lines.insert(0, f"if ({whole}) return {call(f'{name}_', '{}->base')}")
+    parameters = _parameters(procedure).replace("Descriptor*", "const CDescriptor*")
+    body = "".join(f"  {line}\n" for line in lines)
+    return f"void {prefix.lower()}{procedure.label}({parameters}) {{\n{body}}}"
+
+
+def entry_points(procedures: list[Procedure], of_modules: list[Procedure]) -> list[str]:
     lines = [
         '#include "fortran/entry.hpp"',
         '#pragma GCC diagnostic ignored "-Wunused-parameter"',
@@ -116,4 +136,5 @@ def entry_points(procedures: list[Procedure]) -> list[str]:
             if target == symbols[0]:
                 lines.append(f"{procedure.result or 'void'} {target}{text}")
             lines += [f"TERN_ALIAS({symbol}, {target});" for symbol in symbols if symbol != target]
+    lines += [_labelled(each, prefix) for each in of_modules if each.label for prefix in ("", "P")]
     return [*lines, "}"]

@@ -12,9 +12,10 @@ def _declaration(dummy: Argument, modern: bool) -> Iterator[str]:
     attributes = [dummy.type]
     if modern and dummy.intent:
         attributes.append(f"intent({dummy.intent})")
-    if modern and dummy.asynchronous:
+    described = dummy.shape == "(..)"
+    if dummy.asynchronous and (modern or described):
         attributes.append("asynchronous")
-    unchecked = not modern and dummy.type == "type(*)"
+    unchecked = not described and dummy.type == "type(*)"
     if dummy.asynchronous or unchecked:
         # Otherwise gfortran assumes that no later call, such as MPI_Wait, touches the argument.
         attributes.append("target")
@@ -23,11 +24,13 @@ def _declaration(dummy: Argument, modern: bool) -> Iterator[str]:
     yield f"{', '.join(attributes)} :: {dummy.name}{dummy.shape}"
 
 
-def _body(procedure: Procedure, name: str) -> Iterator[str]:
+def _body(procedure: Procedure, prefix: str) -> Iterator[str]:
     """PMPI names get bodies too: gfortran misplaces arguments declared by PROCEDURE(other)."""
+    name = prefix + procedure.specific
+    binding = f" bind(C, name='{prefix.lower()}{procedure.label}')" * bool(procedure.label)
     unit = "function" if procedure.result else "subroutine"
     names = [dummy.name for dummy in procedure.dummies] + ["ierror"] * procedure.has_ierror
-    yield f"  {unit} {name}({', '.join(names)})"
+    yield f"  {unit} {name}({', '.join(names)}){binding}"
     yield "    import"
     for dummy in procedure.dummies:
         yield from (f"    {line}" for line in _declaration(dummy, procedure.modern))
@@ -47,5 +50,5 @@ def interfaces(procedures: list[Procedure]) -> Iterator[str]:
         for generic, members in generics.items():
             yield f"interface {prefix}{generic}" if modern or len(members) > 1 else "interface"
             for member in members:
-                yield from _body(member, prefix + member.specific)
+                yield from _body(member, prefix)
             yield "end interface"

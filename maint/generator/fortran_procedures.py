@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from fortran_arguments import MPI_1, Argument, arguments
+from fortran_arguments import MPI_1, Argument, arguments, keeps_buffers
 from kinds import Family
 from table import Chapter, Function
 
@@ -35,6 +35,13 @@ class Procedure:
     @property
     def has_ierror(self) -> bool:
         return not self.result and self.function.name not in _WITHOUT_IERROR
+
+    @property
+    def label(self) -> str:
+        """Its BIND(C) name, if it has one. Only with that does gfortran make no temporary of a
+        section such as a(:)%x, which would not outlast the call."""
+        described = any(dummy.shape == "(..)" for dummy in self.dummies)
+        return f"{self.specific.lower()}_cfi" * (described and keeps_buffers(self.function))
 
     @property
     def specific(self) -> str:
@@ -72,12 +79,17 @@ def _forms(procedure: Procedure) -> Iterator[Procedure]:
         yield replace(procedure, arguments=listed)
 
 
-def procedures(chapters: list[Chapter], modern: bool) -> list[Procedure]:
+def procedures(chapters: list[Chapter], interface: str) -> list[Procedure]:
+    """Those of "mpif.h", "mpi" or "mpi_f08"."""
+    modern = interface == "mpi_f08"
     found: dict[tuple[str, ...], Procedure] = {}
     for function in _functions(chapters):
         if MPI_1.fullmatch(function.name) if modern else function.name.endswith("_c"):
             continue
-        listed = [a for p in function.c_parameters for a in arguments(p, function, modern)]
+        described = modern or (interface == "mpi" and keeps_buffers(function))
+        listed = [
+            a for p in function.c_parameters for a in arguments(p, function, modern, described)
+        ]
         for procedure in _forms(Procedure(function, modern, listed)):
             # The wide kinds are all one, so a _c twin that only swaps them would be ambiguous.
             types = (re.sub(r"MPI_\w+_KIND", "8", dummy.type) for dummy in procedure.dummies)

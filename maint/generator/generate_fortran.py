@@ -25,15 +25,15 @@ def main() -> None:
     except TableError as error:
         sys.exit(str(error))
     values = constants.read_constants((arguments.top / "src/include/tern/mpi_defs.h").read_text())
-    legacy, modern = procedures(chapters, modern=False), procedures(chapters, modern=True)
-    shared, functions = (
+    header, module, modern = (procedures(chapters, name) for name in ("mpif.h", "mpi", "mpi_f08"))
+    shared, own = (
         (arguments.top / f"src/fortran/mpif_{part}.inc").read_text().splitlines()
-        for part in ("shared", "functions")
+        for part in ("shared", "own")
     )
     files: dict[str, Iterable[str]] = {
-        "entry_points.cpp": entry_points(legacy + modern),
-        "mpif.h": [*constants.fixed_form(values), *shared, *functions],
-        "mpi.inc": [*constants.fixed_form(values), *shared, *interfaces(legacy)],
+        "entry_points.cpp": entry_points(header + modern, module + modern),
+        "mpif.h": [*constants.fixed_form(values), *shared, *own],
+        "mpi.inc": [*constants.fixed_form(values), *shared, *interfaces(module)],
         "mpi_f08.inc": interfaces(modern),
         "constants.inc": constants.typed(values),
         "handles.inc": constants.handle_types(),

@@ -5,8 +5,35 @@
 
 namespace tern::fortran {
 
+// A rank that ignores a buffer may pass an unallocated array, whose dimensions are not set.
+static int rank_of(const auto& array) { return array.base == nullptr ? 0 : array.rank; }
+
+bool CDescriptor::contiguous() const {
+  std::ptrdiff_t run = element_bytes;
+  for (const Dimension& dimension : std::span(dimensions, rank_of(*this))) {
+    if (dimension.stride != run) return false;
+    run *= dimension.extent;
+  }
+  return true;
+}
+
+void convert(const CDescriptor& from, Descriptor& to) {
+  constexpr signed char kDerivedType = 5;
+  to.base = from.base;
+  to.offset = 0;
+  to.element_bytes = from.element_bytes;
+  to.version = 0;
+  to.rank = from.rank;
+  to.type = kDerivedType;
+  to.attribute = 0;
+  to.span = 1;
+  for (int i = 0; i < rank_of(from); ++i) {
+    to.dimensions[i] = {from.dimensions[i].stride, 0, from.dimensions[i].extent - 1};
+  }
+}
+
 Layout::Layout(const Descriptor& array) : base_(array.base), run_(array.element_bytes) {
-  for (const Descriptor::Dimension& dimension : std::span(array.dimensions, array.rank)) {
+  for (const Descriptor::Dimension& dimension : std::span(array.dimensions, rank_of(array))) {
     const Axis axis{dimension.upper - dimension.lower + 1, dimension.stride * array.span};
     // The array is empty, or of assumed size and so contiguous.
     if (axis.extent <= 0 || run_ == 0) {

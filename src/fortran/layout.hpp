@@ -1,4 +1,4 @@
-// Where the elements of a buffer of mpi_f08 lie.
+// Where the elements of a buffer lie, in a call that takes array sections.
 #pragma once
 
 #include <mpi.h>
@@ -27,6 +27,28 @@ struct Descriptor {
   std::ptrdiff_t span;
   Dimension dimensions[kMaxRank];  // only `rank` of them exist
 };
+
+// What it passes with BIND(C): the CFI_cdesc_t of ISO_Fortran_binding.h.
+struct CDescriptor {
+  struct Dimension {
+    std::ptrdiff_t lower;
+    std::ptrdiff_t extent;
+    std::ptrdiff_t stride;  // in bytes
+  };
+
+  // A quick test, which misses some sections that have a dimension of one element.
+  [[nodiscard]] bool contiguous() const;
+
+  char* base;
+  std::ptrdiff_t element_bytes;
+  int version;
+  signed char rank;
+  signed char attribute;
+  short type;
+  Dimension dimensions[Descriptor::kMaxRank];  // only `rank` of them exist
+};
+
+void convert(const CDescriptor& from, Descriptor& to);
 
 // Equal runs of contiguous bytes, repeated along each axis, the first of which varies fastest.
 class Layout {

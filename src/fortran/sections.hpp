@@ -1,4 +1,4 @@
-// The buffers of one call of mpi_f08, which may be array sections. The standard has a call act as
+// The buffers of one call of a module, which may be array sections. The standard has a call act as
 // if on a contiguous copy. A contiguous array is always passed as it is.
 #pragma once
 

@@ -1,26 +1,18 @@
 #include "fortran/sentinels.hpp"
 
 #include "fortran/alias.hpp"
+#include "fortran/blocks.hpp"
 
-// The common blocks of mpif_shared.inc. A program's own copies take the place of these.
+// GNU ld drops a program's or plug-in's copy of a block in favour of one that is initialised data.
+#define TERN_DEFINE(Type, name)                                 \
+  [[gnu::section(".data")]] alignas(kBlockAlignment) Type name; \
+  extern Type shared_##name;
 extern "C" {
-struct FirstBlock {
-  int bottom;
-  int in_place;
-  MPI_Status status_ignore;
-};
-struct SecondBlock {
-  MPI_Status statuses_ignore;
-  int errcodes_ignore;
-};
-// The linker wants them aligned as gfortran aligns its own.
-alignas(32) FirstBlock mpipriv1_;
-alignas(32) SecondBlock mpipriv2_;
-alignas(32) char mpiprivc_[2];
-alignas(32) int mpifcmb5_;
-alignas(32) int mpifcmb9_;
-alignas(32) int mpifcmba_;
+TERN_COMMON_BLOCKS(TERN_DEFINE)
 }
+
+#define TERN_IS(address, block, member) \
+  ((address) == &(block).member || (address) == &shared_##block.member)
 
 namespace tern::fortran {
 
@@ -48,32 +40,36 @@ extern "C" [[gnu::constructor]] void show_sentinels_to_c() {
 TERN_ALIAS(mpirinitf_, show_sentinels_to_c);
 
 void* buffer_at(void* address) {
-  if (address == &mpipriv1_.bottom || address == &f08::bottom) return MPI_BOTTOM;
-  if (address == &mpipriv1_.in_place || address == &f08::in_place) return MPI_IN_PLACE;
-  if (address == &mpifcmba_ || address == &f08::buffer_automatic) return MPI_BUFFER_AUTOMATIC;
+  if (TERN_IS(address, mpipriv1_, bottom) || address == &f08::bottom) return MPI_BOTTOM;
+  if (TERN_IS(address, mpipriv1_, in_place) || address == &f08::in_place) return MPI_IN_PLACE;
+  if (TERN_IS(address, mpifcmba_, only) || address == &f08::buffer_automatic)
+    return MPI_BUFFER_AUTOMATIC;
   return address;
 }
 
 MPI_Status* status_at(MPI_Status* address) {
-  const bool ignored = address == &mpipriv1_.status_ignore || address == &f08::status_ignore ||
-                       address == &mpipriv2_.statuses_ignore || address == &f08::statuses_ignore;
+  const bool ignored =
+      TERN_IS(address, mpipriv1_, status_ignore) || address == &f08::status_ignore ||
+      TERN_IS(address, mpipriv2_, statuses_ignore) || address == &f08::statuses_ignore;
   return ignored ? MPI_STATUS_IGNORE : address;
 }
 
 int* weights_at(int* address) {
-  if (address == &mpifcmb5_ || address == &f08::unweighted) return MPI_UNWEIGHTED;
-  if (address == &mpifcmb9_ || address == &f08::weights_empty) return MPI_WEIGHTS_EMPTY;
+  if (TERN_IS(address, mpifcmb5_, only) || address == &f08::unweighted) return MPI_UNWEIGHTED;
+  if (TERN_IS(address, mpifcmb9_, only) || address == &f08::weights_empty) return MPI_WEIGHTS_EMPTY;
   return address;
 }
 
 int* errcodes_at(int* address) {
-  const bool ignored = address == &mpipriv2_.errcodes_ignore || address == &f08::errcodes_ignore;
+  const bool ignored =
+      TERN_IS(address, mpipriv2_, errcodes_ignore) || address == &f08::errcodes_ignore;
   return ignored ? MPI_ERRCODES_IGNORE : address;
 }
 
 const char* words_at(const char* address) {
-  const bool none = address == &mpiprivc_[0] || address == &mpiprivc_[1] ||
-                    address == &f08::argv_null || address == &f08::argvs_null;
+  const bool none = TERN_IS(address, mpiprivc_, argvs_null) ||
+                    TERN_IS(address, mpiprivc_, argv_null) || address == &f08::argv_null ||
+                    address == &f08::argvs_null;
   return none ? nullptr : address;
 }
 

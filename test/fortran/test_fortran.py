@@ -37,6 +37,48 @@ class Tern(Programs):
     def test_array_sections(self):
         self.check(BUILD / "bin/mpifort", "-Werror", HERE / "sections.f90")
 
+    def test_array_sections_with_the_mpi_module(self):
+        self.check(BUILD / "bin/mpifort", "-Werror", "-O2", HERE / "rows.f90")
+
+    def test_sections_of_components(self):
+        for module, request in [("mpi", "integer"), ("mpi_f08", "type(MPI_Request)")]:
+            with self.subTest(module):
+                flags = ["-O2", f"-DMODULE={module}", f"-DREQUEST={request}"]
+                self.check(BUILD / "bin/mpifort", *flags, HERE / "components.F90")
+
+    def test_plugins_that_are_opened_privately_know_the_sentinels(self):
+        # Unlike GNU ld, gold leaves each plug-in its own common blocks, as MPICH's library does.
+        header = ["-DHANDLE(type)=integer"]
+        hiding = self.write("hiding.map", "{ global: work; local: *; };")
+        plugins = {
+            "first": [*header, "-fuse-ld=gold"],
+            "second": [*header, "-fuse-ld=gold", "-DMODULE=mpi"],
+            "hiding": [*header, f"-Wl,--version-script={hiding}"],
+            "modern": ["-DHANDLE(name)=type(name)", "-DMODULE=mpi_f08"],
+        }
+        for name, flags in plugins.items():
+            run(BUILD / "bin/mpifort", "-shared", "-fPIC", *flags, HERE / "plugin.F90",
+                HERE / "checks.f90", "-o", self.scratch / name)
+        run("cc", HERE / "plugins.c", "-o", self.scratch / "host")
+        paths = [self.scratch / name for name in ["host", *plugins]]
+        for order in (paths[1:], [paths[-1], *paths[1:-1]]):
+            self.assertEqual(run(BUILD / "bin/mpiexec", "-n", 2, paths[0], *order), "ok\n")
+
+    def test_wide_default_integers_are_refused_by_name(self):
+        def complaint(compiler, flag, interface, declared="integer"):
+            text = f"{interface}\n{declared} :: n, e\ncall MPI_Comm_size(MPI_COMM_SELF, n, e)\nend\n"
+            result = attempt(compiler, f"-I{BUILD}/include", flag, "-fsyntax-only",
+                             self.write("wide.f90", text))
+            return result.stderr if result.returncode else ""
+
+        wrapper, wide = BUILD / "bin/mpifort", "-fdefault-integer-8"
+        self.assertIn("INTEGER(8)", complaint("gfortran", wide, "include 'mpif.h'"))
+        self.assertIn("8-byte INTEGER", complaint(wrapper, wide, "include 'mpif.h'"))
+        self.assertIn("4-byte", complaint(wrapper, "-finteger-4-integer-8", "include 'mpif.h'"))
+        for module in ["use mpi", "use mpi_f08"]:
+            self.assertIn("8-byte INTEGER", complaint(wrapper, wide, module))
+            self.assertEqual(complaint(wrapper, wide, module, "integer(MPI_INTEGER_KIND)"), "")
+
     def test_optimised_programs_see_what_arrives_during_a_later_call(self):
         for module, request in [("mpi", "integer"), ("mpi_f08", "type(MPI_Request)")]:
             with self.subTest(module):

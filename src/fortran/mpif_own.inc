@@ -5,3 +5,8 @@
       EXTERNAL PMPI_AINT_ADD, PMPI_AINT_DIFF
       INTEGER(KIND=MPI_ADDRESS_KIND) MPI_AINT_ADD, MPI_AINT_DIFF
       INTEGER(KIND=MPI_ADDRESS_KIND) PMPI_AINT_ADD, PMPI_AINT_DIFF
+
+!     This fails to compile if INTEGER has another size than the
+!     library's. It calls nothing, as a program may reuse any name.
+      INTEGER MPI_NEEDS_4_BYTES(2)
+      PARAMETER (MPI_NEEDS_4_BYTES=(/0,0_4/)) ! no 8-byte INTEGER in MPI
