@@ -17,7 +17,8 @@ class Topology : public Counted {
   const int kind;  // MPI_CART, MPI_GRAPH or MPI_DIST_GRAPH, which names the derived class
 
   // This process's neighbours, in the order of a neighbourhood collective's blocks. A rank may
-  // repeat: the k-th block sent to it is then the k-th that it receives from here.
+  // repeat: the k-th block sent to it is then the k-th that it receives from here. The block of
+  // MPI_PROC_NULL is left alone.
   //
   // A Cartesian topology has the lower and then the upper neighbour of each dimension in both
   // lists, with MPI_PROC_NULL beyond an edge. There, block b arrives as the neighbour's block

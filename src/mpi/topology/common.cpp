@@ -16,6 +16,17 @@ const Topology& topology_of(const Comm& comm, int kind) {
   fail(MPI_ERR_TOPOLOGY, "comm has no distributed graph; make one with MPI_Dist_graph_create");
 }
 
+std::vector<int> checked_neighbour_list(const int* ranks, Count count, int nodes,
+                                        const char* argument) {
+  check_array(ranks, count, argument);
+  for (Count index = 0; index < count; ++index) {
+    if ((ranks[index] >= 0 && ranks[index] < nodes) || ranks[index] == MPI_PROC_NULL) continue;
+    fail(MPI_ERR_RANK, "{}[{}] is {}; it must be 0 to {}, or MPI_PROC_NULL", argument, index,
+         ranks[index], nodes - 1);
+  }
+  return {ranks, ranks + count};
+}
+
 int mapped_rank(const Comm& comm, Count nodes) {
   check_intracommunicator(comm, "the communicator");
   if (nodes > comm.size()) {

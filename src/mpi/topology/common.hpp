@@ -12,6 +12,10 @@ namespace tern::mpi {
 // Throws unless the communicator has a topology of that kind.
 const Topology& topology_of(const Comm& comm, int kind);
 
+// Each is below `nodes`, or is MPI_PROC_NULL.
+std::vector<int> checked_neighbour_list(const int* ranks, Count count, int nodes,
+                                        const char* argument);
+
 // This process's rank in a topology of so many nodes, or MPI_UNDEFINED. Throws if the communicator
 // cannot hold it.
 int mapped_rank(const Comm& comm, Count nodes);

@@ -25,17 +25,6 @@ const DistributedGraph& distributed_graph_of(const Comm& comm) {
   return static_cast<const DistributedGraph&>(topology_of(comm, MPI_DIST_GRAPH));
 }
 
-std::vector<int> checked_ranks(const Comm& comm, const int* ranks, Count count,
-                               const char* argument) {
-  check_array(ranks, count, argument);
-  for (Count index = 0; index < count; ++index) {
-    if (ranks[index] >= 0 && ranks[index] < comm.size()) continue;
-    fail(MPI_ERR_RANK, "{}[{}] is {}; the ranks are 0 to {}", argument, index, ranks[index],
-         comm.size() - 1);
-  }
-  return {ranks, ranks + count};
-}
-
 std::vector<int> checked_weights(const int* weights, Count count, const char* argument) {
   if (count > 0 && (weights == MPI_WEIGHTS_EMPTY || weights == MPI_UNWEIGHTED)) {
     fail(MPI_ERR_ARG, "{} has no weights for its {} edges; give them, or MPI_UNWEIGHTED throughout",
@@ -95,8 +84,9 @@ void dist_graph_create(Comm& comm_old, int n, const int* sources, const int* deg
   const auto graph = make_ref<DistributedGraph>();
   graph->weighted = weights != MPI_UNWEIGHTED;
   const Count edges = std::reduce(degrees, degrees + n, Count{0});
-  const std::vector<int> from = checked_ranks(comm_old, sources, n, "sources");
-  const std::vector<int> to = checked_ranks(comm_old, destinations, edges, "destinations");
+  const std::vector<int> from = checked_neighbour_list(sources, n, comm_old.size(), "sources");
+  const std::vector<int> to =
+      checked_neighbour_list(destinations, edges, comm_old.size(), "destinations");
   const std::vector<int> weight =
       graph->weighted ? checked_weights(weights, edges, "weights") : std::vector<int>(edges, 1);
 
@@ -108,6 +98,7 @@ void dist_graph_create(Comm& comm_old, int n, const int* sources, const int* deg
       given.push_back({to[edge], comm_old.rank(), from[node], weight[edge], 0});
     }
   }
+  std::erase_if(given, [](const End& end) { return end.owner == MPI_PROC_NULL; });
   for (const End& end : deliver(comm_old, std::move(given))) {
     (end.outgoing != 0 ? graph->destinations : graph->sources).push_back(end.neighbour);
     if (!graph->weighted) continue;
@@ -122,8 +113,9 @@ void dist_graph_create_adjacent(Comm& comm_old, int indegree, const int* sources
                                 Ref<Comm>& comm_dist_graph) {
   check_intracommunicator(comm_old, "comm_old");
   const auto graph = make_ref<DistributedGraph>();
-  graph->sources = checked_ranks(comm_old, sources, indegree, "sources");
-  graph->destinations = checked_ranks(comm_old, destinations, outdegree, "destinations");
+  graph->sources = checked_neighbour_list(sources, indegree, comm_old.size(), "sources");
+  graph->destinations =
+      checked_neighbour_list(destinations, outdegree, comm_old.size(), "destinations");
   // What stands for the weights of no edges counts only if there are no edges at all.
   const bool isolated = indegree == 0 && outdegree == 0;
   graph->weighted = (sourceweights != MPI_UNWEIGHTED && (indegree > 0 || isolated)) ||

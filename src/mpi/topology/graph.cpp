@@ -20,7 +20,7 @@ std::span<const int> checked_neighbours(const Comm& comm, int rank) {
   return neighbours_of(graph, rank);
 }
 
-std::span<const int> checked_edges(int nodes, const int* index, const int* edges) {
+std::vector<int> checked_edges(int nodes, const int* index, const int* edges) {
   int count = 0;
   for (int node = 0; node < nodes; ++node) {
     if (index[node] < count) {
@@ -29,24 +29,19 @@ std::span<const int> checked_edges(int nodes, const int* index, const int* edges
     }
     count = index[node];
   }
-  check_array(edges, count, "edges");
-  for (int edge = 0; edge < count; ++edge) {
-    if (edges[edge] >= 0 && edges[edge] < nodes) continue;
-    fail(MPI_ERR_RANK, "edges[{}] is {}; the nodes are 0 to {}", edge, edges[edge], nodes - 1);
-  }
-  return {edges, edges + count};
+  return checked_neighbour_list(edges, count, nodes, "edges");
 }
 
 }  // namespace
 
 void graph_create(Comm& comm_old, int nnodes, const int* index, const int* edges, bool /*reorder*/,
                   Ref<Comm>& comm_graph) {
-  const std::span<const int> all_edges = checked_edges(nnodes, index, edges);
+  std::vector<int> all_edges = checked_edges(nnodes, index, edges);
   comm_graph = leading_ranks(comm_old, nnodes);
   if (!comm_graph) return;
   const auto graph = make_ref<Graph>();
   graph->ends.assign(index, index + nnodes);
-  graph->edges.assign(all_edges.begin(), all_edges.end());
+  graph->edges = std::move(all_edges);
   const std::span<const int> neighbours = neighbours_of(*graph, comm_graph->rank());
   graph->sources.assign(neighbours.begin(), neighbours.end());
   graph->destinations = graph->sources;

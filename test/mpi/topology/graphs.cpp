@@ -26,7 +26,7 @@ Neighbours take_neighbours(MPI_Comm graph) {
                               weighted != 0 ? all.source_weights.data() : MPI_UNWEIGHTED, out,
                               all.destinations.data(),
                               weighted != 0 ? all.destination_weights.data() : MPI_UNWEIGHTED));
-  Ranks heard(in, -1);
+  Ranks heard(in, MPI_PROC_NULL);
   OK(MPI_Neighbor_allgather(&rank, 1, MPI_INT, heard.data(), 1, MPI_INT, graph));
   CHECK(heard == all.sources);
   check_and_free(graph, every(0));
@@ -108,6 +108,30 @@ MPI_CASE(graphs, one_rank_may_give_every_edge) {
                                  {{0}, {20}, {}, {}},
                                  {}};
   CHECK(take_neighbours(graph) == expected[rank]);
+}
+
+MPI_CASE(graphs, the_null_process_keeps_its_place) {
+  const int before = rank == 0 ? MPI_PROC_NULL : rank - 1;
+  const int after = rank == 3 ? MPI_PROC_NULL : rank + 1;
+  const Ranks both{before, after};
+  MPI_Comm graph = MPI_COMM_NULL;
+  OK(MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 2, both.data(), MPI_UNWEIGHTED, 2, both.data(),
+                                    MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &graph));
+  CHECK(take_neighbours(graph) == (Neighbours{both, {}, both, {}}));
+
+  const Ranks from{MPI_PROC_NULL, 0, 1, 2, 3};
+  const Ranks to{0, 1, 2, 3, MPI_PROC_NULL};
+  OK(MPI_Dist_graph_create(MPI_COMM_WORLD, rank == 2 ? 5 : 0, from.data(), Ranks(5, 1).data(),
+                           to.data(), MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &graph));
+  CHECK(take_neighbours(graph) == (Neighbours{{before}, {}, {after}, {}}));
+
+  const Ranks ends{2, 4, 6, 8};
+  const Ranks edges{MPI_PROC_NULL, 1, 0, 2, 1, 3, 2, MPI_PROC_NULL};
+  OK(MPI_Graph_create(MPI_COMM_WORLD, 4, ends.data(), edges.data(), 0, &graph));
+  Ranks heard(2, MPI_PROC_NULL);
+  OK(MPI_Neighbor_allgather(&rank, 1, MPI_INT, heard.data(), 1, MPI_INT, graph));
+  CHECK(heard == both);
+  check_and_free(graph, every(0));
 }
 
 MPI_CASE(graphs, each_rank_may_give_edges_of_others) {
