@@ -11,8 +11,12 @@ namespace {
 
 template <class Side>
 ch3::Request* make_request(Comm& comm, Partitioning own) {
+  if (own.partitions < 1) {
+    fail(MPI_ERR_ARG, "partitions is {}; it must be at least 1, though count may be 0",
+         own.partitions);
+  }
   if (own.base == MPI_IN_PLACE ||
-      (own.base == nullptr && own.type->is_predefined() && own.partitions > 0 && own.count > 0)) {
+      (own.base == nullptr && own.type->is_predefined() && own.count > 0)) {
     fail(MPI_ERR_BUFFER, "buf is null or MPI_IN_PLACE; pass the address of the first partition");
   }
   return &ch3::Request::make(&comm, std::make_unique<Side>(comm, std::move(own)));

@@ -32,8 +32,8 @@ struct Pair {
 
   void init_send(const std::vector<int>& data, int partitions, int tag = 0) {
     if (!sends()) return;
-    OK(MPI_Psend_init(data.data(), partitions, std::ssize(data) / std::max(partitions, 1), MPI_INT,
-                      size - 1, tag, MPI_COMM_WORLD, MPI_INFO_NULL, &send()));
+    OK(MPI_Psend_init(data.data(), partitions, std::ssize(data) / partitions, MPI_INT, size - 1,
+                      tag, MPI_COMM_WORLD, MPI_INFO_NULL, &send()));
   }
   void init_receive(void* data, int partitions, MPI_Count count, MPI_Datatype type, int tag = 0) {
     if (!receives()) return;
@@ -201,7 +201,7 @@ MPI_CASE(partitioned, a_receive_that_is_too_small_is_truncated) {
   CHECK(in[5] == 6 && in[6] == 0);
 }
 
-MPI_CASE(partitioned, the_null_process_and_no_partitions_complete) {
+MPI_CASE(partitioned, the_null_process_and_empty_partitions_complete) {
   int data = 3;
   Pair null;
   OK(MPI_Psend_init(&data, 1, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, MPI_INFO_NULL,
@@ -214,9 +214,10 @@ MPI_CASE(partitioned, the_null_process_and_no_partitions_complete) {
   const MPI_Status status = null.finish();
   CHECK(status.MPI_SOURCE == MPI_PROC_NULL && count_of(status) == 0 && data == 3);
   Pair empty;
-  empty.init_send({}, 0);
-  empty.init_receive(nullptr, 0, 0, MPI_INT);
+  empty.init_send({}, 2);
+  empty.init_receive(nullptr, 1, 0, MPI_INT);
   empty.start();
+  if (Pair::sends()) OK(MPI_Pready_range(0, 1, empty.send()));
   CHECK_EQ(count_of(empty.finish()), 0);
 }
 
@@ -230,7 +231,12 @@ MPI_CASE(partitioned, misuse_is_refused_and_changes_nothing) {
   };
   CHECK_CLASS(receive(2, MPI_ANY_SOURCE, 0), MPI_ERR_RANK);
   CHECK_CLASS(receive(2, 0, MPI_ANY_TAG), MPI_ERR_TAG);
-  CHECK_CLASS(receive(-1, 0, 0), MPI_ERR_ARG);
+  for (const int too_few : {-1, 0}) {
+    CHECK_CLASS(receive(too_few, 0, 0), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Psend_init(out.data(), too_few, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_INFO_NULL,
+                               &request),
+                MPI_ERR_ARG);
+  }
   CHECK_CLASS(MPI_Pready(0, MPI_REQUEST_NULL), MPI_ERR_REQUEST);
   Pair pair;
   CHECK(pair.arrived(0));  // as of any null request
