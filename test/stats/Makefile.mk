@@ -3,6 +3,7 @@ test_stats_traffic_SOURCES = test/stats/traffic.cpp
 test_stats_traffic_LDADD = lib/libmpi.la
 test_stats_traffic_LDFLAGS = -no-install
 EXTRA_DIST += \
+  test/stats/format_1.json \
   test/stats/probe.js \
   test/stats/reporting.py \
   test/stats/test_counts.py \

@@ -1,7 +1,9 @@
 """The table, the files, and jobs whose ranks do not end together."""
 
 import collections
+import json
 import os
+import re
 import unittest
 
 from launching import MPIEXEC
@@ -30,6 +32,26 @@ class Table(ReportCase):
 class Files(ReportCase):
     def names(self):
         return sorted(set(os.listdir(self.folder)) - {"bin"})
+
+    def check_covers(self, new, old, field=""):
+        """Every field is still there with its type, and with its value unless that varies."""
+        self.assertIs(type(new), type(old), field)
+        if isinstance(old, dict):
+            for name, value in old.items():
+                self.check_covers(new[name], value, f"{field}.{name}")
+        elif isinstance(old, list):
+            ordered = (sorted(rows, key=lambda row: row.get("from", row.get("rank", 0)))
+                       for rows in (new, old))
+            self.assertEqual(len(new), len(old), field)
+            for rows in zip(*ordered):
+                self.check_covers(*rows, field)
+        elif not re.search(r"second|queue_peaks|\.(id|start|host)$", field):
+            self.assertEqual(new, old, field)
+
+    def test_a_reader_of_the_first_files_reads_those_of_today(self):
+        """Tern 0.1.0 wrote format_1.json for this job. Never write it again."""
+        with open(os.path.join(os.path.dirname(__file__), "format_1.json")) as kept:
+            self.check_covers(self.report(2, "ring", 3, 100), json.load(kept))
 
     def test_the_first_version_of_the_format(self):
         """Later releases may add to these names, and change none."""
