@@ -149,8 +149,9 @@ class Hangs(Stuck):
 class Threads(Stuck):
     def test_the_progress_thread_is_not_taken_for_the_program(self):
         self.env["TERN_PROGRESS_THREAD"] = "1"
-        self.says(self.report("near_misses", 3), "rank 0: outside MPI",
-                  "ranks 1-2: blocked in MPI_Recv", "a near miss on the tag")
+        report = self.report("near_misses", 3)
+        self.assertRegex(report, "rank 0: (computing )?outside MPI")
+        self.says(report, "ranks 1-2: blocked in MPI_Recv", "a near miss on the tag")
 
     def test_each_thread_answers(self):
         self.says(self.report("three_receives", 2, suite="threads_stuck"),
