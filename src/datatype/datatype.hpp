@@ -81,8 +81,10 @@ class Datatype : public Counted, public Handled<Datatype, MPI_DATATYPE_NULL> {
 // Makes the predefined types and operations. Later calls do nothing.
 void define_datatypes();
 
-// The predefined pair of those types, or MPI_DATATYPE_NULL.
+// The named pair of those types, or MPI_DATATYPE_NULL.
 MPI_Datatype find_pair_type(MPI_Datatype value, MPI_Datatype index) noexcept;
+// Null unless `value` is a predefined type that has an order, and `index` a predefined integer.
+Ref<Datatype> make_unnamed_pair(const Datatype& value, const Datatype& index);
 
 // Send buffers are described by it too, and are never written.
 struct Buffer {

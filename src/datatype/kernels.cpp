@@ -35,11 +35,21 @@ struct OnValues {
   }
 };
 
-struct Larger {
-  auto operator()(auto a, auto b) const { return a > b ? a : b; }
-};
-struct Smaller {
-  auto operator()(auto a, auto b) const { return a < b ? a : b; }
+// std::isnan lacks some of the formats.
+bool is_nan(auto number) { return number != number; }  // NOLINT(misc-redundant-expression)
+
+template <bool kLargest>
+bool beats(auto a, auto b) {
+  return kLargest ? a > b : a < b;
+}
+
+// A NaN on either side is the result. In two steps, each is a vector instruction.
+template <bool kLargest>
+struct Extreme {
+  auto operator()(auto a, auto b) const {
+    const auto winner = beats<kLargest>(a, b) ? a : b;
+    return is_nan(a) ? a : winner;
+  }
 };
 struct Sum {
   auto operator()(auto a, auto b) const { return a + b; }
@@ -81,13 +91,17 @@ struct ComplexProduct {
   }
 };
 
+// A NaN beats every number, and ties with another NaN.
 template <bool kLargest>
 struct Location {
   template <class T, class Index>
   static void apply(const Pair<T, Index>& a, const Pair<T, Index>& b, Pair<T, Index>& out) {
-    const bool better = kLargest ? a.value > b.value : a.value < b.value;
-    const bool take_a = better || (a.value == b.value && a.index < b.index);
-    const T value = take_a ? a.value : b.value;
+    const T left = a.value;
+    const T right = b.value;
+    const bool take_a = is_nan(left)
+                            ? !is_nan(right) || a.index < b.index
+                            : beats<kLargest>(left, right) || (left == right && a.index < b.index);
+    const T value = take_a ? left : right;
     const Index index = take_a ? a.index : b.index;
     out.value = value;
     out.index = index;
@@ -136,8 +150,8 @@ Kernel on_values(bool wide) {
 template <class T, class Wrapping = T>
 Kernel arithmetic(MPI_Op op, bool wide) {
   if (op == MPI_SUM) return on_values<Sum, Wrapping>(wide);
-  if (op == MPI_MAX) return on_values<Larger, T>(wide);
-  if (op == MPI_MIN) return on_values<Smaller, T>(wide);
+  if (op == MPI_MAX) return on_values<Extreme<true>, T>(wide);
+  if (op == MPI_MIN) return on_values<Extreme<false>, T>(wide);
   if (op == MPI_PROD) return on_values<Product, Wrapping>(wide);
   return nullptr;
 }
@@ -165,9 +179,36 @@ Kernel location(MPI_Op op) {
   return nullptr;
 }
 
+template <class T>
+Kernel for_pairs(MPI_Op op, Format index) {
+  switch (index) {
+    case Format::int8:
+      return location<T, std::int8_t>(op);
+    case Format::int16:
+      return location<T, std::int16_t>(op);
+    case Format::int32:
+      return location<T, std::int32_t>(op);
+    case Format::int64:
+      return location<T, std::int64_t>(op);
+    case Format::int128:
+      return location<T, __int128_t>(op);
+    case Format::uint8:
+      return location<T, std::uint8_t>(op);
+    case Format::uint16:
+      return location<T, std::uint16_t>(op);
+    case Format::uint32:
+      return location<T, std::uint32_t>(op);
+    case Format::uint64:
+      return location<T, std::uint64_t>(op);
+    default:  // MPI_2REAL and MPI_2DOUBLE_PRECISION
+      return location<T, T>(op);
+  }
+}
+
 template <class T, class Unsigned>
-Kernel for_integers(MPI_Op op, Family family, bool wide) {
-  if (family == Family::pair) return location<T, int>(op);
+Kernel for_integers(MPI_Op op, Scalar scalar, bool wide) {
+  const Family family = scalar.family;
+  if (family == Family::pair) return for_pairs<T>(op, scalar.index);
   Kernel kernel = nullptr;
   if (family == Family::integer) kernel = arithmetic<T, Unsigned>(op, wide);
   if (kernel == nullptr && family != Family::byte) kernel = logical<Unsigned>(op, wide);
@@ -177,9 +218,7 @@ Kernel for_integers(MPI_Op op, Family family, bool wide) {
 
 template <class T>
 Kernel for_floats(MPI_Op op, Scalar scalar, bool wide) {
-  if (scalar.family == Family::pair) {
-    return scalar.index_is_int ? location<T, int>(op) : location<T, T>(op);
-  }
+  if (scalar.family == Family::pair) return for_pairs<T>(op, scalar.index);
   if (scalar.family == Family::floating || op == MPI_SUM) return arithmetic<T>(op, wide);
   return op == MPI_PROD ? vectorised<ComplexProduct, Complex<T>>(wide) : nullptr;
 }
@@ -187,27 +226,26 @@ Kernel for_floats(MPI_Op op, Scalar scalar, bool wide) {
 }  // namespace
 
 Kernel find_kernel(MPI_Op op, Scalar scalar, bool wide) noexcept {
-  const Family family = scalar.family;
-  if (family == Family::none) return nullptr;
+  if (scalar.family == Family::none) return nullptr;
   switch (scalar.format) {
     case Format::int8:
-      return for_integers<std::int8_t, std::uint8_t>(op, family, wide);
+      return for_integers<std::int8_t, std::uint8_t>(op, scalar, wide);
     case Format::int16:
-      return for_integers<std::int16_t, std::uint16_t>(op, family, wide);
+      return for_integers<std::int16_t, std::uint16_t>(op, scalar, wide);
     case Format::int32:
-      return for_integers<std::int32_t, std::uint32_t>(op, family, wide);
+      return for_integers<std::int32_t, std::uint32_t>(op, scalar, wide);
     case Format::int64:
-      return for_integers<std::int64_t, std::uint64_t>(op, family, wide);
+      return for_integers<std::int64_t, std::uint64_t>(op, scalar, wide);
     case Format::int128:
-      return for_integers<__int128_t, __uint128_t>(op, family, wide);
+      return for_integers<__int128_t, __uint128_t>(op, scalar, wide);
     case Format::uint8:
-      return for_integers<std::uint8_t, std::uint8_t>(op, family, wide);
+      return for_integers<std::uint8_t, std::uint8_t>(op, scalar, wide);
     case Format::uint16:
-      return for_integers<std::uint16_t, std::uint16_t>(op, family, wide);
+      return for_integers<std::uint16_t, std::uint16_t>(op, scalar, wide);
     case Format::uint32:
-      return for_integers<std::uint32_t, std::uint32_t>(op, family, wide);
+      return for_integers<std::uint32_t, std::uint32_t>(op, scalar, wide);
     case Format::uint64:
-      return for_integers<std::uint64_t, std::uint64_t>(op, family, wide);
+      return for_integers<std::uint64_t, std::uint64_t>(op, scalar, wide);
     case Format::binary16:
 #ifdef __FLT16_MANT_DIG__
       return for_floats<_Float16>(op, scalar, wide);

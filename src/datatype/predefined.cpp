@@ -114,7 +114,7 @@ constexpr std::initializer_list<OpRow> kOps = {
     {NAMED(MPI_REPLACE)}, {NAMED(MPI_NO_OP)},
 };
 
-static_assert(kScalars.size() + kPairs.size() <= kMostPredefinedTypes);
+static_assert(kScalars.size() + kPairs.size() <= kMostNamedTypes && kMostPredefinedTypes <= 256);
 
 Datatype& publish(const Ref<Datatype>& type, MPI_Datatype handle, const char* name) {
   type->retain();
@@ -132,20 +132,29 @@ void define_scalar(const ScalarRow& row, std::uint8_t number) {
   type.alignment = row.family == Family::complex ? type.size / 2 : type.size;
   type.layout = Layout::run(0, type.size);
   type.basic = &type;
-  type.scalar = {row.family, row.format, true, number};
+  type.scalar = {row.family, row.format, {}, number};
   type.elements = 1;
   type.external_size = row.external_size != 0 ? row.external_size : type.size;
 }
 
-void define_pair(const PairRow& row, std::uint8_t number) {
-  const Datatype& value = Datatype::predefined(row.value);
-  const Datatype& index = Datatype::predefined(row.index);
+// As a C structure lays it out.
+Ref<Datatype> make_pair_type(const Datatype& value, const Datatype& index, std::uint8_t number) {
   TypeBuilder builder;
   builder.add(value, 1, 0);
   builder.add(index, 1, std::max(value.size, index.alignment));
-  Datatype& type = publish(builder.finish(), row.handle, row.name);
-  type.basic = &type;
-  type.scalar = {Family::pair, value.scalar.format, index.scalar.family == Family::integer, number};
+  Ref<Datatype> type = builder.finish();
+  type->basic = type.get();
+  type->scalar = {Family::pair, value.basic->scalar.format, index.basic->scalar.format, number};
+  return type;
+}
+
+void define_pair(const PairRow& row, std::uint8_t number) {
+  publish(make_pair_type(Datatype::predefined(row.value), Datatype::predefined(row.index), number),
+          row.handle, row.name);
+}
+
+Scalar scalar_of(const Datatype& type) noexcept {
+  return type.is_predefined() && type.basic != nullptr ? type.basic->scalar : Scalar{};
 }
 
 }  // namespace
@@ -165,6 +174,16 @@ MPI_Datatype find_pair_type(MPI_Datatype value, MPI_Datatype index) noexcept {
     if (row.value == value && row.index == index) return row.handle;
   }
   return MPI_DATATYPE_NULL;
+}
+
+Ref<Datatype> make_unnamed_pair(const Datatype& value, const Datatype& index) {
+  const Scalar first = scalar_of(value);
+  const Scalar second = scalar_of(index);
+  const bool ordered = first.family == Family::integer || first.family == Family::floating;
+  if (!ordered || second.family != Family::integer) return nullptr;
+  const int formats =
+      static_cast<int>(first.format) * kIntegerFormats + static_cast<int>(second.format);
+  return make_pair_type(value, index, kMostNamedTypes + formats);
 }
 
 }  // namespace tern

@@ -26,13 +26,17 @@ enum class Format : std::uint8_t {
   long_double,
 };
 
-inline constexpr int kMostPredefinedTypes = 96;
+inline constexpr int kIntegerFormats = static_cast<int>(Format::uint64) + 1;
+inline constexpr int kFormats = static_cast<int>(Format::long_double) + 1;
+inline constexpr int kMostNamedTypes = 96;
+// Unnamed pairs with the same formats count as one.
+inline constexpr int kMostPredefinedTypes = kMostNamedTypes + kFormats * kIntegerFormats;
 
 struct Scalar {
   Family family = Family::none;
   Format format = Format::uint8;
-  bool index_is_int = true;  // of a pair; otherwise the index has the value's format
-  std::uint8_t number = 0;   // distinct for each predefined type, and below kMostPredefinedTypes
+  Format index = Format::int32;  // of a pair
+  std::uint8_t number = 0;       // tells predefined types apart, and is below kMostPredefinedTypes
 };
 
 }  // namespace tern

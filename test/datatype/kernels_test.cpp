@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
+#include <cmath>
 #include <complex>
 #include <cstring>
 #include <functional>
@@ -156,6 +158,41 @@ TEST(DatatypeKernels, FloatingPoint) {
 #ifdef __FLT16_MANT_DIG__
   expect_floats<_Float16>({MPI_REAL2}, {MPI_COMPLEX4});
 #endif
+}
+
+// The NaN is at every place in a vector and in the tail, on each side.
+template <class T>
+void expect_nan_to_win(MPI_Op op, Format format, bool wide) {
+  constexpr std::size_t kCount = 19;
+  for (std::size_t place = 0; place < 2 * kCount; ++place) {
+    std::vector<T> numbers(3 * kCount, T{1});
+    numbers[place] = static_cast<T>(NAN);
+    find_kernel(op, {Family::floating, format}, wide)(numbers.data(), &numbers[kCount],
+                                                      &numbers[2 * kCount], kCount * sizeof(T));
+    for (std::size_t i = 0; i < kCount; ++i) {
+      ASSERT_EQ(std::isnan(static_cast<double>(numbers[2 * kCount + i])), i == place % kCount);
+    }
+  }
+}
+
+TEST(DatatypeKernels, NanIsTheExtreme) {
+  for (const MPI_Op op : {MPI_MAX, MPI_MIN}) {
+    for (const bool wide : {false, has_wide_vectors()}) {
+      expect_nan_to_win<float>(op, Format::binary32, wide);
+      expect_nan_to_win<double>(op, Format::binary64, wide);
+      expect_nan_to_win<long double>(op, Format::long_double, wide);
+      expect_nan_to_win<Quad>(op, Format::binary128, wide);
+    }
+  }
+  for (const MPI_Op op : {MPI_MAXLOC, MPI_MINLOC}) {
+    using Pairs = std::array<Located<double, int>, 4>;
+    const Pairs left{{{NAN, 5}, {1, 2}, {NAN, 3}, {NAN, 8}}};
+    Pairs right{{{1, 4}, {NAN, 6}, {NAN, 7}, {NAN, 1}}};
+    find_kernel(op, {Family::pair, Format::binary64}, false)(&left, &right, &right, sizeof left);
+    for (std::size_t i = 0; i < right.size(); ++i) {
+      EXPECT_TRUE(std::isnan(right[i].value) && right[i].index == (std::array{5, 6, 3, 1}[i])) << i;
+    }
+  }
 }
 
 TEST(DatatypeKernels, Pairs) {

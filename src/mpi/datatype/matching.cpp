@@ -47,20 +47,29 @@ const RealKind& real_kind(int precision, int range) {
        range, kRealKinds.back().precision, kRealKinds.back().range);
 }
 
-// These types are predefined, though they have no names: one for each set of arguments, for good.
-Datatype* unnamed_type(int combiner, int precision, int range, MPI_Datatype kind) {
+// These types are predefined, though they have no names: one for each combiner and pair of
+// arguments, for good. `make` may give null.
+template <class Make>
+Datatype* kept_type(const std::tuple<int, int, int>& key, const Make& make) {
   static auto& made = *new std::map<std::tuple<int, int, int>, Ref<Datatype>>;
-  Ref<Datatype>& known = made[{combiner, precision, range}];
-  if (!known) {
-    const Ref<Datatype> type = make_contiguous(1, Datatype::predefined(kind));
+  if (const auto known = made.find(key); known != made.end()) return known->second.get();
+  const Ref<Datatype> type = make();
+  if (!type) return nullptr;
+  const MPI_Datatype handle = type->handle();
+  made.emplace(key, type);
+  type->commit();
+  type->predefine(handle);
+  return type.get();
+}
+
+Datatype* unnamed_type(int combiner, int precision, int range, MPI_Datatype kind) {
+  return kept_type({combiner, precision, range}, [&] {
+    Ref<Datatype> type = make_contiguous(1, Datatype::predefined(kind));
     Recorder recorder(combiner);
     if (combiner != MPI_COMBINER_F90_INTEGER) recorder.integer(precision);
     recorder.integer(range).attach(*type, {});
-    type->commit();
-    type->predefine(type->handle());
-    known = type;
-  }
-  return known.get();
+    return type;
+  });
 }
 
 std::vector<MPI_Datatype> sized_types(int typeclass) {
@@ -108,6 +117,13 @@ void type_match_size(int typeclass, int size, Ref<Datatype>& datatype) {
 
 void type_get_value_index(Datatype& value_type, Datatype& index_type, Ref<Datatype>& pair_type) {
   pair_type = Datatype::find(find_pair_type(value_type.handle(), index_type.handle()));
+  if (pair_type) return;
+  pair_type = kept_type({MPI_COMBINER_VALUE_INDEX, value_type.handle(), index_type.handle()}, [&] {
+    Ref<Datatype> type = make_unnamed_pair(value_type, index_type);
+    if (type)
+      Recorder(MPI_COMBINER_VALUE_INDEX).attach(*type, std::array{&value_type, &index_type});
+    return type;
+  });
 }
 
 }  // namespace tern::mpi

@@ -193,7 +193,7 @@ Ref<Datatype> Representation::in_file(Datatype& type) {
     for (const Ref<Datatype>& old : node.contents->types) visit(*old);
   };
   const auto make = [this](Datatype& node, const auto& remade) -> Ref<Datatype> {
-    if (!node.contents || node.contents->types.empty()) {
+    if (!node.contents || node.is_predefined()) {
       if (node.size == 0) return &node;
       return make_contiguous(size_of({nullptr, 1, node}), Datatype::predefined(MPI_BYTE));
     }

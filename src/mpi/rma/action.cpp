@@ -61,11 +61,12 @@ bool update(const Action& action, std::byte* target, Count bytes, const std::byt
 
 }  // namespace
 
-std::optional<Action> Action::accumulating(Verb verb, MPI_Op op, const Datatype& basic) noexcept {
+std::optional<Action> Action::accumulating(Verb verb, MPI_Op op, Scalar scalar,
+                                           Count element) noexcept {
   const bool computes = op != MPI_REPLACE && op != MPI_NO_OP;
-  const Kernel kernel = computes ? find_kernel(op, basic.scalar, has_wide_vectors()) : nullptr;
+  const Kernel kernel = computes ? find_kernel(op, scalar, has_wide_vectors()) : nullptr;
   if (computes && kernel == nullptr) return std::nullopt;
-  return Action{verb, op, basic.handle(), basic.size, kernel};
+  return Action{verb, op, scalar, element, kernel};
 }
 
 void Access::resume(StripeWalk& walk) const {

@@ -27,8 +27,9 @@ enum class Verb : std::uint8_t {
 };
 
 struct Action {
-  // Finds the kernel. Nothing if the operation is not defined on that predefined type.
-  static std::optional<Action> accumulating(Verb verb, MPI_Op op, const Datatype& basic) noexcept;
+  // Finds the kernel. Nothing if the operation is not defined on such elements.
+  static std::optional<Action> accumulating(Verb verb, MPI_Op op, Scalar scalar,
+                                            Count element) noexcept;
 
   [[nodiscard]] bool atomic() const noexcept { return verb >= Verb::accumulate; }
   [[nodiscard]] bool fetches() const noexcept {
@@ -42,7 +43,7 @@ struct Action {
 
   Verb verb = Verb::check;
   MPI_Op op = MPI_REPLACE;
-  MPI_Datatype basic = MPI_BYTE;
+  Scalar scalar{};
   Count element = 1;        // a piece has a whole number of these
   Kernel kernel = nullptr;  // null replaces
 };

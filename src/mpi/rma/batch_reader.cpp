@@ -7,11 +7,11 @@ std::optional<Action> action_of(const Command& command) noexcept {
   if (command.verb > Verb::compare_swap) return std::nullopt;
   if (command.verb < Verb::accumulate) return Action{command.verb};
   const Op* const op = Op::find(command.op);
-  const Datatype* const basic = Datatype::find(command.basic);
-  if (op == nullptr || !op->is_predefined() || basic == nullptr || basic->basic != basic) {
+  if (op == nullptr || !op->is_predefined() || command.element == 0 ||
+      command.element > kLargestElement) {
     return std::nullopt;
   }
-  return Action::accumulating(command.verb, command.op, *basic);
+  return Action::accumulating(command.verb, command.op, command.scalar, command.element);
 }
 
 }  // namespace

@@ -124,9 +124,9 @@ Courier::Batch& Courier::batch_for(int rank, std::size_t command_bytes, std::siz
 }
 
 void Courier::add(Batch& batch, const Action& action, int flags, Stripes stripes) {
-  batch.commands.append(Command{action.verb, static_cast<std::uint8_t>(flags), 0,
-                                static_cast<std::uint32_t>(stripes.size()), action.op,
-                                action.basic});
+  batch.commands.append(Command{
+      action.verb, static_cast<std::uint8_t>(flags), static_cast<std::uint16_t>(action.element),
+      static_cast<std::uint32_t>(stripes.size()), action.op, action.scalar});
   std::memcpy(batch.commands.extend(stripes.size_bytes()), stripes.data(), stripes.size_bytes());
   ++batch.head.commands;
   held_bytes_ += sizeof(Command) + stripes.size_bytes();

@@ -190,7 +190,7 @@ Request* issue(Window& window, const Place& place, const Action& action, const B
 
 bool same_numbers(const Datatype* one, const Datatype& other) noexcept {
   return one != nullptr && one->size == other.size && one->scalar.format == other.scalar.format &&
-         one->scalar.family == other.scalar.family;
+         one->scalar.family == other.scalar.family && one->scalar.index == other.scalar.index;
 }
 
 Action checked_action(Verb verb, const Op& op, const Datatype& target, const Buffer& origin) {
@@ -208,7 +208,8 @@ Action checked_action(Verb verb, const Op& op, const Datatype& target, const Buf
     fail(MPI_ERR_TYPE, "the target's datatype consists of {}, and so must the origin's",
          target.basic->describe());
   }
-  return Action::accumulating(verb, op.handle(), *target.basic).value_or(Action{verb});
+  return Action::accumulating(verb, op.handle(), target.basic->scalar, target.basic->size)
+      .value_or(Action{verb});
 }
 
 }  // namespace
@@ -263,7 +264,7 @@ Request* issue_accumulate(Window& window, Place place, Buffer origin, const Buff
 
 void issue_compare_swap(Window& window, Place place, Buffer operands, Buffer result) {
   const Datatype& basic = *place.type->basic;
-  issue(window, place, {Verb::compare_swap, MPI_REPLACE, basic.handle(), basic.size}, operands,
+  issue(window, place, {Verb::compare_swap, MPI_REPLACE, basic.scalar, basic.size}, operands,
         result, basic.size, false);
 }
 

@@ -46,10 +46,10 @@ struct Command {
 
   Verb verb;
   std::uint8_t flags;
-  std::uint16_t unused;
+  std::uint16_t element;  // its bytes
   std::uint32_t stripes;
   MPI_Op op;
-  MPI_Datatype basic;
+  Scalar scalar;  // not a handle: an unnamed pair has none that every process knows
 };
 
 struct AnswerHead {

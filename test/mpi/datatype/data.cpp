@@ -3,6 +3,7 @@
 
 #include <array>
 #include <climits>
+#include <limits>
 
 #include "mpi/datatype/types.hpp"
 
@@ -132,6 +133,59 @@ MPI_CASE(data, predefined_operations_on_scattered_types) {
   for (int i = 0; i < kCount; ++i) {
     const bool wins = i % 3 == 2 || (i % 3 == 1 && i < 1000);
     CHECK(best[i] == (wins ? offered[i] : Located{1, 1000}));
+  }
+}
+
+// The extremes of the index show a wrong width or sign.
+template <class Value, class Index>
+static void check_unnamed_pair(MPI_Datatype value, MPI_Datatype index) {
+  struct Pair {
+    Value value;
+    Index index;
+    bool operator==(const Pair&) const = default;
+  };
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  OK(MPI_Type_get_value_index(value, index, &type));
+  constexpr Index kLow = std::numeric_limits<Index>::min();
+  constexpr Index kHigh = std::numeric_limits<Index>::max();
+  const std::vector<Pair> offered{{1, kHigh}, {2, kHigh}, {2, kLow}, {3, 1}};
+  std::vector<Pair> best{{2, 1}, {2, 1}, {2, 1}, {2, 7}};
+  OK(MPI_Reduce_local(offered.data(), best.data(), 4, type, MPI_MINLOC));
+  CHECK(best == (std::vector<Pair>{{1, kHigh}, {2, 1}, {2, kLow}, {2, 7}}));
+
+  std::array<int, 4> envelope{};
+  OK(MPI_Type_get_envelope(type, &envelope[0], &envelope[1], &envelope[2], &envelope[3]));
+  CHECK(envelope == (std::array{0, 0, 2, MPI_COMBINER_VALUE_INDEX}));
+  std::array<MPI_Datatype, 2> parts{};
+  OK(MPI_Type_get_contents(type, 0, 0, 2, nullptr, nullptr, parts.data()));
+  CHECK(parts == (std::array{value, index}));
+  MPI_Datatype again = MPI_DATATYPE_NULL;
+  OK(MPI_Type_get_value_index(value, index, &again));
+  CHECK_EQ(again, type);
+  CHECK_CLASS(MPI_Type_free(&again), MPI_ERR_TYPE);
+}
+
+MPI_CASE(data, unnamed_pairs) {
+  check_unnamed_pair<double, std::uint64_t>(MPI_DOUBLE, MPI_UINT64_T);
+  check_unnamed_pair<double, std::int64_t>(MPI_DOUBLE, MPI_COUNT);
+  check_unnamed_pair<long double, std::int8_t>(MPI_LONG_DOUBLE, MPI_INT8_T);
+  check_unnamed_pair<std::uint8_t, std::int16_t>(MPI_UNSIGNED_CHAR, MPI_SHORT);
+  check_unnamed_pair<std::int64_t, std::uint16_t>(MPI_INTEGER8, MPI_UINT16_T);
+  check_unnamed_pair<short, std::uint8_t>(MPI_SHORT, MPI_UINT8_T);
+  check_unnamed_pair<float, unsigned>(MPI_FLOAT, MPI_UNSIGNED);
+  MPI_Datatype kind = MPI_DATATYPE_NULL;
+  OK(MPI_Type_create_f90_real(15, MPI_UNDEFINED, &kind));
+  check_unnamed_pair<double, int>(kind, MPI_INTEGER);
+
+  const Type derived(MPI_Type_contiguous, 1, MPI_INT);
+  for (const auto& [value, index] : {std::pair{MPI_C_COMPLEX, MPI_INT},
+                                     {MPI_INT, MPI_FLOAT},
+                                     {MPI_2INT, MPI_INT},
+                                     {*derived, MPI_INT},
+                                     {MPI_INT, *derived},
+                                     {MPI_LB, MPI_INT}}) {
+    OK(MPI_Type_get_value_index(value, index, &kind));
+    CHECK_EQ(kind, MPI_DATATYPE_NULL);
   }
 }
 

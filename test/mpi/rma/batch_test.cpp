@@ -25,18 +25,18 @@ bool accepted(const Message& batch) {
   return reader.head() && reader.next() && reader.finished();
 }
 
-constexpr Command kSum{Verb::fetch_accumulate, 0, 0, 0, MPI_SUM, MPI_INT};
-constexpr Command kGet{Verb::get, 0, 0, 0, 0, 0};
-constexpr Command kBulkGet{Verb::get, Command::kBulk, 0, 0, 0, 0};
+constexpr Command kSum{Verb::fetch_accumulate, 0, 4, 0, MPI_SUM, {Family::integer, Format::int32}};
+constexpr Command kGet{Verb::get, 0, 0, 0, 0, {}};
+constexpr Command kBulkGet{Verb::get, Command::kBulk, 0, 0, 0, {}};
 
 TEST(RmaBatch, RefusesWhatMakesNoSense) {
   EXPECT_TRUE(accepted(batch_of(kSum, {{16, 4, 3, -8}}, 12)));
   EXPECT_FALSE(accepted(batch_of(kSum, {{16, 4, 3, -8}}, 8)));
   EXPECT_FALSE(accepted(batch_of(kSum, {{0, 6, 1, 0}}, 6)));
   EXPECT_FALSE(
-      accepted(batch_of({Verb::accumulate, 0, 0, 0, MPI_BAND, MPI_FLOAT}, {{0, 4, 1}}, 4)));
-  EXPECT_FALSE(
-      accepted(batch_of({Verb::accumulate, 0, 0, 0, MPI_REPLACE, MPI_UB}, {{0, 4, 1}}, 4)));
+      accepted(batch_of({Verb::accumulate, 0, 4, 0, MPI_BAND, {Family::floating, Format::binary32}},
+                        {{0, 4, 1}}, 4)));
+  EXPECT_FALSE(accepted(batch_of({Verb::accumulate, 0, 0, 0, MPI_REPLACE, {}}, {{0, 4, 1}}, 4)));
   EXPECT_FALSE(accepted(batch_of(kGet, {}, 0)));
   for (const Stripe& stripe :
        {Stripe{0, 0, 1, 0}, Stripe{0, -8, 1, 0}, Stripe{0, 8, -1, 8}, Stripe{INT64_MAX, 8, 1, 0},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include "mpi/rma/windows.hpp"
@@ -153,6 +154,35 @@ MPI_CASE(operations, pairs_with_holes_are_reduced_whole) {
       const Pair& best = window.own<Pair>()[i];
       CHECK(best.value == size && best.hole == 0 && best.index == size - 1 - i % size);
     }
+  }
+}
+
+// The target has never asked for the pair.
+MPI_CASE(operations, unnamed_pairs_and_nan_are_accumulated) {
+  struct Pair {
+    double value;
+    std::int64_t index;
+  };
+  constexpr std::int64_t kFar = std::int64_t{1} << 40;
+  for (const Kind kind : kinds()) {
+    const Exposed window(kind, 2 * sizeof(Pair) + sizeof(double));
+    if (rank != 0 || size == 1) {
+      MPI_Datatype type = MPI_DATATYPE_NULL;
+      OK(MPI_Type_get_value_index(MPI_DOUBLE, MPI_INT64_T, &type));
+      const double odd = rank == size - 1 ? NAN : 5;
+      const std::array<Pair, 2> own{{{1.0 + rank, kFar + rank}, {odd, kFar + rank}}};
+      OK(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win));
+      OK(MPI_Accumulate(own.data(), 2, type, 0, window.at(0), 2, type, MPI_MAXLOC, window.win));
+      OK(MPI_Accumulate(&odd, 1, MPI_DOUBLE, 0, window.at(0, sizeof own), 1, MPI_DOUBLE, MPI_MAX,
+                        window.win));
+      OK(MPI_Win_unlock(0, window.win));
+    }
+    window.meet();
+    if (rank != 0) continue;
+    const Pair* const best = window.own<Pair>();
+    CHECK(best[0].value == size && best[0].index == kFar + size - 1);
+    CHECK(std::isnan(best[1].value) && best[1].index == kFar + size - 1);
+    CHECK(std::isnan(window.own<double>()[4]));
   }
 }
 
