@@ -7,6 +7,11 @@ AM_CFLAGS = $(WARNING_FLAGS)
 # Pairing scalar stores into vectors costs the message path more instructions than it saves.
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
   -fopenmp-simd -fno-tree-slp-vectorize $(WARNING_FLAGS) $(LTO_FLAGS)
+# Each ABI's library repeats the link-time optimisation. These gain nothing by it, as their work is
+# rare or is system calls, so their code is generated once.
+COLD_FOLDERS = netmod pmi stats/report \
+  $(addprefix mpi/,attributes dynamic errors hangs info session tools topology)
+$(foreach folder,$(COLD_FOLDERS),src/$(folder)/%.lo): CXXFLAGS += -fno-lto
 
 BUILT_SOURCES =
 CLEANFILES =

@@ -1,5 +1,4 @@
-// Precompiled for sanitizer builds. The ordinary build does without it, and so shows that each file
-// includes what it uses.
+// What most units include. A header that few of them need slows down the rest.
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 # Most of a build's time would go on reading headers. So the C++ files that a target has in one
-# folder are compiled as one unit, FOLDER/TARGET.unit.cpp, which includes them. They share its
-# private names. Automake's rule for each file remains: `make src/util/parse.lo`.
+# folder are compiled as one generated unit, which includes them. They share its private names.
+# Automake's rule for each file remains: `make src/util/parse.lo`.
 
 cxx_sources = $(filter %.cpp,$($1_SOURCES) $(nodist_$1_SOURCES))
 in_folder = $(foreach file,$2,$(if $(filter $1,$(dir $(file))),$(file)))
@@ -9,13 +9,17 @@ differ = $(filter-out $1,$2)$(filter-out $2,$1)
 # Automake may put the target's name before an object's.
 objects_of = $(foreach file,$1,$(file:.cpp=$2) $(dir $(file))%-$(notdir $(file:.cpp=$2)))
 
-# $(call unit,TARGET,UNIT,SOURCES,OBJECT_SUFFIX)
-define unit
+# $(call unit,TARGET,FOLDER). Libtool wants a library's objects to differ in more than their folders.
+unit = $(call unit_rules,$1,$2$1.$(subst /,.,$2)unit,$(strip \
+  $(call in_folder,$2,$(call cxx_sources,$1))),$(if $(filter %_la,$1),.lo,.o))
+
+# $(call unit_rules,TARGET,UNIT,SOURCES,OBJECT_SUFFIX)
+define unit_rules
 UNITS += $2
 $1_OBJECTS := $(filter-out $(call objects_of,$3,$4),$($1_OBJECTS)) $2$4
 $2$4: private AM_CPPFLAGS := $$(or $$($1_CPPFLAGS),$$(AM_CPPFLAGS))
 $2$4: private AM_CXXFLAGS := $$(or $$($1_CXXFLAGS),$$(AM_CXXFLAGS))
-$2$4: $3
+$2$4: $3 | precompiled.hpp.gch
 $2.cpp: $(if $(call differ,$3,$(call included_by,$2.cpp)),changed-unit)
 	@$$(MKDIR_P) $$(@D)/$$(DEPDIR)
 	@printf '#include "%s"\n' $3 >$$@
@@ -24,8 +28,7 @@ endef
 TARGETS := $(subst -,_,$(subst .,_,$(subst /,_,$(LTLIBRARIES) $(check_LTLIBRARIES) $(PROGRAMS) \
   $(check_PROGRAMS))))
 $(foreach target,$(TARGETS),$(foreach folder,$(sort $(dir $(call cxx_sources,$(target)))), \
-  $(eval $(call unit,$(target),$(folder)$(target).unit,$(strip \
-    $(call in_folder,$(folder),$(call cxx_sources,$(target)))),$(if $(filter %_la,$(target)),.lo,.o)))))
+  $(eval $(call unit,$(target),$(folder)))))
 .PHONY: changed-unit
 
 UNIT_DEPENDENCIES := $(wildcard $(foreach each,$(UNITS),$(dir $(each))$(DEPDIR)/$(notdir $(each)).P*o))
@@ -33,6 +36,7 @@ include $(UNIT_DEPENDENCIES)
 CLEANFILES += $(UNITS:=.cpp) $(UNIT_DEPENDENCIES)
 
 # Only here, since the compiler wrappers take CXX as it is.
-%.o %.lo: private CXX := $(CCACHE) $(CXX)
+%.o %.lo %.gch: private CXX := $(CCACHE) $(CXX)
+export CCACHE_SLOPPINESS = pch_defines,time_macros
 
 .DEFAULT_GOAL := all

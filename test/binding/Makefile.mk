@@ -17,7 +17,7 @@ test_binding_cases_LDFLAGS = -no-install
 check_PROGRAMS += test/binding/standard/cases
 test_binding_standard_cases_SOURCES = test/harness/cases.cpp %D%/standard/callbacks.cpp \
   %D%/standard/objects.cpp %D%/standard/values.cpp
-# maint/tidy.mk merges every program's CPPFLAGS, so this one's header is chosen in its CXXFLAGS.
+# maint/lint.mk merges every program's CPPFLAGS, so this one's header is chosen in its CXXFLAGS.
 test_binding_standard_cases_CXXFLAGS = $(AM_CXXFLAGS) -include src/include/tern/abi/mpi.h
 test_binding_standard_cases_LDADD = lib/libmpi_abi.la
 test_binding_standard_cases_LDFLAGS = -no-install

@@ -6,7 +6,8 @@
 
 A target defines LLVMFuzzerTestOneInput, and lists the files of src that it needs on comment lines
 that begin "// Sources:". After a line "// Links the core", all else comes uninstrumented from the
-build tree's libcore. The files in seeds/NAME, if any, are its first inputs.
+build tree's libcore. That has one object for each folder, so such a target lists folders. The files
+in seeds/NAME, if any, are its first inputs.
 """
 
 import fcntl
@@ -35,7 +36,7 @@ LIMITS = ["-rss_limit_mb=1024", "-malloc_limit_mb=256", "-timeout=20"]
 
 def made_from(source, suffix, options, also=()):
     """Targets share what is compiled, which is kept until something that it includes changes."""
-    made = OUTPUT / (str(source.relative_to(SOURCE)).replace("/", "-") + suffix)
+    made = OUTPUT / (os.path.relpath(source, SOURCE).replace("/", "-") + suffix)
     rule = made.with_suffix(".d")
     with made.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -49,18 +50,30 @@ def made_from(source, suffix, options, also=()):
     return made
 
 
+def unit_of(folder):
+    place = folder.relative_to(SOURCE)
+    return BUILD / place / f"libcore_la.{'.'.join(place.parts)}.unit.cpp"
+
+
 def compiled(source):
+    source = unit_of(source) if source.is_dir() else source
     common = made_from(SOURCE / "maint/precompiled.hpp", ".pch",
                        ["-fpch-instantiate-templates", "-x", "c++-header"])
     return made_from(source, ".o", ["-include-pch", common, "-c"], also=[common])
 
 
-def with_core(name, objects):
-    """The build's own compiler does this link, since the core may be in its format for LTO."""
+def rest_of_core(name, objects, folders):
+    """The build's own compiler does this link, since the core may be in its format for LTO. It
+    must not see clang's objects, or it would count on their copies of inline functions."""
     compiler = re.search(r"^CXX = (.*)", (BUILD / "Makefile").read_text(), re.M)[1].split()
     joined = OUTPUT / f"{name}-joined.o"
-    subprocess.run([*compiler, "-r", "-flto=auto", "-flinker-output=nolto-rel", "-g0", *objects,
-                    BUILD / ".libs/libcore.a", "-o", joined], check=True)
+    rest = shutil.copy(BUILD / ".libs/libcore.a", OUTPUT / f"{name}-rest.a")
+    subprocess.run(["ar", "d", rest, *(f"{unit_of(folder).stem}.o" for folder in folders)],
+                   check=True)
+    needed = subprocess.check_output(["nm", "--undefined-only", *objects], text=True)
+    subprocess.run([*compiler, "-r", "-flto=auto", "-flinker-output=nolto-rel", "-g0", rest,
+                    *(f"-Wl,-u,{symbol}" for symbol in re.findall(r" U (\w*tern\w*)", needed)),
+                    "-o", joined], check=True)
     libraries = re.search(r"^dependency_libs='(.*)'", (BUILD / "libcore.la").read_text(), re.M)
     return [joined, *libraries[1].split()]
 
@@ -72,7 +85,7 @@ def fuzz(name, options):
     program = OUTPUT / name
     inputs = list(map(compiled, [target, *sources]))
     if "// Links the core" in target.read_text():
-        inputs = with_core(name, inputs)
+        inputs += rest_of_core(name, inputs, sources)
     subprocess.run([*COMPILER, *inputs, "-lfmt", "-o", program], check=True)
     seeds = [folder for folder in [HERE / "seeds" / name] if folder.exists()]
     with tempfile.TemporaryDirectory() as corpus:

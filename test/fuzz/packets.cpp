@@ -1,5 +1,5 @@
 // The device's packets, from a process of another job, between the user's sends and receives.
-// Sources: mpid/ch3/inbound.cpp mpid/ch3/rendezvous.cpp
+// Sources: mpid/ch3
 // Links the core
 
 #include <fuzzer/FuzzedDataProvider.h>
