@@ -38,5 +38,6 @@ CLEANFILES += $(UNITS:=.cpp) $(UNIT_DEPENDENCIES)
 # Only here, since the compiler wrappers take CXX as it is.
 %.o %.lo %.gch: private CXX := $(CCACHE) $(CXX)
 export CCACHE_SLOPPINESS = pch_defines,time_macros
+export CCACHE_DEPEND = 1
 
 .DEFAULT_GOAL := all
