@@ -1,7 +1,7 @@
 // Both ends of the TCP handshake, and the address blob, against a party without the secret.
 // Sources: netmod/tcp/address.cpp netmod/tcp/dialer.cpp netmod/tcp/listener.cpp
 // Sources: netmod/tcp/poller.cpp netmod/tcp/sockets.cpp netmod/interfaces.cpp netmod/proof.cpp
-// Sources: netmod/tcp/probe.cpp util/error.cpp util/parse.cpp util/secret.cpp
+// Sources: netmod/tcp/probe.cpp util/controls.cpp util/error.cpp util/parse.cpp util/secret.cpp
 
 #include <cstdlib>
 

@@ -1,5 +1,5 @@
 // Hostfiles, host lists and Slurm's node lists. No name that is accepted may look like an option.
-// Sources: pm/plan/hosts.cpp pm/plan/text.cpp util/error.cpp util/parse.cpp
+// Sources: pm/plan/hosts.cpp pm/plan/text.cpp util/controls.cpp util/error.cpp util/parse.cpp
 
 #include <cstdint>
 #include <cstdlib>

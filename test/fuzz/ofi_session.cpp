@@ -2,7 +2,8 @@
 // fabric refuses and fails at will. This file stands in for fabric.cpp and for the lifeline.
 // Sources: netmod/ofi/session.cpp netmod/ofi/session_data.cpp netmod/ofi/fabrics.cpp
 // Sources: netmod/inbox.cpp netmod/outbox.cpp netmod/interfaces.cpp netmod/proof.cpp
-// Sources: netmod/ofi/wreck.cpp util/copy.cpp util/error.cpp util/parse.cpp util/secret.cpp
+// Sources: netmod/ofi/wreck.cpp util/copy.cpp util/controls.cpp util/error.cpp util/parse.cpp
+// Sources: util/secret.cpp
 
 #include <fuzzer/FuzzedDataProvider.h>
 #include <rdma/fi_errno.h>

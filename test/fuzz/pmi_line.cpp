@@ -1,5 +1,6 @@
 // PMI lines and the values that they carry. Any bytes must also survive being sent as a value.
-// Sources: pmi/message.cpp pmi/process_mapping.cpp pmi/ticket.cpp util/error.cpp util/parse.cpp
+// Sources: pmi/message.cpp pmi/process_mapping.cpp pmi/ticket.cpp util/controls.cpp util/error.cpp
+// Sources: util/parse.cpp
 
 #include <cstdint>
 #include <cstdlib>

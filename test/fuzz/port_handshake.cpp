@@ -1,8 +1,8 @@
 // MPI_Comm_accept's and MPI_Comm_connect's handshake, against a party that the input directs. It
 // knows the secret, but only a message that it leaves intact may count as proof.
-// Sources: mpi/dynamic/dial.cpp mpi/dynamic/port.cpp mpi/dynamic/stream.cpp
-// Sources: netmod/tcp/address.cpp netmod/tcp/sockets.cpp netmod/interfaces.cpp netmod/proof.cpp
-// Sources: netmod/tcp/probe.cpp util/error.cpp util/parse.cpp util/secret.cpp
+// Sources: mpi/dynamic/dial.cpp mpi/dynamic/port.cpp mpi/dynamic/stream.cpp netmod/tcp/address.cpp
+// Sources: netmod/tcp/sockets.cpp netmod/interfaces.cpp netmod/proof.cpp netmod/tcp/probe.cpp
+// Sources: util/controls.cpp util/error.cpp util/parse.cpp util/secret.cpp
 
 #include <fuzzer/FuzzedDataProvider.h>
 

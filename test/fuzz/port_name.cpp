@@ -1,6 +1,6 @@
 // A port's name, as a user passes it to MPI_Comm_connect.
 // Sources: mpi/dynamic/port_name.cpp netmod/tcp/address.cpp netmod/interfaces.cpp netmod/proof.cpp
-// Sources: pmi/message.cpp util/error.cpp util/parse.cpp
+// Sources: pmi/message.cpp util/controls.cpp util/error.cpp util/parse.cpp
 
 #include "mpi/dynamic/port_name.hpp"
 
