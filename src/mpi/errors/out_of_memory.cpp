@@ -10,6 +10,7 @@
 #include <exception>
 #include <new>
 
+#include "comm/error_handler.hpp"
 #include "mpi/environment/state.hpp"
 #include "util/error.hpp"
 #include "util/memory_reserve.hpp"
@@ -71,6 +72,7 @@ void on_failed_new() {
 }
 
 [[gnu::constructor]] void install_handlers() {
+  define_error_handlers();  // or reporting that the first call had no memory would take some
   programs_new_handler = std::set_new_handler(on_failed_new);
   programs_terminate_handler = std::set_terminate(on_terminate);
 }

@@ -4,6 +4,8 @@
 
 #include <list>
 
+#include "util/lasting.hpp"
+
 namespace tern::rma {
 
 template <class T>
@@ -26,11 +28,7 @@ class Spares {
   static void drop() noexcept { spares().clear(); }
 
  private:
-  // Never destroyed: users call MPI from exit handlers and static destructors.
-  static std::list<T>& spares() {
-    static auto* const instance = new std::list<T>;
-    return *instance;
-  }
+  static std::list<T>& spares() noexcept { return lasting<std::list<T>>(); }
 };
 
 }  // namespace tern::rma
