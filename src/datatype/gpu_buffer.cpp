@@ -7,10 +7,16 @@ namespace tern {
 
 gpu::Allocation allocation_of(Buffer buffer) noexcept try {
   if (gpu::driver() == nullptr || buffer.bytes() == 0) return {};
-  if (buffer.base != MPI_BOTTOM || buffer.contiguous()) {
-    return gpu::allocation_at(buffer.first_byte());
+  const gpu::Allocation first = gpu::allocation_at(buffer.first_byte());
+  if (buffer.contiguous() || is_on_gpu(first.residence)) return first;
+  // Only parts that lie this far apart are likely to have a third allocation between them.
+  constexpr Aint kFarApart = 1 << 30;
+  if (buffer.type->true_extent < kFarApart) {
+    const auto last = gpu::allocation_at(buffer.first_byte() + buffer.type->true_extent - 1);
+    if (is_on_gpu(last.residence)) return last;
+    if (buffer.base != MPI_BOTTOM) return first;
   }
-  StripeWalk walk(*buffer.type, 1, 0);
+  StripeWalk walk(*buffer.type, 1, reinterpret_cast<Aint>(buffer.base));
   for (Count rest = buffer.type->size; rest != 0;) {
     rest -= walk.next(rest, 1);
     for (const Stripe& stripe : walk.piece()) {
@@ -20,7 +26,7 @@ gpu::Allocation allocation_of(Buffer buffer) noexcept try {
       }
     }
   }
-  return {};
+  return first;
 } catch (const std::bad_alloc&) {
   return gpu::allocation_at(buffer.first_byte());
 }

@@ -6,8 +6,7 @@
 
 namespace tern {
 
-// That of its first byte. A buffer at MPI_BOTTOM is on a GPU if any of its parts is, and an empty
-// one is pageable.
+// That of its first byte, unless a later part is on a GPU. An empty buffer is pageable.
 [[gnu::noinline]] gpu::Allocation allocation_of(Buffer buffer) noexcept;
 
 inline bool on_gpu(const Buffer& buffer) noexcept {

@@ -5,6 +5,7 @@
 
 #include "datatype/copy_loops.hpp"
 #include "datatype/walk.hpp"
+#include "gpu/watch.hpp"
 
 namespace tern {
 namespace {
@@ -24,7 +25,9 @@ class BoxMover {
       std::swap(box.rows, box.slices);
       for (Box::Side* side : {&box.to, &box.from}) side->row_pitch = side->slice_pitch;
     }
-    context_.copy(stream_, box);
+    // The driver takes a box that starts in host memory to lie there whole.
+    const bool may_cross = box.rows > 1 && !gpu::holds((packing_ ? box.from : box.to).start);
+    may_cross ? copy_runs(box) : context_.copy(stream_, box);
   }
 
  protected:
@@ -55,6 +58,11 @@ class BoxMover {
   }
 
  private:
+  void copy_runs(const Box& box) {
+    box.for_each_part(
+        [&](const Box& part) { part.rows > 1 ? copy_runs(part) : context_.copy(stream_, part); });
+  }
+
   static bool extend(Box& box, const Box& next) noexcept {
     if (next.width != box.width || next.rows != box.rows) return false;
     if (box.slices == 1) {

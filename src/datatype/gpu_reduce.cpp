@@ -47,9 +47,10 @@ bool run_kernel(const Op& op, const Buffer& left, const Buffer& right, const Buf
     gpu = owner;
   }
   if (!gpu->has_kernel(*reduction)) return false;
-  gpu->context->reduce(gpu->stream, *reduction, left.first_byte(), right.first_byte(),
-                       out.first_byte(), out.bytes() / reduction->width);
-  gpu->finish();
+  gpu->wait(gpu->submit([&] {
+    gpu->context->reduce(gpu->stream, *reduction, left.first_byte(), right.first_byte(),
+                         out.first_byte(), out.bytes() / reduction->width);
+  }));
   return true;
 }
 

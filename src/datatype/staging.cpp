@@ -13,18 +13,6 @@ namespace {
 constexpr std::size_t kShortestChunk = 128 << 10;
 constexpr std::size_t kLongestChunk = 1 << 20;
 
-// Waits for the copies that `add` gives the GPU's stream, even if it throws.
-template <class Add>
-void run_on(gpu::Gpu& gpu, Add add) {
-  try {
-    add();
-  } catch (...) {
-    gpu.settle();
-    throw;
-  }
-  gpu.finish();
-}
-
 }  // namespace
 
 Staging::Staging(const Buffer& buffer, const gpu::Allocation& allocation)
@@ -40,12 +28,12 @@ Staging::Staging(const Buffer& buffer, std::size_t position, std::size_t length)
 }
 
 Staging::~Staging() {
-  if (chunks_[0].in_flight || chunks_[1].in_flight) gpu().settle();
+  if (chunks_[0].ticket || chunks_[1].ticket) gpu().settle();
 }
 
 void Staging::wait(Chunk& chunk) {
-  if (chunk.in_flight) gpu().wait(chunk.ticket);
-  chunk.in_flight = false;
+  if (chunk.ticket) gpu().wait(*chunk.ticket);
+  chunk.ticket.reset();
 }
 
 // Makes the chunk stand for the next bytes of the buffer.
@@ -61,9 +49,7 @@ void Staging::claim(Chunk& chunk) {
 void Staging::request(Chunk& chunk) {
   claim(chunk);
   if (chunk.length == 0) return;
-  chunk.in_flight = true;
-  cursor_.pack(chunk.block.data(), chunk.length);
-  chunk.ticket = gpu().mark();
+  chunk.ticket = gpu().submit([&] { cursor_.pack(chunk.block.data(), chunk.length); });
 }
 
 void Staging::fetch() {
@@ -89,14 +75,11 @@ void Staging::pack(std::byte* to, std::size_t length) {
 }
 
 void Staging::write_out(Chunk& chunk) {
-  chunk.in_flight = true;
-  if (device_run_ != nullptr) {
+  chunk.ticket = gpu().submit([&] {
+    if (device_run_ == nullptr) return cursor_.unpack(chunk.block.data(), used_);
     gpu().context->upload(gpu().stream, device_run_ + cursor_.position, chunk.block.data(), used_);
     cursor_.position += used_;
-  } else {
-    cursor_.unpack(chunk.block.data(), used_);
-  }
-  chunk.ticket = gpu().mark();
+  });
   current_ ^= 1;
   used_ = 0;
 }
@@ -115,11 +98,10 @@ void Staging::unpack(const std::byte* from, std::size_t length) {
     used_ += piece;
     if (used_ == chunk.length) write_out(chunk);
   }
-  writing_ = true;
 }
 
 void Staging::flush() {
-  if (writing_ && used_ != 0) write_out(chunks_[current_]);
+  if (used_ != 0) write_out(chunks_[current_]);
   for (Chunk& chunk : chunks_) wait(chunk);
 }
 
@@ -134,10 +116,10 @@ void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length) {
                                                             length > kShortestChunk));
   };
   if (from_gpu && is_packed_for_gpu(to, target.residence)) {
-    return run_on(gpu, [&] { GpuCursor(from, gpu).pack(to.first_byte(), length); });
+    return gpu.wait(gpu.submit([&] { GpuCursor(from, gpu).pack(to.first_byte(), length); }));
   }
   if (to_gpu && is_packed_for_gpu(from, source.residence)) {
-    return run_on(gpu, [&] { GpuCursor(to, gpu).unpack(from.first_byte(), length); });
+    return gpu.wait(gpu.submit([&] { GpuCursor(to, gpu).unpack(from.first_byte(), length); }));
   }
   if (!to_gpu && to.contiguous()) return Cursor(from).pack(to.first_byte(), length);
   if (!from_gpu && from.contiguous()) return Cursor(to).unpack(from.first_byte(), length);
@@ -156,7 +138,7 @@ void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length) {
       }
       GpuCursor cursor(buffer, gpu);
       cursor.position = done;
-      run_on(gpu, [&] { copy(cursor); });
+      gpu.wait(gpu.submit([&] { copy(cursor); }));
     };
     move(from, from_gpu, [&](auto& cursor) { cursor.pack(block.data(), piece); });
     move(to, to_gpu, [&](auto& cursor) { cursor.unpack(block.data(), piece); });

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "datatype/gpu_cursor.hpp"
 
@@ -34,8 +35,7 @@ class Staging {
   struct Chunk {
     gpu::Block block;
     std::size_t length = 0;
-    gpu::Ticket ticket = 0;
-    bool in_flight = false;
+    std::optional<gpu::Ticket> ticket;  // while its copy is under way
   };
 
   Staging(const Buffer& buffer, const gpu::Allocation& allocation);
@@ -51,7 +51,6 @@ class Staging {
   std::array<Chunk, 2> chunks_;
   int current_ = 0;
   std::size_t used_ = 0;  // of the current chunk
-  bool writing_ = false;
 };
 
 // copy_buffer, where at least one of the two is on a GPU. It returns once the copy is over.

@@ -77,8 +77,22 @@ char* Layout::copy(char* packed, char* element, std::size_t axis) const {
   return packed;
 }
 
-void Layout::gather(char* packed) const { copy<true>(packed, base_, axes_.size() - 1); }
-void Layout::scatter(char* packed) const { copy<false>(packed, base_, axes_.size() - 1); }
+template <bool kGather>
+void Layout::copy(char* packed) const {
+  int on_gpu = 0;
+  PMPIX_GPU_query_buffer(base_, &on_gpu);
+  if (on_gpu == 0) return void(copy<kGather>(packed, base_, axes_.size() - 1));
+  MPI_Datatype section = datatype(bytes(), MPI_BYTE, 1);
+  if (kGather) {
+    PMPIX_Copy_local_c(base_, 1, section, packed, bytes(), MPI_BYTE);
+  } else {
+    PMPIX_Copy_local_c(packed, bytes(), MPI_BYTE, base_, 1, section);
+  }
+  PMPI_Type_free(&section);
+}
+
+void Layout::gather(char* packed) const { copy<true>(packed); }
+void Layout::scatter(char* packed) const { copy<false>(packed); }
 
 // The count is a number whose digits are the axes, with a place for the items within one run. Each
 // digit gives a block of that many whole slices.

@@ -73,6 +73,8 @@ class Layout {
   };
 
   template <bool kGather>
+  void copy(char* packed) const;
+  template <bool kGather>
   char* copy(char* packed, char* element, std::size_t axis) const;
 
   char* base_;

@@ -69,15 +69,7 @@ Result copy_whole(Stream stream, const Box& box) {
 void copy_box(Stream stream, const Box& box) {
   const Result result = copy_whole(stream, box);
   if (result != kInvalidValue || box.rows * box.slices == 1) return demand(result, "copy a buffer");
-  const bool by_slices = box.slices > 1;
-  Box part = box;
-  for (std::size_t left = std::exchange(by_slices ? part.slices : part.rows, 1); left != 0;
-       --left) {
-    copy_box(stream, part);
-    for (Box::Side* side : {&part.from, &part.to}) {
-      side->start += by_slices ? side->slice_pitch : side->row_pitch;
-    }
-  }
+  box.for_each_part([&](const Box& part) { copy_box(stream, part); });
 }
 
 template <class Word>
@@ -152,6 +144,13 @@ class CudaContext final : public Context {
   void await(Stream stream, std::uint32_t* word, std::uint32_t value) override {
     const Entered entered(handle_);
     demand(api.await_32(stream, word, value, 0), "add to a stream");
+  }
+
+  bool captures(Stream stream) override {
+    const Entered entered(handle_);
+    int status = 0;
+    demand(api.capturing(stream, &status), "use the stream");
+    return status != 0;
   }
 
   void check(Stream stream) override {

@@ -83,6 +83,7 @@ static_assert(sizeof(Copy3d) == 200);
   F(make_stream, cuStreamCreateWithPriority, Stream*, unsigned, int)                           \
   F(stream_context, cuStreamGetCtx, Stream, void**)                                            \
   F(query_stream, cuStreamQuery, Stream)                                                       \
+  F(capturing, cuStreamIsCapturing, Stream, int*)                                              \
   F(make_event, cuEventCreate, void**, unsigned)                                               \
   F(query_event, cuEventQuery, void*)                                                          \
   F(copy, cuMemcpyAsync, void*, const void*, std::size_t, Stream)                              \

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 namespace tern::gpu {
 
@@ -36,6 +37,18 @@ struct Box {
     std::ptrdiff_t row_pitch = 0;
     std::ptrdiff_t slice_pitch = 0;
   };
+
+  // Visits its slices or, if it has one, its rows.
+  template <class Visit>
+  void for_each_part(Visit visit) const {
+    Box part = *this;
+    for (auto left = std::exchange(slices > 1 ? part.slices : part.rows, 1); left != 0; --left) {
+      visit(part);
+      for (Side* side : {&part.from, &part.to}) {
+        side->start += slices > 1 ? side->slice_pitch : side->row_pitch;
+      }
+    }
+  }
 
   Side to;
   Side from;
@@ -79,6 +92,8 @@ class Context {
   // Earlier work is visible to the host before the word is.
   virtual void store(Stream stream, std::uint32_t* word, std::uint32_t value) = 0;
   virtual void await(Stream stream, std::uint32_t* word, std::uint32_t value) = 0;
+  // Whether it only records its work, for a graph.
+  virtual bool captures(Stream stream) = 0;
   // Throws if the stream's work has failed.
   virtual void check(Stream stream) = 0;
 

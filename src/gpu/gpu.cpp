@@ -52,19 +52,20 @@ Ticket Gpu::mark() {
 
 bool Gpu::passed(Ticket ticket) {
   if (static_cast<std::int32_t>(load_word(counter_.words()) - ticket) >= 0) return true;
-  if (++looks_ % kLooksPerCheck == 0) context->check(stream);
+  if (++looks_ % kLooksPerCheck == 0 && held_streams == 0) context->check(stream);
   return false;
 }
 
 void Gpu::wait(Ticket ticket) {
   while (!passed(ticket)) {
-    // Ranks may outnumber the CPUs.
-    if (looks_ % kLooksPerCheck == 0) sched_yield();
     spin_pause();
+    if (looks_ % kLooksPerCheck != 0) continue;
+    context->check(stream);
+    sched_yield();  // ranks may outnumber the CPUs
   }
 }
 
-void Gpu::settle() noexcept try { finish(); } catch (const std::exception&) {
+void Gpu::settle() noexcept try { wait(mark()); } catch (const std::exception&) {
   // A context that has failed runs nothing more.
 }
 

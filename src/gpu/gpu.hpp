@@ -24,13 +24,19 @@ class Gpu {
 
   explicit Gpu(std::unique_ptr<Context> opened);
 
-  // Follows all the work that the stream has been given.
-  Ticket mark();
+  // `add` gives the stream work, which the ticket follows. If it throws, no work is left running.
+  template <class Add>
+  Ticket submit(Add add) try {
+    add();
+    return mark();
+  } catch (...) {
+    settle();
+    throw;
+  }
   // Throws if the work has failed.
   bool passed(Ticket ticket);
   // It makes no MPI progress: Tern's own stream waits for nothing but the GPU.
   void wait(Ticket ticket);
-  void finish() { wait(mark()); }
   // For memory that is about to be given up: afterwards the stream has no more use for it.
   void settle() noexcept;
 
@@ -47,6 +53,8 @@ class Gpu {
   IpcCache mappings{*this};
 
  private:
+  Ticket mark();
+
   Block counter_;  // the last ticket that the stream has passed; the GPU writes it
   Ticket last_ticket_ = 0;
   unsigned looks_ = 0;
@@ -55,7 +63,7 @@ class Gpu {
 };
 
 // How many of the program's streams wait for MPI to make progress. A thread of the program that
-// waits for one can keep others out of the driver, so host buffers then do without it.
+// waits for one can keep others out of the driver, so calls that can be put off then are.
 inline long held_streams = 0;
 
 // The word that a stream stores to, as the host reads it.

@@ -49,6 +49,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/emit.hpp \
   src/mpid/ch3/engine.hpp \
   src/mpid/ch3/explanation.hpp \
+  src/mpid/ch3/fabric_rendezvous.cpp \
+  src/mpid/ch3/fabric_rendezvous.hpp \
   src/mpid/ch3/failure.cpp \
   src/mpid/ch3/failure.hpp \
   src/mpid/ch3/followers.cpp \

@@ -49,6 +49,7 @@ lib_tern_tern_netmod_ofi_la_SOURCES = \
   src/netmod/ofi/session.cpp \
   src/netmod/ofi/session.hpp \
   src/netmod/ofi/session_data.cpp \
+  src/netmod/ofi/session_gpu.cpp \
   src/netmod/ofi/wreck.cpp \
   src/netmod/ofi/wreck.hpp
 lib_tern_tern_netmod_ofi_la_CPPFLAGS = $(AM_CPPFLAGS) $(FABRIC_CFLAGS)

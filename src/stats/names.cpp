@@ -11,6 +11,7 @@ constexpr int kPlugIn = static_cast<int>(ch3::Transport::netmod);
 constexpr int kTcp = 9;
 constexpr int kLibfabric = 10;
 constexpr int kGpuIpc = 11;
+constexpr int kGpuFabric = 12;
 static_assert(static_cast<int>(ch3::Transport::shared_window) + 1 == kTcp);
 
 std::string fabric_provider() {
@@ -26,7 +27,7 @@ std::string fabric_provider() {
 bool is_staged(const ch3::Transfer& transfer) noexcept {
   const bool from_gpu = is_on_gpu(transfer.source_memory);
   const bool to_gpu = is_on_gpu(transfer.destination_memory);
-  if (transfer.transport == ch3::Transport::gpu_ipc) return false;
+  if (transfer.transport >= ch3::Transport::gpu_ipc) return false;
   const bool within_gpu = from_gpu && to_gpu && transfer.transport == ch3::Transport::self &&
                           transfer.protocol != ch3::Protocol::eager;
   return (from_gpu || to_gpu) && !within_gpu;
@@ -34,7 +35,8 @@ bool is_staged(const ch3::Transfer& transfer) noexcept {
 
 Carrier carrier_of(const ch3::Transfer& transfer) {
   const int code = transport_code(transfer);
-  Carrier carrier{kTransportNames[code], code == kLibfabric ? fabric_provider() : ""};
+  Carrier carrier{kTransportNames[code],
+                  code == kLibfabric || code == kGpuFabric ? fabric_provider() : ""};
   if (code == kPlugIn) carrier.transport = transfer.netmod != nullptr ? transfer.netmod : "netmod";
   if (is_staged(transfer)) carrier.transport.insert(0, "staged ");
   return carrier;
@@ -48,8 +50,9 @@ int transport_code(const ch3::Transfer& transfer) noexcept {
     if (netmod == "tcp") return kTcp;
     if (netmod == "ofi") return kLibfabric;
   }
-  return transfer.transport == ch3::Transport::gpu_ipc ? kGpuIpc
-                                                       : static_cast<int>(transfer.transport);
+  if (transfer.transport == ch3::Transport::gpu_ipc) return kGpuIpc;
+  if (transfer.transport == ch3::Transport::gpu_fabric) return kGpuFabric;
+  return static_cast<int>(transfer.transport);
 }
 
 Route route_of(const ch3::Transfer& transfer) {

@@ -13,7 +13,7 @@ namespace tern::stats {
 inline constexpr std::array kTransportNames{
     "self",        "fastbox",        "queue",        "pipelined copy", "cross-memory attach",
     "shared heap", "plug-in netmod", "shared board", "shared window",  "TCP",
-    "libfabric",   "CUDA IPC"};
+    "libfabric",   "CUDA IPC",       "FI_HMEM"};
 inline constexpr std::array kProtocolNames{"eager", "rendezvous", "direct"};
 
 // Its place in kTransportNames.

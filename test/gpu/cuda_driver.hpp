@@ -134,6 +134,7 @@ Result cuStreamCreate(Stream* stream, unsigned flags);
 Result cuStreamCreateWithPriority(Stream* stream, unsigned flags, int priority);
 Result cuStreamDestroy_v2(Stream stream);
 Result cuStreamGetCtx(Stream stream, Context* context);
+Result cuStreamIsCapturing(Stream stream, int* status);
 Result cuStreamQuery(Stream stream);
 Result cuStreamSynchronize(Stream stream);
 Result cuStreamWriteValue32_v2(Stream stream, void* word, std::uint32_t value, unsigned flags);

@@ -2,8 +2,10 @@
 // libfabric's manual. The tcp provider moves its bytes, at $STRICT_ADDRESS or on loopback.
 //
 // It writes on contexts, refuses some calls at first, reverses completions, chooses keys, and takes
-// only short reads. $STRICT_LACKS may name any of: inject, wait, rma, local (registration).
+// only short reads. $STRICT_LACKS may name any of: inject, wait, rma, local (registration), gpu
+// (registration of device memory, whose bytes it keeps a copy of for the tcp provider).
 
+#include <dlfcn.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
@@ -18,6 +20,9 @@
 #include <set>
 #include <string_view>
 #include <utility>
+#include <vector>
+
+#include "gpu/cuda_driver.hpp"
 
 namespace {
 
@@ -44,11 +49,13 @@ struct Region : fid_mr {
   std::uint64_t access = 0;
   const ::fid* endpoint = nullptr;
   bool enabled = false;
+  std::vector<char> copy = {};  // of device memory
 };
 
 struct Posted {
   const fid* endpoint;
   const void* receive_region;
+  const Region* device_target = nullptr;
 };
 
 // Never destroyed, since Tern closes its netmods in an exit handler.
@@ -103,9 +110,19 @@ int enable_region(fid* object, int command, void* /*argument*/) {
   return 0;
 }
 
-int enroll(fid* domain, const void* first, std::size_t length, std::uint64_t access,
-           std::uint64_t offset, std::uint64_t /*requested_key*/, std::uint64_t flags, fid_mr** out,
-           void* context) {
+#define DRIVER(name) reinterpret_cast<decltype(cuda::name)*>(dlsym(RTLD_DEFAULT, #name))
+
+void copy_by_gpu(const void* to, const void* from, std::size_t length) {
+  static cuda::Stream stream = nullptr;
+  if (stream == nullptr) DRIVER(cuStreamCreate)(&stream, cuda::kNonBlocking);
+  require(DRIVER(cuMemcpyAsync)(const_cast<void*>(to), from, length, stream) == 0 &&
+              DRIVER(cuStreamSynchronize)(stream) == 0,
+          "a GPU's region is not its memory");
+}
+
+int enroll_any(fid* domain, const void* first, std::size_t length, std::uint64_t access,
+               std::uint64_t offset, std::uint64_t flags, fid_mr** out, void* context,
+               bool on_gpu) {
   static fi_ops calls = [] {
     fi_ops made{};
     made.close = close_region;
@@ -121,8 +138,25 @@ int enroll(fid* domain, const void* first, std::size_t length, std::uint64_t acc
   region->key = FI_KEY_NOTAVAIL;
   regions.insert(region);
   *out = region;
-  return registration_calls.real.reg(domain, first, length, access, offset, key, flags,
-                                     &region->real, context);
+  if (on_gpu) {
+    region->copy.resize(length);
+    copy_by_gpu(region->copy.data(), first, length);
+  }
+  return registration_calls.real.reg(domain, on_gpu ? region->copy.data() : first, length, access,
+                                     offset, key, flags, &region->real, context);
+}
+
+int enroll(fid* domain, const void* first, std::size_t length, std::uint64_t access,
+           std::uint64_t offset, std::uint64_t /*requested_key*/, std::uint64_t flags, fid_mr** out,
+           void* context) {
+  return enroll_any(domain, first, length, access, offset, flags, out, context, false);
+}
+
+int enroll_gpu(fid* domain, const fi_mr_attr* wanted, std::uint64_t flags, fid_mr** out) {
+  require(wanted->iface == FI_HMEM_CUDA && wanted->iov_count == 1, "a region is not of CUDA's");
+  if (lacks("gpu")) return -FI_EINVAL;
+  return enroll_any(domain, wanted->mr_iov->iov_base, wanted->mr_iov->iov_len, wanted->access,
+                    wanted->offset, flags, out, wanted->context, true);
 }
 
 void check_buffer(const fid_ep* endpoint, const void* buffer, std::size_t length, void* descriptor,
@@ -150,7 +184,10 @@ ssize_t post(void* context, Posted operation, std::size_t length, Call call) {
 }
 
 void retire(void* context) {
-  if (posted.erase(context) == 0) return;
+  const auto entry = posted.extract(context);
+  if (!entry) return;
+  if (const Region* target = entry.mapped().device_target)
+    copy_by_gpu(target->first, target->copy.data(), target->length);
   const auto* bytes = static_cast<const unsigned char*>(context);
   require(std::count(bytes, bytes + sizeof(fi_context2), kScribble) == sizeof(fi_context2),
           "a context was changed while the provider had it");
@@ -197,7 +234,10 @@ ssize_t read_remote(fid_ep* endpoint, void* buffer, std::size_t length, void* de
   require(!lacks("rma"), "RMA was not asked for");
   require(key != FI_KEY_NOTAVAIL && address >= first, "a read has no key or no virtual address");
   check_buffer(endpoint, buffer, length, descriptor, FI_READ);
-  return post(context, {&endpoint->fid, nullptr}, length, [&] {
+  auto* const region = static_cast<Region*>(descriptor);
+  const bool to_gpu = region != nullptr && !region->copy.empty();
+  if (to_gpu) buffer = region->copy.data() + (static_cast<char*>(buffer) - region->first);
+  return post(context, {&endpoint->fid, nullptr, to_gpu ? region : nullptr}, length, [&] {
     return rma_calls.real.read(endpoint, buffer, length, nullptr, from, address - first, key,
                                context);
   });
@@ -261,7 +301,10 @@ int open_queue(fid_domain* domain, fi_cq_attr* attributes, fid_cq** out, void* c
 
 int open_domain(fid_fabric* fabric, fi_info* /*info*/, fid_domain** out, void* context) {
   if (const int result = fabric_calls.real.domain(fabric, tcp_info, out, context)) return result;
-  registration_calls.apply((*out)->mr, [](fi_ops_mr& calls) { calls.reg = enroll; });
+  registration_calls.apply((*out)->mr, [](fi_ops_mr& calls) {
+    calls.reg = enroll;
+    calls.regattr = enroll_gpu;
+  });
   domain_calls.apply((*out)->ops, [](fi_ops_domain& calls) {
     calls.cq_open = open_queue;
     calls.endpoint = open_endpoint;
@@ -299,7 +342,8 @@ fi_info* find_tcp(std::uint32_t version) {
 int get_info(std::uint32_t version, const char* /*node*/, const char* /*service*/,
              std::uint64_t /*flags*/, const fi_info* hints, fi_info** out) {
   const int rules = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT |
-                    (lacks("local") ? 0 : FI_MR_LOCAL);
+                    (lacks("local") ? 0 : FI_MR_LOCAL) |
+                    (hints != nullptr && (hints->caps & FI_HMEM) != 0 ? FI_MR_HMEM : 0);
   const std::uint64_t modes = FI_CONTEXT2 | FI_RX_CQ_DATA;
   if (hints == nullptr || hints->ep_attr->type != FI_EP_RDM || (hints->mode & modes) != modes ||
       (hints->domain_attr->mr_mode & rules) != rules ||

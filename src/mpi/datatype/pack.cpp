@@ -1,5 +1,6 @@
 // Packing by the user. Packed data is the type's bytes in order, with no header.
 #include "api/datatype.hpp"
+#include "api/interop.hpp"
 #include "datatype/checked.hpp"
 #include "datatype/cursor.hpp"
 #include "datatype/external32.hpp"
@@ -46,6 +47,14 @@ void unpack(const void* inbuf, Count insize, Count& position, const Buffer& outb
   const Count length = checked_product(outbuf.count, outbuf.type->size);
   copy_buffer(Buffer::of_bytes(claim(inbuf, insize, position, length, "in"), length), outbuf,
               length);
+}
+
+void copy_local(const Buffer& inbuf, const Buffer& outbuf) {
+  if (inbuf.bytes() > outbuf.bytes()) {
+    fail(MPI_ERR_TRUNCATE, "inbuf has {} bytes, but outbuf has room for {}; pass a larger one",
+         inbuf.bytes(), outbuf.bytes());
+  }
+  copy_buffer(inbuf, outbuf, inbuf.bytes());
 }
 
 void pack_size(Count incount, Datatype& datatype, Comm& /*comm*/, Count& size) {

@@ -11,6 +11,7 @@
 #include "mpi/hangs/answer.hpp"
 #include "mpi/info/environment.hpp"
 #include "mpi/pt2pt/buffered.hpp"
+#include "mpi/stream/stream.hpp"
 #include "mpid/ch3/device.hpp"
 #include "mpid/ch3/progress_thread.hpp"
 #include "pmi/client.hpp"
@@ -47,6 +48,7 @@ void add_instance() {
 }
 
 void remove_instance(bool job_is_done) {
+  if (instances == 1) Stream::await_all();
   if (--instances != 0) return;
   ch3::stop_progress_thread();
   detach_process_send_buffer();
@@ -104,6 +106,7 @@ void finalize() {
     fail(MPI_ERR_OTHER, "MPI_Init has not been called, or MPI_Finalize already has");
   }
   world_state = World::finalizing;
+  Stream::await_all();
   destroy_world();
   // A rank that has freed its receive makes progress only until the barrier ends.
   if (instances == 1) detach_process_send_buffer();

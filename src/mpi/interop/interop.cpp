@@ -99,4 +99,6 @@ void gpu_query_support(int gpu_type, bool& is_supported) {
   is_supported = gpu_type == MPIX_GPU_SUPPORT_CUDA && gpu::load_driver();
 }
 
+void gpu_query_buffer(const void* buf, bool& on_gpu) { on_gpu = gpu::holds(buf); }
+
 }  // namespace tern::mpi

@@ -155,13 +155,15 @@ void Courier::pack_bulk(const Access& access, bool wants_request, ch3::Request*&
   if (wants_request) request = make_request(batch, access.rank);
   send(access.rank, batch);
 
-  Comm& comm = window_.comm();
+  const bool puts = access.action.verb == Verb::put;
+  if (!puts && access.action.verb != Verb::get) return;
   const ch3::ActivityScope activity(ch3::Activity::one_sided);
-  if (access.action.verb == Verb::put) {
-    batch.transfers.add(ch3::start_send(comm, access.input, access.rank, kBulkPutTag));
-  } else if (access.action.verb == Verb::get) {
-    batch.transfers.add(ch3::start_receive(comm, access.output, access.rank, kBulkGetTag));
-  }
+  const int error =
+      batch.transfers.start_bulk(window_.comm(), puts, puts ? access.input : access.output,
+                                 access.rank, puts ? kBulkPutTag : kBulkGetTag);
+  if (error == MPI_SUCCESS) return;
+  if (request != nullptr) request->release();
+  fail_recorded(error);
 }
 
 void Courier::pack(Access& access, bool wants_request, ch3::Request*& request) {

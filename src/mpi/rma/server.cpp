@@ -85,12 +85,11 @@ Status Server::execute(int origin, Job& job, const Order& order) {
     // A refused put is dropped as it arrives, and a refused get is sent no bytes.
     const Buffer run = inside ? Buffer::of_bytes(byte_at(base + order.bounds.first), order.bytes)
                               : Buffer::of_bytes(nullptr, 0);
-    if (order.action.verb == Verb::put) {
-      job.transfers.add(ch3::start_receive(window_.comm(), run, origin, kBulkPutTag));
-    } else if (order.action.verb == Verb::get) {
-      job.transfers.add(ch3::start_send(window_.comm(), run, origin, kBulkGetTag));
-    }
-    return status;
+    const bool gets = order.action.verb == Verb::get;
+    if (!gets && order.action.verb != Verb::put) return status;
+    const int error = job.transfers.start_bulk(window_.comm(), gets, run, origin,
+                                               gets ? kBulkGetTag : kBulkPutTag);
+    return error == MPI_SUCCESS ? status : Status::gpu_failed;
   }
   std::byte* output = nullptr;
   if (order.action.fetches()) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "mpid/ch3/explanation.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/transfer.hpp"
 
 namespace tern::rma {
 
@@ -17,6 +17,17 @@ class Transfers {
   ~Transfers() { clear(); }
 
   void add(ch3::Request& request) { requests_.push_back(&request); }
+  // Starts one end of a bulk transfer. If the buffer's GPU fails, the end is an empty one, so that
+  // the other still has its match. Gives that error.
+  int start_bulk(ch3::Context& context, bool sends, const Buffer& buffer, int rank, int tag) {
+    const auto start = [&](const Buffer& data) {
+      add(sends ? ch3::start_send(context, data, rank, tag)
+                : ch3::start_receive(context, data, rank, tag));
+    };
+    const int error = error_of([&] { start(buffer); });
+    if (error != MPI_SUCCESS) start(Buffer::of_bytes(nullptr, 0));
+    return error;
+  }
   [[nodiscard]] const ch3::Request& operator[](std::size_t index) const noexcept {
     return *requests_[index];
   }

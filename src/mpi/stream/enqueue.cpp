@@ -12,6 +12,7 @@
 #include "mpi/errors/raise.hpp"
 #include "mpi/pt2pt/requests.hpp"
 #include "mpi/pt2pt/status.hpp"
+#include "mpid/ch3/lock.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -20,10 +21,17 @@ using Holds = Stream::Holds;
 
 Stream& gpu_stream_of(const Comm& comm) {
   Stream* const stream = Stream::of(comm);
-  if (stream != nullptr && stream->gpu != nullptr) return *stream;
-  fail(MPI_ERR_COMM,
-       "comm has no GPU stream; make it with MPIX_Stream_comm_create, from a stream whose type is "
-       "cudaStream_t");
+  if (stream == nullptr || stream->gpu == nullptr) {
+    fail(
+        MPI_ERR_COMM,
+        "comm has no GPU stream; make it with MPIX_Stream_comm_create, from a stream whose type is "
+        "cudaStream_t");
+  }
+  if (stream->gpu->context->captures(stream->native)) {
+    fail(MPI_ERR_OTHER,
+         "the stream is being captured, and a graph cannot hold MPI calls; end the capture first");
+  }
+  return *stream;
 }
 
 // A buffer as the steps see it.
@@ -44,10 +52,10 @@ class StreamBuffer {
 
   // Work for the stream.
   void enqueue_fetch() const {
-    if (pinned_) cursor().pack(pinned_.data(), users_.bytes());
+    if (pinned_) enqueue([&](GpuCursor& cursor) { cursor.pack(pinned_.data(), users_.bytes()); });
   }
   void enqueue_delivery() const {
-    if (pinned_) cursor().unpack(pinned_.data(), users_.bytes());
+    if (pinned_) enqueue([&](GpuCursor& cursor) { cursor.unpack(pinned_.data(), users_.bytes()); });
   }
   // For the steps after the one, and before the other.
   void after_fetch() const {
@@ -58,7 +66,12 @@ class StreamBuffer {
   }
 
  private:
-  [[nodiscard]] GpuCursor cursor() const { return {users_, *stream_.gpu, stream_.native}; }
+  template <class Copy>
+  void enqueue(Copy copy) const {
+    GpuCursor cursor(users_, *stream_.gpu, stream_.native);
+    const ch3::Unlocked unlocked;
+    copy(cursor);
+  }
   [[nodiscard]] Buffer packed() const noexcept {
     return Buffer::of_bytes(pinned_.data(), users_.bytes());
   }

@@ -2,6 +2,9 @@
 
 #include <atomic>
 
+#include "mpid/ch3/explanation.hpp"
+#include "mpid/ch3/gpu_payload.hpp"
+#include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/sleep.hpp"
 
 namespace tern {
@@ -32,20 +35,31 @@ Stream* Stream::of(const Comm& comm) noexcept {
 void Stream::attach_to(Comm& comm) { comm.stream = std::make_unique<Attachment>(*this); }
 
 void Stream::add(Holds holds, Step step) {
+  if (holds == Holds::yes) ch3::fetch_gpu_sends();
   pending_.push_back(std::move(step));
   const auto number = static_cast<std::uint32_t>(steps_over_ + pending_.size());
+  if (!linked()) {
+    retain();
+    ++gpu::held_streams;
+    start_task();
+  }
   try {
+    const ch3::Unlocked unlocked;
     gpu->context->store(native, reached_.words(), number);
   } catch (...) {
     pending_.pop_back();
     throw;
   }
-  if (pending_.size() == 1) {
-    retain();
-    ++gpu::held_streams;
-    start_task();
-  }
+  const ch3::Unlocked unlocked;
   if (holds == Holds::yes) gpu->context->await(native, released_.words(), number);
+}
+
+void Stream::await_all() {
+  if (gpu::held_streams == 0) return;
+  ch3::wait_until([] { return gpu::held_streams == 0; },
+                  [](ch3::Explanation& why) {
+                    why.awaits("a GPU stream to get through its _enqueue calls", nullptr);
+                  });
 }
 
 bool Stream::advance() noexcept {

@@ -3,6 +3,8 @@
 // The GPU stream stores each step's number as it comes to it, and progress then runs the step. If
 // the step holds the stream, that waits for a second word, which progress stores when it is over.
 // A step must not call the GPU's driver: a thread that waits for the stream can keep others out.
+// Work is added without the library lock, since a full stream makes the caller wait for its steps.
+// As in MPICH, one thread at a time uses a stream.
 #pragma once
 
 #include <deque>
@@ -30,6 +32,8 @@ class Stream : public Counted, public Handled<Stream, MPIX_STREAM_NULL>, private
 
   // A step that holds must be followed by one that does not, so that the words outlast the wait.
   void add(Holds holds, Step step);
+  // Until no stream has a step left.
+  static void await_all();
 
   gpu::Gpu* const gpu = nullptr;
   const gpu::Stream native = nullptr;

@@ -1,20 +1,86 @@
 #include "mpid/ch3/gpu_payload.hpp"
 
-namespace tern::ch3 {
+#include "mpid/ch3/followers.hpp"
+#include "mpid/ch3/progress_thread.hpp"
 
-GpuPayload::GpuPayload(const Buffer& buffer) : buffer(buffer), staging(buffer, 0, buffer.bytes()) {}
+namespace tern::ch3 {
+namespace {
+
+constinit List<GpuPayload, GpuPayload> unfetched_sends;
+
+}  // namespace
+
+// A program thread that waits in MPI is not in the driver, and may be waiting for this work.
+bool must_avoid_driver() noexcept {
+  return gpu::held_streams != 0 && on_progress_thread() && waiting_threads == 0;
+}
+
+void fetch_gpu_sends() noexcept {
+  while (!unfetched_sends.empty()) unfetched_sends.pop_front().fetch_all();
+}
+
+GpuPayload::GpuPayload(const Buffer& buffer)
+    : buffer(buffer), staging(buffer, 0, buffer.bytes()), unfetched_(buffer.bytes()) {}
+
+GpuPayload::~GpuPayload() {
+  if (Link<GpuPayload>::linked()) Link<GpuPayload>::unlink();
+  if (postponed_ != nullptr) stop_task();
+}
+
+void GpuPayload::begin_sending(bool eager) {
+  sending_ = true;
+  if (eager) staging.fetch();
+  gpu::held_streams != 0 ? fetch_all() : unfetched_sends.push_back(*this);
+}
+
+void GpuPayload::fetch_all() noexcept {
+  attempt([&] {
+    on_host_.resize(unfetched_);
+    if (unfetched_ != 0) staging.pack(on_host_.data(), std::exchange(unfetched_, 0));
+  });
+}
+
+void GpuPayload::limit(std::size_t length) noexcept {
+  unfetched_ = std::min(unfetched_, length);
+  staging.limit(length);
+}
 
 void GpuPayload::pack(std::byte* to, std::size_t length) noexcept {
-  attempt([&] { staging.pack(to, length); });
+  attempt([&] {
+    if (on_host_.empty()) return unfetched_ -= length, staging.pack(to, length);
+    std::copy_n(&on_host_[std::exchange(sent_from_host_, sent_from_host_ + length)], length, to);
+  });
   if (error != MPI_SUCCESS) std::fill_n(to, length, std::byte{});
 }
 
 void GpuPayload::unpack(nemesis::Bytes bytes) noexcept {
-  attempt([&] { staging.unpack(bytes.data(), bytes.size()); });
+  attempt([&] {
+    if (on_host_.empty() && !must_avoid_driver()) return staging.unpack(bytes.data(), bytes.size());
+    on_host_.insert(on_host_.end(), bytes.begin(), bytes.end());
+  });
+}
+
+bool GpuPayload::postpone(Request& request) noexcept {
+  if (sending_ || !must_avoid_driver()) return false;
+  request.stage = Request::Stage::idle;
+  postponed_ = &request;
+  start_task();
+  return true;
+}
+
+bool GpuPayload::advance() noexcept {
+  if (must_avoid_driver()) return false;
+  postponed_->complete();  // destroys this
+  return true;
 }
 
 int GpuPayload::finish() noexcept {
-  attempt([&] { staging.flush(); });
+  if (sending_) return error;
+  attempt([&] {
+    if (bounced != 0) copy_with_gpu(Buffer::of_bytes(bounce.data(), bounced), buffer, bounced);
+    staging.unpack(on_host_.data(), on_host_.size());
+    staging.flush();
+  });
   return error;
 }
 

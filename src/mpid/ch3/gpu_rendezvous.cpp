@@ -2,6 +2,7 @@
 
 #include "datatype/gpu_buffer.hpp"
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/fabric_rendezvous.hpp"
 #include "mpid/ch3/gpu_payload.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/sleep.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr std::uint64_t kNoGpu = 2;  // ids are odd
 
-// A shorter message is staged as quickly, and needs no mapping.
+// A shorter message is staged as quickly, and needs no mapping or registration.
 constexpr std::size_t kShortestMapped = 32 << 10;
 
 // A bounce makes a shared GPU change process, and in that time this much can be staged.
@@ -29,8 +30,8 @@ class GpuCopy final : public Task {
     error_ = error_of([&] {
       GpuCursor cursor(buffer, gpu_);
       const std::size_t length = request_.payload.remaining();
-      sending ? cursor.pack(theirs, length) : cursor.unpack(theirs, length);
-      ticket_ = gpu_.mark();
+      ticket_ = gpu_.submit(
+          [&] { sending ? cursor.pack(theirs, length) : cursor.unpack(theirs, length); });
     });
     start_task();
   }
@@ -40,7 +41,6 @@ class GpuCopy final : public Task {
     if (error_ == MPI_SUCCESS) error_ = error_of([&] { over = gpu_.passed(ticket_); });
     if (!over) return advance_tasks_at(0), false;
     if (error_ != MPI_SUCCESS) {
-      gpu_.settle();
       request_.outcome.error = error_;
       request_.terms.bytes = 0;
     }
@@ -72,8 +72,9 @@ bool is_below(const Peer& peer) noexcept {
 
 // Whose stream would copy this end's data; null if none can. Host memory makes no new context.
 gpu::Gpu* copier_of(const Payload& payload) noexcept try {
+  if (must_avoid_driver()) return nullptr;
   if (GpuPayload* const on_gpu = payload.on_gpu()) return &on_gpu->staging.gpu();
-  if (!payload.contiguous() || gpu::held_streams != 0) return nullptr;
+  if (!payload.contiguous()) return nullptr;
   const gpu::Allocation allocation = gpu::allocation_at(payload.next_byte());
   return allocation.residence == gpu::Residence::pinned ? &gpu::Gpu::of(allocation)
                                                         : gpu::Gpu::current();
@@ -90,6 +91,7 @@ bool is_worth_mapping(const gpu::Export& exported, std::size_t bytes) noexcept {
 // A failure here only means staging, which reports it if it lasts.
 bool export_payload(GpuPayload& payload, std::size_t bytes, bool sending,
                     std::uint64_t peers_gpu) noexcept try {
+  if (must_avoid_driver()) return false;
   gpu::Gpu& gpu = payload.staging.gpu();
   if (payload.buffer.contiguous()) {
     payload.exported = gpu::Export::of(gpu, payload.buffer.first_byte(), bytes);
@@ -109,11 +111,11 @@ bool export_payload(GpuPayload& payload, std::size_t bytes, bool sending,
 }  // namespace
 
 void prepare_gpu_send(Request& send, bool eager) {
-  Staging& staging = send.payload.on_gpu()->staging;
+  GpuPayload& payload = *send.payload.on_gpu();
   send.terms.memory = static_cast<std::uint8_t>(memory_of(send.packet));
-  send.terms.address = staging.gpu().id;
+  send.terms.address = payload.staging.gpu().id;
   try {
-    if (eager) staging.fetch();
+    payload.begin_sending(eager);
   } catch (...) {
     send.peer = nullptr;
     send.payload.close(send.outcome.error);
@@ -123,6 +125,7 @@ void prepare_gpu_send(Request& send, bool eager) {
 
 Packet answer_with_gpu(Request& receive, const Peer& sender, const Terms& offer,
                        Terms& reply) noexcept {
+  if (reply.bytes >= kShortestMapped && may_read_by_fabric(receive, sender)) reply.address = kNoGpu;
   if (!may_map(sender, reply.bytes)) return kClear;
   GpuPayload* const own = receive.payload.on_gpu();
   const bool pulls = offer.is_on_gpu() &&
@@ -179,11 +182,7 @@ bool end_pushed_receive(Request& receive) noexcept {
   GpuPayload* const payload = receive.payload.on_gpu();
   if (payload == nullptr || !payload->exported) return false;
   if (receive.tracked()) receive.transfer.transport = Transport::gpu_ipc;
-  if (!payload->bounce) return true;
-  const std::size_t bytes = receive.payload.remaining();
-  payload->attempt([&] {
-    copy_with_gpu(Buffer::of_bytes(payload->bounce.data(), bytes), payload->buffer, bytes);
-  });
+  if (payload->bounce) payload->bounced = receive.payload.remaining();
   return true;
 }
 

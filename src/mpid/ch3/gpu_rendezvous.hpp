@@ -21,8 +21,7 @@ struct Exposure {
 };
 static_assert(sizeof(Exposure) == 120);
 
-// Fills in the terms of a send from a GPU. An eager one is fetched, so that it fails here if at
-// all.
+// Fills in the terms of a send from a GPU, and begins its payload.
 void prepare_gpu_send(Request& send, bool eager);
 
 // Chooses the answer to an offer, kPush or kClear, and whether `reply` asks for an export.

@@ -143,6 +143,7 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
       return true;
     case kClear:
     case kTaken:
+    case kRead:
     case kFinished:
     case kCancel:
     case kCancelled:

@@ -21,7 +21,7 @@ void after_sending(Request& request) noexcept {
   } else if (request.packet.kind == kClear || request.packet.kind == kPush) {
     request.stage = Stage::arriving;
     request.packet.kind = kClear;
-  } else if (request.packet.kind == kPull) {
+  } else if (request.packet.kind == kPull || request.packet.kind == kRead) {
     request.stage = Stage::announced;
   } else if (request.packet.kind == kData && request.payload.on_gpu() != nullptr) {
     request.packet.kind = kFinished;
@@ -171,6 +171,8 @@ bool push_busy_peers() noexcept {
 
 void resume_send(Request& request, bool delivered) noexcept {
   Peer& peer = *request.peer;
+  if (request.stage == Stage::copying)
+    return delivered ? enqueue(request) : complete_as_failed(request, peer);
   peer.data_in_netmod -= request.packet.kind == kData ? 1 : 0;
   if (!delivered || (peer.failed() && request.payload.remaining() != 0)) {
     return complete_as_failed(request, peer);

@@ -24,6 +24,7 @@ enum Packet : std::uint32_t {
   kTaken,      // the send's request; Terms. The receiver needs no data sent.
   kPush,       // the send's request; an Exposure, as gpu_rendezvous.hpp says
   kPull,       // the receive's request; the same
+  kRead,       // the receive's request and a key; Terms, as fabric_rendezvous.hpp says
   kFinished,   // the receive's request; Terms, whose length is 0 if a GPU's copy failed
   kCancel,     // mailbox; Terms naming the send's request
   kCancelled,  // the send's request; Terms

@@ -34,7 +34,7 @@ void Payload::open_indirectly(Buffer buffer, bool on_gpu) {
   }
 }
 
-void Payload::close_indirectly(int& error) noexcept {
+void Payload::close(int& error) noexcept {
   const int failure = indirect_->finish();
   if (error == MPI_SUCCESS) error = failure;
   indirect_.reset();

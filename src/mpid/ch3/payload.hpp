@@ -42,12 +42,8 @@ class Payload {
       open_indirectly(buffer, on_gpu);
     }
   }
-  // Sets `error`, unless it is set, if a copy has failed.
-  void close(int& error) noexcept {
-    if (indirect_) [[unlikely]] {
-      close_indirectly(error);
-    }
-  }
+  // Of data that is not contiguous. Sets `error`, unless it is set, if a copy has failed.
+  void close(int& error) noexcept;
 
   [[nodiscard]] std::size_t remaining() const noexcept { return remaining_; }
   void limit(std::size_t length) noexcept {
@@ -113,7 +109,6 @@ class Payload {
 
  private:
   [[gnu::noinline]] void open_indirectly(Buffer buffer, bool on_gpu);
-  [[gnu::noinline]] void close_indirectly(int& error) noexcept;
 
   std::byte* next_ = nullptr;
   std::size_t remaining_ = 0;

@@ -2,6 +2,7 @@
 
 #include "mpid/ch3/crowding.hpp"
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/fabric_rendezvous.hpp"
 #include "mpid/ch3/gpu_payload.hpp"
 #include "mpid/ch3/gpu_rendezvous.hpp"
 #include "mpid/ch3/outbound.hpp"
@@ -16,7 +17,7 @@ using Stage = Request::Stage;
 void copy_within_process(Payload& from, Payload& to) noexcept {
   GpuPayload* const source = from.on_gpu();
   GpuPayload* const target = to.on_gpu();
-  if (source != nullptr && target != nullptr) {
+  if (source != nullptr && target != nullptr && !must_avoid_driver()) {
     return target->attempt([&] { copy_with_gpu(source->buffer, target->buffer, to.remaining()); });
   }
   if (to.contiguous()) return from.read(to.next_byte(), to.remaining());
@@ -77,7 +78,9 @@ void note_reply(Request& send, const Terms& reply) noexcept {
     send.transfer.destination_memory = static_cast<MemoryKind>(reply.memory);
   }
   note_single_copy(send.transfer, reply);
-  if (reply.copied != 0 && send.packet.kind == kPull) send.transfer.transport = Transport::gpu_ipc;
+  if (reply.copied == 0) return;
+  if (send.packet.kind == kPull) send.transfer.transport = Transport::gpu_ipc;
+  if (send.packet.kind == kRead) send.transfer.transport = Transport::gpu_fabric;
 }
 
 [[gnu::cold]] int senders_copy_failed(const Request& receive) noexcept {
@@ -91,6 +94,15 @@ void note_reply(Request& send, const Terms& reply) noexcept {
 Request* cleared_receive(const Peer& sender, const Header& header) noexcept {
   Request* const receive = request_at(header.target, Stage::arriving, sender);
   return receive != nullptr && receive->packet.kind == kClear ? receive : nullptr;
+}
+
+// start(receive) begins to fetch what the sender has exported. If it cannot, the data is asked for.
+template <class Start>
+bool take_export(const Peer& sender, const Header& header, Start start) noexcept {
+  Request* const receive = cleared_receive(sender, header);
+  if (receive == nullptr || std::exchange(receive->terms.address, 0) == 0) return false;
+  if (!start(*receive)) enqueue(*receive);
+  return true;
 }
 
 bool handle_finished(const Peer& sender, const Header& header, const Terms& terms) noexcept {
@@ -109,6 +121,7 @@ bool handle_finished(const Peer& sender, const Header& header, const Terms& term
 // Sends the data in the way that the receiver asks for, or else as packets.
 bool send_data(Request& send, const Terms& terms, const gpu::Export* target) noexcept {
   if (terms.bytes == 0 || terms.bytes > send.payload.remaining()) return false;
+  withdraw_from_fabric(send);
   send.payload.limit(terms.bytes);
   send.may_defer = false;
   if (target != nullptr && start_gpu_copy(send, *target, {kFinished, terms.request, 0, 0}))
@@ -117,6 +130,7 @@ bool send_data(Request& send, const Terms& terms, const gpu::Export* target) noe
   send.terms = terms;
   send.terms.request = send.index;
   send.packet = {exports ? kPull : kData, terms.request, 0, 0};
+  if (terms.address != 0 && !exports) expose_to_fabric(send, terms.request);
   enqueue(send);
   return true;
 }
@@ -178,11 +192,15 @@ bool handle_reply(Peer& sender, const Header& header, const Terms& terms) noexce
     handle_cancel(sender, header.target, terms.request);
     return true;
   }
+  if (header.kind == kRead) {
+    return take_export(sender, header,
+                       [&](Request& receive) { return start_fabric_read(receive, header, terms); });
+  }
   if (header.kind == kFinished) return handle_finished(sender, header, terms);
   Request* const send = request_at(header.target, Stage::announced, sender);
   if (header.kind == kCancelled) {
     // A freed communicator answers even for a send that it had received.
-    if (send != nullptr && send->packet.kind != kPull &&
+    if (send != nullptr && packet_of(send->packet) == kAnnounce &&
         send->packet.target == std::bit_cast<MailboxId>(header.source)) {
       send->outcome.cancelled = true;
       send->complete();
@@ -208,13 +226,9 @@ bool handle_exposure(Peer& sender, const Header& header, Bytes payload) noexcept
     note_reply(*send, exposure.terms);
     return send_data(*send, exposure.terms, &exposure.memory);
   }
-  Request* const receive = cleared_receive(sender, header);
-  if (receive == nullptr || receive->terms.address == 0) return false;
-  if (start_gpu_copy(*receive, exposure.memory, {kTaken, exposure.terms.request, 0, 0}))
-    return true;
-  receive->terms.address = 0;
-  enqueue(*receive);
-  return true;
+  return take_export(sender, header, [&](Request& receive) {
+    return start_gpu_copy(receive, exposure.memory, {kTaken, exposure.terms.request, 0, 0});
+  });
 }
 
 Request* receive_for_data(const Peer& sender, const Header& header, std::size_t length) noexcept {

@@ -12,7 +12,7 @@ Request* request_at(std::uint32_t index, Request::Stage stage, const Peer& peer)
 // For a receive whose outcome already describes the announced message.
 void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept;
 
-// Handles kClear, kTaken, kFinished, kCancel and kCancelled. False if the packet makes no sense.
+// Handles kClear, kTaken, kRead, kFinished, kCancel and kCancelled. False if it makes no sense.
 bool handle_reply(Peer& sender, const Header& header, const Terms& terms) noexcept;
 // The same for kPush and kPull.
 bool handle_exposure(Peer& sender, const Header& header, Bytes payload) noexcept;

@@ -1,6 +1,8 @@
 #include "mpid/ch3/request.hpp"
 
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/fabric_rendezvous.hpp"
+#include "mpid/ch3/gpu_payload.hpp"
 #include "mpid/ch3/outbound.hpp"
 #include "mpid/ch3/records.hpp"
 #include "util/memory_reserve.hpp"
@@ -8,9 +10,18 @@
 namespace tern::ch3 {
 namespace {
 
+// False if that must wait, and the request will be completed again.
+[[gnu::noinline]] bool close_payload(Request& request) noexcept {
+  GpuPayload* const on_gpu = request.payload.on_gpu();
+  if (on_gpu != nullptr && on_gpu->postpone(request)) return false;
+  request.payload.close(request.outcome.error);
+  return true;
+}
+
 [[gnu::noinline]] void discharge_duties(Request& request) noexcept {
   if ((request.duties & Request::kAwaitsNetmod) != 0) engine().netmod_waits.end(request);
   stop_holding(request);
+  withdraw_from_fabric(request);
   if (request.tracked()) end_record(request);
   request.duties = 0;
 }
@@ -82,8 +93,10 @@ Request* Request::find(MPI_Request handle) noexcept {
 }
 
 void Request::complete() noexcept {
+  if (!payload.contiguous() && !close_payload(*this)) [[unlikely]] {
+    return;
+  }
   finish_plainly();
-  payload.close(outcome.error);
   if (duties != 0) [[unlikely]] {
     discharge_duties(*this);
   }

@@ -58,7 +58,7 @@ struct Request : Link<>, Link<Request> {
     queued,     // on its peer's backlog or streams, with `packet` to send
     announced,  // a rendezvous send that awaits the receiver
     in_netmod,  // a send whose packet a netmod holds
-    copying,    // this process's GPU is moving the data, and `packet` follows
+    copying,    // this process's GPU or card is moving the data, and `packet` follows
   };
 
   // An incomplete request for an operation, which calls complete() when it is done. The context,
@@ -101,6 +101,7 @@ struct Request : Link<>, Link<Request> {
     kRefused = 4,             // an eager send that the receiver's budget made a rendezvous
     kTracked = 8,
     kAwaitsFinish = 16,  // a receive from a GPU, whose data is good only once kFinished says so
+    kExposed = 32,       // a send whose data the receiver's card may read
   };
   // Whether complete() would do no more than finish_plainly().
   [[nodiscard]] bool is_plain() const noexcept {

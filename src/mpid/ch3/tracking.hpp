@@ -30,6 +30,7 @@ enum class Transport : std::uint8_t {
   shared_board,   // a collective's lines in shared memory
   shared_window,  // loads, stores and atomics on another rank's window
   gpu_ipc,        // one copy by a GPU, to or from another process's device memory
+  gpu_fabric,     // a card's read, to or from device memory
 };
 
 enum class Protocol : std::uint8_t { eager, rendezvous, direct };

@@ -176,10 +176,19 @@ std::uint64_t Fabric::new_key(std::size_t bytes) noexcept {
 }
 
 int Fabric::enroll(const void* bytes, std::size_t length, std::uint64_t access,
-                   Owned<fid_mr>& region) noexcept {
+                   Owned<fid_mr>& region, std::optional<int> device) noexcept {
   const std::uint64_t key = new_key(info_->domain_attr->mr_key_size);
   int result = open_into(region, [&](auto out) {
-    return fi_mr_reg(domain_.get(), bytes, length, access, 0, key, 0, out, nullptr);
+    if (!device) return fi_mr_reg(domain_.get(), bytes, length, access, 0, key, 0, out, nullptr);
+    const iovec range{const_cast<void*>(bytes), length};
+    fi_mr_attr attributes{};
+    attributes.mr_iov = &range;
+    attributes.iov_count = 1;
+    attributes.access = access;
+    attributes.requested_key = key;
+    attributes.iface = FI_HMEM_CUDA;
+    attributes.device.cuda = *device;
+    return fi_mr_regattr(domain_.get(), &attributes, 0, out);
   });
   if (result == 0 && demands(FI_MR_ENDPOINT)) {
     result = fi_mr_bind(region.get(), &endpoint_->fid, 0);
@@ -229,8 +238,20 @@ std::optional<Window> Fabric::expose(Operation& operation,
   const std::size_t length = std::min(bytes.size(), info_->ep_attr->max_msg_size);
   if (pushes_) return Window{0, new_key(sizeof(Window::key)), length};
   if (enroll(bytes.data(), length, FI_REMOTE_READ, operation.region) != 0) return std::nullopt;
-  return Window{demands(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0,
-                fi_mr_key(operation.region.get()), length};
+  return window_on(operation, bytes.first(length));
+}
+
+Window Fabric::window_on(const Operation& operation,
+                         std::span<const std::byte> bytes) const noexcept {
+  return {demands(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0,
+          fi_mr_key(operation.region.get()), bytes.size()};
+}
+
+bool Fabric::enroll_whole(Operation& operation, const FabricNetmod::Memory& memory,
+                          std::uint64_t access) noexcept {
+  const auto [bytes, device] = memory;
+  return reaches_gpus() && bytes.size() <= info_->ep_attr->max_msg_size &&
+         enroll(bytes.data(), bytes.size(), access, operation.region, device) == 0;
 }
 
 ssize_t Fabric::inject(fi_addr_t to, std::span<const std::byte> message) noexcept {
@@ -241,6 +262,9 @@ ssize_t Fabric::inject(fi_addr_t to, std::span<const std::byte> message) noexcep
 ssize_t Fabric::send(fi_addr_t to, Operation& operation) noexcept {
   const memcheck::Silence silence;
   fi_context2* context = &operation;
+  if (operation.kind == Operation::Kind::fetch) {
+    return read(to, operation, operation.source, const_cast<std::byte*>(operation.borrowed.data()));
+  }
   if (operation.kind == Operation::Kind::push) {
     return fi_tsend(endpoint_.get(), operation.borrowed.data(), operation.borrowed.size(), nullptr,
                     to, operation.tag, context);

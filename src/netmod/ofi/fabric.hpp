@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "netmod/fabric_netmod.hpp"
 #include "netmod/ofi/providers.hpp"
 #include "netmod/outbox.hpp"
 #include "util/descriptor.hpp"
@@ -42,8 +43,9 @@ struct Operation : fi_context2 {
   enum class Kind {
     send,
     receive,
-    push,  // sends a window's bytes
-    read,  // takes them, whether or not they are pushed
+    push,   // sends a window's bytes
+    read,   // takes them, whether or not they are pushed
+    fetch,  // fills `borrowed` from `source`, where either may be on a GPU
   };
 
   Kind kind = Kind::send;
@@ -53,6 +55,7 @@ struct Operation : fi_context2 {
   std::span<const std::byte> borrowed;  // sent after it
   Owned<fid_mr> region;                 // the user's memory, which one side reads
   std::uint64_t tag = 0;                // of a push
+  Window source{};
   bool posted = false;
   bool finished = false;
   bool in_wreck = false;  // which waits for it to finish
@@ -91,6 +94,9 @@ class Fabric {
   [[nodiscard]] std::uint32_t most_unconfirmed() const noexcept { return most_unconfirmed_; }
   [[nodiscard]] bool can_borrow() const noexcept { return message_limit_ > gather_limit_; }
   [[nodiscard]] bool has_windows() const noexcept { return pushes_ || (info_->caps & FI_RMA) != 0; }
+  [[nodiscard]] bool reaches_gpus() const noexcept {
+    return (info_->caps & (FI_HMEM | FI_RMA)) == (FI_HMEM | FI_RMA) && !pushes_;
+  }
   // Whether a window's bytes follow it unasked.
   [[nodiscard]] bool pushes() const noexcept { return pushes_; }
   // How many bytes from there on belong in the message before a window, which has `carried` so far.
@@ -109,6 +115,13 @@ class Fabric {
   // Makes a window of the first bytes. Unless they are pushed, it lasts as long as the operation
   // keeps its region.
   std::optional<Window> expose(Operation& operation, std::span<const std::byte> bytes) noexcept;
+
+  // Gives the operation a region for that access. False if one transfer cannot take the memory.
+  bool enroll_whole(Operation& operation, const FabricNetmod::Memory& memory,
+                    std::uint64_t access) noexcept;
+  // On bytes that are the operation's region.
+  [[nodiscard]] Window window_on(const Operation& operation,
+                                 std::span<const std::byte> bytes) const noexcept;
 
   // Each gives 0, -FI_EAGAIN or another negative error.
   ssize_t inject(fi_addr_t to, std::span<const std::byte> message) noexcept;
@@ -137,8 +150,8 @@ class Fabric {
   void open_queue();
   void suit_provider();
   std::uint64_t new_key(std::size_t bytes) noexcept;
-  int enroll(const void* bytes, std::size_t length, std::uint64_t access,
-             Owned<fid_mr>& region) noexcept;
+  int enroll(const void* bytes, std::size_t length, std::uint64_t access, Owned<fid_mr>& region,
+             std::optional<int> device = {}) noexcept;
   void give_buffer(Operation& operation, std::size_t bytes, std::uint64_t access);
   void post_receives() noexcept;
   void complete(Listener& listener, void* context, std::size_t length, int error) noexcept;

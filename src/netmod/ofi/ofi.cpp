@@ -63,6 +63,20 @@ class Ofi final : public FabricNetmod, Host {
 
   void release(Endpoint& endpoint) noexcept override { static_cast<Session&>(endpoint).release(); }
 
+  [[nodiscard]] bool reaches_gpus() const noexcept override { return shared_.reaches_gpus; }
+  std::optional<Region> expose(Endpoint& endpoint, const Memory& memory,
+                               void* token) noexcept override {
+    return static_cast<Session&>(endpoint).expose(memory, token);
+  }
+  void withdraw(Endpoint& endpoint, void* token) noexcept override {
+    static_cast<Session&>(endpoint).withdraw(token);
+  }
+  bool read(Endpoint& endpoint, const Region& from, const Memory& to,
+            void* token) noexcept override {
+    worked_ = true;
+    return static_cast<Session&>(endpoint).fetch(from, to, token);
+  }
+
   bool poll(Endpoint* /*expected*/) noexcept override {
     while (!armed_.empty()) {
       control(EPOLL_CTL_DEL, armed_.back());

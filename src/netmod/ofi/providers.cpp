@@ -1,5 +1,8 @@
 #include "netmod/ofi/providers.hpp"
 
+#include <dlfcn.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -15,6 +18,7 @@ namespace {
 
 constexpr std::uint32_t kApiVersion = FI_VERSION(1, 11);
 constexpr std::uint64_t kReadCapabilities = FI_RMA | FI_READ | FI_REMOTE_READ;
+constexpr std::uint64_t kGpuCapabilities = kReadCapabilities | FI_HMEM;
 constexpr std::size_t kSmallestMessageLimit = 16384;
 
 // Best first. Any other drives hardware, and comes before them all.
@@ -44,6 +48,7 @@ Info ask(std::uint64_t capabilities) {
   hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
   hints->domain_attr->mr_mode =
       FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+  if ((capabilities & FI_HMEM) != 0) hints->domain_attr->mr_mode |= FI_MR_HMEM;
   fi_info* first = nullptr;
   fi_getinfo(kApiVersion, nullptr, nullptr, 0, hints.get(), &first);
   return Info(first);
@@ -98,16 +103,25 @@ Candidate judge(const fi_info& info, const Options& options,
   return candidate;
 }
 
+// FI_HMEM can slow a provider down, so it is asked for only where there may be a GPU.
+bool may_have_gpu() noexcept {
+  return access("/dev/nvidiactl", F_OK) == 0 ||
+         dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
 // One for each provider and address, best first.
 std::vector<Candidate> find_candidates(const Options& options) {
   const std::vector<Interface> interfaces = find_interfaces(options);
   std::vector<Candidate> candidates;
   for (const std::uint64_t capabilities :
-       {std::uint64_t{FI_TAGGED}, kReadCapabilities, std::uint64_t{0}}) {
+       {std::uint64_t{FI_TAGGED}, kGpuCapabilities, kReadCapabilities, std::uint64_t{0}}) {
+    const bool for_gpus = (capabilities & FI_HMEM) != 0;
+    if (for_gpus && !may_have_gpu()) continue;
     const Info first = ask(FI_MSG | capabilities);
     for (const fi_info* info = first.get(); info != nullptr; info = info->next) {
       if (capabilities == FI_TAGGED && !is_stream_provider(info->fabric_attr->prov_name)) continue;
       Candidate candidate = judge(*info, options, interfaces);
+      if (for_gpus && !candidate.hardware) continue;  // it would only stage the data
       const auto same = [&](const Candidate& other) {
         return other.provider == candidate.provider && ip_of(*other.info) == ip_of(*info) &&
                std::strcmp(other.info->domain_attr->name, info->domain_attr->name) == 0;

@@ -182,7 +182,10 @@ void Session::wind_down() noexcept {
     round.awaited.reset();
     say(Word::tell, round.consumed);
   }
-  if ((leaving_ || round.heard_bye || round.moving) && !round.said_bye && !backlogged_) {
+  if ((leaving_ || round.heard_bye || round.moving) && !round.said_bye && !backlogged_ &&
+      (round.exposed.empty() || round.heard_bye)) {
+    // A peer that has said bye reads no more.
+    while (!round.exposed.empty()) withdraw(round.exposed.begin()->first);
     round.said_bye = true;
     say(Word::bye, round.sent);
   }
@@ -252,11 +255,13 @@ Wreck* Session::abandon(Fate fate, bool peer_let_go) noexcept {
   round.over = true;
   if (round.said_open && !round.open) --shared_.opening;
   shared_.by_ticket.erase(round.ticket);
+  while (!round.exposed.empty()) withdraw(round.exposed.begin()->first);
   Wreck* const wreck = make_wreck(peer_let_go);
   // One payload may lie in several messages and the outbox, so all the tokens wait together.
   Receipts& receipts = wreck != nullptr ? wreck->receipts : shared_.receipts;
   for (Operation* operation : std::exchange(round.sends, {})) {
-    receipts.take(operation->receipts, fate == Fate::departed);
+    receipts.take(operation->receipts,
+                  fate == Fate::departed && operation->kind != Operation::Kind::fetch);
     if (operation->finished || !operation->posted) fabric_->recycle(*operation);
   }
   outbox_.abandon(fate == Fate::departed, receipts);

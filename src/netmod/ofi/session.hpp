@@ -69,6 +69,7 @@ struct Shared final : Fabric::Listener {
   // These are the same for all the fabrics.
   const std::string provider{fabrics.first().provider()};
   const std::size_t gather_limit = fabrics.first().gather_limit();
+  const bool reaches_gpus = fabrics.first().reaches_gpus();
   std::unique_ptr<Netmod> lifelines;
   Receipts receipts;
   std::unordered_map<std::uint64_t, Session*> by_ticket;
@@ -93,6 +94,11 @@ class Session final : public Endpoint, public Peer, public Link<> {
   void release() noexcept;
   Sent send(const Header& header, std::span<const std::byte> payload, void* token,
             bool may_defer) noexcept;
+  std::optional<FabricNetmod::Region> expose(const FabricNetmod::Memory& memory,
+                                             void* token) noexcept;
+  void withdraw(void* token) noexcept;
+  bool fetch(const FabricNetmod::Region& from, const FabricNetmod::Memory& to,
+             void* token) noexcept;
 
   // From the lifeline.
   bool begin_round() noexcept;
@@ -143,8 +149,9 @@ class Session final : public Endpoint, public Peer, public Link<> {
     // Each count of messages is the number of the next.
     std::uint32_t sent = kFirstNumber;
     std::uint32_t confirmed = kFirstNumber;
-    std::deque<Operation*> sends;    // oldest first; only the last may be unposted
-    std::optional<Window> unpushed;  // on the first bytes of the outbox
+    std::deque<Operation*> sends;         // oldest first; only the last may be unposted
+    std::optional<Window> unpushed;       // on the first bytes of the outbox
+    std::map<void*, Operation*> exposed;  // by token
 
     Inbox inbox;
     std::uint32_t consumed = kFirstNumber;
@@ -177,6 +184,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
   void pump() noexcept;
   void send_next() noexcept;
   Operation* new_operation(Operation::Kind kind) noexcept;
+  Operation* new_gpu_operation(const FabricNetmod::Memory& memory, std::uint64_t access) noexcept;
   void fill(Operation& message) noexcept;
   void fill_push(Operation& push) noexcept;
   bool post(Operation& message) noexcept;

@@ -194,7 +194,8 @@ void Session::retire_sends() noexcept {
   std::deque<Operation*>& sends = round_->sends;
   for (; !sends.empty() && sends.front()->finished; sends.pop_front()) {
     Operation& message = *sends.front();
-    if (message.region && !precedes(message.number, round_->confirmed)) break;
+    const bool has_window = message.region && message.kind != Operation::Kind::fetch;
+    if (has_window && !precedes(message.number, round_->confirmed)) break;
     shared_.receipts.take(message.receipts, true);
     fabric_->recycle(message);
   }

@@ -24,11 +24,12 @@ Wreck* Session::make_wreck(bool peer_let_go) noexcept {
   if (filling()) fabric_->cancel(*round_->read);
   if (round_->read != nullptr) round_->sends.push_back(std::exchange(round_->read, nullptr));
   for (Operation* operation : round_->sends) {
-    const bool reads = operation->kind == Operation::Kind::read;
+    const bool reads = operation->kind >= Operation::Kind::read;
     operation->session = nullptr;
     operation->in_wreck =
         operation->posted && !operation->finished && (reads || !operation->borrowed.empty());
     if (operation->in_wreck) wreck.operations.push_back(operation);
+    wreck.harmless &= !(reads && operation->in_wreck);
     if (reads || !operation->region) continue;
     wreck.exposed |= operation->posted && !precedes(operation->number, round_->confirmed);
     operation->region.reset();

@@ -145,15 +145,33 @@ MPI_CASE(messages, one_type_over_host_and_device_memory) {
   const Memory parts[] = {{Kind::pageable, pattern(100, rank)},
                           {Kind::device, pattern(100, rank)},
                           {Kind::device, pattern(100, rank)}};
-  MPI_Aint places[3];
-  for (int i = 0; i < 3; ++i) OK(MPI_Get_address(parts[i].data(), &places[i]));
-  MPI_Datatype type = MPI_DATATYPE_NULL;
-  OK(MPI_Type_create_hindexed_block(3, 100, places, MPI_BYTE, &type));
-  OK(MPI_Type_commit(&type));
-  OK(MPI_Sendrecv_replace(MPI_BOTTOM, 1, type, 1 - rank, 0, 1 - rank, 0, MPI_COMM_WORLD,
-                          MPI_STATUS_IGNORE));
-  OK(MPI_Type_free(&type));
-  for (const Memory& part : parts) CHECK(part.contents() == pattern(100, 1 - rank));
+  int owner = rank;
+  for (void* const base : {MPI_BOTTOM, static_cast<void*>(parts[0].data())}) {
+    MPI_Aint places[3];
+    for (int i = 0; i < 3; ++i)
+      places[i] = reinterpret_cast<MPI_Aint>(parts[i].data()) - reinterpret_cast<MPI_Aint>(base);
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    OK(MPI_Type_create_hindexed_block(3, 100, places, MPI_BYTE, &type));
+    OK(MPI_Type_commit(&type));
+    OK(MPI_Sendrecv_replace(base, 1, type, 1 - rank, 0, 1 - rank, 0, MPI_COMM_WORLD,
+                            MPI_STATUS_IGNORE));
+    OK(MPI_Type_free(&type));
+    owner = 1 - owner;
+    for (const Memory& part : parts) CHECK(part.contents() == pattern(100, owner));
+  }
+}
+
+MPI_CASE(messages, external32_is_packed_into_device_memory) {
+  use_gpu();
+  const Memory values(Kind::device, std::vector<int>{1, 258});
+  const Memory packed(Kind::device, Bytes(8));
+  const Memory back(Kind::managed, Bytes(8));
+  MPI_Aint written = 0;
+  MPI_Aint read = 0;
+  OK(MPI_Pack_external("external32", values.data(), 2, MPI_INT, packed.data(), 8, &written));
+  OK(MPI_Unpack_external("external32", packed.data(), 8, &read, back.data(), 2, MPI_INT));
+  CHECK(packed.contents() == (Bytes{0, 0, 0, 1, 0, 0, 1, 2}));
+  CHECK(back.contents() == values.contents());
 }
 
 MPI_CASE(messages, a_buffer_at_a_freed_address_is_another_buffer) {
@@ -216,6 +234,28 @@ MPI_CASE(paths, are_reported_with_both_kinds) {
   }
   const Passage brief = pass(0, Kind::device, Kind::pinned, 8);
   CHECK(brief.transport.starts_with(staged) && brief.send_memory == "cuda:device");
+}
+
+// Over the strict provider, whose reads take up to 100,000 bytes.
+MPI_CASE(fabric, reads_device_memory_that_it_can_register) {
+  use_gpu();
+  keep_records();
+  const std::string staged = "staged libfabric (strict)";
+  const bool registers = std::getenv("STRICT_LACKS") == nullptr;
+  const struct {
+    Kind source, target;
+    int length;
+    bool direct;
+  } trials[] = {
+      {Kind::device, Kind::device, 90000, true},   {Kind::pageable, Kind::pool, 90000, true},
+      {Kind::device, Kind::pageable, 90000, true}, {Kind::managed, Kind::device, 90000, false},
+      {Kind::device, Kind::managed, 90000, false}, {Kind::device, Kind::device, kLong, false}};
+  for (const auto& [source, target, length, direct] : trials) {
+    for (const int from : {0, 1, 0, 1}) {
+      CHECK(pass(from, source, target, length, from).transport ==
+            (direct && registers ? "FI_HMEM (strict)" : staged));
+    }
+  }
 }
 
 // The rest need the stand-in.

@@ -86,7 +86,7 @@ MPI_CASE(kernels, agree_with_the_hosts_on_integers) {
 
 MPI_CASE(kernels, agree_with_the_hosts_on_floats) {
   use_gpu();
-  for (const MPI_Op op : {MPI_SUM, MPI_PROD}) {
+  for (const MPI_Op op : {MPI_SUM, MPI_PROD, MPI_MAX, MPI_MIN}) {
     compare_with_host(op, MPIX_C_FLOAT16, 2);
     compare_with_host(op, MPI_FLOAT, 4);
     compare_with_host(op, MPI_DOUBLE, 8);

@@ -95,6 +95,58 @@ MPI_CASE(streams, a_receive_ends_while_the_program_frees_memory) {
   CHECK(memory.contents() == pattern(kLength, 1));
 }
 
+// The enqueued receive ends only after both of the others, with rank 0 still in the driver.
+MPI_CASE(streams, other_transfers_go_on_while_the_program_frees_memory) {
+  use_gpu();
+  const StreamComm on(own_stream());
+  for (const int length : {100, 1 << 20}) {
+    const Memory outgoing(Kind::device, pattern(length, rank));
+    const Memory incoming(Kind::device, Bytes(length));
+    MPI_Request requests[2];
+    if (rank == 1) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    OK(MPI_Irecv(incoming.data(), length, MPI_BYTE, 1 - rank, 1, on.comm, requests));
+    OK(MPI_Issend(outgoing.data(), length, MPI_BYTE, 1 - rank, 1, on.comm, requests + 1));
+    if (rank == 0) {
+      const Memory freed(Kind::device, Bytes(100));
+      OK(MPIX_Recv_enqueue(nullptr, 0, MPI_BYTE, 1, 0, on.comm, MPI_STATUS_IGNORE));
+    }
+    OK(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
+    if (rank == 1) OK(MPI_Send(nullptr, 0, MPI_BYTE, 0, 0, on.comm));
+    CHECK(incoming.contents() == pattern(length, 1 - rank));
+  }
+}
+
+// More work than a stream's queue holds.
+MPI_CASE(streams, a_long_run_of_calls) {
+  use_gpu();
+  const StreamComm on(own_stream());
+  const Memory memory(Kind::device, pattern(64, rank));
+  for (int turn = 0; turn < 1000; ++turn) {
+    OK(rank == 0 ? MPIX_Recv_enqueue(memory.data(), 64, MPI_BYTE, 1, 0, on.comm, MPI_STATUS_IGNORE)
+                 : MPIX_Send_enqueue(memory.data(), 64, MPI_BYTE, 0, 0, on.comm));
+  }
+  CHECK(memory.contents() == pattern(64, 1));
+}
+
+MPI_CASE(bare_streams, finalize_waits_for_what_is_enqueued) {
+  OK(MPI_Init(nullptr, nullptr));
+  OK(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
+  use_gpu();
+  const Memory memory(Kind::device, pattern(64, rank));
+  const HeldStream held;
+  {
+    const StreamComm on(held.stream);
+    OK(rank == 0 ? MPIX_Recv_enqueue(memory.data(), 64, MPI_BYTE, 1, 0, on.comm, MPI_STATUS_IGNORE)
+                 : MPIX_Send_enqueue(memory.data(), 64, MPI_BYTE, 0, 0, on.comm));
+  }
+  const std::jthread later([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    held.let_go();
+  });
+  OK(MPI_Finalize());
+  CHECK(memory.contents() == pattern(64, 1));
+}
+
 MPI_CASE(streams, mistakes_are_named) {
   use_gpu();
   const StreamComm on(own_stream());

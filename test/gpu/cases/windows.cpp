@@ -85,3 +85,28 @@ MPI_CASE(windows, counters_lose_no_update_and_are_not_shared_memory) {
   OK(MPI_Win_free(&window));
   CHECK_EQ(own.contents<long>()[0], rank == 0 ? 20 * size : 0);
 }
+
+// The stand-in fails a copy at the origin, and then at the target.
+MPI_CASE(failure, of_a_long_access_leaves_the_window_usable) {
+  use_gpu();
+  constexpr int kLength = 20000;
+  const Memory own(Kind::managed, pattern(kLength, rank));
+  const Memory local(Kind::device, Bytes(kLength));
+  MPI_Win window = MPI_WIN_NULL;
+  OK(MPI_Win_create(own.data(), kLength, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window));
+  OK(MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN));
+  standin::controls()->fail("cuMemcpyAsync", 1, cuda::kContextDestroyed);
+  OK(MPI_Barrier(MPI_COMM_WORLD));
+  if (rank == 0) {
+    OK(MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window));
+    CHECK_CLASS(MPI_Put(local.data(), kLength, MPI_BYTE, 1, 0, kLength, MPI_BYTE, window),
+                MPI_ERR_OTHER);
+    for (const int error : {MPI_ERR_OTHER, MPI_SUCCESS}) {
+      OK(MPI_Get(local.data(), kLength, MPI_BYTE, 1, 0, kLength, MPI_BYTE, window));
+      CHECK_CLASS(MPI_Win_flush(1, window), error);
+    }
+    OK(MPI_Win_unlock(1, window));
+    CHECK(local.contents() == pattern(kLength, 1));
+  }
+  OK(MPI_Win_free(&window));
+}

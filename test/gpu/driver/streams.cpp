@@ -153,6 +153,12 @@ Result cuStreamGetCtx(Stream stream, Context* context) {
   return enter(__func__, [&] { *context = resolve(stream)->context; });
 }
 
+// The stand-in has no graphs.
+Result cuStreamIsCapturing(Stream stream, int* status) {
+  *status = 0;
+  return enter(__func__, [&] { resolve(stream); });
+}
+
 Result cuStreamQuery(Stream stream) {
   bool busy = false;
   const Result result = enter(__func__, [&] { busy = must_wait(resolve(stream), UINT64_MAX); });
