@@ -1,6 +1,7 @@
 EXTRA_DIST += \
   %D%/checks.f90 \
   %D%/components.F90 \
+  %D%/gpu.f90 \
   %D%/header.f \
   %D%/mixed.c \
   %D%/mixed.f90 \

@@ -37,6 +37,11 @@ class Tern(Programs):
     def test_array_sections(self):
         self.check(BUILD / "bin/mpifort", "-Werror", HERE / "sections.f90")
 
+    def test_array_sections_on_a_gpu(self):
+        driver = BUILD / "test/gpu/lib"
+        self.check(BUILD / "bin/mpifort", HERE / "gpu.f90", driver / "libcuda.so.1",
+                   LD_LIBRARY_PATH=driver)
+
     def test_array_sections_with_the_mpi_module(self):
         self.check(BUILD / "bin/mpifort", "-Werror", "-O2", HERE / "rows.f90")
 
