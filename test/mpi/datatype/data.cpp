@@ -3,6 +3,7 @@
 
 #include <array>
 #include <climits>
+#include <cstdint>
 #include <limits>
 
 #include "mpi/datatype/types.hpp"
