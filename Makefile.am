@@ -10,7 +10,7 @@ AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidde
 # Each ABI's library repeats the link-time optimisation. These gain nothing by it, as their work is
 # rare or is system calls, so their code is generated once.
 COLD_FOLDERS = netmod pmi stats/report \
-  $(addprefix mpi/,attributes dynamic errors hangs info session tools topology)
+  $(addprefix mpi/,attributes dynamic errors hangs info io session tools topology)
 $(foreach folder,$(COLD_FOLDERS),src/$(folder)/%.lo): CXXFLAGS += -fno-lto
 
 BUILT_SOURCES =
