@@ -80,7 +80,7 @@ void keep_records() {
 MPI_CASE(messages, wait_for_no_stream_of_the_programs) {
   use_gpu();
   const Memory values(Kind::device, std::vector<int>(kLong / 4, rank + 1));
-  const Memory result(Kind::device, Bytes(kLong));
+  const Memory result(Kind::device, std::vector<int>(kLong / 4));
   {
     const HeldStream held;
     OK(MPI_Allreduce(values.data(), result.data(), kLong / 4, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
