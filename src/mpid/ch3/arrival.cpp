@@ -33,7 +33,7 @@ Arrival* allocate_arrival(Peer& sender, const Header& header, const Terms& terms
     ++sender.unexpected_eager;
   } else if (arrival->is_held()) {
     if (engine().budget.held_offers++ == 0) engine().budget.holding_since = 0;
-    if (sender.holding.offers++ == 0) sender.holding.kept = -1;
+    if (sender.holding.offers++ == 0) sender.holding = {1, sender.unexpected_eager, coarse_now()};
   }
   return arrival;
 }

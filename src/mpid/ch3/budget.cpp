@@ -26,7 +26,7 @@ std::int64_t budget_limit() noexcept {
   return engine().tuning.unexpected_limit + engine().budget.growth;
 }
 
-bool grow_budget(bool to_the_brim) {
+bool grow_budget(int factor, bool to_the_brim) {
   Engine& all = engine();
   const std::int64_t charge = all.budget.charge;
   const std::int64_t setting = all.tuning.unexpected_limit;
@@ -40,7 +40,7 @@ bool grow_budget(bool to_the_brim) {
   // The host's other ranks may be growing too, and an index may have to be built.
   const std::int64_t share = spare / (std::int64_t{2} * all.segment.rank_count());
   if (share < kSmallestGrowth) return false;
-  const std::int64_t limit = charge + std::min(share, std::max(charge, setting));
+  const std::int64_t limit = charge + std::min(share, (factor - 1) * std::max(charge, setting));
   all.budget.growth = limit - setting;
   if (all.tuning.unexpected_limit_given)
     all.budget.growth = std::min<std::int64_t>(limit - setting, 0);

@@ -50,15 +50,15 @@ struct Budget {
 // The same for one sender.
 struct Holding {
   std::int64_t offers = 0;
-  std::int64_t kept = -1;  // its unexpected messages, a number that has not changed `since`
+  std::int64_t kept = 0;  // its unexpected messages, a number that has not changed `since`
   Nanoseconds since = 0;
 };
 
 std::int64_t budget_limit() noexcept;
 
-// Raises the limit above the charge, unless the user's setting or a lack of memory forbids it.
-// Without `to_the_brim`, it leaves the program as much memory as the messages take.
-bool grow_budget(bool to_the_brim);
+// Raises the limit to a multiple of the charge, unless the user's setting or a lack of memory
+// forbids it. Without `to_the_brim`, it leaves the program as much memory as the messages take.
+bool grow_budget(int factor, bool to_the_brim);
 
 // Memory has run out: lowers the limit below the charge.
 void shrink_budget() noexcept;

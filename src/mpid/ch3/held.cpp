@@ -15,6 +15,8 @@ namespace {
 // after a time for each of its bytes: 64 MiB a second if nothing else moves, and otherwise 4.
 constexpr Nanoseconds kPaceAtStandstill = 15;
 constexpr Nanoseconds kPaceInDoubt = 16 * kPaceAtStandstill;
+// The others need not be still for all that time, or receivers could only grow one after another.
+constexpr Nanoseconds kPaceOfStillness = 1;
 // Each takes a request, which the budget does not count.
 constexpr int kMostFetchesAtOnce = 1 << 16;
 
@@ -104,9 +106,14 @@ void relieve(Peer& sender, const Standstill& found, Nanoseconds time) {
     holding.since = time;
   }
   if (overfills_budget(sender)) {
-    const bool stands_still = found.certain || found.lasted / kPaceAtStandstill >= budget_limit();
-    if (!stands_still && (time - holding.since) / kPaceInDoubt < budget_limit()) return;
-    if (!grow_budget(stands_still)) {
+    const std::int64_t limit = budget_limit();
+    const Nanoseconds held = time - holding.since;
+    const bool stands_still = found.certain || (held / kPaceAtStandstill >= limit &&
+                                                found.lasted / kPaceOfStillness >= limit);
+    if (!stands_still && held / kPaceInDoubt < limit) return;
+    // One that had to wait for other receivers to grow has served the time of two doublings.
+    const bool overdue = stands_still && held / (3 * kPaceAtStandstill) >= limit;
+    if (!grow_budget(overdue ? 4 : 2, stands_still)) {
       const Tuning& tuning = engine().tuning;
       if (found.lasted > (found.certain ? tuning.short_patience : tuning.deadlock_patience)) {
         turn_away_held(sender);

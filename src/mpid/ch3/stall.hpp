@@ -40,7 +40,7 @@ bool handle_stall(Peer& sender, const Header& header, const Terms& terms) noexce
 // When to ask again after that long in vain: soon at first, and yet only some hundred times a day,
 // since the questions lie unread at a process that computes.
 constexpr Nanoseconds pause_after(Nanoseconds waited) noexcept {
-  return std::max(std::min(waited / 2, kSecond), waited / 32);
+  return std::max(std::min(waited / 2, 50 * kMillisecond), waited / 32);
 }
 
 // False for a process that has failed or left, or has not been introduced.
