@@ -71,9 +71,10 @@ def rest_of_core(name, objects, folders):
     subprocess.run(["ar", "d", rest, *(f"{unit_of(folder).stem}.o" for folder in folders)],
                    check=True)
     needed = subprocess.check_output(["nm", "--undefined-only", *objects], text=True)
-    subprocess.run([*compiler, "-r", "-flto=auto", "-flinker-output=nolto-rel", "-g0", rest,
+    # GCC 12 crashes if it partitions a partial link of objects with and without LTO.
+    subprocess.run([*compiler, "-r", "-flto", "-flto-partition=none", "-flinker-output=nolto-rel",
                     *(f"-Wl,-u,{symbol}" for symbol in re.findall(r" U (\w*tern\w*)", needed)),
-                    "-o", joined], check=True)
+                    rest, "-g0", "-o", joined], check=True)
     libraries = re.search(r"^dependency_libs='(.*)'", (BUILD / "libcore.la").read_text(), re.M)
     return [joined, *libraries[1].split()]
 
