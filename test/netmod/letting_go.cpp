@@ -1,5 +1,6 @@
 // What a rank must not hold on to: a failed operation's buffer, and its sockets in a forked child.
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,12 +35,13 @@ void trade_with(int other) {
 }
 
 // Those that others could reach: a provider also has nameless pairs for waking itself.
-int count_sockets(bool nameless_too) {
+int count_sockets(bool nameless_too, int unless_marked = 0) {
   int count = 0;
   for (int descriptor = STDERR_FILENO + 1; descriptor < 1024; ++descriptor) {
     sockaddr_storage name{};
     socklen_t length = sizeof name;
     if (getsockname(descriptor, reinterpret_cast<sockaddr*>(&name), &length) != 0) continue;
+    if ((fcntl(descriptor, F_GETFD) & unless_marked) != 0) continue;
     count += nameless_too || length > sizeof name.ss_family ? 1 : 0;
   }
   return count;
@@ -97,6 +99,7 @@ MPI_CASE(bare_fork, leaves_the_child_only_the_programs_own_sockets) {
   trade_with(1 - test::rank);
   CHECK(socket(AF_INET, SOCK_STREAM, 0) >= 0);
   CHECK(count_sockets(nameless_too) > inherited + 2);
+  CHECK_EQ(count_sockets(nameless_too, FD_CLOEXEC), inherited + 1);
 
   const pid_t child = fork();
   if (child == 0) _exit(count_sockets(nameless_too));

@@ -3,15 +3,14 @@
 #include <map>
 
 #include "pmi/client.hpp"
+#include "util/lasting.hpp"
 
 namespace tern::mpi {
 namespace {
 
-// By job. Never destroyed: exit handlers may free communicators.
-std::map<std::uint64_t, long>& tie_counts() {
-  static auto* const counts = new std::map<std::uint64_t, long>;
-  return *counts;
-}
+struct TieCounts : std::map<std::uint64_t, long> {};  // by job
+
+TieCounts& tie_counts() noexcept { return lasting<TieCounts>(); }
 
 class Ties final : public CommPart {
  public:

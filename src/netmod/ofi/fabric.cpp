@@ -95,7 +95,9 @@ Fabric::Fabric(const Choice& choice)
     unposted_receives_.push_back(&receive);
   }
   post_receives();
-  if (over_sockets_) claim_sockets(std::as_bytes(std::span(name_)));
+  if (!over_sockets_) return;
+  claim_sockets(std::as_bytes(std::span(name_)));
+  close_claimed_on_exec();
 }
 
 // A region that is bound to the endpoint must close before it. Any other closes after.

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -35,18 +36,32 @@ bool is_claimed(const tcp::Route& end) noexcept {
   return end.port != 0 && std::ranges::find(*claims, end) != claims->end();
 }
 
+// Unlike getpeername, this knows of a connection that is still being made.
+tcp::Route far_end(int socket, const tcp::Route& near_end) noexcept {
+  sockaddr_storage address{};
+  socklen_t length = near_end.ip.family() == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+  getsockopt(socket, SOL_SOCKET, SO_PEERNAME, &address, &length);
+  return tcp::route_of(reinterpret_cast<const sockaddr&>(address));
+}
+
+// With the mutex held.
+void for_each_claimed(void (*visit)(int socket)) noexcept {
+  DIR* const folder = claims != nullptr ? opendir("/proc/self/fd") : nullptr;
+  if (folder == nullptr) return;
+  while (const dirent* const entry = readdir(folder)) {
+    if (entry->d_name[0] == '.') continue;
+    const auto socket = static_cast<int>(std::strtol(entry->d_name, nullptr, 10));
+    const tcp::Route near_end = tcp::bound_route(socket);
+    if (near_end.port != 0 && (is_claimed(near_end) || is_claimed(far_end(socket, near_end)))) {
+      visit(socket);
+    }
+  }
+  closedir(folder);
+}
+
 void drop_claimed_sockets() noexcept {
   const int error = errno;
-  if (DIR* const folder = opendir("/proc/self/fd")) {
-    while (const dirent* const entry = readdir(folder)) {
-      if (entry->d_name[0] == '.') continue;
-      const auto descriptor = static_cast<int>(std::strtol(entry->d_name, nullptr, 10));
-      if (is_claimed(tcp::bound_route(descriptor)) || is_claimed(tcp::peer_route(descriptor))) {
-        drop_inherited(descriptor);
-      }
-    }
-    closedir(folder);
-  }
+  for_each_claimed(drop_inherited);
   claims_mutex.unlock();
   errno = error;
 }
@@ -68,6 +83,11 @@ void unclaim_sockets(std::span<const std::byte> endpoint_name) noexcept {
   const std::lock_guard locked(claims_mutex);
   const auto found = std::ranges::find(*claims, route_named(endpoint_name));
   if (found != claims->end()) claims->erase(found);
+}
+
+void close_claimed_on_exec() noexcept {
+  const std::lock_guard locked(claims_mutex);
+  for_each_claimed([](int socket) { fcntl(socket, F_SETFD, FD_CLOEXEC); });
 }
 
 // The shell's own child does the waiting, in another session, so that neither the program's wait()

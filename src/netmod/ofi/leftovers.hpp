@@ -13,6 +13,9 @@ namespace tern::netmod::ofi {
 // have it at either end. Claims are counted.
 void claim_sockets(std::span<const std::byte> endpoint_name);
 void unclaim_sockets(std::span<const std::byte> endpoint_name) noexcept;
+// Providers do not mark their sockets close-on-exec, and posix_spawn runs no handlers. This looks
+// at every descriptor of the process.
+void close_claimed_on_exec() noexcept;
 
 // Peers open the endpoint's file by name at their first contact, so it cannot be removed early.
 // This starts a process that removes it once the result is closed, however that comes about.

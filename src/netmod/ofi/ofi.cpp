@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "netmod/fabric_netmod.hpp"
+#include "netmod/ofi/leftovers.hpp"
 #include "netmod/ofi/session.hpp"
 #include "netmod/tcp/sockets.hpp"
 #include "netmod/tcp/tcp.hpp"
@@ -90,6 +91,9 @@ class Ofi final : public FabricNetmod, Host {
     for (Fabric* fabric : shared_.fabrics.in_use()) happened |= fabric->progress(shared_);
     if (!happened || shared_.lifelines_due || shared_.polls % 64 == 1) happened |= poll_lifelines();
     advance_sessions();
+    if (shared_.new_connections) [[unlikely]] {
+      mark_new_sockets();
+    }
     while (shared_.receipts.hand_back(shared_.host)) happened = true;
     ++shared_.polls;
     worked_ |= happened;
@@ -192,6 +196,16 @@ class Ofi final : public FabricNetmod, Host {
     return happened;
   }
 
+  // A long look is made seldom, so that meeting many peers takes no quadratic time.
+  void mark_new_sockets() noexcept {
+    const Nanoseconds start = now();
+    if (start < next_marking_) return;
+    shared_.new_connections = false;
+    const Nanoseconds used = now(CLOCK_THREAD_CPUTIME_ID);
+    close_claimed_on_exec();
+    next_marking_ = start + 10 * (now(CLOCK_THREAD_CPUTIME_ID) - used - kMillisecond);
+  }
+
   void advance_sessions() noexcept {
     if (shared_.restless.empty()) return;
     List<Session> turn;  // a session that stirs again waits for the next turn
@@ -211,6 +225,7 @@ class Ofi final : public FabricNetmod, Host {
   bool watching_;
   Nanoseconds next_watch_ = 0;
   Nanoseconds next_lifeline_poll_ = 0;
+  Nanoseconds next_marking_ = 0;
   Nanoseconds last_work_ = 0;
   bool worked_ = false;     // since the last sleep
   Descriptor epoll_;        // the lifelines, and during a sleep those below

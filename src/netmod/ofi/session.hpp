@@ -78,7 +78,8 @@ struct Shared final : Fabric::Listener {
   std::size_t backlogged = 0;               // sessions that have output
   std::size_t opening = 0;                  // rounds that have said open and not yet heard it
   std::uint64_t polls = 1;
-  bool lifelines_due = false;  // should be polled at once
+  bool lifelines_due = false;    // should be polled at once
+  bool new_connections = false;  // the provider may have made some since the netmod last looked
   bool closed = false;
 };
 
@@ -138,6 +139,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     bool said_open = false;
     bool open = false;
+    bool connected = false;   // the fabric has carried something
     bool introduced = false;  // the first message has been sent or received
     bool said_bye = false;
     bool heard_bye = false;
@@ -191,6 +193,7 @@ class Session final : public Endpoint, public Peer, public Link<> {
   bool accepted(ssize_t result) noexcept;
   void retire_sends() noexcept;
   void send_receipt() noexcept;
+  void note_connected() noexcept;
   void confirm(std::uint32_t count) noexcept;
   void consume(Envelope::Kind kind, std::span<const std::byte> body) noexcept;
   void count_consumed() noexcept;

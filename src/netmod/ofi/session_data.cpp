@@ -180,6 +180,7 @@ void Session::finished(Operation& operation, int error) noexcept {
   operation.finished = true;
   stir();
   if (error != 0) return complain(fi_strerror(error));
+  if (!round_->connected) note_connected();
   if (&operation == round_->read) {
     round_->read = nullptr;
     fabric_->recycle(operation);
@@ -211,6 +212,11 @@ void Session::send_receipt() noexcept {
   round_->owes_receipt = false;
 }
 
+void Session::note_connected() noexcept {
+  round_->connected = round_->introduced = true;
+  shared_.new_connections = true;
+}
+
 void Session::confirm(std::uint32_t count) noexcept {
   if (precedes(round_->sent, count)) return complain("it confirmed what was not sent");
   if (precedes(round_->confirmed, count)) round_->confirmed = count;
@@ -219,7 +225,9 @@ void Session::confirm(std::uint32_t count) noexcept {
 
 void Session::arrived(const Envelope& envelope, std::span<const std::byte> body) noexcept {
   Round& round = *round_;
-  round.introduced = true;
+  if (!round.connected) [[unlikely]] {
+    note_connected();
+  }
   confirm(envelope.consumed);
   if (envelope.kind == Envelope::Kind::receipt || !round.trouble.empty()) return;
   if (envelope.number == round.consumed && round.read == nullptr && flowing()) [[likely]] {
