@@ -1,6 +1,6 @@
 mpi_test(mpi/dynamic/cases spawn RANKS 1 2)
 plain_test(dynamic.spawn.alone COMMAND "${BUILD}/test/mpi/dynamic/cases" spawn)
-mpi_test(mpi/dynamic/cases starts RANKS 2 ONLY shm TAGS no-sanitizer)
+mpi_test(mpi/dynamic/cases starts RANKS 2 ONLY shm ENV TERN_PEER_TIMEOUT=2s TAGS no-sanitizer)
 # A lost wake-up outlasts the timeout.
 mpi_test(mpi/dynamic/cases sharing RANKS 2 ONLY shm tcp nodes ENV TERN_SLEEP_TIMEOUT=1000s)
 mpi_test(mpi/dynamic/cases ports RANKS 2 5)
