@@ -155,6 +155,9 @@ class OpenMpi(Library):
                 "OMPI_MCA_btl": "self",
                 "UCX_TLS": layers,
             }
+            if setup.gpu and "coll:ucc" in ask(self.prefix / "bin/ompi_info", "--parsable"):
+                on_device = {"OMPI_MCA_coll_ucc_enable": "1", "OMPI_MCA_coll_ucc_priority": "100"}
+                ways["/ucc"] = ways["/ucx"] | on_device
         return {suffix: shared | way for suffix, way in ways.items()}
 
 
