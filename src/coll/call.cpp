@@ -89,7 +89,7 @@ void run(Comm& comm, Call& call) {
   if (board == nullptr || !prefers_board(call)) {
     run_steps(comm, state, call);
   } else if (const int error = run_on_board(*board, call); error != MPI_SUCCESS) [[unlikely]] {
-    error == kDeclined ? run_steps(comm, state, call) : fail_recorded(error);
+    is_declined(error) ? run_steps(comm, state, call) : fail_recorded(error);
   }
 }
 

@@ -23,7 +23,8 @@ enum Trait : unsigned {
   kLevels = 1U << 2,    // there are groups, and the operation allows reducing by group
   kCommutes = 1U << 3,  // or there is no operation
   kEven = 1U << 4,      // no rank's block is more than twice the mean
-  kNever = 1U << 5,     // which no call has
+  kOneGpu = 1U << 5,    // which changes process slowly, so one rank had better run every kernel
+  kNever = 1U << 6,     // which no call has
 };
 
 struct Facts {
@@ -44,9 +45,10 @@ struct Row {
 
 void on_board(const Team& team, const Call& call) {
   const int error = run_on_board(*team.board, call);
-  if (error != kDeclined) return team.steps.report(error);
+  if (!is_declined(error)) return team.steps.report(error);
   Team by_messages = team;
   by_messages.board = nullptr;
+  by_messages.one_gpu = error == kDeclinedOnOneGpu;
   perform(by_messages, call);
 }
 
@@ -85,6 +87,7 @@ constexpr Row kReduce[] = {
 constexpr Row kAllreduce[] = {
     {"shared",       on_board,                   kBoard},
     {"hierarchical", allreduce_hierarchical,     kLevels},
+    {"direct",       allreduce_direct,           0,         kOneGpu,   8,    32 * kKiB * kKiB},
     {"doubling",     allreduce_doubling,         0,         0,         2,    64 * kKiB},
     {"direct",       allreduce_direct,           0,         kOneGroup, kAny, 32 * kKiB},
     {"slices",       allreduce_slices,           0,         kOneGroup},
@@ -248,6 +251,7 @@ Facts facts_of(const Team& team, const Call& call) noexcept {
   if (commutes) traits |= kCommutes;
   if (is_even(call, team.size)) traits |= kEven;
   if (team.one_group) traits |= kOneGroup;
+  if (team.one_gpu) traits |= kOneGpu;
   if (team.board != nullptr && fits_board(call)) traits |= kBoard;
   if (team.levels != nullptr && (commutes || team.levels->in_rank_order())) traits |= kLevels;
   return {traits, team.size, bytes_of(call, team.size)};

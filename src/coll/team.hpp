@@ -65,7 +65,8 @@ struct Team {
   } stand_in{};
 
   bool one_group = false;            // the members are one of a Grouping's groups
-  Board* board = nullptr;            // that group's, and only if the steps run at once
+  bool one_gpu = false;              // all their buffers are known to be on one GPU
+  Board* board = nullptr;            // the group's, and only if the steps run at once
   const Grouping* levels = nullptr;  // if the members fall into several groups, not all of one
   Board* group_board = nullptr;      // with `levels`: that of this process's group
 };

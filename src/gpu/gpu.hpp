@@ -2,6 +2,7 @@
 // processes' memory and kernels. It lasts until exit.
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "gpu/block_pool.hpp"
@@ -51,6 +52,7 @@ class Gpu {
   BlockPool pinned{*this, Residence::pinned};
   BlockPool scratch{*this, Residence::device};
   IpcCache mappings{*this};
+  std::array<Export, 31> exports{};  // recent ones, by the allocation's id
 
  private:
   Ticket mark();

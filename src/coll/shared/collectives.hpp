@@ -21,6 +21,9 @@ inline bool fits_board(const Call& call) noexcept {
 
 // What every member gets in place of an error code, if one has buffers that go better by messages.
 constexpr int kDeclined = -1;
+// The same, if all of them have, and on one GPU.
+constexpr int kDeclinedOnOneGpu = -2;
+inline bool is_declined(int error) noexcept { return error < 0; }
 
 namespace shared {
 int dispatch(Board& board, const Call& call);
@@ -29,7 +32,7 @@ int run_unreported(Board& board, const Call& call);
 [[gnu::noinline]] int run_and_report(Board& board, const Call& call);
 }  // namespace shared
 
-// Gives an error code, or kDeclined.
+// Gives an error code, unless it is_declined.
 inline int run_on_board(Board& board, const Call& call) {
   if (ch3::tracking()) [[unlikely]] {
     return shared::run_and_report(board, call);

@@ -1,5 +1,6 @@
 // A board's collective for a member whose buffers are on a GPU. Short ones are staged. With long
 // ones it declines the board, which every member sees in the first round, and all go by messages.
+#include "gpu/gpu.hpp"
 #include "coll/shared/collectives.hpp"
 #include "coll/shared/exchange.hpp"
 #include "datatype/cursor.hpp"
@@ -11,16 +12,29 @@ namespace {
 
 constexpr std::size_t kLongestStaged = 256 << 10;
 
+// 0 for any other memory.
+std::uint64_t gpu_holding(const Buffer& buffer) noexcept try {
+  return on_gpu(buffer) ? gpu::Gpu::of(allocation_of(buffer)).id : 0;
+} catch (const std::exception&) {
+  return 0;  // the messages will report it
+}
+
 // It passes the rounds that the other members do on a mismatch.
 int decline(Board& board, const Call& call, std::size_t bytes) {
   const Kind kind = call.kind;
   const Signature ours = sign(kind, bytes, kind == Kind::reduce ? call.root : 0) | kDeclines;
   const Round first = board.round();
-  board.claim(first, 0);
+  const std::uint64_t gpu = gpu_holding(call.send);
+  std::memcpy(board.claim(first, sizeof gpu), &gpu, sizeof gpu);
   board.post(first, ours);
   const int error = kind == Kind::bcast ? MPI_SUCCESS : await_all(board, first, ours);
+  bool one_gpu = kind == Kind::allreduce && error == MPI_SUCCESS && gpu != 0;
+  for (int member = 0; one_gpu && member < board.size(); ++member) {
+    one_gpu = std::memcmp(board.payload(member, first, sizeof gpu), &gpu, sizeof gpu) == 0;
+  }
   board.pass(kind == Kind::reduce ? first : first + kAhead);
-  return error != MPI_SUCCESS ? error : kDeclined;
+  if (error != MPI_SUCCESS) return error;
+  return one_gpu ? kDeclinedOnOneGpu : kDeclined;
 }
 
 // A side of a call in host memory: packed, unless it is reduced.

@@ -123,6 +123,17 @@ MPI_CASE(collectives, long_ones_with_any_mix_of_kinds) {
   }
 }
 
+MPI_CASE(one_gpu, one_rank_runs_an_allreduces_kernels) {
+  use_gpu();
+  const Memory own(Kind::device, std::vector<int>(kLongCount, rank + 1));
+  const Memory result(Kind::device, Bytes(kLongCount * sizeof(int)));
+  for (int round = 0; round < 8; ++round) OK(MPI_Barrier(MPI_COMM_WORLD));  // opens the board
+  const long launches = driver_calls("cuLaunchKernel");
+  OK(MPI_Allreduce(own.data(), result.data(), kLongCount, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
+  CHECK(result.contents<int>() == std::vector<int>(kLongCount, size * (size + 1) / 2));
+  if (rank != 0) CHECK_EQ(driver_calls("cuLaunchKernel"), launches);
+}
+
 MPI_CASE(collectives, a_users_operation_gets_host_memory) {
   use_gpu();
   MPI_Datatype spaced = MPI_DATATYPE_NULL;

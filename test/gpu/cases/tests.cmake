@@ -9,6 +9,7 @@ gpu_test(gpu/cases/cases cache RANKS 2 ONLY shm STANDIN ENV TERN_GPU_IPC_CACHE=8
 gpu_test(gpu/cases/cases kernels RANKS 1 ONLY shm)
 gpu_test(gpu/cases/cases collectives RANKS 2 3 ONLY shm)
 gpu_test(gpu/cases/cases collectives RANKS 4 ONLY nodes)
+gpu_test(gpu/cases/cases one_gpu RANKS 3 ONLY shm)
 gpu_test(gpu/cases/cases windows RANKS 2)
 gpu_test(gpu/cases/cases streams RANKS 2)
 gpu_test(gpu/cases/cases bare_streams RANKS 2 ONLY shm)
