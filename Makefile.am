@@ -15,7 +15,7 @@ $(foreach folder,$(COLD_FOLDERS),src/$(folder)/%.lo): CXXFLAGS += -fno-lto
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs
+EXTRA_DIST = CHANGELOG.md LICENSE README.md docs
 bin_PROGRAMS =
 bin_SCRIPTS =
 noinst_PROGRAMS =
