@@ -2,7 +2,6 @@
 // processes' memory and kernels. It lasts until exit.
 #pragma once
 
-#include <array>
 #include <map>
 
 #include "gpu/block_pool.hpp"
@@ -52,7 +51,6 @@ class Gpu {
   BlockPool pinned{*this, Residence::pinned};
   BlockPool scratch{*this, Residence::device};
   IpcCache mappings{*this};
-  std::array<Export, 31> exports{};  // recent ones, by the allocation's id
 
  private:
   Ticket mark();

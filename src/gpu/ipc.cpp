@@ -20,15 +20,15 @@ bool overlap(const Export& one, const Export& other) noexcept {
 std::optional<Export> Export::of(Gpu& gpu, const std::byte* data, std::size_t length) {
   const Allocation allocation = allocation_at(data);
   if (!allocation.exportable) return std::nullopt;
-  Export& exported = gpu.exports[allocation.id % gpu.exports.size()];
-  if (exported.size == 0 || exported.id != allocation.id) {
-    IpcHandle handle{};
-    if (!gpu.context->export_memory(allocation.start, handle)) return std::nullopt;
-    exported = {allocation.id, reinterpret_cast<std::uint64_t>(allocation.start), allocation.size,
-                0, handle};
+  Export exported{allocation.id,
+                  reinterpret_cast<std::uint64_t>(allocation.start),
+                  allocation.size,
+                  static_cast<std::uint64_t>(data - allocation.start),
+                  {}};
+  if (!exported.holds(length) || !gpu.context->export_memory(allocation.start, exported.handle)) {
+    return std::nullopt;
   }
-  exported.offset = static_cast<std::uint64_t>(data - allocation.start);
-  return exported.holds(length) ? std::optional(exported) : std::nullopt;
+  return exported;
 }
 
 Ref<Mapping> IpcCache::map(const Owner& owner, const Export& exported) {
