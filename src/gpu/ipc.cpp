@@ -46,7 +46,7 @@ Ref<Mapping> IpcCache::map(const Owner& owner, const Export& exported) {
     displaces = mapping->stale = true;
   }
   if (!trim()) return nullptr;
-  const Ref<Mapping> mapping = mappings_.emplace_front(make_ref<Mapping>());
+  Ref<Mapping> mapping = mappings_.emplace_front(make_ref<Mapping>());
   mapping->owner = owner;
   mapping->exported = exported;
   mapping->start = gpu_.context->map(exported.handle);

@@ -1,6 +1,7 @@
 #include "mpid/ch3/gpu_payload.hpp"
 
 #include "mpid/ch3/followers.hpp"
+#include "mpid/ch3/inquiry.hpp"
 #include "mpid/ch3/progress_thread.hpp"
 
 namespace tern::ch3 {

@@ -31,7 +31,7 @@ std::string granted(const char* request) {
 
 }  // namespace
 
-#define DRIVER(name) reinterpret_cast<decltype(cuda::name)*>(dlsym(driver, #name))
+#define DRIVER(name) (reinterpret_cast<decltype(cuda::name)*>(dlsym(driver, #name)))
 
 MPI_CASE(late, the_driver_is_found_whenever_it_is_loaded) {
   const int other = 1 - test::rank;
