@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstring>
-#include <mutex>
 
 #include "datatype/copy_loops.hpp"
 #include "datatype/cursor.hpp"
@@ -79,7 +78,7 @@ bool perform(const Action& action, const Memory& memory, Stripes stripes, Count 
   if (action.verb == Verb::get) return read(memory, stripes, output);
   if (action.verb == Verb::check) return true;
 
-  const std::lock_guard guard(memory.control->accumulate_lock);
+  const auto guard = memory.control->accumulate_lock.hold(memory.window);
   if (action.verb == Verb::accumulate && action.kernel == nullptr) {
     return write(memory, stripes, input);
   }

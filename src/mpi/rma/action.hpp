@@ -76,10 +76,11 @@ struct Memory {
   Aint base;
   ch3::Peer* owner;  // null if `base` is in this address space
   Control* control;
+  const Window* window = nullptr;  // for AccumulateLock::hold
 };
 
 // On one piece, with packed input and output. False if cross-memory attach is refused. Only a GPU's
-// failure is thrown.
+// failure, or the death of another job, is thrown.
 bool perform(const Action& action, const Memory& memory, Stripes stripes, Count bytes,
              const std::byte* input, std::byte* output);
 

@@ -4,19 +4,28 @@
 
 #include <algorithm>
 
+#include "mpi/rma/window.hpp"
+#include "mpid/ch3/progress.hpp"
 #include "util/cpu.hpp"
 
 namespace tern::rma {
 
-void AccumulateLock::contend() noexcept {
+void AccumulateLock::contend(const Window* window) {
   // Backing off lets the holder keep the line. After that it has probably lost its CPU.
   constexpr int kLongestPause = 256;
+  Nanoseconds watch = 0;
   // The load is only a hint; the exchange pairs with the release in unlock.
   for (int pauses = 1;
        held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_seq_cst);
        pauses = std::min(2 * pauses, kLongestPause)) {
     if (pauses == kLongestPause) {
       sched_yield();
+      if (window == nullptr) continue;
+      if (watch == 0) watch = window->next_lock_watch();
+      if (watch == kNever || now() < watch) continue;
+      watch = 0;
+      ch3::progress_fully();
+      window->check_other_jobs();
     } else {
       for (int pause = 0; pause < pauses; ++pause) spin_pause();
     }

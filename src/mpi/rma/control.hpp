@@ -4,10 +4,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 
 #include "datatype/layout.hpp"
 #include "gpu/ipc.hpp"
 #include "util/clock.hpp"
+
+namespace tern {
+class Window;
+}
 
 namespace tern::rma {
 
@@ -15,17 +20,19 @@ namespace tern::rma {
 // stores, by cross-memory attach or on behalf of another node. A holder waits for nothing else.
 class AccumulateLock {
  public:
-  void lock() noexcept {
+  // Give the window if another job may hold the lock: then a long wait throws if one has died.
+  [[nodiscard]] std::lock_guard<AccumulateLock> hold(const Window* window = nullptr) {
     // Pairs with the release in unlock. It is also the full fence that `unfenced` counts on.
     if (held_.exchange(true, std::memory_order_seq_cst)) [[unlikely]] {
-      contend();
+      contend(window);
     }
+    return {*this, std::adopt_lock};
   }
-  // Pairs with the exchanges in lock and contend.
+  // Pairs with the exchanges in hold and contend.
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
  private:
-  [[gnu::noinline]] void contend() noexcept;
+  [[gnu::noinline]] void contend(const Window* window);
 
   std::atomic<bool> held_;  // by any rank of the node
 };
@@ -40,7 +47,7 @@ class EpochLock {
   // Ranks that have the same bit are woken together.
   static std::uint64_t bit_of(int waiter) noexcept { return std::uint64_t{1} << (waiter % 64); }
 
-  // Once made, a claim must be pursued until it is granted.
+  // Once made, a claim must be pursued until it is granted. One that is dropped blocks the lock.
   class Claim {
    public:
     Claim(EpochLock& lock, LockType type) noexcept;

@@ -34,6 +34,12 @@ int error_for(Status status, int rank) {
                                     "that it has not been freed, and that rank's earlier kernels",
                                     rank));
   }
+  if (status == Status::lock_lost) {
+    return record_error(MPI_ERR_PROC_ABORTED,
+                        fmt::format("the lock on rank {} cannot be had: a process of the window, "
+                                    "which may hold it, is lost",
+                                    rank));
+  }
   if (status != Status::out_of_range) {
     return record_error(MPI_ERR_OTHER,
                         fmt::format("a one-sided message to or from rank {} is malformed", rank));

@@ -84,7 +84,7 @@ template <Verb kVerb>
 
 [[gnu::always_inline]] inline std::lock_guard<rma::AccumulateLock> lock_recent(Window& win) {
   rma::unfenced |= rma::kAccumulateStores;
-  return std::lock_guard(win.recent.target.control->accumulate_lock);
+  return win.recent.target.control->accumulate_lock.hold(&win);
 }
 
 // `result` may be null, and otherwise has the count and type of `origin`.

@@ -24,7 +24,18 @@ void acquire(Window& win, int rank, LockType type) {
                            type == LockType::shared ? "a shared" : "an exclusive", rank),
                &win.comm());
   };
-  while (!granted()) ch3::wait_until(granted, explain, claim.patience_ends());
+  while (!granted()) {
+    const Nanoseconds watch = win.next_lock_watch();
+    const bool woken = ch3::wait_until(granted, explain, std::min(watch, claim.patience_ends()));
+    // The claim that this drops holds up only ranks that will find the same death.
+    if (!woken && now() >= watch) win.check_other_jobs();
+  }
+}
+
+[[gnu::always_inline]] inline void forget_lock(Window& win, int rank) noexcept {
+  Epochs& epochs = win.epochs;
+  epochs.locks.erase(epochs.place_of(rank));
+  win.set_access(epochs.locks.empty() ? Access::none : Access::lock);
 }
 
 bool is_local_lock(const Window& win, int rank, LockType type) noexcept {
@@ -96,7 +107,12 @@ void win_lock(int lock_type, int rank, int assertions, Window& win) {
   if (assertions != 0) type = LockType::none;
   epochs.locks.insert(epochs.place_of(rank), {rank, type, false});
   epochs.access = Access::lock;
-  acquire(win, rank, type);
+  try {
+    acquire(win, rank, type);
+  } catch (...) {
+    forget_lock(win, rank);
+    throw;
+  }
   win.tell_memcheck();
 }
 
@@ -112,8 +128,7 @@ void win_unlock(int rank, Window& win) {
   } else {
     rma::fence();
   }
-  epochs.locks.erase(epochs.place_of(rank));
-  win.set_access(epochs.locks.empty() ? Access::none : Access::lock);
+  forget_lock(win, rank);
   finish(win, waited);
 }
 
@@ -124,7 +139,17 @@ void win_lock_all(int assertions, Window& win) {
   win.set_access(Access::lock_all);
   win.tell_memcheck();
   if (assertions != 0) return;
-  for (const auto& neighbor : win.neighbors()) acquire(win, neighbor.rank, LockType::shared);
+  for (const auto& neighbor : win.neighbors()) {
+    try {
+      acquire(win, neighbor.rank, LockType::shared);
+    } catch (...) {
+      for (const auto* held = win.neighbors().data(); held != &neighbor; ++held) {
+        win.release_lock(held->rank, LockType::shared);
+      }
+      win.set_access(Access::none);
+      throw;
+    }
+  }
 }
 
 void win_unlock_all(Window& win) {

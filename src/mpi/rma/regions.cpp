@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 
 #include "mpid/ch3/shared_arena.hpp"
 #include "util/memcheck.hpp"
@@ -47,7 +46,7 @@ bool all_attached(Stripes stripes, const Find& find) {
 // Bisects the owner's list until one read can fetch what is left.
 std::optional<Bounds> search(ch3::Peer& owner, Control& control, Aint address) noexcept {
   std::array<Bounds, 128> fetched;
-  const std::lock_guard guard(control.accumulate_lock);
+  const auto guard = control.accumulate_lock.hold();
   const auto fetch = [&](Count first, Count count) {
     return ch3::read_memory(owner, control.regions_address + first * sizeof(Bounds),
                             std::as_writable_bytes(std::span(fetched.data(), count)));
@@ -83,7 +82,7 @@ void Regions::attach(Aint address, Aint size) {
          "{} bytes at {:#x} overlap the {} that are attached at {:#x}; detach those first", size,
          address, next->end - next->first, next->first);
   }
-  const std::lock_guard guard(own_.accumulate_lock);
+  const auto guard = own_.accumulate_lock.hold();
   sorted_.insert(next, {address, end});
   memcheck::mark_defined(reinterpret_cast<void*>(address), size);
   publish();
@@ -92,7 +91,7 @@ void Regions::attach(Aint address, Aint size) {
 void Regions::detach(Aint address) {
   const auto found = first_past(sorted_, address);
   if (found != sorted_.end() && found->first == address) {
-    const std::lock_guard guard(own_.accumulate_lock);
+    const auto guard = own_.accumulate_lock.hold();
     sorted_.erase(found);
     ++own_.detachments;
     return publish();

@@ -71,15 +71,38 @@ void Server::begin(int origin, Job& job) {
   }
   if (job.head.lock != LockType::none) {
     job.claim.emplace(window_.control(window_.rank())->epoch_lock, job.head.lock);
+    job.next_watch = window_.next_lock_watch();
     locks_[origin] = job.head.lock;
   }
   job.stage = Job::Stage::locking;
 }
 
+// False while the batch must wait. An origin that is refused the lock is refused all until it
+// unlocks.
+bool Server::settle_lock(int origin, Job& job) {
+  if (job.claim && !job.claim->pursue(window_.rank())) {
+    if (job.next_watch != kNever && now() >= job.next_watch) {
+      job.next_watch = window_.next_lock_watch();
+      if (error_of([&] { window_.check_other_jobs(); }) != MPI_SUCCESS) {
+        locks_[origin] = LockType::none;
+      }
+    }
+    if (locks_[origin] != LockType::none) {
+      ch3::advance_tasks_at(std::min(job.claim->patience_ends(), job.next_watch));
+      return false;
+    }
+  }
+  const auto held = locks_.find(origin);
+  const bool refused = held != locks_.end() && held->second == LockType::none;
+  job.refusal = refused ? Status::lock_lost : Status::done;
+  return true;
+}
+
 Status Server::execute(int origin, Job& job, const Order& order) {
-  const bool inside = window_.regions ? window_.regions->hold(order.stripes)
-                                      : Bounds{0, window_.shape.size}.contains(order.bounds);
-  const Status status = inside ? Status::done : Status::out_of_range;
+  const bool in_range = window_.regions ? window_.regions->hold(order.stripes)
+                                        : Bounds{0, window_.shape.size}.contains(order.bounds);
+  const Status status = in_range ? job.refusal : Status::out_of_range;
+  const bool inside = status == Status::done;
   const auto base = reinterpret_cast<Aint>(window_.base);
   if (order.bulk) {
     // A refused put is dropped as it arrives, and a refused get is sent no bytes.
@@ -108,7 +131,7 @@ Status Server::execute(int origin, Job& job, const Order& order) {
 void Server::execute(int origin, Job& job) {
   BatchReader reader({job.commands.data(), job.commands.size()});
   reader.head();
-  AnswerHead head;
+  AnswerHead head{.status = job.refusal};
   job.answer.extend(sizeof head);
   while (const std::optional<Order> order = reader.next()) {
     const Status status = execute(origin, job, *order);
@@ -127,7 +150,7 @@ void Server::answer(int origin, Job& job) {
   }
   const auto held = job.head.unlock != LockType::none ? locks_.find(origin) : locks_.end();
   if (held != locks_.end()) {
-    window_.release_lock(window_.rank(), held->second);
+    if (held->second != LockType::none) window_.release_lock(window_.rank(), held->second);
     locks_.erase(held);
   }
   // The answer says that the stores are complete, for the ranks of this node too.
@@ -144,11 +167,8 @@ bool Server::serve(int origin, std::list<Job>& jobs) {
   for (Job& job : jobs) {
     const Stage before = job.stage;
     if (job.stage == Stage::receiving && job.transfers.done()) begin(origin, job);
-    if (job.stage == Stage::locking && (!job.claim || job.claim->pursue(window_.rank()))) {
-      execute(origin, job);
-    }
+    if (job.stage == Stage::locking && settle_lock(origin, job)) execute(origin, job);
     if (job.stage == Stage::moving_bulk && may_answer && job.transfers.done()) answer(origin, job);
-    if (job.stage == Stage::locking) ch3::advance_tasks_at(job.claim->patience_ends());
     moved |= job.stage != before;
     if (job.stage < Stage::moving_bulk) break;
     may_answer = job.stage == Stage::answering;

@@ -35,6 +35,8 @@ class Server final : private ch3::Task {
     Stage stage = Stage::receiving;
     BatchHead head;
     std::optional<EpochLock::Claim> claim;
+    Nanoseconds next_watch = kNever;  // of the claim
+    Status refusal = Status::done;    // of all its commands
     Message commands;
     Message answer;
     Transfers transfers;
@@ -45,13 +47,14 @@ class Server final : private ch3::Task {
   bool accept_batches();
   bool serve(int origin, std::list<Job>& jobs);
   void begin(int origin, Job& job);
+  bool settle_lock(int origin, Job& job);
   void execute(int origin, Job& job);
   Status execute(int origin, Job& job, const Order& order);
   void answer(int origin, Job& job);
 
   Window& window_;
   std::map<int, std::list<Job>> jobs_;  // by origin; none is empty
-  std::map<int, LockType> locks_;       // held for each origin
+  std::map<int, LockType> locks_;       // held for each origin; none if it was refused
 };
 
 }  // namespace tern::rma

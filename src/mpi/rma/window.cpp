@@ -81,7 +81,11 @@ rma::Target Window::target(int rank) {
   if (area == nullptr) return {shapes_.empty() ? shape : shapes_[rank]};
   // Pairs with the release in the constructor. Waiting here spares creation a barrier.
   const auto described = [&] { return area->unit.load(std::memory_order_acquire) != 0; };
-  while (!described()) ch3::wait_until(described, now() + kMillisecond);
+  while (!described()) {
+    if (!ch3::wait_until(described, now() + kMillisecond)) {
+      ch3::check_alive(comm().members->at(rank));
+    }
+  }
 
   const std::byte* mapping = nullptr;
   const bool on_gpu = area->on_gpu;
@@ -116,6 +120,15 @@ void Window::mark_all_defined() {
 rma::Courier& Window::need_courier() {
   if (!courier_) courier_ = std::make_unique<rma::Courier>(*this);
   return *courier_;
+}
+
+Nanoseconds Window::next_lock_watch() const noexcept {
+  constexpr Nanoseconds kPeriod = 100 * kMillisecond;
+  return comm().members->within_own_job() ? kNever : now() + kPeriod;
+}
+
+void Window::check_other_jobs() const {
+  for (int rank = 0; rank < rank_count(); ++rank) ch3::check_alive(comm().members->at(rank));
 }
 
 void Window::release_lock(int rank, rma::LockType type) const noexcept {

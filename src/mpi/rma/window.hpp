@@ -71,6 +71,12 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   [[nodiscard]] rma::Courier* courier() const noexcept { return courier_.get(); }
   rma::Courier& need_courier();
 
+  // When a wait for a lock should next call check_other_jobs; never in a window of one job.
+  [[nodiscard]] Nanoseconds next_lock_watch() const noexcept;
+  // Throws if a member from another job has ended: nothing says who holds a lock, and no launcher
+  // need end this job. Progress must be made between calls.
+  [[gnu::cold]] void check_other_jobs() const;
+
   // Releases the epoch lock of a rank of this node, and wakes those who wait for it.
   void release_lock(int rank, rma::LockType type) const noexcept;
 

@@ -29,7 +29,7 @@ constexpr std::size_t kLongestMessage = 68 << 10;
 // Batches that an origin may have unanswered at one target.
 constexpr std::size_t kMostBatches = 8;
 
-enum class Status : std::uint64_t { done, out_of_range, malformed, gpu_failed };
+enum class Status : std::uint64_t { done, out_of_range, malformed, gpu_failed, lock_lost };
 
 struct BatchHead {
   LockType lock = LockType::none;    // to take first

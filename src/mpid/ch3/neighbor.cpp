@@ -5,6 +5,7 @@
 
 #include "datatype/copy_loops.hpp"
 #include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/failure.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -52,6 +53,13 @@ void wake(Process process) noexcept {
     return;
   }
   nemesis::Waker(all.segment, all.doorbell, all.placement.host_rank_of(process.rank)).notify();
+}
+
+void check_alive(Process process) {
+  if (process.job == &own_job()) return;
+  watch(process);
+  const Peer& peer = process.job->peer(process.rank);
+  if (peer.failed()) fail_recorded(failure_code(peer));
 }
 
 }  // namespace tern::ch3

@@ -14,4 +14,8 @@ bool write_stripes(Peer& owner, Aint base, Stripes stripes, const std::byte* pac
 // As notify(), for a process that this one may never have sent to.
 void wake(Process process) noexcept;
 
+// Throws if it belongs to another job and is known to have ended. If not, progress will notice its
+// end from now on.
+void check_alive(Process process);
+
 }  // namespace tern::ch3

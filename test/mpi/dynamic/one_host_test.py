@@ -3,6 +3,7 @@
 import contextlib
 import os
 import resource
+import signal
 import socket
 import time
 import unittest
@@ -129,6 +130,19 @@ class KilledClients(JobTest):
 
     def test_tcp(self):
         self.kill_clients(2, **NETWORK)
+
+    def kill_locker(self, server_role, client_role, **variables):
+        server = self.start(server_role, 3, **variables)
+        client = self.start(client_role, PORT=server.stdout.readline(), **variables)
+        self.finish(client, status=-signal.SIGKILL)
+        self.finish(server)
+
+    def test_the_locks_of_a_shared_window(self):
+        self.kill_locker("locked_out_server", "doomed_locker")
+
+    def test_a_lock_that_was_taken_by_message(self):
+        self.kill_locker("distantly_locked_server", "distant_locker")
+        self.kill_locker("distantly_locked_server", "distant_locker", **NETWORK)
 
 
 if __name__ == "__main__":
