@@ -35,8 +35,16 @@ void PartitionedOperation::cancel(ch3::Request& /*request*/) {
   fail(MPI_ERR_REQUEST, "a partitioned request cannot be cancelled; complete it instead");
 }
 
-// No rank is given, since it may be this process that has yet to mark a partition ready.
+// No rank is given while data moves, or while this process has yet to mark a partition ready.
 void PartitionedOperation::explain(ch3::Explanation& why) const {
+  using Stage = ch3::Request::Stage;
+  const ch3::Request* const next = settled_ < transfers_.size() ? transfers_[settled_] : nullptr;
+  const bool unmatched =
+      next == nullptr || next->stage == Stage::posted || next->stage == Stage::announced;
+  if (const char* const step = step_of_peer();
+      step != nullptr && unmatched && own_.peer != MPI_PROC_NULL) {
+    return why.awaits(fmt::format("{} with tag {}", step, own_.tag), &comm_, own_.peer);
+  }
   why.awaits(fmt::format("a partitioned transfer with rank {}, tag {},", own_.peer, own_.tag),
              &comm_);
 }

@@ -51,6 +51,8 @@ class PartitionedOperation : public ch3::Operation, public ch3::Task {
   virtual void begin_round() = 0;
   // Starts what transfers it can, and says whether all of the round's have been started.
   virtual bool start_transfers() = 0;
+  // What the peer has yet to do if nothing moves. Null if this process has more to do first.
+  [[nodiscard]] virtual const char* step_of_peer() const noexcept = 0;
   virtual void on_transferred(std::size_t /*index*/, std::size_t /*bytes*/) {}
 
   // Whether that transfer is over. The first call that says so takes its outcome.
@@ -80,6 +82,9 @@ class PartitionedSend final : public PartitionedOperation {
  private:
   void begin_round() override;
   bool start_transfers() override;
+  [[nodiscard]] const char* step_of_peer() const noexcept override {
+    return ready_count_ == own_.partitions ? "a partitioned receive" : nullptr;
+  }
   void send(const Buffer& buffer, int tag);
 
   Claim claim_;  // null once the channel is bound
@@ -99,6 +104,7 @@ class PartitionedReceive final : public PartitionedOperation {
  private:
   void begin_round() override;
   bool start_transfers() override;
+  [[nodiscard]] const char* step_of_peer() const noexcept override { return "a partition"; }
   void on_transferred(std::size_t index, std::size_t bytes) override;
   bool learn_layout();
   Buffer place_for(std::size_t send_partition);

@@ -160,6 +160,29 @@ MPI_CASE(held_limit, so_does_one_that_polls) {
   flood_until_refused(probe_until_done, "raise or unset", 100);
 }
 
+// Only a wait that names its rank makes the send fail; any other would hang here.
+MPI_CASE(held_limit, so_does_one_that_waits_for_a_partitioned_transfer) {
+  for (const int source : {0, 1}) {
+    int sent = 0;
+    while (rank == 1 && send_record(sent, 0) == MPI_SUCCESS) ++sent;
+    int word = rank;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == source) {
+      OK(MPI_Psend_init(&word, 1, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_INFO_NULL,
+                        &request));
+    } else {
+      OK(MPI_Precv_init(&word, 1, 1, MPI_INT, source, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request));
+    }
+    OK(MPI_Start(&request));
+    if (rank == source) OK(MPI_Pready(0, request));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    OK(MPI_Request_free(&request));
+    CHECK_EQ(word, source);
+    OK(MPI_Bcast(&sent, 1, MPI_INT, 1, MPI_COMM_WORLD));
+    if (rank == 0) receive_records(1, sent);
+  }
+}
+
 MPI_CASE(held_limit, a_send_to_self_fails) {
   int sent = 0;
   while (send_record(sent, rank) == MPI_SUCCESS) ++sent;
