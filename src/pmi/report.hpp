@@ -15,7 +15,7 @@
 
 namespace tern::pmi {
 
-// In place of a question's number: the job is about to be killed, and no answer is wanted.
+// In place of a question's number: the job is about to be killed, and ranks should flush.
 constexpr int kLastCall = -1;
 
 struct ProcessId {

@@ -131,6 +131,7 @@ void write_and_abort() {
   std::fputs("kept\n", std::fopen(file("c").c_str(), "w"));
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == size - 1) MPI_Abort(MPI_COMM_WORLD, 4);
+  usleep(100000);  // the others come to their next MPI call a little late
 }
 
 // Closes the standard streams, and has the library open descriptors. False if one took their place.

@@ -74,8 +74,8 @@ class FailedJobs(LaunchCase):
         # It has a moment to do so, which a loaded host may not give it every time.
         def flushes():
             self.fails(4, "aborted", "-n", 2, ACTOR, "streams")
-            return self.text("c0") == "kept\n"
-        self.assertTrue(any(flushes() for _ in range(10)))
+            return all(self.text(f"{kind}0") == "kept\n" for kind in ("c", "local", "heap"))
+        self.assertTrue(any(flushes() for _ in range(5)))
 
     @unittest.skipUnless(shutil.which("gfortran"), "needs gfortran")
     def test_an_abort_flushes_fortran_units_even_in_a_plugin(self):

@@ -128,7 +128,10 @@ void describe_queues(const Account& account, pmi::Answer& answer) {
 
 void respond(const ch3::Turn& turn) {
   if (turn.question == pmi::kLastCall) {
-    if (turn.threads != 0) flush_streams();
+    if (turn.threads == 0) return;
+    ch3::engine().launcher.answer(pmi::Message("tern_flushing"));
+    flush_streams();
+    ch3::engine().launcher.answer(pmi::Message("tern_flushed"));
     return;
   }
   pmi::Answer answer;

@@ -29,6 +29,8 @@ class Proxy {
 
   void watch();
   void obey(const Message& order);
+  [[nodiscard]] Nanoseconds due_time(const Message& order);
+  void obey_due();
   void launch(const Message& order);
   void finish(const Message& order);
   [[nodiscard]] std::size_t descriptors_needed() const;
@@ -52,7 +54,8 @@ class Proxy {
   std::map<RankKey, Rank> ranks_;
   std::map<pid_t, Rank*> children_;
   std::vector<Descriptor> new_callers_;
-  std::list<Channel> callers_;  // they have not yet said who they are
+  std::list<Channel> callers_;   // they have not yet said who they are
+  std::list<Message> deferred_;  // orders that may kill, which wait for ranks to flush
   Nanoseconds next_heartbeat_ = awake_time() + kHeartbeatPeriod;
   std::optional<Leftovers> leftovers_;  // once the jobs are over
 };
@@ -87,6 +90,7 @@ void Proxy::run() {
   while (link_.open() && !(leftovers_ && leftovers_->over())) {
     watch();
     loop_.turn();
+    obey_due();
   }
 }
 
@@ -122,13 +126,35 @@ void Proxy::watch() {
   });
   link_.watch(loop_, [this] {
     link_.receive();
-    while (const auto line = link_.next_line()) obey(Message::parse(*line));
+    while (const auto line = link_.next_line()) {
+      Message order = Message::parse(*line);
+      const std::string_view command = order.command();
+      if (command == "signal" || command == "end" || command == "finish") {
+        deferred_.push_back(std::move(order));
+        obey_due();
+      } else {
+        obey(order);
+      }
+    }
   });
+  if (!deferred_.empty()) loop_.at(due_time(deferred_.front()), [] {});
   loop_.at(next_heartbeat_, [this] {
     link_.send(Message("alive"));
     next_heartbeat_ = awake_time() + kHeartbeatPeriod;
   });
   if (leftovers_) leftovers_->watch(loop_);
+}
+
+Nanoseconds Proxy::due_time(const Message& order) {
+  Nanoseconds due = 0;
+  for (const Rank* rank : ranks_for(order)) due = std::max(due, rank->spared_until());
+  return due;
+}
+
+void Proxy::obey_due() {
+  for (; !deferred_.empty() && due_time(deferred_.front()) <= awake_time(); deferred_.pop_front()) {
+    obey(deferred_.front());
+  }
 }
 
 void Proxy::obey(const Message& order) {

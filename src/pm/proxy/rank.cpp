@@ -8,6 +8,7 @@
 #include "pm/processes.hpp"
 #include "pm/report/picture.hpp"
 #include "pmi/host_memory.hpp"
+#include "pmi/report.hpp"
 #include "util/error.hpp"
 
 namespace tern::pm {
@@ -16,6 +17,10 @@ namespace {
 // When an active program's connection closes, the child's exit status says best why. A wrapper
 // that has not exited by then is not waited for.
 constexpr Nanoseconds kWrapperPatience = 500 * kMillisecond;
+// For a rank to notice the last call. Survivors wait a little longer before they report a death.
+constexpr Nanoseconds kLastCallPatience = 200 * kMillisecond;
+// For one that has noticed it; the rank itself gives up sooner.
+constexpr Nanoseconds kFlushPatience = 3 * kSecond;
 
 }  // namespace
 
@@ -115,6 +120,9 @@ void Rank::ask(int question) {
     standing = state == 'R' ? Standing::computing : Standing::sleeping;
     if (state == 'T' || state == 't') standing = Standing::stopped;
     session_.send(Message("tern_question").add("number", question));
+    if (question == pmi::kLastCall && spared_until_ == 0) {
+      spared_until_ = awake_time() + kLastCallPatience;
+    }
   }
   proxy_.link.send(about("standing")
                        .add("standing", static_cast<int>(standing))
@@ -161,6 +169,15 @@ void Rank::handle(Channel& channel, std::string_view line) {
     proxy_.link.send(about("answer").add("line", line));
     return;
   }
+  if (command == "cmd=tern_flushing") {
+    spared_until_ = awake_time() + kFlushPatience;
+    return;
+  }
+  if (command == "cmd=tern_flushed") {
+    flushed_ = true;
+    return;
+  }
+  if (command == "cmd=abort") flushed_ = true;
   if (command == "cmd=tern_ledger") {
     for (Descriptor& file : channel.take_descriptors()) {
       proxy_.ledgers.keep(Message::parse(line).text("id"), std::move(file));

@@ -74,6 +74,10 @@ class Rank {
   [[nodiscard]] int number() const noexcept { return number_; }
   [[nodiscard]] int appnum() const noexcept { return appnum_; }
   [[nodiscard]] pid_t child() const noexcept { return child_; }
+  // It should not be killed before this time, since it may be flushing its streams.
+  [[nodiscard]] Nanoseconds spared_until() const noexcept {
+    return flushed_ || !session_.open() ? 0 : spared_until_;
+  }
   [[nodiscard]] bool exited() const noexcept { return exited_; }
 
  private:
@@ -97,6 +101,8 @@ class Rank {
   bool started_ = false;
   bool exited_ = false;
   bool succeeded_ = false;
+  bool flushed_ = false;  // for the last call, or for an abort
+  Nanoseconds spared_until_ = 0;
   Nanoseconds vanished_deadline_ = kNever;
 };
 
