@@ -43,7 +43,7 @@ class Account final : public ch3::Explanation {
   }
   void awaits(std::string_view what, const ch3::Context* context, int rank) override {
     add({.comm = static_cast<const Comm*>(context),
-         .rank = rank == kNoRank ? pmi::Item::kNone : rank,
+         .rank = rank < 0 ? pmi::Item::kNone : rank,
          .what = std::string(what)});
   }
   void awaits_message(const ch3::Context& context, int source, int tag) override {

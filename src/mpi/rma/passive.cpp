@@ -22,7 +22,7 @@ void acquire(Window& win, int rank, LockType type) {
   const auto explain = [&](ch3::Explanation& why) {
     why.awaits(fmt::format("{} lock on rank {}",
                            type == LockType::shared ? "a shared" : "an exclusive", rank),
-               &win.comm());
+               &win.comm(), ch3::Explanation::kSomeRank);
   };
   while (!granted()) {
     const Nanoseconds watch = win.next_lock_watch();

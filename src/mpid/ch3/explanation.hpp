@@ -21,6 +21,7 @@ struct Request;
 class Explanation {
  public:
   static constexpr int kNoRank = -1;
+  static constexpr int kSomeRank = -2;  // one of the context's, but nothing says which
 
   // A request that is complete adds nothing.
   virtual void awaits(const Request& request) = 0;

@@ -36,7 +36,9 @@ void Needs::awaits(const Request& request) {
 void Needs::awaits(std::string_view /*what*/, const Context* context, int rank) {
   if (satisfied()) return;
   if (context == nullptr || rank == kNoRank) return add_anybody();
-  add_peer(context->destinations().peer(rank), true);
+  Roster& members = context->destinations();
+  if (rank != kSomeRank) return add_peer(members.peer(rank), true);
+  for (int member = 0; member < members.size(); ++member) add_peer(members.peer(member), true);
 }
 
 void Needs::awaits_message(const Context& context, int source, int /*tag*/) {

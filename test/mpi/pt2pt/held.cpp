@@ -183,6 +183,24 @@ MPI_CASE(held_limit, so_does_one_that_waits_for_a_partitioned_transfer) {
   }
 }
 
+MPI_CASE(held_limit, so_does_one_that_waits_for_the_senders_lock) {
+  void* base = nullptr;
+  MPI_Win window = MPI_WIN_NULL;
+  OK(MPI_Win_allocate(1, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window));
+  if (rank == 1) {
+    OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window));
+    OK(MPI_Win_flush(0, window));
+  }
+  OK(MPI_Barrier(MPI_COMM_WORLD));
+  int sent = 0;
+  while (rank == 1 && send_record(sent, 0) == MPI_SUCCESS) ++sent;
+  if (rank == 0) OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window));
+  OK(MPI_Win_unlock(0, window));
+  OK(MPI_Bcast(&sent, 1, MPI_INT, 1, MPI_COMM_WORLD));
+  if (rank == 0) receive_records(1, sent);
+  OK(MPI_Win_free(&window));
+}
+
 MPI_CASE(held_limit, a_send_to_self_fails) {
   int sent = 0;
   while (send_record(sent, rank) == MPI_SUCCESS) ++sent;
