@@ -50,7 +50,7 @@ Ref<Datatype> type_of(Stripes stripes, Aint base) {
   for (const auto& [offset, length, count, stride] : stripes) {
     builder.add(Layout::run(0, length).repeated(count, stride), base + offset);
   }
-  const Ref<Datatype> type = make_ref<Datatype>();
+  Ref<Datatype> type = make_ref<Datatype>();
   type->layout = builder.finish();
   type->size = type->extent = type->layout.size();
   type->contiguous = type->layout.is_run();

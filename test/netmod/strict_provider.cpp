@@ -110,7 +110,7 @@ int enable_region(fid* object, int command, void* /*argument*/) {
   return 0;
 }
 
-#define DRIVER(name) reinterpret_cast<decltype(cuda::name)*>(dlsym(RTLD_DEFAULT, #name))
+#define DRIVER(name) (reinterpret_cast<decltype(cuda::name)*>(dlsym(RTLD_DEFAULT, #name)))
 
 void copy_by_gpu(const void* to, const void* from, std::size_t length) {
   static cuda::Stream stream = nullptr;

@@ -178,7 +178,9 @@ MPI_CASE(network, the_shared_pointer_gives_each_record_a_place) {
   const Folder folder;
   MPI_File file = of_ints(folder.open());
   OK(MPI_File_write_shared(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE));
+  OK(MPI_File_sync(file));  // another rank is about to write the same place
   OK(MPI_File_seek_shared(file, 0, MPI_SEEK_SET));
+  OK(MPI_File_sync(file));
   OK(MPI_File_write_ordered(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE));
   for (const int value : counting(kEach - 1, size + rank * (kEach - 1))) {
     OK(MPI_File_write_shared(file, &value, 1, MPI_INT, MPI_STATUS_IGNORE));
