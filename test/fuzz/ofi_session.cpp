@@ -3,7 +3,7 @@
 // Sources: netmod/ofi/session.cpp netmod/ofi/session_data.cpp netmod/ofi/fabrics.cpp
 // Sources: netmod/inbox.cpp netmod/outbox.cpp netmod/interfaces.cpp netmod/proof.cpp
 // Sources: netmod/ofi/wreck.cpp util/copy.cpp util/controls.cpp util/error.cpp util/parse.cpp
-// Sources: util/secret.cpp
+// Sources: netmod/ofi/session_gpu.cpp util/secret.cpp
 
 #include <fuzzer/FuzzedDataProvider.h>
 #include <rdma/fi_errno.h>
@@ -231,6 +231,15 @@ std::optional<Window> Fabric::expose(Operation& operation,
   if (rig->result() != 0) return std::nullopt;
   if (!pushes_) operation.region.reset(&region);
   return Window{0, 0, bytes.size()};
+}
+
+bool Fabric::enroll_whole(Operation& /*operation*/, const FabricNetmod::Memory& /*memory*/,
+                          std::uint64_t /*access*/) noexcept {
+  return rig->result() == 0;
+}
+Window Fabric::window_on(const Operation& /*operation*/,
+                         std::span<const std::byte> bytes) const noexcept {
+  return {0, 0, bytes.size()};
 }
 
 ssize_t Fabric::inject(fi_addr_t /*to*/, std::span<const std::byte> /*message*/) noexcept {
