@@ -1,6 +1,7 @@
 // The driver interface, on CUDA's. Tern never initialises CUDA: that is the program's choice.
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstring>
 #include <map>
@@ -278,6 +279,14 @@ class CudaDriver final : public Driver {
   std::map<int, void*> primaries_;
 };
 
+// Even with RTLD_NOLOAD, dlopen would look for the file in every folder of the search path.
+bool is_loaded() noexcept {
+  const auto is_driver = [](dl_phdr_info* library, std::size_t /*size*/, void* /*unused*/) {
+    return std::strstr(library->dlpi_name, "libcuda.so") != nullptr ? 1 : 0;
+  };
+  return dl_iterate_phdr(is_driver, nullptr) != 0;
+}
+
 template <class Function>
 bool find_symbol(void* library, const char* symbol, Function*& function) noexcept {
   function = reinterpret_cast<Function*>(dlsym(library, symbol));
@@ -290,6 +299,7 @@ bool find_symbol(void* library, const char* symbol, Function*& function) noexcep
 tern::gpu::Driver* tern::gpu::cuda_driver(bool load) noexcept {
   using namespace cuda;
   static bool too_old = false;
+  if (!load && !is_loaded()) return nullptr;
   void* const library = dlopen("libcuda.so.1", RTLD_LAZY | (load ? 0 : RTLD_NOLOAD));
   if (library == nullptr || too_old) return nullptr;
 #define TERN_FIND(name, symbol, ...) too_old |= !find_symbol(library, #symbol, api.name);

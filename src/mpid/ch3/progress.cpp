@@ -118,7 +118,7 @@ void count_pass() noexcept {
   }
 }
 
-void found_nothing() noexcept { found_nothing(kNoExplanation); }
+[[gnu::noinline]] void found_nothing() noexcept { found_nothing(kNoExplanation); }
 
 void found_nothing(Explainer explain) noexcept {
   const Nanoseconds time = now();
