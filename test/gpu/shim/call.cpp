@@ -3,9 +3,24 @@
 #include <map>
 #include <utility>
 
+#ifdef __SANITIZE_THREAD__
+extern "C" void AnnotateIgnoreReadsBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreReadsEnd(const char* file, int line);
+#endif
+
 namespace shim {
 
 namespace {
+
+// A window is copied back whole at each synchronisation, even while other threads and ranks update
+// parts of it. The program reads such a part only after a later one, which copies it again.
+struct [[maybe_unused]] UnorderedReads {
+#ifdef __SANITIZE_THREAD__
+  UnorderedReads() { AnnotateIgnoreReadsBegin(__FILE__, __LINE__); }
+  UnorderedReads(const UnorderedReads&) = delete;
+  ~UnorderedReads() { AnnotateIgnoreReadsEnd(__FILE__, __LINE__); }
+#endif
+};
 
 struct WindowState {
   Shared memory;
@@ -180,7 +195,10 @@ Synchronisation::Synchronisation(const char* function, MPI_Win win, int target)
 
 int Synchronisation::done(int result) {
   for (const Shared& each : completed_) each->download();
-  if (memory_) memory_->download();
+  if (memory_) {
+    const UnorderedReads unordered;
+    memory_->download();
+  }
   if (result != MPI_SUCCESS) return result;
   const std::lock_guard guard(pending.lock);
   for (const Shared& each : completed_) pending.windows[win_].targets.erase(each);
