@@ -63,7 +63,7 @@ void Executor::combine(const Step& step) const {
   }
 }
 
-void Executor::judge(const ch3::Outcome& outcome, std::size_t least, bool received) noexcept {
+void Executor::judge(const ch3::Status& outcome, std::size_t least, bool received) noexcept {
   // A receive that met no message, through a failure or because it was given up, has no tag.
   if (received && outcome.tag != tag_) [[unlikely]] {
     report(ch3::is_signed_tag(outcome.tag) ? tag_mismatch(outcome.source, outcome.tag, tag_)
@@ -79,7 +79,7 @@ bool Executor::settled() noexcept {
   while (!transfers_.empty() && transfers_.back().request->done) {
     const Transfer transfer = transfers_.back();
     transfers_.pop_back();
-    judge(transfer.request->outcome, transfer.least, transfer.receives);
+    judge(transfer.request->status, transfer.least, transfer.receives);
     transfer.request->release();
   }
   return transfers_.empty();

@@ -54,7 +54,7 @@ class Executor {
   void begin_transfer(const Step& step);
   void copy(const Buffer& from, const Buffer& to);
   void combine(const Step& step) const;
-  void judge(const ch3::Outcome& outcome, std::size_t least, bool received) noexcept;
+  void judge(const ch3::Status& outcome, std::size_t least, bool received) noexcept;
   void withdraw() noexcept;
 
   Comm& comm_;

@@ -117,7 +117,7 @@ int part_mismatch(int rank, const ch3::Part& theirs, const ch3::Part& ours) noex
 }
 
 int unreceived_part(const Comm& comm) noexcept {
-  for (const ch3::Arrival& message : comm.mailbox().unexpected.in_order()) {
+  for (const ch3::UnexpectedMessage& message : comm.queues().unexpected.in_order()) {
     if (!ch3::is_signed_tag(message.header.tag)) continue;
     return record_error(MPI_ERR_OTHER,
                         fmt::format("rank {} sent {} bytes in {} that this rank never took; {}",

@@ -54,7 +54,7 @@ bool Schedule::advance() noexcept {
   stop_task();
   advancing_ = false;
   const int error = executor_.take_error();
-  request_->outcome.error = sequel_ ? sequel_->finish(error) : error;
+  request_->status.error = sequel_ ? sequel_->finish(error) : error;
   request_->complete();  // may destroy this
   return true;
 }

@@ -35,10 +35,10 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
   [[nodiscard]] int size() const noexcept { return members->size(); }
   [[nodiscard]] bool is_inter() const noexcept { return static_cast<bool>(local); }
 
-  Ref<ch3::Roster> members;  // the local group
-  Ref<Comm> local;           // an intercommunicator's intracommunicator over its local group
-  bool is_low_group = true;  // of an intercommunicator: true on exactly one side
-  bool is_parent = false;    // it is the one that MPI_Comm_get_parent gives
+  Ref<ch3::RankMap> members;  // the local group
+  Ref<Comm> local;            // an intercommunicator's intracommunicator over its local group
+  bool is_low_group = true;   // of an intercommunicator: true on exactly one side
+  bool is_parent = false;     // it is the one that MPI_Comm_get_parent gives
 
   Ref<Session> session;    // null in the world model
   Ref<Topology> topology;  // null if it has none

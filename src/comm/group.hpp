@@ -10,29 +10,29 @@ namespace tern {
 
 class Group : public Counted, public Handled<Group, MPI_GROUP_NULL> {
  public:
-  Group(Ref<ch3::Roster> members, Ref<Session> session) noexcept
+  Group(Ref<ch3::RankMap> members, Ref<Session> session) noexcept
       : members(std::move(members)), session(std::move(session)) {}
 
   // MPI_GROUP_EMPTY, which exists from the first call until exit.
   static Group& empty();
   // A new group, or MPI_GROUP_EMPTY if there are no members.
-  static Ref<Group> of(Ref<ch3::Roster> members, Ref<Session> session);
+  static Ref<Group> of(Ref<ch3::RankMap> members, Ref<Session> session);
 
   [[nodiscard]] int size() const noexcept { return members->size(); }
   // MPI_UNDEFINED if this process is no member.
   [[nodiscard]] int rank() const { return members->rank_of(ch3::self()); }
 
-  const Ref<ch3::Roster> members;
+  const Ref<ch3::RankMap> members;
   const Ref<Session> session;  // null in the world model
 };
 
 // MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL.
-int compare(const ch3::Roster& one, const ch3::Roster& other);
+int compare(const ch3::RankMap& one, const ch3::RankMap& other);
 
 // The members at those ranks, in that order.
-Ref<ch3::Roster> subset(const ch3::Roster& whole, std::span<const int> ranks);
+Ref<ch3::RankMap> subset(const ch3::RankMap& whole, std::span<const int> ranks);
 
 // The members of `first`, then those of `second` that are not among them.
-Ref<ch3::Roster> unite(const ch3::Roster& first, const ch3::Roster& second);
+Ref<ch3::RankMap> unite(const ch3::RankMap& first, const ch3::RankMap& second);
 
 }  // namespace tern

@@ -32,7 +32,7 @@ const pmi::JobFacts& job() { return pmi::client().job(); }
 // All the job's ranks, whether or not they have MPI_COMM_WORLD.
 Ref<Comm> whole_job() {
   auto comm = make_ref<Comm>(ch3::WellKnown::bootstrap);
-  comm->members = make_ref<ch3::Roster>(ch3::own_job(), 0, job().size, 1);
+  comm->members = make_ref<ch3::RankMap>(ch3::own_job(), 0, job().size, 1);
   comm->bind(comm->members, job().rank);
   return comm;
 }

@@ -51,7 +51,7 @@ class Conversation {
 
   Conversation(Choices choices, Tally& tally) : choose_(std::move(choices)), tally_(tally) {
     const Ref<Job> stranger = Job::named(~own_job().id());
-    context_->bind(make_ref<Roster>(*stranger, 0, 1, 1), 0);
+    context_->bind(make_ref<RankMap>(*stranger, 0, 1, 1), 0);
     peer_ = &context_->peer(0);
     // Nobody reads the replies, so in a long conversation they back up.
     peer_->outlet = {{ring_.data(), kRingCapacity}, {awake_, -1}};
@@ -120,7 +120,7 @@ class Conversation {
     } else if (choice == 5) {
       if (!transfers_.empty()) cancel(*transfers_[below(transfers_.size())].request);
     } else if (choice == 6) {
-      const std::optional<Outcome> found = probe(*context_, source, tag);
+      const std::optional<Status> found = probe(*context_, source, tag);
       if (!found || found->error != MPI_SUCCESS) return;
       require(found->source == 0, "a probe names a rank that does not exist");
       probed_.push_back(&take_probed(*context_, *found));
@@ -131,7 +131,7 @@ class Conversation {
 
   // Fills in a packet that the peer might rightly send now, and gives its length.
   std::size_t invent(Header& header, Terms& terms) {
-    header = {below(kGrant + 1), context_->mailbox_id(), 0, any_tag()};
+    header = {below(kGrant + 1), context_->context_id(), 0, any_tag()};
     terms = {1 + below(kLongest), choose_(0), below(8), one_in(2)};
     if (peer_->arriving_bytes != 0) {
       header.kind = kEagerMore;
@@ -171,7 +171,7 @@ class Conversation {
     // A message in a well-known mailbox would outlast the conversation.
     const Packet packet = packet_of(header);
     if (packet == kEager || packet == kEagerStart || packet == kAnnounce) {
-      header.target = std::max(header.target, static_cast<MailboxId>(WellKnown::self) + 1);
+      header.target = std::max(header.target, static_cast<ContextId>(WellKnown::self) + 1);
     }
     // An eager message is given its room at once, so only short and impossible ones are cheap.
     if (packet == kEagerStart && terms.bytes <= netmod::kMaxPayload) terms.bytes %= 65536;
@@ -194,7 +194,7 @@ class Conversation {
 
   void check_and_release(const Transfer& transfer) {
     require(transfer.request->done, "a request never completed");
-    const Outcome outcome = transfer.request->outcome;
+    const Status outcome = transfer.request->status;
     transfer.request->release();
     const bool succeeded = outcome.error == MPI_SUCCESS && !outcome.cancelled;
     const bool received = succeeded && transfer.receives;
@@ -217,7 +217,7 @@ class Conversation {
   alignas(nemesis::kApart) std::array<std::byte, nemesis::ring_footprint(kRingCapacity)> ring_{};
   std::atomic<nemesis::WakeState> awake_ = nemesis::WakeState::fenced;
   Ref<Context> context_ = make_ref<Context>();
-  Ref<Peer> peer_;
+  Ref<Vc> peer_;
   Ref<Datatype> type_;
   std::deque<Transfer> transfers_;
   std::deque<Request*> probed_;

@@ -68,13 +68,13 @@ TEST(NemesisRing, ThreadsSeeEveryRecordWholeAndInOrder) {
 
 // The baton holds only the low bits of its place in the ring, which wrap every 4 MiB.
 TEST(NemesisBaton, AMessageKeepsItsPlaceAcrossTheWrap) {
-  BatonLine line{};
-  Baton lower(line, true);
-  Baton higher(line, false);
+  ReplyLines line{};
+  ReplySlot lower(line, true);
+  ReplySlot higher(line, false);
   for (const std::uint64_t wrap : {1ULL << 22, 1ULL << 32, 1ULL << 62}) {
     for (std::uint64_t position = wrap - 2 * kLine; position <= wrap + kLine; position += kLine) {
-      Baton& sender = lower.may_send() ? lower : higher;
-      Baton& receiver = lower.may_send() ? higher : lower;
+      ReplySlot& sender = lower.may_send() ? lower : higher;
+      ReplySlot& receiver = lower.may_send() ? higher : lower;
       sender.send({5, 0, 0, 0}, nullptr, 0, position);
       EXPECT_EQ(receiver.peek(position - kLine), 0U);
       EXPECT_EQ(receiver.header(receiver.peek(position)).kind, 5U);
@@ -133,7 +133,7 @@ struct Neighbours {
 // Whether a rank with those neighbours says that it moves.
 bool moves_among(Neighbours neighbours, const std::array<int, 2>& cpus) {
   const Segment segment(Descriptor(memfd_create("crowd", MFD_ALLOW_SEALING)), 8, 0);
-  Crowd crowd(segment);
+  Oversubscription crowd(segment);
   for (;;) {
     const int own = crowd.note_cpu();
     for (int rank = 1; rank <= neighbours.here + neighbours.there; ++rank) {

@@ -10,7 +10,7 @@ namespace tern::coll {
 
 Board::Board(Comm& comm, std::span<const int> ranks, const int* areas)
     : size_(static_cast<int>(ranks.size())), comm_(comm) {
-  ch3::Peer** next_other = others_;
+  ch3::Vc** next_other = others_;
   for (int member = 0; member < size_; ++member) {
     ranks_[member] = ranks[member];
     areas_[member] = &area_of(comm.members->at(ranks[member]), areas[member]);
@@ -33,7 +33,7 @@ Board::~Board() {
 }
 
 std::byte* Board::claim_longer(Round round, std::size_t room) {
-  std::byte* const shuttle = size_ == 2 ? ch3::take_shuttle(*others_[0]) : nullptr;
+  std::byte* const shuttle = size_ == 2 ? ch3::take_copy_buffer(*others_[0]) : nullptr;
   std::byte* const payload = shuttle != nullptr ? shuttle : claim_cell(round, room);
   auto& longer = slot(rank_, round).longer;
   longer.place.aim_at(payload);
@@ -41,9 +41,9 @@ std::byte* Board::claim_longer(Round round, std::size_t room) {
   return payload;
 }
 
-void Board::keep_shuttle(Round round) noexcept {
+void Board::keep_copy_buffer(Round round) noexcept {
   const auto& longer = slot(1 - rank_, round).longer;
-  if (longer.is_shuttle) ch3::keep_shuttle(*others_[0], longer.place.target());
+  if (longer.is_shuttle) ch3::keep_copy_buffer(*others_[0], longer.place.target());
 }
 
 std::byte* Board::claim_cell(Round round, std::size_t room) {

@@ -42,7 +42,7 @@ class Board {
   [[nodiscard]] int rank() const noexcept { return rank_; }
   [[nodiscard]] int size() const noexcept { return size_; }
   [[nodiscard]] int rank_in_comm(int member) const noexcept { return ranks_[member]; }
-  [[nodiscard]] ch3::Peer& peer(int member) const noexcept {
+  [[nodiscard]] ch3::Vc& peer(int member) const noexcept {
     return *others_[member < rank_ ? member : member - 1];
   }
   [[nodiscard]] auto& memory_log(int member) const noexcept { return areas_[member]->memory_log; }
@@ -86,7 +86,7 @@ class Board {
   }
   // For a round in which this member has read the others' payloads.
   void pass_read(Round round, std::size_t room) noexcept {
-    if (room > Area::kSlotBytes && size_ == 2) keep_shuttle(round);
+    if (room > Area::kSlotBytes && size_ == 2) keep_copy_buffer(round);
     pass(round);
   }
   // For a caller that can tell from the posts it has seen; it saves looking.
@@ -159,7 +159,7 @@ class Board {
 
   std::byte* claim_longer(Round round, std::size_t room);
   std::byte* claim_cell(Round round, std::size_t room);
-  void keep_shuttle(Round round) noexcept;
+  void keep_copy_buffer(Round round) noexcept;
   template <class Done>
   void await_member(int member, const Done& done);
   void await_passed(Round round);
@@ -175,7 +175,7 @@ class Board {
   std::size_t cell_bytes_ = 0;
   Round last_in_cell_ = 0;
   Area* areas_[Grouping::kLargestGroup];
-  ch3::Peer* others_[Grouping::kLargestGroup - 1];
+  ch3::Vc* others_[Grouping::kLargestGroup - 1];
   int ranks_[Grouping::kLargestGroup];
   int own_area_ = kNoArea;
   const Comm& comm_;

@@ -14,11 +14,11 @@ struct Choice {
   Color color;
   int has_color = 0;
   int key = 0;
-  Mailboxes mailboxes;
+  ContextIds mailboxes;
 };
 
 // The processes that chose that color, by key and then by rank.
-Side side_of(const Color& color, const ch3::Roster& members, const std::vector<Choice>& choices) {
+Side side_of(const Color& color, const ch3::RankMap& members, const std::vector<Choice>& choices) {
   std::vector<int> ranks;
   for (int rank = 0; rank < static_cast<int>(choices.size()); ++rank) {
     if (choices[rank].has_color != 0 && choices[rank].color == color) ranks.push_back(rank);
@@ -79,7 +79,7 @@ void comm_create(Comm& comm, Group& group, Ref<Comm>& newcomm) {
 void intercomm_merge(Comm& intercomm, bool high, Ref<Comm>& newintracomm) {
   check_intercommunicator(intercomm, "intercomm");
   struct Wish {
-    Mailboxes mailboxes;
+    ContextIds mailboxes;
     int high;
   };
   // Making the intercommunicator introduced the two groups to each other, so no cards are needed.

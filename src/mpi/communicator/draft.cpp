@@ -6,10 +6,10 @@
 namespace tern::mpi {
 namespace {
 
-void bind(Comm& comm, const Side& destinations, ch3::MailboxId Mailboxes::*which, int rank) {
-  std::vector<ch3::MailboxId> ids;
+void bind(Comm& comm, const Side& destinations, ch3::ContextId ContextIds::*which, int rank) {
+  std::vector<ch3::ContextId> ids;
   ids.reserve(destinations.mailboxes.size());
-  for (const Mailboxes& each : destinations.mailboxes) ids.push_back(each.*which);
+  for (const ContextIds& each : destinations.mailboxes) ids.push_back(each.*which);
   comm.bind(destinations.members, rank, std::move(ids));
 }
 
@@ -30,17 +30,17 @@ Draft::Draft(Kind kind, const Comm& parent) : Draft(kind) {
   comm_->is_low_group = kind == Kind::intra || parent.is_low_group;
 }
 
-Mailboxes Draft::mailboxes() const noexcept {
-  return {comm_->mailbox_id(), comm_->is_inter() ? comm_->local->mailbox_id() : 0};
+ContextIds Draft::mailboxes() const noexcept {
+  return {comm_->context_id(), comm_->is_inter() ? comm_->local->context_id() : 0};
 }
 
 Ref<Comm> Draft::finish(const Side& local, int rank, const Side& remote) {
   comm_->members = local.members;
   if (comm_->is_inter()) {
     comm_->local->members = local.members;
-    bind(*comm_->local, local, &Mailboxes::local, rank);
+    bind(*comm_->local, local, &ContextIds::local, rank);
   }
-  bind(*comm_, comm_->is_inter() ? remote : local, &Mailboxes::own, rank);
+  bind(*comm_, comm_->is_inter() ? remote : local, &ContextIds::own, rank);
   tie(*comm_);
   return comm_;
 }

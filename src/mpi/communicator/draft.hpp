@@ -13,15 +13,15 @@
 namespace tern::mpi {
 
 // What one process opened.
-struct Mailboxes {
-  ch3::MailboxId own = 0;
-  ch3::MailboxId local = 0;  // of an intercommunicator's Comm::local
+struct ContextIds {
+  ch3::ContextId own = 0;
+  ch3::ContextId local = 0;  // of an intercommunicator's Comm::local
 };
 
 // One group of the new communicator.
 struct Side {
-  Ref<ch3::Roster> members;
-  std::vector<Mailboxes> mailboxes;  // by rank
+  Ref<ch3::RankMap> members;
+  std::vector<ContextIds> mailboxes;  // by rank
 };
 
 class Draft {
@@ -37,7 +37,7 @@ class Draft {
 
   // It has no peers until it is finished.
   [[nodiscard]] Comm& comm() const noexcept { return *comm_; }
-  [[nodiscard]] Mailboxes mailboxes() const noexcept;
+  [[nodiscard]] ContextIds mailboxes() const noexcept;
 
   // `rank` is this process's, in `local`. `remote` matters only to an intercommunicator.
   Ref<Comm> finish(const Side& local, int rank, const Side& remote = {});

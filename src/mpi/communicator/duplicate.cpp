@@ -8,7 +8,7 @@
 namespace tern::mpi {
 namespace {
 
-Ref<Comm> finish_clone(Draft& draft, const Comm& parent, Records<Mailboxes> all) {
+Ref<Comm> finish_clone(Draft& draft, const Comm& parent, Records<ContextIds> all) {
   return draft.finish({parent.members, std::move(all.local)}, parent.rank(),
                       {&parent.destinations(), std::move(all.remote)});
 }
@@ -22,10 +22,10 @@ class PendingClone : public coll::Sequel {
     // Programs ask for its rank and size too early, so those are right already.
     comm->members = parent.members;
     comm->bind(Group::empty().members, parent.rank());
-    Records<Mailboxes>& all = pending->all_;
-    const Buffer own = Records<Mailboxes>::block(&pending->own_);
+    Records<ContextIds>& all = pending->all_;
+    const Buffer own = Records<ContextIds>::block(&pending->own_);
     const Buffer peers =
-        Records<Mailboxes>::block((parent.is_inter() ? all.remote : all.local).data());
+        Records<ContextIds>::block((parent.is_inter() ? all.remote : all.local).data());
     request = &coll::start_allgather(parent, own, peers, std::move(pending),
                                      parent.is_inter() ? all.local.data() : nullptr);
     return comm;
@@ -42,8 +42,8 @@ class PendingClone : public coll::Sequel {
  private:
   Ref<Comm> parent_;
   Draft draft_;
-  Mailboxes own_;
-  Records<Mailboxes> all_;
+  ContextIds own_;
+  Records<ContextIds> all_;
 };
 
 // After the exchange has at least begun, so that a callback which fails leaves no peer waiting.

@@ -69,7 +69,7 @@ Ref<Comm> link(Comm& local, int leader, const std::function<Appointment()>& appo
     }
     const bool low = precedes(ch3::self(), other);
     const std::array pair{low ? ch3::self() : other, low ? other : ch3::self()};
-    leaders.emplace(make_ref<ch3::Roster>(pair), appointment.occasion);
+    leaders.emplace(make_ref<ch3::RankMap>(pair), appointment.occasion);
     const bool here = local.members->within_own_job() && other.job == &ch3::own_job();
     const bool there = leaders->trade(here ? "1" : "0") == "1";
     ByteWriter terms;
@@ -92,7 +92,7 @@ void comm_create_group(Comm& comm, Group& group, int tag, Ref<Comm>& newcomm) {
   check_subgroup(group, finished(comm));
   if (group.rank() == MPI_UNDEFINED) return;
   // Every member knows the first member's mailbox in the parent, which no other parent has.
-  const ch3::MailboxId parent = comm.mailbox_id_at(comm.members->rank_of(group.members->at(0)));
+  const ch3::ContextId parent = comm.context_id_at(comm.members->rank_of(group.members->at(0)));
   Draft draft(Draft::Kind::intra, comm);
   newcomm = Meeting(group.members, occasion_of("create_group", "", tag, parent)).found(draft);
 }
@@ -112,8 +112,8 @@ void intercomm_create(Comm& local_comm, int local_leader, MPI_Comm peer_comm, in
     check_rank(remote_leader, peer, "remote_leader");
     check_tag(tag, "tag");
     const ch3::Process other = peer.destinations().at(remote_leader);
-    const ch3::MailboxId bridge =
-        precedes(ch3::self(), other) ? peer.mailbox_id() : peer.mailbox_id_at(remote_leader);
+    const ch3::ContextId bridge =
+        precedes(ch3::self(), other) ? peer.context_id() : peer.context_id_at(remote_leader);
     return Appointment{other, occasion_of("intercomm_create", "", tag, bridge)};
   });
 }

@@ -8,7 +8,7 @@ namespace tern::mpi {
 namespace {
 
 // A description is one entry for each member, in rank order.
-std::string entry_for_self(ch3::MailboxId mailbox, IntercommBuilder::Reach reach) {
+std::string entry_for_self(ch3::ContextId mailbox, IntercommBuilder::Reach reach) {
   ByteWriter entry;
   entry.put(mailbox);
   entry.put(ch3::self().rank);
@@ -22,7 +22,7 @@ Side read_description(std::string_view description) {
   std::vector<ch3::Process> members;
   ByteReader reader(description);
   do {
-    side.mailboxes.push_back({reader.get<ch3::MailboxId>()});
+    side.mailboxes.push_back({reader.get<ch3::ContextId>()});
     const int rank = reader.get<int>();
     const std::string_view card = reader.get_text();
     if (!card.empty()) {
@@ -36,7 +36,7 @@ Side read_description(std::string_view description) {
            rank);
     }
   } while (!reader.finished());
-  side.members = make_ref<ch3::Roster>(members);
+  side.members = make_ref<ch3::RankMap>(members);
   return side;
 }
 
@@ -67,7 +67,7 @@ std::string from_leader(Comm& comm, int leader, const std::function<std::string(
 IntercommBuilder::IntercommBuilder(Comm& local, int leader, Reach reach)
     : draft_(Draft::Kind::inter, local), local_{local.members, {}}, rank_(local.rank()) {
   struct Member {
-    Mailboxes mailboxes;
+    ContextIds mailboxes;
     Count entry_length;
   };
   std::string entry = entry_for_self(draft_.mailboxes().own, reach);

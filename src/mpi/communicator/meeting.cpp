@@ -7,7 +7,7 @@
 namespace tern::mpi {
 namespace {
 
-std::uint64_t digest_of(const ch3::Roster& members, std::string_view occasion) {
+std::uint64_t digest_of(const ch3::RankMap& members, std::string_view occasion) {
   ByteWriter identity;
   identity.put_text(occasion);
   for (int rank = 0; rank < members.size(); ++rank) {
@@ -19,7 +19,7 @@ std::uint64_t digest_of(const ch3::Roster& members, std::string_view occasion) {
 
 }  // namespace
 
-Meeting::Meeting(const Ref<ch3::Roster>& members, std::string_view occasion)
+Meeting::Meeting(const Ref<ch3::RankMap>& members, std::string_view occasion)
     : room_(make_ref<Comm>(ch3::WellKnown::bootstrap)), digest_(digest_of(*members, occasion)) {
   room_->members = members;
   room_->bind(members, members->rank_of(ch3::self()));
@@ -50,7 +50,7 @@ std::vector<std::uint64_t> Meeting::share(std::uint64_t number) {
 Ref<Comm> Meeting::found(Draft& draft) {
   Side side{room_->members, {}};
   for (const std::uint64_t id : share(draft.mailboxes().own)) {
-    side.mailboxes.push_back({static_cast<ch3::MailboxId>(id)});
+    side.mailboxes.push_back({static_cast<ch3::ContextId>(id)});
   }
   return draft.finish(side, room_->rank());
 }

@@ -17,7 +17,7 @@ namespace tern::mpi {
 class Meeting {
  public:
   // This process must be a member. Every member gives the same roster and occasion.
-  Meeting(const Ref<ch3::Roster>& members, std::string_view occasion);
+  Meeting(const Ref<ch3::RankMap>& members, std::string_view occasion);
 
   // Makes the draft an intracommunicator of the members.
   Ref<Comm> found(Draft& draft);

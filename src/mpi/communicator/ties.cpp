@@ -23,7 +23,7 @@ class Ties final : public CommPart {
     }
   }
 
-  void add(const ch3::Roster& members) {
+  void add(const ch3::RankMap& members) {
     jobs_.reserve(jobs_.size() + members.jobs().size());
     for (const Ref<ch3::Job>& job : members.jobs()) {
       if (job.get() == &ch3::own_job()) continue;

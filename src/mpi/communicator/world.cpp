@@ -11,7 +11,7 @@ Comm& predefine(MPI_Comm handle, const char* name, ch3::WellKnown mailbox, int f
   comm->predefine(handle);
   comm->name = name;
   comm->error_handler = &ErrorHandler::initial();
-  comm->members = make_ref<ch3::Roster>(ch3::own_job(), first, count, 1);
+  comm->members = make_ref<ch3::RankMap>(ch3::own_job(), first, count, 1);
   comm->bind(comm->members, ch3::self().rank - first);
   return *comm;
 }

@@ -83,7 +83,7 @@ void find_near_misses(const Sketch& receive, std::vector<pmi::NearMiss>& misses)
   for (const Comm* comm : users_communicators()) {
     const bool same_comm = comm == receive.comm;
     if (!same_comm && found_elsewhere) continue;
-    for (const ch3::Arrival& message : comm->mailbox().unexpected.in_order()) {
+    for (const ch3::UnexpectedMessage& message : comm->queues().unexpected.in_order()) {
       const netmod::ProcessName name = message.sender->name;
       const pmi::ProcessId sender{name.job, static_cast<int>(name.rank)};
       const bool same_tag = receive.tag == pmi::Item::kAny || receive.tag == message.header.tag;
@@ -105,7 +105,7 @@ void describe_queues(const Account& account, pmi::Answer& answer) {
   Tally sends(kMostQueuedOfKind);
   for (const Comm* comm : users_communicators()) {
     bool collective_mentioned = account.in_collective.contains(comm);
-    for (const ch3::Arrival& message : comm->mailbox().unexpected.in_order()) {
+    for (const ch3::UnexpectedMessage& message : comm->queues().unexpected.in_order()) {
       if (message.header.tag >= 0) {
         unexpected.add(Sketch::of_arrival(*comm, message));
       } else if (!std::exchange(collective_mentioned, true)) {

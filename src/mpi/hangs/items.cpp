@@ -33,7 +33,7 @@ bool is_collective(const Comm& comm, int tag) {
 
 pmi::ProcessId id_of(ch3::Process process) { return {process.job->id(), process.rank}; }
 
-void add_members(std::vector<pmi::Run>& runs, const ch3::Roster& roster) {
+void add_members(std::vector<pmi::Run>& runs, const ch3::RankMap& roster) {
   for (int rank = 0; rank < roster.size(); ++rank) {
     const pmi::ProcessId member = id_of(roster.at(rank));
     if (!runs.empty() && runs.back().first.job == member.job) {
@@ -90,7 +90,7 @@ pmi::Position position_in(const Comm& comm, bool nonblocking) {
   const std::uint32_t begun = state == nullptr ? 0
                               : nonblocking    ? state->nonblocking_calls
                                                : state->blocking_calls;
-  return {{id_of(comm.destinations().at(0)), comm.mailbox_id_at(0), nonblocking ? 1U : 0U},
+  return {{id_of(comm.destinations().at(0)), comm.context_id_at(0), nonblocking ? 1U : 0U},
           position_after(begun)};
 }
 
@@ -114,8 +114,7 @@ Sketch Sketch::of_transfer(const ch3::Request& request) {
   const ch3::Packet packet = ch3::packet_of(request.packet);
   if (request.stage == ch3::Request::Stage::arriving || packet == ch3::kClear ||
       packet == ch3::kPush || packet == ch3::kTaken) {
-    Sketch matched =
-        of_message(Kind::receive, context, request.outcome.source, request.outcome.tag);
+    Sketch matched = of_message(Kind::receive, context, request.status.source, request.status.tag);
     matched.moving = true;
     return matched;
   }
@@ -132,7 +131,7 @@ Sketch Sketch::of_transfer(const ch3::Request& request) {
   return send;
 }
 
-Sketch Sketch::of_arrival(const Comm& comm, const ch3::Arrival& message) {
+Sketch Sketch::of_arrival(const Comm& comm, const ch3::UnexpectedMessage& message) {
   return of_message(Kind::unexpected, comm, message.header.source, message.header.tag,
                     static_cast<std::int64_t>(message.terms.bytes));
 }

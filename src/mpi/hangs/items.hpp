@@ -26,7 +26,7 @@ struct Sketch {
                            std::int64_t bytes = -1);
   // The request is a send or a receive, and has a context.
   static Sketch of_transfer(const ch3::Request& request);
-  static Sketch of_arrival(const Comm& comm, const ch3::Arrival& message);
+  static Sketch of_arrival(const Comm& comm, const ch3::UnexpectedMessage& message);
 
   [[nodiscard]] pmi::Item item() const;
 };

@@ -18,7 +18,7 @@ struct Transfer {
 };
 
 struct Result {
-  ch3::Outcome outcome;  // counts the buffer's bytes
+  ch3::Status status;  // counts the buffer's bytes
   Count file_bytes = 0;
 };
 

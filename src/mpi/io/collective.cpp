@@ -72,12 +72,12 @@ class Exchange {
     const ch3::ActivityScope label(ch3::Activity::file_io);
     for (Share& share : shares_) {
       if (awaited_ != &own_ || share.answer == nullptr) continue;
-      share.received = static_cast<Count>(std::exchange(share.answer, nullptr)->outcome.bytes);
+      share.received = static_cast<Count>(std::exchange(share.answer, nullptr)->status.bytes);
     }
     lost_ = false;
     for (ch3::Request* request : *awaited_) {
-      lost_ = lost_ || request->outcome.error != MPI_SUCCESS;
-      note(request->outcome.error);
+      lost_ = lost_ || request->status.error != MPI_SUCCESS;
+      note(request->status.error);
       request->release();
     }
     awaited_->clear();
@@ -356,7 +356,7 @@ class Pending final : public ch3::Operation, public ch3::Task {
     if (!exchange_.finished()) return true;
     stop_task();
     --file_.pending_collectives;
-    request_->outcome = exchange_.result().outcome;
+    request_->status = exchange_.result().status;
     request_->complete();  // may destroy this
     return true;
   }

@@ -71,7 +71,7 @@ void check_amode(int amode) {
   }
 }
 
-bool on_one_host(const ch3::Roster& members) {
+bool on_one_host(const ch3::RankMap& members) {
   for (int rank = 1; rank < members.size(); ++rank) {
     if (ch3::node_of(members.at(rank)) != ch3::node_of(members.at(0))) return false;
   }

@@ -20,7 +20,7 @@ class File : public CommOwner, public Handled<File, 0> {
   // A split collective, which has done its work and awaits its end call.
   struct Split {
     std::string_view call;
-    ch3::Outcome outcome;
+    ch3::Status status;
   };
 
   File(Ref<Comm> comm, int amode) noexcept : CommOwner(std::move(comm)), amode(amode) {}

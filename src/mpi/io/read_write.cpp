@@ -53,20 +53,20 @@ Transfer locate(File& file, Direction direction, Place place, const Buffer& buff
 }
 
 // After a short read or a failure, the pointer goes back to where the data ended.
-ch3::Outcome conclude(File& file, Place place, const Transfer& transfer, const Result& result) {
+ch3::Status conclude(File& file, Place place, const Transfer& transfer, const Result& result) {
   if (!place && result.file_bytes < transfer.bytes &&
       file.pointer == etypes_in(file, transfer.position + transfer.bytes)) {
     file.pointer = etypes_in(file, transfer.position + result.file_bytes);
   }
-  return result.outcome;
+  return result.status;
 }
 
-ch3::Outcome independent(File& file, Direction direction, Place place, const Buffer& buffer) {
+ch3::Status independent(File& file, Direction direction, Place place, const Buffer& buffer) {
   const Transfer transfer = locate(file, direction, place, buffer);
   return conclude(file, place, transfer, io::run_alone(file.storage, *file.view, transfer));
 }
 
-ch3::Outcome shared(File& file, Direction direction, const Buffer& buffer) {
+ch3::Status shared(File& file, Direction direction, const Buffer& buffer) {
   Transfer transfer = measure(file, direction, buffer);
   const Count etypes = etypes_in(file, transfer.bytes);
   // Before the pointer moves for a transfer that could never fit.
@@ -77,7 +77,7 @@ ch3::Outcome shared(File& file, Direction direction, const Buffer& buffer) {
     offset = file.shared_pointer.advance(etypes);
   }
   transfer.position = file.view->position_of(offset, transfer.bytes);
-  return io::run_alone(file.storage, *file.view, transfer).outcome;
+  return io::run_alone(file.storage, *file.view, transfer).status;
 }
 
 // A process whose arguments are wrong takes part with no data, so that none waits for it.
@@ -91,7 +91,7 @@ Transfer or_nothing(Direction direction, int& error, const Make& make) {
   }
 }
 
-ch3::Outcome collective(File& file, Direction direction, Place place, const Buffer& buffer) {
+ch3::Status collective(File& file, Direction direction, Place place, const Buffer& buffer) {
   int error = MPI_SUCCESS;
   const Transfer transfer =
       or_nothing(direction, error, [&] { return locate(file, direction, place, buffer); });
@@ -100,7 +100,7 @@ ch3::Outcome collective(File& file, Direction direction, Place place, const Buff
   return conclude(file, place, transfer, result);
 }
 
-ch3::Outcome ordered(File& file, Direction direction, const Buffer& buffer) {
+ch3::Status ordered(File& file, Direction direction, const Buffer& buffer) {
   int error = MPI_SUCCESS;
   Transfer transfer =
       or_nothing(direction, error, [&] { return measure(file, direction, buffer); });
@@ -121,13 +121,13 @@ ch3::Outcome ordered(File& file, Direction direction, const Buffer& buffer) {
   std::optional<Result> relayed;
   if (file.storage.is_pipe()) relayed = io::relay_in_order(file, transfer);
   if (error != MPI_SUCCESS) fail_recorded(error);
-  if (relayed) return relayed->outcome;
+  if (relayed) return relayed->status;
   transfer.position = file.view->position_of(offset, transfer.bytes);
-  return io::run_alone(file.storage, *file.view, transfer).outcome;
+  return io::run_alone(file.storage, *file.view, transfer).status;
 }
 
 // For a nonblocking call that has done its work; a failure of the system's shows at completion.
-ch3::Request* completed(File& file, const ch3::Outcome& outcome) {
+ch3::Request* completed(File& file, const ch3::Status& outcome) {
   return &ch3::Request::make_complete(&file.comm(), outcome);
 }
 
@@ -157,7 +157,7 @@ void end_split(File& file, std::string_view call, MPI_Status* status) {
   if (!file.split || file.split->call != call) {
     fail(MPI_ERR_IO, "there is no MPI_File_{}_begin to end", call);
   }
-  const ch3::Outcome outcome = file.split->outcome;
+  const ch3::Status outcome = file.split->status;
   file.split.reset();
   report(status, outcome);
 }

@@ -64,7 +64,7 @@ class Relay {
 
   std::span<const std::byte> receive(Count length, int source) {
     std::byte* const data = scratch_.at_least(length);
-    const ch3::Outcome got = ch3::receive(comm_, Buffer::of_bytes(data, length), source, kRelayTag);
+    const ch3::Status got = ch3::receive(comm_, Buffer::of_bytes(data, length), source, kRelayTag);
     if (got.error != MPI_SUCCESS) fail_recorded(got.error);
     return {data, got.bytes};
   }

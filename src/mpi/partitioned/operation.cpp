@@ -22,7 +22,7 @@ PartitionedOperation::PartitionedOperation(Comm& comm, Partitioning own)
 }
 
 void PartitionedOperation::start(ch3::Request& request) {
-  request.outcome = {};
+  request.status = {};
   request_ = &request;
   transfers_.clear();
   settled_ = 0;
@@ -57,9 +57,9 @@ bool PartitionedOperation::advance() noexcept {
   try {
     if (own_.peer != MPI_PROC_NULL) all_started = start_transfers();
   } catch (const Error& error) {
-    request_->outcome.error = record_error(error.code(), error.what());
+    request_->status.error = record_error(error.code(), error.what());
   } catch (const std::bad_alloc&) {
-    request_->outcome.error = record_error(MPI_ERR_NO_MEM, "no memory for so many partitions");
+    request_->status.error = record_error(MPI_ERR_NO_MEM, "no memory for so many partitions");
   }
   while (settled_ < transfers_.size() && settle(settled_)) ++settled_;
   if (!all_started || settled_ < transfers_.size()) return transfers_.size() + settled_ != before;
@@ -72,8 +72,8 @@ bool PartitionedOperation::settle(std::size_t index) {
   ch3::Request*& transfer = transfers_[index];
   if (transfer == nullptr) return true;
   if (!transfer->done) return false;
-  if (request_->outcome.error == MPI_SUCCESS) request_->outcome.error = transfer->outcome.error;
-  on_transferred(index, transfer->outcome.bytes);
+  if (request_->status.error == MPI_SUCCESS) request_->status.error = transfer->status.error;
+  on_transferred(index, transfer->status.bytes);
   std::exchange(transfer, nullptr)->release();
   return true;
 }
@@ -85,9 +85,9 @@ void PartitionedOperation::check_partition(int partition) const {
   }
 }
 
-void PartitionedOperation::bind_channel(ch3::MailboxId mailbox) {
+void PartitionedOperation::bind_channel(ch3::ContextId mailbox) {
   const ch3::Process peer = comm_.destinations().at(own_.peer);
-  channel_->bind(make_ref<ch3::Roster>(*peer.job, peer.rank, 1, 1), 0, {mailbox});
+  channel_->bind(make_ref<ch3::RankMap>(*peer.job, peer.rank, 1, 1), 0, {mailbox});
 }
 
 Buffer PartitionedOperation::elements(Count first, Count count) const noexcept {
@@ -147,13 +147,13 @@ void PartitionedSend::send(const Buffer& buffer, int tag) {
 PartitionedReceive::PartitionedReceive(Comm& comm, Partitioning own)
     : PartitionedOperation(comm, std::move(own)) {
   if (own_.peer == MPI_PROC_NULL) return;
-  bind_channel(channel_->mailbox_id());  // nothing is sent back
-  invite(comm, own_.peer, own_.tag, channel_->mailbox_id());
+  bind_channel(channel_->context_id());  // nothing is sent back
+  invite(comm, own_.peer, own_.tag, channel_->context_id());
 }
 
 void PartitionedReceive::begin_round() {
-  request_->outcome.source = own_.peer;
-  if (own_.peer != MPI_PROC_NULL) request_->outcome.tag = own_.tag;
+  request_->status.source = own_.peer;
+  if (own_.peer != MPI_PROC_NULL) request_->status.tag = own_.tag;
 }
 
 bool PartitionedReceive::learn_layout() {
@@ -162,7 +162,7 @@ bool PartitionedReceive::learn_layout() {
     layout_receive_ = &ch3::start_receive(*channel_, layout_.buffer(), 0, kLayoutTag);
   }
   if (!layout_receive_->done) return false;
-  const int error = layout_receive_->outcome.error;
+  const int error = layout_receive_->status.error;
   std::exchange(layout_receive_, nullptr)->release();
   if (error != MPI_SUCCESS) fail_recorded(error);
   Count bytes = 0;
@@ -198,7 +198,7 @@ Buffer PartitionedReceive::place_for(std::size_t send_partition) {
 }
 
 void PartitionedReceive::on_transferred(std::size_t index, std::size_t bytes) {
-  request_->outcome.bytes += bytes;
+  request_->status.bytes += bytes;
   if (staging_.empty()) return;
   const Buffer staged = place_for(index);
   if (staged.count == 0) return;
@@ -206,7 +206,7 @@ void PartitionedReceive::on_transferred(std::size_t index, std::size_t bytes) {
   cursor.seek(index * layout_.partition_bytes);
   const int error =
       error_of([&] { cursor.unpack(staged.first_byte(), std::min(bytes, staged.bytes())); });
-  if (request_->outcome.error == MPI_SUCCESS) request_->outcome.error = error;
+  if (request_->status.error == MPI_SUCCESS) request_->status.error = error;
 }
 
 bool PartitionedReceive::arrived(int partition, const ch3::Request& request) {
@@ -220,7 +220,7 @@ bool PartitionedReceive::arrived(int partition, const ch3::Request& request) {
     while (index < end && settle(index)) ++index;
     all = index >= end;
   }
-  if (request.outcome.error != MPI_SUCCESS) fail_recorded(request.outcome.error);
+  if (request.status.error != MPI_SUCCESS) fail_recorded(request.status.error);
   return all;
 }
 

@@ -58,7 +58,7 @@ class PartitionedOperation : public ch3::Operation, public ch3::Task {
   // Whether that transfer is over. The first call that says so takes its outcome.
   bool settle(std::size_t index);
   // Aims the channel at the peer's mailbox. The peer is rank 0 in it, on both sides.
-  void bind_channel(ch3::MailboxId mailbox);
+  void bind_channel(ch3::ContextId mailbox);
   [[nodiscard]] Buffer elements(Count first, Count count) const noexcept;
   [[nodiscard]] std::size_t partition_bytes() const noexcept {
     return own_.count * own_.type->size;

@@ -15,7 +15,7 @@ constexpr int kInvitationTag = coll::dynamic_tag(1);
 
 struct Invitation {
   int tag = 0;
-  ch3::MailboxId mailbox = 0;
+  ch3::ContextId mailbox = 0;
 
   Buffer buffer() { return Buffer::of_bytes(this, sizeof *this); }
 };
@@ -77,7 +77,7 @@ class Pairings final : public CommPart {
           &ch3::start_receive(comm, reading.invitation.buffer(), rank, kInvitationTag);
     }
     if (!reading.request->done) return false;
-    const int error = reading.request->outcome.error;
+    const int error = reading.request->status.error;
     std::exchange(reading.request, nullptr)->release();
     if (error != MPI_SUCCESS) fail_recorded(error);
     *meet(rank, reading.invitation.tag, true) = reading.invitation.mailbox;
@@ -93,7 +93,7 @@ class Pairings final : public CommPart {
 
 }  // namespace
 
-void invite(Comm& comm, int source, int tag, ch3::MailboxId mailbox) {
+void invite(Comm& comm, int source, int tag, ch3::ContextId mailbox) {
   Invitation invitation{tag, mailbox};
   if (ch3::try_send(comm, invitation.buffer(), source, kInvitationTag)) return;
   Pairings::of(comm).courier_to(source).send(comm, source, invitation);

@@ -11,10 +11,10 @@
 namespace tern::mpi {
 
 // A send's place in the order, and the receive's mailbox once its invitation has been read.
-using Claim = std::shared_ptr<std::optional<ch3::MailboxId>>;
+using Claim = std::shared_ptr<std::optional<ch3::ContextId>>;
 
 // Neither waits for the other process.
-void invite(Comm& comm, int source, int tag, ch3::MailboxId mailbox);
+void invite(Comm& comm, int source, int tag, ch3::ContextId mailbox);
 Claim claim_invitation(Comm& comm, int destination, int tag);
 
 // Reads the invitations that have come, as far as the claim's own, and says whether it has come.

@@ -25,7 +25,7 @@ void fill_empty_status(MPI_Status* status) noexcept {
 }
 
 [[gnu::always_inline]] inline Failure failure_of(const Request& request) noexcept {
-  const int code = request.outcome.error;
+  const int code = request.status.error;
   return {code, code != MPI_SUCCESS ? comm_of(request) : nullptr};
 }
 
@@ -33,7 +33,7 @@ void fill_empty_status(MPI_Status* status) noexcept {
 [[gnu::noinline]] Failure conclude(Request& request, const MPI_Request& /*handle*/,
                                    MPI_Status* status) {
   if (request.operation) request.operation->conclude(request);
-  fill_status(status, request.outcome);
+  fill_status(status, request.status);
   return failure_of(request);
 }
 
@@ -48,7 +48,7 @@ void fill_empty_status(MPI_Status* status) noexcept {
     request.operation->abandon(request);
   }
   Failure failure = failure_of(request);
-  fill_status(status, request.outcome);
+  fill_status(status, request.status);
   request.release();
   handle = MPI_REQUEST_NULL;
   return failure;
@@ -69,7 +69,7 @@ class Statuses {
   template <class Handle>
   [[gnu::always_inline]] void add(Request& request, Handle& handle, int position) {
     // In the usual case the compiler can tell that no failure comes back, and keeps none.
-    if (!request.operation && (request.outcome.error | first_.code) == MPI_SUCCESS) [[likely]] {
+    if (!request.operation && (request.status.error | first_.code) == MPI_SUCCESS) [[likely]] {
       conclude(request, handle, at(count_));
     } else {
       add_in_general(request, handle, position);

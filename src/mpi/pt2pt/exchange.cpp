@@ -27,8 +27,8 @@ class PackedCopy {
   std::unique_ptr<std::byte[]> bytes_;
 };
 
-ch3::Outcome finish(Request& sending, ch3::Outcome received) noexcept {
-  if (received.error == MPI_SUCCESS) received.error = sending.outcome.error;
+ch3::Status finish(Request& sending, ch3::Status received) noexcept {
+  if (received.error == MPI_SUCCESS) received.error = sending.status.error;
   sending.release();
   return received;
 }
@@ -47,7 +47,7 @@ class Exchange final : public ch3::Operation, public ch3::Task {
   bool advance() noexcept override {
     if (!sending_->done || !receiving_->done) return false;
     stop_task();
-    whole_->outcome = finish(*sending_, receiving_->outcome);
+    whole_->status = finish(*sending_, receiving_->status);
     receiving_->release();
     whole_->complete();
     return true;
@@ -96,7 +96,7 @@ void sendrecv(const Buffer& sendbuf, int dest, int sendtag, const Buffer& recvbu
     why.awaits(*receiving);
   });
   ch3::wait(*receiving);
-  const ch3::Outcome outcome = finish(sending, receiving->outcome);
+  const ch3::Status outcome = finish(sending, receiving->status);
   receiving->release();
   report(status, outcome);
 }

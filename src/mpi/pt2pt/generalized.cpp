@@ -27,15 +27,15 @@ struct Generalized final : ch3::Operation {
     MPI_Status status{};
     fill_status(&status, {});
     const int code = call_user(on_query, state, &status);
-    request.outcome = {status.MPI_SOURCE, status.MPI_TAG, status_bytes(status), code,
-                       status_cancelled(status)};
+    request.status = {status.MPI_SOURCE, status.MPI_TAG, status_bytes(status), code,
+                      status_cancelled(status)};
   }
 
   // The free function runs at the later of this and MPI_Grequest_complete.
   void abandon(Request& request) override {
     if (!request.done) return;
     const int code = call_user(on_free, state);
-    if (code != MPI_SUCCESS) request.outcome.error = code;
+    if (code != MPI_SUCCESS) request.status.error = code;
   }
 
   MPI_Grequest_query_function* on_query = nullptr;

@@ -25,7 +25,7 @@ class Persistent final : public ch3::Operation {
 
   void start(Request& request) override {
     if (rank_ == MPI_PROC_NULL) {
-      request.outcome = kFromProcNull;
+      request.status = kFromProcNull;
       return request.complete();
     }
     switch (kind_) {

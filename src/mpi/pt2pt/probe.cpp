@@ -9,7 +9,7 @@
 namespace tern::mpi {
 namespace {
 
-std::optional<ch3::Outcome> look_for(int source, int tag, Comm& comm) {
+std::optional<ch3::Status> look_for(int source, int tag, Comm& comm) {
   if (source == MPI_PROC_NULL) return kFromProcNull;
   ch3::progress();
   if (auto found = ch3::probe(comm, source, tag)) return found;
@@ -17,11 +17,11 @@ std::optional<ch3::Outcome> look_for(int source, int tag, Comm& comm) {
   return ch3::probe(comm, source, tag);
 }
 
-ch3::Outcome await(int source, int tag, Comm& comm) {
+ch3::Status await(int source, int tag, Comm& comm) {
   return source == MPI_PROC_NULL ? kFromProcNull : ch3::wait_for_message(comm, source, tag);
 }
 
-MPI_Message take(Comm& comm, const ch3::Outcome& found, MPI_Status* status) {
+MPI_Message take(Comm& comm, const ch3::Status& found, MPI_Status* status) {
   report(status, found);
   return found.source == MPI_PROC_NULL ? MPI_MESSAGE_NO_PROC
                                        : ch3::take_probed(comm, found).handle();

@@ -33,7 +33,7 @@ void start_one(Request& request) {
     }
     request.active = true;
     request.done = false;
-    request.outcome = {};
+    request.status = {};
     try {
       request.operation->start(request);
     } catch (...) {
@@ -76,9 +76,9 @@ void cancel(MPI_Request* request) {
 void request_free(MPI_Request* request) {
   Request& target = request_of(*request);
   on_its_communicator(target, [&] {
-    const int earlier_error = target.outcome.error;
+    const int earlier_error = target.status.error;
     if (target.operation) target.operation->abandon(target);
-    const int error = target.outcome.error;
+    const int error = target.status.error;
     target.release();
     *request = MPI_REQUEST_NULL;
     if (error != earlier_error) fail_recorded(error);

@@ -7,10 +7,10 @@
 
 namespace tern::mpi {
 
-constexpr ch3::Outcome kFromProcNull{.source = MPI_PROC_NULL};
+constexpr ch3::Status kFromProcNull{.source = MPI_PROC_NULL};
 
 // Leaves MPI_ERROR alone, as the standard demands of all but calls that return several.
-inline void fill_status(MPI_Status* status, const ch3::Outcome& outcome) noexcept {
+inline void fill_status(MPI_Status* status, const ch3::Status& outcome) noexcept {
   if (status == MPI_STATUS_IGNORE) return;
   status->MPI_SOURCE = outcome.source;
   status->MPI_TAG = outcome.tag;
@@ -18,7 +18,7 @@ inline void fill_status(MPI_Status* status, const ch3::Outcome& outcome) noexcep
 }
 
 // Fills the status, then throws if the transfer failed.
-inline void report(MPI_Status* status, const ch3::Outcome& outcome) {
+inline void report(MPI_Status* status, const ch3::Status& outcome) {
   fill_status(status, outcome);
   if (outcome.error != MPI_SUCCESS) fail_recorded(outcome.error);
 }

@@ -23,7 +23,7 @@ void request_get_transfer(MPI_Request request, bool& flag, std::string& transpor
   seconds = bytes_per_second = 0;
   if (request == MPI_REQUEST_NULL) return;
   const ch3::Request& asked = request_of(request);
-  flag = asked.done && asked.outcome.recorded;
+  flag = asked.done && asked.status.recorded;
   if (!flag) return;
 
   const ch3::Transfer& transfer = asked.transfer;

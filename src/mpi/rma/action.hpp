@@ -74,7 +74,7 @@ struct Memory {
   [[nodiscard]] bool on_gpu() const noexcept { return control->on_gpu; }
 
   Aint base;
-  ch3::Peer* owner;  // null if `base` is in this address space
+  ch3::Vc* owner;  // null if `base` is in this address space
   Control* control;
   const Window* window = nullptr;  // for AccumulateLock::hold
 };

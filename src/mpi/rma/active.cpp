@@ -104,7 +104,7 @@ bool rma::await_post(Window& window, int rank) {
         [&] { return post.done; },
         [&](ch3::Explanation& why) { why.awaits("MPI_Win_post", &window.comm(), rank); });
   }
-  if (post.outcome.error != MPI_SUCCESS) fail_recorded(post.outcome.error);
+  if (post.status.error != MPI_SUCCESS) fail_recorded(post.status.error);
   return true;
 }
 

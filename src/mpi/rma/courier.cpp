@@ -236,7 +236,7 @@ void Courier::send(int rank) noexcept {
 }
 
 void Courier::settle(int rank, Batch& batch) noexcept {
-  const bool whole = batch.transfers[0].outcome.bytes == batch.answer_size;
+  const bool whole = batch.transfers[0].status.bytes == batch.answer_size;
   int error = batch.transfers.clear();
   if (error == MPI_SUCCESS && !whole) error = error_for(Status::malformed, rank);
   int request_error = error;
@@ -258,7 +258,7 @@ void Courier::settle(int rank, Batch& batch) noexcept {
   }
   if (failure_ == MPI_SUCCESS) failure_ = error;
   if (batch.request != nullptr) {
-    batch.request->outcome.error = request_error;
+    batch.request->status.error = request_error;
     batch.request->complete();
   }
   held_bytes_ -= sizeof batch + batch.commands.size() + batch.answer_size;

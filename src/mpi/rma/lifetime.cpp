@@ -15,7 +15,7 @@ constexpr std::string_view kNoncontiguous = "alloc_shared_noncontig";
 
 struct Facts {
   rma::Shape shape;
-  Mailboxes mailboxes;
+  ContextIds mailboxes;
 };
 
 void check_size(Aint size) {

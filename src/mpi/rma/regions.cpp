@@ -44,7 +44,7 @@ bool all_attached(Stripes stripes, const Find& find) {
 }
 
 // Bisects the owner's list until one read can fetch what is left.
-std::optional<Bounds> search(ch3::Peer& owner, Control& control, Aint address) noexcept {
+std::optional<Bounds> search(ch3::Vc& owner, Control& control, Aint address) noexcept {
   std::array<Bounds, 128> fetched;
   const auto guard = control.accumulate_lock.hold();
   const auto fetch = [&](Count first, Count count) {
@@ -115,7 +115,7 @@ bool Regions::hold(Stripes stripes) const noexcept {
   return all_attached(stripes, [&](Aint address) { return region_at(sorted_, address); });
 }
 
-std::optional<bool> Regions::hold_at(ch3::Peer& owner, Control& control, Stripes stripes) noexcept {
+std::optional<bool> Regions::hold_at(ch3::Vc& owner, Control& control, Stripes stripes) noexcept {
   const std::uint64_t detachments = control.detachments;
   if (last_found_.control != &control || last_found_.detachments != detachments) {
     last_found_ = {&control, detachments, {}};

@@ -22,7 +22,7 @@ class Regions {
   // Whether all of the stripes, which have bounds, are attached here.
   [[nodiscard]] bool hold(Stripes stripes) const noexcept;
   // The same of another rank of this node. Nothing if its memory cannot be read.
-  std::optional<bool> hold_at(ch3::Peer& owner, Control& control, Stripes stripes) noexcept;
+  std::optional<bool> hold_at(ch3::Vc& owner, Control& control, Stripes stripes) noexcept;
 
   // For memcheck.
   void mark_defined() const noexcept;

@@ -32,14 +32,14 @@ Server::~Server() {
 
 bool Server::busy_with(int origin) const {
   if (jobs_.contains(origin)) return true;
-  const std::optional<ch3::Outcome> waiting = ch3::probe(window_.comm(), origin, kBatchTag);
+  const std::optional<ch3::Status> waiting = ch3::probe(window_.comm(), origin, kBatchTag);
   return waiting && waiting->error == MPI_SUCCESS;
 }
 
 bool Server::accept_batches() {
   Comm& comm = window_.comm();
   for (bool any = false;; any = true) {
-    const std::optional<ch3::Outcome> found = ch3::probe(comm, MPI_ANY_SOURCE, kBatchTag);
+    const std::optional<ch3::Status> found = ch3::probe(comm, MPI_ANY_SOURCE, kBatchTag);
     if (!found || found->error != MPI_SUCCESS) return any;
     std::list<Job>& jobs = jobs_[found->source];
     Job& job = Spares<Job>::append_to(jobs);

@@ -40,7 +40,7 @@ class Transfers {
   int clear() noexcept {
     int error = MPI_SUCCESS;
     for (ch3::Request* request : requests_) {
-      if (error == MPI_SUCCESS) error = request->outcome.error;
+      if (error == MPI_SUCCESS) error = request->status.error;
       request->release();
     }
     requests_.clear();

@@ -12,12 +12,12 @@ namespace {
 
 constexpr std::array kProcessSets{
     ProcessSet{"mpi://WORLD",
-               [] { return make_ref<ch3::Roster>(ch3::own_job(), 0, ch3::own_job_size(), 1); }},
+               [] { return make_ref<ch3::RankMap>(ch3::own_job(), 0, ch3::own_job_size(), 1); }},
     ProcessSet{"mpi://SELF",
-               [] { return make_ref<ch3::Roster>(ch3::own_job(), ch3::self().rank, 1, 1); }},
+               [] { return make_ref<ch3::RankMap>(ch3::own_job(), ch3::self().rank, 1, 1); }},
 };
 
-Ref<ch3::Roster> members_of(std::string_view name) {
+Ref<ch3::RankMap> members_of(std::string_view name) {
   const ProcessSet* set = find_process_set(name);
   if (set == nullptr) {
     fail(MPI_ERR_ARG, "there is no process set \"{}\"; use mpi://WORLD or mpi://SELF",

@@ -9,7 +9,7 @@ namespace tern::mpi {
 
 struct ProcessSet {
   std::string_view name;
-  Ref<ch3::Roster> (*members)();
+  Ref<ch3::RankMap> (*members)();
 };
 
 // Ignores letter case. Null if there is none of that name.

@@ -136,11 +136,11 @@ class Enqueued : public Counted {
   bool conclude(MPI_Status* status) noexcept {
     if (error_ == MPI_SUCCESS && !request->done) return false;
     if (error_ == MPI_SUCCESS) {
-      fill_status(status, request->outcome);
+      fill_status(status, request->status);
       const int failure = error_of([&] {
         if (output) output->before_delivery();
       });
-      error_ = request->outcome.error != MPI_SUCCESS ? request->outcome.error : failure;
+      error_ = request->status.error != MPI_SUCCESS ? request->status.error : failure;
     }
     if (error_ != MPI_SUCCESS) {
       error_of([&] {
@@ -165,7 +165,7 @@ struct Unawaited final : ch3::Operation {
     if (call) error_of([&] { call->enqueue_wait(MPI_STATUS_IGNORE); });
   }
   void conclude(ch3::Request& request) override {
-    request.outcome.error = record_error(
+    request.status.error = record_error(
         MPI_ERR_REQUEST, "the request is of an _enqueue call; complete it with MPIX_Wait_enqueue");
   }
 

@@ -25,7 +25,7 @@ struct Event {
   TransferEvent data;
   Nanoseconds time;
   std::uint64_t number;
-  const ch3::Mailbox* mailbox;  // only compared
+  const ch3::MatchQueues* mailbox;  // only compared
 };
 
 struct Registration : Counted {
@@ -40,12 +40,12 @@ struct Registration : Counted {
         std::ranges::find_if(callbacks, [](auto& each) { return each.function != nullptr; });
     return found != callbacks.end() ? *found : Callback();
   }
-  [[nodiscard]] bool wants(const ch3::Mailbox* where) const noexcept {
+  [[nodiscard]] bool wants(const ch3::MatchQueues* where) const noexcept {
     return callback().function != nullptr && (!mailbox || mailbox.get() == where);
   }
 
   MPI_T_event_registration handle = nullptr;
-  Ref<ch3::Mailbox> mailbox;  // if it is bound to a communicator
+  Ref<ch3::MatchQueues> mailbox;  // if it is bound to a communicator
   std::uint64_t first_event = 0;
   std::array<Callback, MPI_T_CB_REQUIRE_ASYNC_SIGNAL_SAFE + 1> callbacks;  // by safety
   MPI_T_event_dropped_cb_function* dropped_handler = nullptr;
@@ -82,8 +82,8 @@ Events& events() { return lasting<Events>(); }
 void deliver_at_end_of_call() noexcept { events().deliver(); }
 
 void Events::record(const ch3::Transfer& transfer) noexcept {
-  const ch3::Mailbox* const where =
-      transfer.context != nullptr ? &transfer.context->mailbox() : nullptr;
+  const ch3::MatchQueues* const where =
+      transfer.context != nullptr ? &transfer.context->queues() : nullptr;
   const bool room = std::ssize(waiting_) < settings().event_buffer;
   bool wanted = false;
   for (const auto& [handle, registration] : registrations) {

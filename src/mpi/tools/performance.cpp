@@ -98,7 +98,7 @@ struct Reading {
   [[nodiscard]] const Variable& variable() const { return lasting<Variables>()[index]; }
 
   int index;
-  Ref<ch3::Mailbox> mailbox;  // keeps `gauge` alive, if that is a communicator's
+  Ref<ch3::MatchQueues> mailbox;  // keeps `gauge` alive, if that is a communicator's
   Gauge* gauge = nullptr;
   // A high-water mark's value before the gauge's recent peak; what a counter adds to the count.
   std::uint64_t base = 0;

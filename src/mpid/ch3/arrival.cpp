@@ -9,7 +9,7 @@
 namespace tern::ch3 {
 namespace {
 
-static_assert(sizeof(Arrival) + kAllocatorOverhead == kEnvelopeCharge);
+static_assert(sizeof(UnexpectedMessage) + kAllocatorOverhead == kEnvelopeCharge);
 
 // What senders have been granted is still to come, and may have a part of the reserve.
 [[gnu::cold, gnu::noinline]] void* allocate_in_shortage(std::size_t bytes) noexcept {
@@ -19,12 +19,12 @@ static_assert(sizeof(Arrival) + kAllocatorOverhead == kEnvelopeCharge);
   return memory;
 }
 
-Arrival* allocate_arrival(Peer& sender, const Header& header, const Terms& terms,
-                          bool has_data) noexcept {
-  const std::size_t bytes = sizeof(Arrival) + (has_data ? terms.bytes : 0);
+UnexpectedMessage* allocate_arrival(Vc& sender, const Header& header, const Terms& terms,
+                                    bool has_data) noexcept {
+  const std::size_t bytes = sizeof(UnexpectedMessage) + (has_data ? terms.bytes : 0);
   void* memory = std::malloc(bytes);
   if (memory == nullptr && (memory = allocate_in_shortage(bytes)) == nullptr) return nullptr;
-  auto* const arrival = new (memory) Arrival;
+  auto* const arrival = new (memory) UnexpectedMessage;
   arrival->header = header;
   arrival->terms = terms;
   arrival->sender = &sender;
@@ -40,14 +40,17 @@ Arrival* allocate_arrival(Peer& sender, const Header& header, const Terms& terms
 
 }  // namespace
 
-Arrival* Arrival::make(Peer& sender, const Header& header, const Terms& terms) noexcept {
-  Arrival* const arrival = allocate_arrival(sender, header, terms, packet_of(header) != kAnnounce);
+UnexpectedMessage* UnexpectedMessage::make(Vc& sender, const Header& header,
+                                           const Terms& terms) noexcept {
+  UnexpectedMessage* const arrival =
+      allocate_arrival(sender, header, terms, packet_of(header) != kAnnounce);
   if (arrival != nullptr) arrival->transport = inward_transport(sender, header);
   return arrival;
 }
 
-Arrival* Arrival::make_room_for(const Arrival& offer) noexcept {
-  Arrival* const arrival = allocate_arrival(*offer.sender, offer.header, offer.terms, true);
+UnexpectedMessage* UnexpectedMessage::make_room_for(const UnexpectedMessage& offer) noexcept {
+  UnexpectedMessage* const arrival =
+      allocate_arrival(*offer.sender, offer.header, offer.terms, true);
   if (arrival == nullptr) return nullptr;
   arrival->transport = offer.transport;
   arrival->state = State::fetching;
@@ -55,7 +58,7 @@ Arrival* Arrival::make_room_for(const Arrival& offer) noexcept {
   return arrival;
 }
 
-void Arrival::destroy() noexcept {
+void UnexpectedMessage::destroy() noexcept {
   if (!is_offer()) {
     engine().budget.charge -= charge_for(terms.bytes);
     --sender->unexpected_eager;
@@ -63,7 +66,7 @@ void Arrival::destroy() noexcept {
     --engine().budget.held_offers;
     --sender->holding.offers;
   }
-  this->~Arrival();
+  this->~UnexpectedMessage();
   std::free(this);
 }
 

@@ -9,7 +9,7 @@ struct BySourceAndTag;
 struct BySource;
 struct ByTag;
 
-struct Arrival : Link<>, Link<BySourceAndTag>, Link<BySource>, Link<ByTag> {
+struct UnexpectedMessage : Link<>, Link<BySourceAndTag>, Link<BySource>, Link<ByTag> {
   enum class State : std::uint8_t {
     plain,
     fetching,   // it was a held offer, and its data has been asked for
@@ -18,9 +18,9 @@ struct Arrival : Link<>, Link<BySourceAndTag>, Link<BySource>, Link<ByTag> {
 
   // With room for the data, unless the header announces a rendezvous. The data and its envelope
   // are charged to the budget until destroy(). Null if there is no memory.
-  static Arrival* make(Peer& sender, const Header& header, const Terms& terms) noexcept;
+  static UnexpectedMessage* make(Vc& sender, const Header& header, const Terms& terms) noexcept;
   // The same for the data of a held offer, which is to be fetched.
-  static Arrival* make_room_for(const Arrival& offer) noexcept;
+  static UnexpectedMessage* make_room_for(const UnexpectedMessage& offer) noexcept;
   void destroy() noexcept;
   // For one that no receive will take. Data still on its way needs the room until it is here.
   void discard() noexcept {
@@ -43,7 +43,7 @@ struct Arrival : Link<>, Link<BySourceAndTag>, Link<BySource>, Link<ByTag> {
 
   Header header{};
   Terms terms;
-  Ref<Peer> sender;
+  Ref<Vc> sender;
   Request* claimant = nullptr;  // the receive that matched it before all its data was here
   Transport transport = Transport::self;
   bool unwanted = false;

@@ -59,7 +59,7 @@ Allowance first_allowance(bool own_job) noexcept {
   return {grant, grant};
 }
 
-bool may_send_eagerly(Peer& peer) noexcept {
+bool may_send_eagerly(Vc& peer) noexcept {
   Allowance& allowance = peer.allowance;
   if (allowance.any()) return true;
   // What the last message overdrew is forgiven, so that any grant lets the next one go.
@@ -68,11 +68,11 @@ bool may_send_eagerly(Peer& peer) noexcept {
   return allowance.any();
 }
 
-bool overfills_budget(const Peer& peer) noexcept {
+bool overfills_budget(const Vc& peer) noexcept {
   return engine().budget.charge > budget_limit() && peer.unexpected_eager != 0;
 }
 
-std::int64_t grant_for(Peer& peer) noexcept {
+std::int64_t grant_for(Vc& peer) noexcept {
   Budget& budget = engine().budget;
   const std::int64_t room = budget_limit() - budget.charge;
   if (room < 0) return overfills_budget(peer) ? 0 : kSmallestGrant;
@@ -80,7 +80,7 @@ std::int64_t grant_for(Peer& peer) noexcept {
   return std::clamp(room / (kGrantsInBudget * budget.asking_peers), kSmallestGrant, kLargestGrant);
 }
 
-void handle_grant(Peer& peer, std::uint64_t bytes) noexcept {
+void handle_grant(Vc& peer, std::uint64_t bytes) noexcept {
   Allowance& allowance = peer.allowance;
   allowance.asking = Allowance::Asking::no;
   allowance.reserve = static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, kLargestGrant));

@@ -15,11 +15,11 @@
 
 namespace tern::ch3 {
 
-class Peer;
+class Vc;
 
 // malloc's header, and the mean of its rounding.
 constexpr std::int64_t kAllocatorOverhead = 16;
-// What an Arrival takes beside its data. A queue's index is charged while there is one.
+// What an UnexpectedMessage takes beside its data. A queue's index is charged while there is one.
 constexpr std::int64_t kEnvelopeCharge = 128 + kAllocatorOverhead;
 
 constexpr std::int64_t charge_for(std::size_t bytes) noexcept {
@@ -67,15 +67,15 @@ void shrink_budget() noexcept;
 Allowance first_allowance(bool own_job) noexcept;
 
 // Whether an eager message may go to that peer now. If not, an answer is awaited.
-bool may_send_eagerly(Peer& peer) noexcept;
+bool may_send_eagerly(Vc& peer) noexcept;
 
 // Whether this process is over its budget and holds messages from that peer. One whose messages are
 // all being received is not made to suffer for the others.
-bool overfills_budget(const Peer& peer) noexcept;
+bool overfills_budget(const Vc& peer) noexcept;
 
 // How much more eager data that peer may send; zero is a refusal.
-std::int64_t grant_for(Peer& peer) noexcept;
+std::int64_t grant_for(Vc& peer) noexcept;
 
-void handle_grant(Peer& peer, std::uint64_t bytes) noexcept;
+void handle_grant(Vc& peer, std::uint64_t bytes) noexcept;
 
 }  // namespace tern::ch3

@@ -7,12 +7,12 @@ namespace tern::ch3 {
 
 using nemesis::RingReader;
 
-bool receive_burst(Peer& sender) noexcept {
+bool receive_burst(Vc& sender) noexcept {
   RingReader ring = sender.inlet.ring;  // a copy, which stores to payloads cannot alias
   std::uint32_t word = ring.peek();
   if (word == 0 || sender.failed() || sender.mid_message()) return false;
-  const MailboxId target = ring.short_header()->target;
-  Mailbox* const mailbox = engine().mailboxes.find(target);
+  const ContextId target = ring.short_header()->target;
+  MatchQueues* const mailbox = engine().mailboxes.find(target);
   if (mailbox == nullptr) return false;
 
   bool freed_space = false;
@@ -33,9 +33,9 @@ bool receive_burst(Peer& sender) noexcept {
       return false;
     }
     if (taken++ != 0) ring.prefetch(length);
-    receive.outcome.source = message.source;
-    receive.outcome.tag = message.tag;
-    receive.outcome.bytes = length;
+    receive.status.source = message.source;
+    receive.status.tag = message.tag;
+    receive.status.bytes = length;
     receive.finish_plainly();
     copy_bytes(receive.payload.next_byte(), reinterpret_cast<const std::byte*>(&message + 1),
                length);

@@ -7,6 +7,6 @@ namespace tern::ch3 {
 
 // Takes messages for as long as each fits the first receive of one mailbox, and leaves all else to
 // the general handlers. Says whether it used up the ring's records or that mailbox's receives.
-bool receive_burst(Peer& sender) noexcept;
+bool receive_burst(Vc& sender) noexcept;
 
 }  // namespace tern::ch3

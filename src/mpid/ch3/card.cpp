@@ -51,12 +51,12 @@ Acquaintance read_card(std::string_view card) {
   }
   if (own) return met;
 
-  auto contact = std::make_unique<Contact>();
+  auto contact = std::make_unique<BusinessCard>();
   contact->secret = reader.get<netmod::Secret>();
   contact->node = reader.get<int>();
   const std::string_view domain = reader.get_text();
   contact->addresses = reader.get_text();
-  Peer& peer = met.job->peer(met.rank);
+  Vc& peer = met.job->peer(met.rank);
   peer.path = !domain.empty() && domain == link_domain() ? Path::link : Path::network;
   // Since the last introduction it may have forgotten this job, and stopped watching the baton.
   if (peer.contact) peer.baton.stop_sending();

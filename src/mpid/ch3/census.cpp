@@ -27,7 +27,7 @@ std::vector<Header>& promotions() {
 
 // `source` is a ring or a queue.
 template <class Source>
-void add_waiting(Unseen& total, Census& census, std::int64_t mailbox, const Source& source) {
+void add_waiting(Unseen& total, PendingCount& census, std::int64_t mailbox, const Source& source) {
   constexpr bool kIsQueue = std::is_same_v<Source, nemesis::Queue>;
   if (census.from != source.position() || census.mailbox != mailbox) {
     census = {source.position(), source.position(), mailbox, {}};
@@ -41,8 +41,8 @@ void add_waiting(Unseen& total, Census& census, std::int64_t mailbox, const Sour
   total.bytes += census.found.bytes;
 }
 
-void add_fastbox(Unseen& total, Census& census, std::int64_t mailbox,
-                 const nemesis::RingReader& ring, const nemesis::Baton& baton) {
+void add_fastbox(Unseen& total, PendingCount& census, std::int64_t mailbox,
+                 const nemesis::RingReader& ring, const nemesis::ReplySlot& baton) {
   add_waiting(total, census, mailbox, ring);
   if (const std::uint32_t word = baton.peek_anywhere()) {
     count(total, mailbox, baton.header(word), baton.payload(word));
@@ -50,7 +50,7 @@ void add_fastbox(Unseen& total, Census& census, std::int64_t mailbox,
 }
 
 void add_promoted(Unseen& total, std::int64_t mailbox, const Header& promotion) {
-  Peer& sender = peer_in_segment(promotion.source);
+  Vc& sender = peer_in_segment(promotion.source);
   const Fastbox promoted = promoted_fastbox(sender, promotion.target);
   add_fastbox(total, sender.census, mailbox, promoted.ring, promoted.baton);
 }
@@ -59,11 +59,11 @@ void add_promoted(Unseen& total, std::int64_t mailbox, const Header& promotion) 
 
 Unseen unseen_in_shared_memory(const Context* context) noexcept {
   Engine& all = engine();
-  const std::int64_t mailbox = context != nullptr ? context->mailbox_id() : kAllMailboxes;
+  const std::int64_t mailbox = context != nullptr ? context->context_id() : kAllMailboxes;
   Unseen total;
   add_waiting(total, all.queue_census, mailbox, all.queue);
   for (const Header& promotion : promotions()) add_promoted(total, mailbox, promotion);
-  all.inlets.for_each([&](Peer& sender) {
+  all.inlets.for_each([&](Vc& sender) {
     add_fastbox(total, sender.census, mailbox, sender.inlet.ring, sender.baton);
   });
   // The next pass then sees all of it, even from a sender that had gone quiet.

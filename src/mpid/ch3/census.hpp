@@ -21,7 +21,7 @@ Unseen unseen_in_shared_memory(const Context* context) noexcept;
 bool netmod_is_due() noexcept;
 
 // Where the last count of one ring or queue stopped.
-struct Census {
+struct PendingCount {
   std::uint64_t from = UINT64_MAX;
   std::uint64_t to = 0;
   std::int64_t mailbox = 0;

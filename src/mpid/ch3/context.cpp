@@ -6,7 +6,7 @@
 
 namespace tern::ch3 {
 
-MailboxId MailboxTable::add(Mailbox& mailbox) {
+ContextId ContextTable::add(MatchQueues& mailbox) {
   if (vacant_.empty()) {
     if (places_.size() == kPlaces) {
       fail(MPI_ERR_NO_MEM, "{} communicators are in use; free some", kPlaces);
@@ -16,39 +16,39 @@ MailboxId MailboxTable::add(Mailbox& mailbox) {
     places_.push_back({});
     vacant_.push_back(places_.size() - 1);
   }
-  const MailboxId id = vacant_.back();
+  const ContextId id = vacant_.back();
   vacant_.pop_back();
   places_[id % kPlaces] = {&mailbox, id};
   return id;
 }
 
-void MailboxTable::remove(MailboxId id) noexcept {
+void ContextTable::remove(ContextId id) noexcept {
   places_[id % kPlaces].mailbox = nullptr;
   vacant_.push_back(id + kPlaces);
 }
 
-Mailbox::Mailbox() : id(engine().mailboxes.add(*this)) {}
+MatchQueues::MatchQueues() : id(engine().mailboxes.add(*this)) {}
 
-Mailbox::~Mailbox() { engine().mailboxes.remove(id); }
+MatchQueues::~MatchQueues() { engine().mailboxes.remove(id); }
 
-Context::Context() : mailbox_(new Mailbox), mailbox_id_(mailbox_->id) { mailbox_->retain(); }
+Context::Context() : mailbox_(new MatchQueues), context_id_(mailbox_->id) { mailbox_->retain(); }
 
 Context::Context(WellKnown mailbox)
-    : mailbox_(engine().mailboxes.find(static_cast<MailboxId>(mailbox))),
-      mailbox_id_(mailbox_->id) {
+    : mailbox_(engine().mailboxes.find(static_cast<ContextId>(mailbox))),
+      context_id_(mailbox_->id) {
   mailbox_->retain();
 }
 
 Context::~Context() { mailbox_->release(); }
 
-void Context::bind(Ref<Roster> destinations, int own_rank, std::vector<MailboxId> ids) {
+void Context::bind(Ref<RankMap> destinations, int own_rank, std::vector<ContextId> ids) {
   destinations_ = std::move(destinations);
   peers_ = destinations_->peer_table();
   peer_count_ = destinations_->size();
   rank_ = own_rank;
-  shared_id_ = ids.empty() ? mailbox_id_ : ids[0];
+  shared_id_ = ids.empty() ? context_id_ : ids[0];
   const bool all_alike = std::all_of(ids.begin(), ids.end(), [&](auto id) { return id == ids[0]; });
-  ids_ = all_alike ? std::vector<MailboxId>() : std::move(ids);
+  ids_ = all_alike ? std::vector<ContextId>() : std::move(ids);
 }
 
 const Gauges& Context::gauges() const noexcept { return mailbox_->gauges; }

@@ -14,10 +14,10 @@
 namespace tern::ch3 {
 
 class CollectiveSeries;
-class Mailbox;
+class MatchQueues;
 class Task;
 struct Gauges;
-using MailboxId = std::uint32_t;
+using ContextId = std::uint32_t;
 
 // Signed tags all match each other, so that a receive can tell from the tag that it got whether the
 // sender is in the same collective. The signature has that many bits.
@@ -27,9 +27,9 @@ constexpr int signed_tag(std::uint32_t signature) noexcept {
 }
 constexpr bool is_signed_tag(int tag) noexcept { return tag >> kSignatureBits == -2; }
 
-// Mailboxes that every process has from the start. The bootstrap one carries the creation of
+// ContextIds that every process has from the start. The bootstrap one carries the creation of
 // communicators that have no parent; its users tell their messages apart by tag.
-enum class WellKnown : MailboxId { bootstrap, world, self };
+enum class WellKnown : ContextId { bootstrap, world, self };
 
 class Context : public Counted {
  public:
@@ -39,25 +39,23 @@ class Context : public Counted {
   explicit Context(WellKnown mailbox);
 
   // Says where sends go: to the remote group, for an intercommunicator. `own_rank` is the source
-  // that receivers see. `ids` has each destination's mailbox_id(), or one that all share, or
+  // that receivers see. `ids` has each destination's context_id(), or one that all share, or
   // none if all share this process's.
-  void bind(Ref<Roster> destinations, int own_rank, std::vector<MailboxId> ids = {});
+  void bind(Ref<RankMap> destinations, int own_rank, std::vector<ContextId> ids = {});
 
-  [[nodiscard]] MailboxId mailbox_id() const noexcept { return mailbox_id_; }
-  [[nodiscard]] Mailbox& mailbox() const noexcept { return *mailbox_; }
+  [[nodiscard]] ContextId context_id() const noexcept { return context_id_; }
+  [[nodiscard]] MatchQueues& queues() const noexcept { return *mailbox_; }
   [[nodiscard]] int rank() const noexcept { return rank_; }
   // The number of ranks that can be sent to and received from.
   [[nodiscard]] int peer_count() const noexcept { return peer_count_; }
-  [[nodiscard]] Roster& destinations() const noexcept { return *destinations_; }
+  [[nodiscard]] RankMap& destinations() const noexcept { return *destinations_; }
 
-  [[nodiscard]] MailboxId mailbox_id_at(int rank) const noexcept {
+  [[nodiscard]] ContextId context_id_at(int rank) const noexcept {
     return ids_.empty() ? shared_id_ : ids_[rank];
   }
   // Null until the first use of peer().
-  [[nodiscard]] Peer* known_peer(int rank) const noexcept { return peers_[rank]; }
-  Peer& peer(int rank) {
-    return peers_[rank] != nullptr ? *peers_[rank] : destinations_->peer(rank);
-  }
+  [[nodiscard]] Vc* known_peer(int rank) const noexcept { return peers_[rank]; }
+  Vc& peer(int rank) { return peers_[rank] != nullptr ? *peers_[rank] : destinations_->peer(rank); }
 
   [[nodiscard]] const Gauges& gauges() const noexcept;
 
@@ -75,14 +73,14 @@ class Context : public Counted {
   ~Context() override;
 
  private:
-  Mailbox* mailbox_;  // counted
-  Peer* const* peers_ = nullptr;
-  MailboxId mailbox_id_;
-  MailboxId shared_id_ = 0;
+  MatchQueues* mailbox_;  // counted
+  Vc* const* peers_ = nullptr;
+  ContextId context_id_;
+  ContextId shared_id_ = 0;
   int rank_ = 0;
   int peer_count_ = 0;
-  std::vector<MailboxId> ids_;
-  Ref<Roster> destinations_;
+  std::vector<ContextId> ids_;
+  Ref<RankMap> destinations_;
 };
 
 }  // namespace tern::ch3

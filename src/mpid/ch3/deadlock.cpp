@@ -24,7 +24,7 @@ constexpr int kMostSamples = 64;
 
 constexpr Standstill kNothingToAdd{kNever, true};
 
-Peer* peer_if_known(ProcessName name) noexcept {
+Vc* peer_if_known(ProcessName name) noexcept {
   const auto found = engine().peers.find(name);
   return found != engine().peers.end() ? found->second : nullptr;
 }
@@ -44,7 +44,7 @@ std::uint64_t trace_of_activity() noexcept {
 class Surveyor {
  public:
   Nanoseconds attend(const Waiter& waiter, Nanoseconds time);
-  void handle(const Peer& sender, const Header& header, const Terms& terms);
+  void handle(const Vc& sender, const Header& header, const Terms& terms);
 
  private:
   struct Id {
@@ -160,11 +160,10 @@ void Surveyor::look(const Waiter& waiter, Nanoseconds time) {
   needs_ = {};
   samples_ = 0;
   for (const Letter& letter : std::exchange(letters_, {})) {
-    if (const Ref<Peer> to = peer_if_known(letter.to))
-      send_or_drop(*to, letter.header, letter.terms);
+    if (const Ref<Vc> to = peer_if_known(letter.to)) send_or_drop(*to, letter.header, letter.terms);
   }
   for (const auto& [name, found] : needed) {
-    if (const Ref<Peer> sender = peer_if_known(name)) relieve(*sender, found, time);
+    if (const Ref<Vc> sender = peer_if_known(name)) relieve(*sender, found, time);
   }
 }
 
@@ -173,7 +172,7 @@ void Surveyor::advance(const Id& id, Survey& survey, const Standstill& here, Nan
     survey.passed_on = time;
     survey.found.meet(here);
     for (const auto& [name, held] : needs_.peers) {
-      const Peer* const peer = peer_if_known(name);
+      const Vc* const peer = peer_if_known(name);
       if (peer == nullptr || !is_within_call(*peer)) continue;
       write(name, id, kSurvey, held);
       ++survey.unanswered;
@@ -199,7 +198,7 @@ void Surveyor::write(ProcessName to, const Id& id, Stall what, bool flag, Nanose
                        .request = static_cast<std::uint32_t>(id.origin.rank)}});
 }
 
-void Surveyor::handle(const Peer& sender, const Header& header, const Terms& terms) {
+void Surveyor::handle(const Vc& sender, const Header& header, const Terms& terms) {
   const Id id{{terms.bytes, terms.request}, header.target};
   const bool flag = header.source != 0;
   const auto known = surveys_.find(id);
@@ -228,7 +227,7 @@ Nanoseconds look_for_deadlock(const Waiter& waiter, Nanoseconds time) noexcept {
   }
 }
 
-void handle_survey(Peer& sender, const Header& header, const Terms& terms) noexcept {
+void handle_survey(Vc& sender, const Header& header, const Terms& terms) noexcept {
   try {
     lasting<Surveyor>().handle(sender, header, terms);
   } catch (const std::bad_alloc&) {

@@ -15,6 +15,6 @@ namespace tern::ch3 {
 Nanoseconds look_for_deadlock(const Waiter& waiter, Nanoseconds time) noexcept;
 
 // Handles kSurvey and kEcho.
-void handle_survey(Peer& sender, const Header& header, const Terms& terms) noexcept;
+void handle_survey(Vc& sender, const Header& header, const Terms& terms) noexcept;
 
 }  // namespace tern::ch3

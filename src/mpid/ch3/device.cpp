@@ -30,7 +30,7 @@ void join_job(bool all_ranks_call) {
   Engine& all = *new (detail::engine_storage) Engine(launcher);
   all.own_job = Job::named(all.job.id);
   for ([[maybe_unused]] const auto id : {WellKnown::bootstrap, WellKnown::world, WellKnown::self}) {
-    (new Mailbox)->retain();
+    (new MatchQueues)->retain();
   }
   if (all.segment.rank_count() > 1 && all.tuning.cross_memory != Tuning::CrossMemory::off) {
     nemesis::offer_own_memory(all.segment, all.job.ptracer);

@@ -11,11 +11,11 @@ namespace {
 // One busy sender must not keep a pass from the others.
 constexpr int kRecordsPerPass = 64;
 
-void drain_inlet(Peer& sender) noexcept {
+void drain_inlet(Vc& sender) noexcept {
   if (receive_burst(sender)) return;
-  nemesis::Inlet& inlet = sender.inlet;
+  nemesis::ShmReceiver& inlet = sender.inlet;
   for (int records = 0; records < kRecordsPerPass; ++records) {
-    const nemesis::Inlet::Next next = inlet.peek();
+    const nemesis::ShmReceiver::Next next = inlet.peek();
     if (!next) return;
     const nemesis::RingReader::Record record = inlet.open(next);
     if (!inlet.plausible(record)) [[unlikely]] {
@@ -31,7 +31,7 @@ void drain_inlet(Peer& sender) noexcept {
   }
 }
 
-void adopt_ring(Peer& sender, std::uint32_t index) noexcept {
+void adopt_ring(Vc& sender, std::uint32_t index) noexcept {
   Engine& all = engine();
   nemesis::prefault(all.segment.ring(all.segment.own_rank(), index));
   const Fastbox promoted = promoted_fastbox(sender, index);
@@ -48,7 +48,7 @@ void adopt_ring(Peer& sender, std::uint32_t index) noexcept {
   for (int records = 0; records < kRecordsPerPass; ++records) {
     nemesis::QueueRecord* const record = all.queue.peek();
     if (record == nullptr) return;
-    Peer& sender = peer_in_segment(static_cast<int>(record->sender));
+    Vc& sender = peer_in_segment(static_cast<int>(record->sender));
     if (record->header.kind == nemesis::kPromotion) {
       adopt_ring(sender, record->header.target);
     } else {
@@ -68,30 +68,30 @@ bool poll_shared_memory() noexcept {
   return engine().inlets.poll(drain_inlet) || queued;
 }
 
-void take_waiting_message(Peer& peer) noexcept {
+void take_waiting_message(Vc& peer) noexcept {
   if (engine().handling_packets() || !peer.inlet.has_waiting()) return;
   const HandlingPackets handling;
   drain_inlet(peer);
 }
 
-void drain_inlet_fully(Peer& peer) noexcept {
+void drain_inlet_fully(Vc& peer) noexcept {
   const HandlingPackets handling;
   while (!peer.failed() && peer.inlet.has_waiting()) {
     drain_inlet(peer);
   }
 }
 
-Peer& peer_in_segment(int host_rank) noexcept {
+Vc& peer_in_segment(int host_rank) noexcept {
   return engine().own_job->peer(engine().placement.ranks_on_own_host()[host_rank]);
 }
 
-Fastbox promoted_fastbox(const Peer& sender, std::uint32_t index) noexcept {
+Fastbox promoted_fastbox(const Vc& sender, std::uint32_t index) noexcept {
   const nemesis::Segment& segment = engine().segment;
   const nemesis::RingReader ring(segment.ring(segment.own_rank(), index).data(),
                                  segment.ring_capacity());
   // The baton lies in the ring from the lower rank.
   const bool from_lower = sender.host_rank < segment.own_rank();
-  return {ring, from_lower ? nemesis::Baton(ring.baton_line(), false) : sender.baton};
+  return {ring, from_lower ? nemesis::ReplySlot(ring.baton_line(), false) : sender.baton};
 }
 
 }  // namespace tern::ch3

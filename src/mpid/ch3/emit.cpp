@@ -9,14 +9,14 @@
 namespace tern::ch3 {
 namespace {
 
-using Stores = nemesis::Outlet::Stores;
+using Stores = nemesis::ShmSender::Stores;
 
 // Rendezvous data goes to a netmod in pieces, few at a time, so that replies can pass it.
 constexpr std::size_t kContiguousPiece = std::size_t{4} << 20;
 constexpr std::size_t kPackedPiece = std::size_t{64} << 10;
 constexpr int kMostPiecesInNetmod = 2;
 
-netmod::Sent hand_to_netmod(Peer& peer, const Header& header, Bytes payload, Request* request,
+netmod::Sent hand_to_netmod(Vc& peer, const Header& header, Bytes payload, Request* request,
                             bool may_defer) noexcept {
   const netmod::Sent sent = peer.netmod->netmod->send(
       *peer.endpoint, std::bit_cast<netmod::Header>(header), payload, request, may_defer);
@@ -24,7 +24,7 @@ netmod::Sent hand_to_netmod(Peer& peer, const Header& header, Bytes payload, Req
   return sent;
 }
 
-bool put_fragment(nemesis::Outlet& outlet, Request& request, std::size_t length) noexcept {
+bool put_fragment(nemesis::ShmSender& outlet, Request& request, std::size_t length) noexcept {
   Payload& payload = request.payload;
   const std::byte* const filled =
       request.packet.kind == kData ? outlet.shuttles.filled_for(&request) : nullptr;
@@ -34,8 +34,8 @@ bool put_fragment(nemesis::Outlet& outlet, Request& request, std::size_t length)
   });
 }
 
-Step emit_to_shared_memory(Peer& peer, Request& request) noexcept {
-  nemesis::Outlet& outlet = peer.outlet;
+Step emit_to_shared_memory(Vc& peer, Request& request) noexcept {
+  nemesis::ShmSender& outlet = peer.outlet;
   const Payload& payload = request.payload;
   // A nonblocking sender that spoke last is in a stream, whose messages overlap each other already.
   const bool in_stream = request.may_defer && !outlet.shuttles.fresh();
@@ -63,7 +63,7 @@ Step emit_to_shared_memory(Peer& peer, Request& request) noexcept {
   return step;
 }
 
-Step emit_to_netmod(Peer& peer, Request& request) noexcept {
+Step emit_to_netmod(Vc& peer, Request& request) noexcept {
   const bool is_data = request.packet.kind == kData;
   if (is_data && peer.data_in_netmod >= kMostPiecesInNetmod) return Step::blocked;
   Payload& payload = request.payload;
@@ -86,7 +86,7 @@ Step emit_to_netmod(Peer& peer, Request& request) noexcept {
 
 }  // namespace
 
-bool emit_terms(Peer& peer, const Header& header, const Terms& terms, bool may_defer) noexcept {
+bool emit_terms(Vc& peer, const Header& header, const Terms& terms, bool may_defer) noexcept {
   if (peer.endpoint == nullptr) {
     return peer.outlet.put(header, sizeof terms, [&](std::byte* to, Stores /*stores*/) {
       std::memcpy(to, &terms, sizeof terms);
@@ -95,7 +95,7 @@ bool emit_terms(Peer& peer, const Header& header, const Terms& terms, bool may_d
   return hand_to_netmod(peer, header, terms.as_bytes(), nullptr, may_defer) != netmod::Sent::retry;
 }
 
-Step emit(Peer& peer, Request& request) noexcept {
+Step emit(Vc& peer, Request& request) noexcept {
   if (!carries_data(request.packet)) {
     const bool exposes = request.packet.kind == kPush || request.packet.kind == kPull;
     const bool sent = exposes ? emit_exposure(peer, request)
@@ -111,7 +111,7 @@ Step emit(Peer& peer, Request& request) noexcept {
 }
 
 void fill_ahead(const Request& send) noexcept {
-  nemesis::Outlet& outlet = send.peer->outlet;
+  nemesis::ShmSender& outlet = send.peer->outlet;
   // Without a ring the first fragments go by the queue, and a later one would take the shuttle.
   const bool fills = outlet.has_ring() && !send.may_defer && send.payload.contiguous() &&
                      send.terms.in_heap == 0 && engine().may_spin;

@@ -13,10 +13,10 @@ enum class Step {
 };
 
 // Sends as much of request.packet as can go now.
-Step emit(Peer& peer, Request& request) noexcept;
+Step emit(Vc& peer, Request& request) noexcept;
 
 // Sends a packet of Terms, unless there is no room.
-bool emit_terms(Peer& peer, const Header& header, const Terms& terms, bool may_defer) noexcept;
+bool emit_terms(Vc& peer, const Header& header, const Terms& terms, bool may_defer) noexcept;
 
 // After an announcement: makes a blocking send's first fragment ready while the answer comes.
 void fill_ahead(const Request& send) noexcept;

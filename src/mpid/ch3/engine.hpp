@@ -46,7 +46,7 @@ struct NetmodWaits {
     if (latest == &request) latest = nullptr;
   }
   // Where the awaited packet is likeliest to come from, or null.
-  [[nodiscard]] Peer* likeliest_source() const noexcept {
+  [[nodiscard]] Vc* likeliest_source() const noexcept {
     return latest != nullptr ? latest->peer.get() : nullptr;
   }
 
@@ -69,20 +69,20 @@ struct Engine {
 
   nemesis::Segment segment;
   nemesis::Doorbell doorbell;
-  nemesis::Crowd crowd;
+  nemesis::Oversubscription crowd;
   nemesis::Queue queue;
-  nemesis::Inlets<Peer> inlets;
+  nemesis::ShmReceivers<Vc> inlets;
   nemesis::PollList netmods;
   Network network;
 
   RequestPool requests;
-  MailboxTable mailboxes;
-  List<Peer> busy_peers;  // counted
+  ContextTable mailboxes;
+  List<Vc> busy_peers;  // counted
   List<Task, Task> tasks;
   NetmodWaits netmod_waits;
   Budget budget;
   std::uint64_t offers_made = 0;
-  Census queue_census;
+  PendingCount queue_census;
   int handler_depth = 0;
   bool inside_task = false;
   Nanoseconds last_countdown = 0;
@@ -95,7 +95,7 @@ struct Engine {
   bool may_spin = false;
 
   std::map<std::uint64_t, Job*> jobs;
-  std::map<netmod::ProcessName, Peer*> peers;
+  std::map<netmod::ProcessName, Vc*> peers;
   Ref<Job> own_job;
 };
 

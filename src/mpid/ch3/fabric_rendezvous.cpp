@@ -31,13 +31,13 @@ std::optional<FabricNetmod::Memory> one_run(const Payload& payload) noexcept {
 
 }  // namespace
 
-bool may_read_by_fabric(const Request& receive, const Peer& sender) noexcept {
+bool may_read_by_fabric(const Request& receive, const Vc& sender) noexcept {
   return sender.path == Path::network && gpu_fabric(sender.heard_through) != nullptr &&
          one_run(receive.payload);
 }
 
 bool expose_to_fabric(Request& send, std::uint32_t receive) noexcept {
-  const Peer& peer = *send.peer;
+  const Vc& peer = *send.peer;
   FabricNetmod* const fabric = peer.endpoint != nullptr ? gpu_fabric(peer.netmod) : nullptr;
   const auto memory = fabric != nullptr ? one_run(send.payload) : std::nullopt;
   const auto region = memory ? fabric->expose(*peer.endpoint, *memory, &send) : std::nullopt;
@@ -52,12 +52,12 @@ bool expose_to_fabric(Request& send, std::uint32_t receive) noexcept {
 void withdraw_from_fabric(Request& send) noexcept {
   if ((send.duties & Request::kExposed) == 0) return;
   send.duties &= ~Request::kExposed;
-  const Peer& peer = *send.peer;
+  const Vc& peer = *send.peer;
   if (peer.endpoint != nullptr) gpu_fabric(peer.netmod)->withdraw(*peer.endpoint, &send);
 }
 
 bool start_fabric_read(Request& receive, const Header& header, const Terms& terms) noexcept {
-  const Peer& peer = *receive.peer;
+  const Vc& peer = *receive.peer;
   FabricNetmod* const fabric = peer.endpoint != nullptr ? gpu_fabric(peer.netmod) : nullptr;
   const auto memory = fabric != nullptr ? one_run(receive.payload) : std::nullopt;
   const auto key = std::bit_cast<std::uint64_t>(KeyHalves{header.source, header.tag});

@@ -11,7 +11,7 @@
 namespace tern::ch3 {
 
 // Whether a receive that has met an offer from that peer could read the message.
-bool may_read_by_fabric(const Request& receive, const Peer& sender) noexcept;
+bool may_read_by_fabric(const Request& receive, const Vc& sender) noexcept;
 
 // Lets the receiver read what remains of a send, and makes its packet say so. False if it cannot.
 bool expose_to_fabric(Request& send, std::uint32_t receive) noexcept;

@@ -10,13 +10,13 @@ using Stage = Request::Stage;
 
 // When a rank dies, the launcher ends the job and reports that rank. A survivor that raised its
 // own error first would be blamed instead.
-void let_launcher_speak_first(const Peer& peer) noexcept {
+void let_launcher_speak_first(const Vc& peer) noexcept {
   if (peer.name.job != engine().job.id || engine().failed_peers != 1) return;
   constexpr timespec kHeadStart{0, 250 * kMillisecond};
   nanosleep(&kHeadStart, nullptr);
 }
 
-void fail_if_hopeless(Request& request, Peer& peer) noexcept {
+void fail_if_hopeless(Request& request, Vc& peer) noexcept {
   const bool hopeless = request.stage == Stage::posted && !request.peer
                             ? failed_source(*request.context, request.packet.source) != nullptr
                             : request.peer.get() == &peer;
@@ -24,14 +24,14 @@ void fail_if_hopeless(Request& request, Peer& peer) noexcept {
   if (request.stage == Stage::copying) return;    // until the GPU has let go of the buffer
   if (request.stage == Stage::in_netmod) return;  // the netmod gives it back
   if (request.stage == Stage::arriving && peer.placed) return;  // the netmod may still write to it
-  if (request.stage == Stage::posted) request.context->mailbox().posted.remove(request);
+  if (request.stage == Stage::posted) request.context->queues().posted.remove(request);
   if (request.stage == Stage::queued) request.Link<>::unlink();
   complete_as_failed(request, peer);
 }
 
 bool all_senders_left(Context& context) {
   for (int rank = 0; rank < context.peer_count(); ++rank) {
-    const Peer* const peer = context.known_peer(rank);
+    const Vc* const peer = context.known_peer(rank);
     if (peer == nullptr || !(peer->hung_up || peer->failed())) return false;
   }
   return true;
@@ -39,20 +39,20 @@ bool all_senders_left(Context& context) {
 
 }  // namespace
 
-int failure_code(const Peer& peer) noexcept {
+int failure_code(const Vc& peer) noexcept {
   return record_error(
       peer.starved ? MPI_ERR_NO_MEM : MPI_ERR_PROC_ABORTED,
       fmt::format("rank {} of {} is lost: {}", peer.name.rank,
                   peer.name.job == engine().job.id ? "this job" : "a connected job", peer.failure));
 }
 
-void complete_as_failed(Request& request, const Peer& peer) noexcept {
-  request.outcome.error = failure_code(peer);
+void complete_as_failed(Request& request, const Vc& peer) noexcept {
+  request.status.error = failure_code(peer);
   request.complete();
 }
 
-void fail_peer(Peer& peer, std::string_view reason) noexcept {
-  const Ref<Peer> alive = &peer;
+void fail_peer(Vc& peer, std::string_view reason) noexcept {
+  const Ref<Vc> alive = &peer;
   const HandlingPackets handling;
   if (!peer.failed()) {
     peer.failure = reason.empty() ? "no reason is known" : reason;
@@ -67,12 +67,12 @@ void fail_peer(Peer& peer, std::string_view reason) noexcept {
   });
 }
 
-Peer* failed_source(Context& context, int source) {
+Vc* failed_source(Context& context, int source) {
   if (source != MPI_ANY_SOURCE)
     return context.peer(source).failed() ? &context.peer(source) : nullptr;
-  Peer* failed = nullptr;
+  Vc* failed = nullptr;
   for (int rank = 0; rank < context.peer_count(); ++rank) {
-    Peer& peer = context.peer(rank);
+    Vc& peer = context.peer(rank);
     if (peer.path == Path::self) continue;
     if (!peer.failed()) return nullptr;
     failed = &peer;
@@ -81,7 +81,7 @@ Peer* failed_source(Context& context, int source) {
 }
 
 void watch_awaited_peers() noexcept {
-  std::vector<Ref<Peer>> awaited;
+  std::vector<Ref<Vc>> awaited;
   const Context* last_wildcard = nullptr;
   engine().requests.for_each([&](Request& request) {
     if (request.stage < Stage::probing) return;
@@ -89,7 +89,7 @@ void watch_awaited_peers() noexcept {
     // outlive.
     const bool bound = request.stage != Stage::posted || !request.cancellable;
     if (request.peer) {
-      const Peer& peer = *request.peer;
+      const Vc& peer = *request.peer;
       if (peer.hung_up ? bound : !peer.connected()) awaited.push_back(request.peer);
     } else if (request.stage == Stage::posted && request.packet.source != MPI_ANY_SOURCE) {
       return;
@@ -98,12 +98,12 @@ void watch_awaited_peers() noexcept {
       // The launcher watches this job's ranks, and connecting to all of them would not scale.
       for (int rank = 0; rank < request.context->peer_count(); ++rank) {
         if (request.context->destinations().at(rank).job == &own_job()) continue;
-        Peer& peer = request.context->peer(rank);
+        Vc& peer = request.context->peer(rank);
         if (!peer.hung_up || hopeless) awaited.emplace_back(&peer);
       }
     }
   });
-  for (const Ref<Peer>& peer : awaited) engine().network.connect(*peer);
+  for (const Ref<Vc>& peer : awaited) engine().network.connect(*peer);
 }
 
 }  // namespace tern::ch3

@@ -41,7 +41,7 @@ class GpuCopy final : public Task {
     if (error_ == MPI_SUCCESS) error_ = error_of([&] { over = gpu_.passed(ticket_); });
     if (!over) return advance_tasks_at(0), false;
     if (error_ != MPI_SUCCESS) {
-      request_.outcome.error = error_;
+      request_.status.error = error_;
       request_.terms.bytes = 0;
     }
     stop_task();
@@ -60,12 +60,12 @@ class GpuCopy final : public Task {
   int error_ = MPI_SUCCESS;
 };
 
-bool may_map(const Peer& peer, std::size_t bytes) noexcept {
+bool may_map(const Vc& peer, std::size_t bytes) noexcept {
   return (peer.path == Path::segment || peer.path == Path::link) && bytes >= kShortestMapped &&
          settings().gpu_ipc;
 }
 
-bool is_below(const Peer& peer) noexcept {
+bool is_below(const Vc& peer) noexcept {
   const pmi::JobFacts& job = engine().job;
   return netmod::ProcessName{job.id, static_cast<std::uint64_t>(job.rank)} < peer.name;
 }
@@ -118,12 +118,12 @@ void prepare_gpu_send(Request& send, bool eager) {
     payload.begin_sending(eager);
   } catch (...) {
     send.peer = nullptr;
-    send.payload.close(send.outcome.error);
+    send.payload.close(send.status.error);
     throw;
   }
 }
 
-Packet answer_with_gpu(Request& receive, const Peer& sender, const Terms& offer,
+Packet answer_with_gpu(Request& receive, const Vc& sender, const Terms& offer,
                        Terms& reply) noexcept {
   if (reply.bytes >= kShortestMapped && may_read_by_fabric(receive, sender)) reply.address = kNoGpu;
   if (!may_map(sender, reply.bytes)) return kClear;
@@ -146,7 +146,7 @@ bool export_send(Request& send, const Terms& reply) noexcept {
          export_payload(*payload, bytes, true, reply.address);
 }
 
-bool emit_exposure(Peer& peer, const Request& request) noexcept {
+bool emit_exposure(Vc& peer, const Request& request) noexcept {
   const Exposure exposure{request.terms,
                           request.payload.on_gpu()->exported.value_or(gpu::Export{})};
   return peer.outlet.put(request.packet, sizeof exposure, [&](std::byte* to, auto /*stores*/) {
@@ -156,7 +156,7 @@ bool emit_exposure(Peer& peer, const Request& request) noexcept {
 
 bool start_gpu_copy(Request& request, const gpu::Export& memory, const Header& last) noexcept try {
   const Payload& payload = request.payload;
-  const Peer& peer = *request.peer;
+  const Vc& peer = *request.peer;
   if (!may_map(peer, payload.remaining()) || !memory.holds(payload.remaining())) return false;
   gpu::Gpu* const gpu = copier_of(payload);
   if (gpu == nullptr) return false;

@@ -25,13 +25,13 @@ static_assert(sizeof(Exposure) == 120);
 void prepare_gpu_send(Request& send, bool eager);
 
 // Chooses the answer to an offer, kPush or kClear, and whether `reply` asks for an export.
-Packet answer_with_gpu(Request& receive, const Peer& sender, const Terms& offer,
+Packet answer_with_gpu(Request& receive, const Vc& sender, const Terms& offer,
                        Terms& reply) noexcept;
 
 // Exports what remains of a send. False if it cannot be.
 bool export_send(Request& send, const Terms& reply) noexcept;
 // Sends the request's kPush or kPull, unless there is no room.
-bool emit_exposure(Peer& peer, const Request& request) noexcept;
+bool emit_exposure(Vc& peer, const Request& request) noexcept;
 
 // Starts to copy what remains of a send to the peer's memory, or of a receive from it, and sends
 // `last` once that is over. False if this process cannot.

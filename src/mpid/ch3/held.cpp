@@ -29,27 +29,27 @@ class Fetch final : public Operation {
   // The request has been released, so this runs as it completes.
   ~Fetch() override {
     if (message == nullptr) return;
-    const bool whole = request->outcome.error == MPI_SUCCESS;
-    message->state = whole ? Arrival::State::plain : Arrival::State::cut_short;
+    const bool whole = request->status.error == MPI_SUCCESS;
+    message->state = whole ? UnexpectedMessage::State::plain : UnexpectedMessage::State::cut_short;
     end_arrival(*message);
   }
 
   const Request* request = nullptr;
-  Arrival* message = nullptr;
+  UnexpectedMessage* message = nullptr;
 };
 
 // replace(message) puts the message with room for its data where the offer was.
 template <class Replace>
-bool fetch(Arrival& offer, Replace replace) {
+bool fetch(UnexpectedMessage& offer, Replace replace) {
   Request& receive = Request::make(nullptr, std::make_unique<Fetch>());
   receive.released = true;
-  Arrival* const message = Arrival::make_room_for(offer);
+  UnexpectedMessage* const message = UnexpectedMessage::make_room_for(offer);
   if (message == nullptr) return receive.complete(), false;
   auto& operation = static_cast<Fetch&>(*receive.operation);
   operation.request = &receive;
   operation.message = message;
   replace(*message);
-  const Ref<Peer> sender = offer.sender;
+  const Ref<Vc> sender = offer.sender;
   const Terms terms = offer.terms;
   offer.destroy();
   receive.payload.open(Buffer::of_bytes(message->data(), terms.bytes), /*on_gpu=*/false);
@@ -58,36 +58,38 @@ bool fetch(Arrival& offer, Replace replace) {
   return true;
 }
 
-bool is_held_from(const Arrival& message, const Peer& sender) noexcept {
+bool is_held_from(const UnexpectedMessage& message, const Vc& sender) noexcept {
   return message.is_held() && message.sender.get() == &sender;
 }
 
 // As many as the budget has room for.
-void fetch_held(Peer& sender) {
+void fetch_held(Vc& sender) {
   const HandlingPackets handling;  // so that no connection is made, and no packet comes in between
   int room = kMostFetchesAtOnce;
-  const auto fetch_if_held = [&](Arrival& message, auto replace) {
+  const auto fetch_if_held = [&](UnexpectedMessage& message, auto replace) {
     if (room == 0 || !is_held_from(message, sender)) return;
     room = !overfills_budget(sender) && fetch(message, replace) ? room - 1 : 0;
   };
   engine().requests.for_each([&](Request& request) {
     if (request.stage != Request::Stage::probed) return;
-    fetch_if_held(*request.message, [&](Arrival& fetched) { request.message = &fetched; });
+    fetch_if_held(*request.message,
+                  [&](UnexpectedMessage& fetched) { request.message = &fetched; });
   });
-  engine().mailboxes.for_each([&](Mailbox& mailbox) {
-    for (Arrival& message : mailbox.unexpected.in_order()) {
-      fetch_if_held(message,
-                    [&](Arrival& fetched) { mailbox.unexpected.replace(message, fetched); });
+  engine().mailboxes.for_each([&](MatchQueues& mailbox) {
+    for (UnexpectedMessage& message : mailbox.unexpected.in_order()) {
+      fetch_if_held(message, [&](UnexpectedMessage& fetched) {
+        mailbox.unexpected.replace(message, fetched);
+      });
     }
   });
 }
 
-void turn_away_held(Peer& sender) noexcept {
+void turn_away_held(Vc& sender) noexcept {
   const HandlingPackets handling;
   const Engine& all = engine();
   const bool by_user = all.tuning.unexpected_limit_given && all.budget.growth == 0;
-  all.mailboxes.for_each([&](Mailbox& mailbox) {
-    for (Arrival& offer : mailbox.unexpected.in_order()) {
+  all.mailboxes.for_each([&](MatchQueues& mailbox) {
+    for (UnexpectedMessage& offer : mailbox.unexpected.in_order()) {
       if (!is_held_from(offer, sender)) continue;
       const Header header{kStall, offer.terms.request, by_user ? 1 : 0, kTurnedAway};
       mailbox.unexpected.remove(offer);
@@ -99,7 +101,7 @@ void turn_away_held(Peer& sender) noexcept {
 
 }  // namespace
 
-void relieve(Peer& sender, const Standstill& found, Nanoseconds time) {
+void relieve(Vc& sender, const Standstill& found, Nanoseconds time) {
   Holding& holding = sender.holding;
   if (holding.offers == 0) return;
   if (std::exchange(holding.kept, sender.unexpected_eager) != sender.unexpected_eager) {
@@ -125,11 +127,11 @@ void relieve(Peer& sender, const Standstill& found, Nanoseconds time) {
   fetch_held(sender);
 }
 
-bool handle_turned_away(Peer& receiver, const Header& header, const Terms& terms) noexcept {
+bool handle_turned_away(Vc& receiver, const Header& header, const Terms& terms) noexcept {
   Request* const send = request_at(header.target, Request::Stage::announced, receiver);
   if (send == nullptr) return false;
   const bool by_user = header.source != 0;
-  send->outcome.error = record_error(
+  send->status.error = record_error(
       MPI_ERR_NO_MEM,
       fmt::format("rank {} must finish this send before rank {}{} can go on, but that rank "
                   "already keeps {} of messages that it has not received, {}, or receive them "

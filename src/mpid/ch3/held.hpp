@@ -22,9 +22,9 @@ struct Standstill {
 };
 
 // For a held sender that this process may be waiting for. The less is known, the later it acts.
-void relieve(Peer& sender, const Standstill& found, Nanoseconds time);
+void relieve(Vc& sender, const Standstill& found, Nanoseconds time);
 
 // False if the packet makes no sense.
-bool handle_turned_away(Peer& receiver, const Header& header, const Terms& terms) noexcept;
+bool handle_turned_away(Vc& receiver, const Header& header, const Terms& terms) noexcept;
 
 }  // namespace tern::ch3

@@ -23,7 +23,7 @@ constexpr std::uint64_t kLongestMessage = std::uint64_t{1} << 48;
                   bytes, room));
 }
 
-[[gnu::cold]] void disown(Outcome& outcome) noexcept {
+[[gnu::cold]] void disown(Status& outcome) noexcept {
   const int claimed = std::exchange(outcome.source, MPI_ANY_SOURCE);
   outcome.error = record_error(
       MPI_ERR_OTHER, fmt::format("a malformed message claims the impossible rank {}", claimed));
@@ -31,46 +31,45 @@ constexpr std::uint64_t kLongestMessage = std::uint64_t{1} << 48;
 
 void set_outcome(Request& receive, const Header& message, std::size_t bytes) noexcept {
   const std::size_t room = receive.payload.remaining();
-  receive.outcome.source = message.source;
-  receive.outcome.tag = message.tag;
-  receive.outcome.bytes = std::min(bytes, room);
+  receive.status.source = message.source;
+  receive.status.tag = message.tag;
+  receive.status.bytes = std::min(bytes, room);
   if (bytes > room) [[unlikely]] {
-    receive.outcome.error = truncation(message, bytes, room);
+    receive.status.error = truncation(message, bytes, room);
   }
 }
 
 // For a message whose first packet is being handled.
-void match(Request& receive, const Peer& sender, const Header& message,
-           std::size_t bytes) noexcept {
+void match(Request& receive, const Vc& sender, const Header& message, std::size_t bytes) noexcept {
   set_outcome(receive, message, bytes);
-  if (!is_possible_source(*receive.context, message)) disown(receive.outcome);
+  if (!is_possible_source(*receive.context, message)) disown(receive.status);
   if (receive.tracked()) [[unlikely]] {
     record_match(receive, sender, message, inward_transport(sender, message));
   }
 }
 
 // Later messages must not pass the one that is lost, so the sender's go no further.
-[[gnu::cold]] void lose_message(Peer& sender) noexcept {
+[[gnu::cold]] void lose_message(Vc& sender) noexcept {
   sender.starved = true;
   fail_peer(sender,
             "memory ran out here for a message that it sent before the receive was posted; leave "
             "more memory free, or lower TERN_UNEXPECTED_LIMIT");
 }
 
-void add_unexpected(Mailbox& mailbox, Arrival& message) noexcept {
+void add_unexpected(MatchQueues& mailbox, UnexpectedMessage& message) noexcept {
   mailbox.unexpected.add(message);
   if (mailbox.listener != nullptr && !mailbox.listener->linked()) mailbox.listener->start_task();
 }
 
-void await_eager_data(Request& receive, Peer& sender) noexcept {
+void await_eager_data(Request& receive, Vc& sender) noexcept {
   receive.stage = Stage::arriving;
   receive.packet.kind = kEagerMore;
   receive.peer = &sender;
 }
 
 // Matches an eager message whose data will follow.
-void begin_eager(Peer& sender, const Header& header, std::size_t bytes) noexcept {
-  Mailbox* const mailbox = engine().mailboxes.find(header.target);
+void begin_eager(Vc& sender, const Header& header, std::size_t bytes) noexcept {
+  MatchQueues* const mailbox = engine().mailboxes.find(header.target);
   sender.arriving_bytes = bytes;
   if (Request* const receive = mailbox != nullptr ? mailbox->posted.take(header) : nullptr) {
     match(*receive, sender, header, bytes);
@@ -78,22 +77,22 @@ void begin_eager(Peer& sender, const Header& header, std::size_t bytes) noexcept
     sender.arriving_receive = receive;
     return;
   }
-  Arrival* const message = Arrival::make(sender, header, {.bytes = bytes});
+  UnexpectedMessage* const message = UnexpectedMessage::make(sender, header, {.bytes = bytes});
   if (message == nullptr) return lose_message(sender);
   sender.arriving_unexpected = message;
   message->unwanted = mailbox == nullptr;
   if (mailbox != nullptr) add_unexpected(*mailbox, *message);
 }
 
-void end_eager(Peer& sender) noexcept {
+void end_eager(Vc& sender) noexcept {
   if (sender.arriving_receive != nullptr) {
     return std::exchange(sender.arriving_receive, nullptr)->complete();
   }
   end_arrival(*std::exchange(sender.arriving_unexpected, nullptr));
 }
 
-void continue_eager(Peer& sender, Bytes payload) noexcept {
-  if (Arrival* const message = sender.arriving_unexpected) {
+void continue_eager(Vc& sender, Bytes payload) noexcept {
+  if (UnexpectedMessage* const message = sender.arriving_unexpected) {
     copy_bytes(message->data() + message->terms.bytes - sender.arriving_bytes, payload.data(),
                payload.size());
   } else {
@@ -103,19 +102,19 @@ void continue_eager(Peer& sender, Bytes payload) noexcept {
   if (sender.arriving_bytes == 0) end_eager(sender);
 }
 
-void handle_offer(Peer& sender, const Header& header, const Terms& terms) noexcept {
-  Mailbox* const mailbox = engine().mailboxes.find(header.target);
+void handle_offer(Vc& sender, const Header& header, const Terms& terms) noexcept {
+  MatchQueues* const mailbox = engine().mailboxes.find(header.target);
   if (mailbox == nullptr) return;
   if (Request* const receive = mailbox->posted.take(header)) {
     match(*receive, sender, header, terms.bytes);
     return accept_offer(*receive, sender, terms);
   }
-  Arrival* const offer = Arrival::make(sender, header, terms);
+  UnexpectedMessage* const offer = UnexpectedMessage::make(sender, header, terms);
   offer != nullptr ? add_unexpected(*mailbox, *offer) : lose_message(sender);
 }
 
 // False if the packet makes no sense.
-bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
+bool handle_other_packet(Vc& sender, const Header& header, Bytes payload) noexcept {
   if (sender.mid_message()) {
     if (packet_of(header) != kEagerMore || payload.size() > sender.arriving_bytes) return false;
     continue_eager(sender, payload);
@@ -162,9 +161,10 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
   }
 }
 
-[[gnu::noinline]] void keep_unexpected(Mailbox& mailbox, Peer& sender, const Header& header,
+[[gnu::noinline]] void keep_unexpected(MatchQueues& mailbox, Vc& sender, const Header& header,
                                        Bytes payload) noexcept {
-  Arrival* const message = Arrival::make(sender, header, {.bytes = payload.size()});
+  UnexpectedMessage* const message =
+      UnexpectedMessage::make(sender, header, {.bytes = payload.size()});
   if (message == nullptr) return lose_message(sender);
   copy_bytes(message->data(), payload.data(), payload.size());
   add_unexpected(mailbox, *message);
@@ -172,16 +172,16 @@ bool handle_other_packet(Peer& sender, const Header& header, Bytes payload) noex
 
 }  // namespace
 
-void reject(Peer& sender) noexcept { fail_peer(sender, "it sent a malformed packet"); }
+void reject(Vc& sender) noexcept { fail_peer(sender, "it sent a malformed packet"); }
 
-void reject(Mailbox& mailbox, Arrival& message) noexcept {
-  const Ref<Peer> sender = message.sender;
+void reject(MatchQueues& mailbox, UnexpectedMessage& message) noexcept {
+  const Ref<Vc> sender = message.sender;
   mailbox.unexpected.remove(message);
   message.discard();
   fail_peer(*sender, "it sent a message in the name of an impossible rank");
 }
 
-bool handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
+bool handle_packet(Vc& sender, const Header& header, Bytes payload) noexcept {
   if (sender.failed()) [[unlikely]] {
     return false;
   }
@@ -189,7 +189,7 @@ bool handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
     if (!handle_other_packet(sender, header, payload)) reject(sender);
     return packet_of(header) == kEagerMore && !sender.mid_message();
   }
-  Mailbox* const mailbox = engine().mailboxes.find(header.target);
+  MatchQueues* const mailbox = engine().mailboxes.find(header.target);
   if (mailbox == nullptr) [[unlikely]] {
     return false;
   }
@@ -205,7 +205,7 @@ bool handle_packet(Peer& sender, const Header& header, Bytes payload) noexcept {
   return sated;
 }
 
-std::byte* place_packet(Peer& sender, const Header& header, std::size_t length) noexcept {
+std::byte* place_packet(Vc& sender, const Header& header, std::size_t length) noexcept {
   if (sender.failed() || sender.mid_message() || length == 0) return nullptr;
   const auto fits = [&](const Request* receive) {
     return receive != nullptr && receive->payload.contiguous() &&
@@ -216,7 +216,7 @@ std::byte* place_packet(Peer& sender, const Header& header, std::size_t length) 
     const Request* const receive = receive_for_data(sender, header, length);
     if (fits(receive)) place = receive->payload.next_byte();
   } else if (packet_of(header) == kEager && length <= netmod::kMaxBufferedPayload) {
-    Mailbox* const mailbox = engine().mailboxes.find(header.target);
+    MatchQueues* const mailbox = engine().mailboxes.find(header.target);
     const Request* const receive = mailbox != nullptr ? mailbox->posted.find(header) : nullptr;
     if (receive != nullptr && !fits(receive)) return nullptr;
     begin_eager(sender, header, length);
@@ -227,7 +227,7 @@ std::byte* place_packet(Peer& sender, const Header& header, std::size_t length) 
   return place;
 }
 
-void finish_placed_packet(Peer& sender, const Header& header, std::size_t length) noexcept {
+void finish_placed_packet(Vc& sender, const Header& header, std::size_t length) noexcept {
   sender.placed = false;
   if (sender.failed()) return fail_peer(sender, {});
   if (packet_of(header) == kEager) {
@@ -239,8 +239,8 @@ void finish_placed_packet(Peer& sender, const Header& header, std::size_t length
   after_data(receive);
 }
 
-void receive_arrival(Request& receive, Arrival& message) noexcept {
-  const Ref<Peer> sender = message.sender;
+void receive_arrival(Request& receive, UnexpectedMessage& message) noexcept {
+  const Ref<Vc> sender = message.sender;
   if (message.is_arriving()) {
     message.claimant = &receive;
     // A fetch is a transfer of its own, through which any failure of the sender comes.
@@ -249,7 +249,7 @@ void receive_arrival(Request& receive, Arrival& message) noexcept {
   }
   set_outcome(receive, message.header, message.terms.bytes);
   if (receive.tracked()) record_match(receive, *sender, message.header, message.transport);
-  if (message.state == Arrival::State::cut_short) {
+  if (message.state == UnexpectedMessage::State::cut_short) {
     complete_as_failed(receive, *sender);
   } else if (message.is_offer()) {
     accept_offer(receive, *sender, message.terms);
@@ -260,7 +260,7 @@ void receive_arrival(Request& receive, Arrival& message) noexcept {
   message.destroy();
 }
 
-void end_arrival(Arrival& message) noexcept {
+void end_arrival(UnexpectedMessage& message) noexcept {
   if (message.claimant != nullptr) {
     receive_arrival(*message.claimant, message);
   } else if (message.unwanted) {
@@ -268,11 +268,11 @@ void end_arrival(Arrival& message) noexcept {
   }
 }
 
-void abandon_arriving(Peer& sender) noexcept {
+void abandon_arriving(Vc& sender) noexcept {
   sender.arriving_bytes = 0;
   sender.arriving_receive = nullptr;
   if (sender.arriving_unexpected == nullptr) return;
-  sender.arriving_unexpected->state = Arrival::State::cut_short;
+  sender.arriving_unexpected->state = UnexpectedMessage::State::cut_short;
   end_eager(sender);
 }
 

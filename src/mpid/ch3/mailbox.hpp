@@ -5,14 +5,14 @@
 
 namespace tern::ch3 {
 
-class Mailbox : public Counted {
+class MatchQueues : public Counted {
  public:
-  Mailbox();
+  MatchQueues();
 
   // With nothing waiting on either side, the next message can go straight to a blocking receive.
   [[nodiscard]] bool idle() const noexcept { return posted.empty() && unexpected.empty(); }
 
-  const MailboxId id;
+  const ContextId id;
   Gauges gauges;
   PostedQueue posted{gauges};
   UnexpectedQueue unexpected{gauges};
@@ -20,17 +20,17 @@ class Mailbox : public Counted {
   CollectiveSeries* series = nullptr;
 
  private:
-  ~Mailbox() override;
+  ~MatchQueues() override;
 };
 
 // An id is a place in the table and a count of that place's uses, so a message that nobody
 // received on a freed communicator does not turn up on the next one.
-class MailboxTable {
+class ContextTable {
  public:
-  MailboxId add(Mailbox& mailbox);
-  void remove(MailboxId id) noexcept;
+  ContextId add(MatchQueues& mailbox);
+  void remove(ContextId id) noexcept;
 
-  [[nodiscard]] Mailbox* find(MailboxId id) const noexcept {
+  [[nodiscard]] MatchQueues* find(ContextId id) const noexcept {
     const std::size_t place = id % kPlaces;
     return place < places_.size() && places_[place].id == id ? places_[place].mailbox : nullptr;
   }
@@ -43,14 +43,14 @@ class MailboxTable {
   }
 
  private:
-  static constexpr MailboxId kPlaces = 1U << 24;
+  static constexpr ContextId kPlaces = 1U << 24;
 
   struct Place {
-    Mailbox* mailbox;
-    MailboxId id;
+    MatchQueues* mailbox;
+    ContextId id;
   };
   std::vector<Place> places_;
-  std::vector<MailboxId> vacant_;  // the next id of each vacant place
+  std::vector<ContextId> vacant_;  // the next id of each vacant place
 };
 
 }  // namespace tern::ch3

@@ -34,7 +34,7 @@ std::unique_ptr<Index> index_if_possible(std::size_t count) noexcept {
 }
 
 template <auto kMove>
-void move_gauges(Gauges& gauges, const Arrival& message) noexcept {
+void move_gauges(Gauges& gauges, const UnexpectedMessage& message) noexcept {
   const auto bytes = static_cast<std::int64_t>(message.terms.bytes);
   kMove(gauges, &Gauges::unexpected, 1);
   if (!message.is_offer()) return kMove(gauges, &Gauges::unexpected_bytes, bytes);
@@ -44,17 +44,18 @@ void move_gauges(Gauges& gauges, const Arrival& message) noexcept {
 
 // A queue's offers by their senders' requests, from a cancel until none is left. Few programs
 // cancel sends, so this is kept outside the queues.
-using Offers = std::map<std::pair<const Peer*, std::uint32_t>, Arrival*>;
+using Offers = std::map<std::pair<const Vc*, std::uint32_t>, UnexpectedMessage*>;
 
 std::map<const UnexpectedQueue*, Offers>& offer_indices() noexcept {
   return lasting<std::map<const UnexpectedQueue*, Offers>>();
 }
 
-Offers::key_type key_of(const Arrival& offer) noexcept {
+Offers::key_type key_of(const UnexpectedMessage& offer) noexcept {
   return {offer.sender.get(), offer.terms.request};
 }
 
-[[gnu::noinline]] void index_offer(const UnexpectedQueue& queue, Arrival& offer) noexcept {
+[[gnu::noinline]] void index_offer(const UnexpectedQueue& queue,
+                                   UnexpectedMessage& offer) noexcept {
   const auto index = offer_indices().find(&queue);
   if (index == offer_indices().end()) return;
   try {
@@ -64,7 +65,8 @@ Offers::key_type key_of(const Arrival& offer) noexcept {
   }
 }
 
-[[gnu::noinline]] void forget_offer(const UnexpectedQueue& queue, const Arrival& offer) noexcept {
+[[gnu::noinline]] void forget_offer(const UnexpectedQueue& queue,
+                                    const UnexpectedMessage& offer) noexcept {
   const auto index = offer_indices().find(&queue);
   if (index == offer_indices().end()) return;
   index->second.erase(key_of(offer));
@@ -112,7 +114,7 @@ Request* PostedQueue::search(const Header& message) noexcept {
 }
 
 UnexpectedQueue::~UnexpectedQueue() {
-  for (Arrival& message : in_order_) {
+  for (UnexpectedMessage& message : in_order_) {
     remove(message);
     message.discard();
   }
@@ -122,13 +124,14 @@ UnexpectedQueue::Index::Index(std::size_t count)
     : exact(count),
       by_source(count),
       by_tag(count),
-      charge(static_cast<std::int64_t>(3 * std::bit_ceil(count) * sizeof(List<Arrival>))) {
+      charge(
+          static_cast<std::int64_t>(3 * std::bit_ceil(count) * sizeof(List<UnexpectedMessage>))) {
   engine().budget.charge += charge;
 }
 
 UnexpectedQueue::Index::~Index() { engine().budget.charge -= charge; }
 
-void UnexpectedQueue::Index::add(Arrival& message) noexcept {
+void UnexpectedQueue::Index::add(UnexpectedMessage& message) noexcept {
   exact.of(message.header.source, message.header.tag).push_back(message);
   by_source.of(message.header.source, MPI_ANY_TAG).push_back(message);
   by_tag.of(MPI_ANY_SOURCE, message.header.tag).push_back(message);
@@ -138,10 +141,10 @@ void UnexpectedQueue::build_index() noexcept {
   index_capacity_ = kRoomToGrow * length_;
   index_ = index_if_possible<Index>(index_capacity_);
   if (!index_) return;
-  for (Arrival& each : in_order_) index_->add(each);
+  for (UnexpectedMessage& each : in_order_) index_->add(each);
 }
 
-void UnexpectedQueue::add(Arrival& message) noexcept {
+void UnexpectedQueue::add(UnexpectedMessage& message) noexcept {
   in_order_.push_back(message);
   ++length_;
   move_gauges<raise_gauge>(gauges_, message);
@@ -151,7 +154,7 @@ void UnexpectedQueue::add(Arrival& message) noexcept {
   index_->add(message);
 }
 
-void UnexpectedQueue::remove(Arrival& message) noexcept {
+void UnexpectedQueue::remove(UnexpectedMessage& message) noexcept {
   message.Link<>::unlink();
   --length_;
   move_gauges<lower_gauge>(gauges_, message);
@@ -163,7 +166,7 @@ void UnexpectedQueue::remove(Arrival& message) noexcept {
   if (empty()) index_.reset();
 }
 
-void UnexpectedQueue::replace(Arrival& offer, Arrival& message) noexcept {
+void UnexpectedQueue::replace(UnexpectedMessage& offer, UnexpectedMessage& message) noexcept {
   move_gauges<lower_gauge>(gauges_, offer);
   move_gauges<raise_gauge>(gauges_, message);
   forget_offer(*this, offer);
@@ -174,8 +177,10 @@ void UnexpectedQueue::replace(Arrival& offer, Arrival& message) noexcept {
   offer.Link<ByTag>::give_place_to(message);
 }
 
-Arrival* UnexpectedQueue::search(int source, int tag) noexcept {
-  const auto wanted = [&](const Arrival& each) { return matches(source, tag, each.header); };
+UnexpectedMessage* UnexpectedQueue::search(int source, int tag) noexcept {
+  const auto wanted = [&](const UnexpectedMessage& each) {
+    return matches(source, tag, each.header);
+  };
   if (source == MPI_ANY_SOURCE && tag == MPI_ANY_TAG) return first_of(in_order_, wanted);
   if (!index_ && length_ > kShortQueue) build_index();
   if (!index_) return first_of(in_order_, wanted);
@@ -184,16 +189,16 @@ Arrival* UnexpectedQueue::search(int source, int tag) noexcept {
   return first_of(index_->exact.of(source, tag), wanted);
 }
 
-Arrival* UnexpectedQueue::find_offer(const Peer& sender, std::uint32_t request) noexcept {
+UnexpectedMessage* UnexpectedQueue::find_offer(const Vc& sender, std::uint32_t request) noexcept {
   try {
     if (!offer_indices().contains(this)) {
-      for (Arrival& each : in_order_) {
+      for (UnexpectedMessage& each : in_order_) {
         if (each.is_offer()) offer_indices()[this].emplace(key_of(each), &each);
       }
     }
   } catch (const std::bad_alloc&) {
     offer_indices().erase(this);
-    return first_of(in_order_, [&](const Arrival& each) {
+    return first_of(in_order_, [&](const UnexpectedMessage& each) {
       return each.is_offer() && key_of(each) == Offers::key_type{&sender, request};
     });
   }

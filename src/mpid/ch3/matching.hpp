@@ -113,21 +113,21 @@ class UnexpectedQueue {
   ~UnexpectedQueue();
 
   [[nodiscard]] bool empty() const noexcept { return length_ == 0; }
-  void add(Arrival& message) noexcept;
-  void remove(Arrival& message) noexcept;
+  void add(UnexpectedMessage& message) noexcept;
+  void remove(UnexpectedMessage& message) noexcept;
   // Puts a message where its offer was.
-  void replace(Arrival& offer, Arrival& message) noexcept;
+  void replace(UnexpectedMessage& offer, UnexpectedMessage& message) noexcept;
 
   // The earliest message that matches, or null.
-  Arrival* find(int source, int tag) noexcept {
+  UnexpectedMessage* find(int source, int tag) noexcept {
     if (empty()) return nullptr;
-    Arrival& first = in_order_.front();
+    UnexpectedMessage& first = in_order_.front();
     return matches(source, tag, first.header) ? &first : search(source, tag);
   }
   // The offer that a send made, or null if it has been matched.
-  Arrival* find_offer(const Peer& sender, std::uint32_t request) noexcept;
+  UnexpectedMessage* find_offer(const Vc& sender, std::uint32_t request) noexcept;
   // For looking only.
-  List<Arrival>& in_order() noexcept { return in_order_; }
+  List<UnexpectedMessage>& in_order() noexcept { return in_order_; }
 
  private:
   struct Index {
@@ -135,20 +135,20 @@ class UnexpectedQueue {
     Index(const Index&) = delete;
     Index& operator=(const Index&) = delete;
     ~Index();
-    void add(Arrival& message) noexcept;
+    void add(UnexpectedMessage& message) noexcept;
 
-    Buckets<Arrival, BySourceAndTag> exact;
-    Buckets<Arrival, BySource> by_source;
-    Buckets<Arrival, ByTag> by_tag;
+    Buckets<UnexpectedMessage, BySourceAndTag> exact;
+    Buckets<UnexpectedMessage, BySource> by_source;
+    Buckets<UnexpectedMessage, ByTag> by_tag;
     std::int64_t charge;  // to the budget
   };
 
-  [[gnu::noinline]] Arrival* search(int source, int tag) noexcept;
+  [[gnu::noinline]] UnexpectedMessage* search(int source, int tag) noexcept;
   void build_index() noexcept;
 
   Gauges& gauges_;
   std::size_t length_ = 0;
-  List<Arrival> in_order_;
+  List<UnexpectedMessage> in_order_;
   std::size_t index_capacity_ = 0;
   std::unique_ptr<Index> index_;
 };

@@ -36,14 +36,14 @@ void Needs::awaits(const Request& request) {
 void Needs::awaits(std::string_view /*what*/, const Context* context, int rank) {
   if (satisfied()) return;
   if (context == nullptr || rank == kNoRank) return add_anybody();
-  Roster& members = context->destinations();
+  RankMap& members = context->destinations();
   if (rank != kSomeRank) return add_peer(members.peer(rank), true);
   for (int member = 0; member < members.size(); ++member) add_peer(members.peer(member), true);
 }
 
 void Needs::awaits_message(const Context& context, int source, int /*tag*/) {
   if (satisfied()) return;
-  Roster& senders = context.destinations();
+  RankMap& senders = context.destinations();
   if (source != MPI_ANY_SOURCE) return add_peer(senders.peer(source), false);
   if (std::exchange(last_wildcard_, &context) == &context) return;
   for (int rank = 0; rank < senders.size(); ++rank) add_peer(senders.peer(rank), false);
@@ -53,7 +53,7 @@ void Needs::awaits_collective(const Context& context, int rank) {
   awaits_message(context, rank, MPI_ANY_TAG);
 }
 
-void Needs::add_peer(const Peer& peer, bool held) {
+void Needs::add_peer(const Vc& peer, bool held) {
   ++mentions_;
   peers[peer.name] |= held;
 }

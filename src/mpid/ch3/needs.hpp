@@ -9,7 +9,7 @@
 
 namespace tern::ch3 {
 
-class Peer;
+class Vc;
 
 class Needs final : Explanation {
  public:
@@ -30,7 +30,7 @@ class Needs final : Explanation {
   void awaits_collective(const Context& context, int rank) override;
   void any_will_do() override { takes_all_ = true; }
 
-  void add_peer(const Peer& peer, bool held);
+  void add_peer(const Vc& peer, bool held);
   void add_anybody();
   [[nodiscard]] bool satisfied() const noexcept { return mentions_ != 0 && !takes_all_; }
 

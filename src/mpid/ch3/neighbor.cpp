@@ -12,8 +12,7 @@ namespace {
 
 using Direction = nemesis::CrossMemory::Direction;
 
-bool copy(Peer& owner, Direction direction, Aint base, Stripes stripes,
-          std::byte* packed) noexcept {
+bool copy(Vc& owner, Direction direction, Aint base, Stripes stripes, std::byte* packed) noexcept {
   if (engine().tuning.cross_memory == Tuning::CrossMemory::off) return false;
   const nemesis::RankState& state = engine().segment.state(owner.host_rank);
   static std::array<iovec, IOV_MAX> runs;  // the library lock guards it
@@ -36,11 +35,11 @@ bool copy(Peer& owner, Direction direction, Aint base, Stripes stripes,
 
 }  // namespace
 
-bool read_stripes(Peer& owner, Aint base, Stripes stripes, std::byte* packed) noexcept {
+bool read_stripes(Vc& owner, Aint base, Stripes stripes, std::byte* packed) noexcept {
   return copy(owner, Direction::read, base, stripes, packed);
 }
 
-bool write_stripes(Peer& owner, Aint base, Stripes stripes, const std::byte* packed) noexcept {
+bool write_stripes(Vc& owner, Aint base, Stripes stripes, const std::byte* packed) noexcept {
   return copy(owner, Direction::write, base, stripes, const_cast<std::byte*>(packed));
 }
 
@@ -48,7 +47,7 @@ void wake(Process process) noexcept {
   Engine& all = engine();
   if (process.job != &own_job()) {
     // A link that is new, or waits to be accepted, wakes its other end by itself.
-    Peer& peer = process.job->peer(process.rank);
+    Vc& peer = process.job->peer(process.rank);
     if (all.network.connect(peer)) peer.outlet.notify();
     return;
   }
@@ -58,7 +57,7 @@ void wake(Process process) noexcept {
 void check_alive(Process process) {
   if (process.job == &own_job()) return;
   watch(process);
-  const Peer& peer = process.job->peer(process.rank);
+  const Vc& peer = process.job->peer(process.rank);
   if (peer.failed()) fail_recorded(failure_code(peer));
 }
 

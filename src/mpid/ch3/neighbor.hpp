@@ -8,8 +8,8 @@ namespace tern::ch3 {
 
 // Copy between stripes of its private memory, at `base`, and their packed form. False if the
 // settings or the kernel forbid it, from then on; a part may have been copied.
-bool read_stripes(Peer& owner, Aint base, Stripes stripes, std::byte* packed) noexcept;
-bool write_stripes(Peer& owner, Aint base, Stripes stripes, const std::byte* packed) noexcept;
+bool read_stripes(Vc& owner, Aint base, Stripes stripes, std::byte* packed) noexcept;
+bool write_stripes(Vc& owner, Aint base, Stripes stripes, const std::byte* packed) noexcept;
 
 // As notify(), for a process that this one may never have sent to.
 void wake(Process process) noexcept;

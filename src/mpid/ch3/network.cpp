@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view kAddressKey = "address";
 
-Peer& own(netmod::Peer& peer) noexcept { return static_cast<Peer&>(peer); }
+Vc& own(netmod::Peer& peer) noexcept { return static_cast<Vc&>(peer); }
 
 std::optional<std::string_view> address_for(std::string_view netmod, std::string_view addresses) {
   for (ByteReader reader(addresses); !reader.finished();) {
@@ -32,8 +32,8 @@ std::optional<std::string_view> address_for(std::string_view netmod, std::string
 
 // An ask lasts only as long as the connection that carried it. Its sender may have exited, and
 // calling it back would count it as dead. One that lives on asks again at need.
-void forget_own_ask(Peer& peer) noexcept { peer.allowance.asking = Allowance::Asking::no; }
-void forget_its_ask(Peer& peer) noexcept { peer.awaits_grant = false; }
+void forget_own_ask(Vc& peer) noexcept { peer.allowance.asking = Allowance::Asking::no; }
+void forget_its_ask(Vc& peer) noexcept { peer.awaits_grant = false; }
 
 }  // namespace
 
@@ -80,7 +80,7 @@ std::string Network::addresses(netmod::Reach reach, bool required) {
   return list.bytes();
 }
 
-bool Network::connect(Peer& peer) noexcept {
+bool Network::connect(Vc& peer) noexcept {
   if (peer.failed()) return false;
   if ((peer.connected() && (!peer.hung_up || closing_)) || peer.path == Path::self) return true;
   if (engine().handling_packets()) return false;
@@ -95,7 +95,7 @@ bool Network::connect(Peer& peer) noexcept {
       }
       peer.outlet = links.connect(peer.name, peer.contact->secret);
       if (peer.outlet.open() && name() < peer.name) {
-        peer.baton = nemesis::Baton(peer.outlet.baton_line(), true);
+        peer.baton = nemesis::ReplySlot(peer.outlet.baton_line(), true);
       }
     } else {
       connect_netmod(peer);
@@ -109,7 +109,7 @@ bool Network::connect(Peer& peer) noexcept {
   return peer.connected();
 }
 
-void Network::connect_netmod(Peer& peer) {
+void Network::connect_netmod(Vc& peer) {
   const bool own_job = peer.name.job == job_.id;
   const std::string addresses =
       own_job ? engine().launcher.fetch(static_cast<int>(peer.name.rank), kAddressKey)
@@ -131,7 +131,7 @@ void Network::connect_netmod(Peer& peer) {
 }
 
 // For a link that is ending. The baton lies in the link from the lower process.
-void Network::retire_baton(Peer& peer, nemesis::Direction ending) const noexcept {
+void Network::retire_baton(Vc& peer, nemesis::Direction ending) const noexcept {
   if ((ending == nemesis::Direction::outward) == (name() < peer.name)) {
     peer.baton = {};
   } else {
@@ -139,7 +139,7 @@ void Network::retire_baton(Peer& peer, nemesis::Direction ending) const noexcept
   }
 }
 
-bool Network::hang_up(Peer& peer) noexcept {
+bool Network::hang_up(Vc& peer) noexcept {
   if (engine().handling_packets()) return false;
   // An answer that missed this connection would open another, perhaps after this process's exit.
   const bool awaits_answer = peer.allowance.asking == Allowance::Asking::sent && !peer.failed();
@@ -163,7 +163,7 @@ bool Network::poll_everything() noexcept {
   return engine().netmods.poll_all() || happened;
 }
 
-bool Network::poll_for(Peer* peer) noexcept {
+bool Network::poll_for(Vc* peer) noexcept {
   if (peer == nullptr) return engine().netmods.poll_connected();
   if (peer->endpoint != nullptr) return engine().netmods.poll(*peer->netmod, peer->endpoint);
   if (peer->path == Path::network) return engine().netmods.poll_all();
@@ -193,14 +193,14 @@ std::string Network::setting(std::string_view name) const { return setting_text(
 
 netmod::Peer* Network::attach(netmod::ProcessName name) noexcept {
   if (name.job == job_.id && name.rank >= static_cast<std::uint64_t>(job_.size)) return nullptr;
-  const Ref<Peer> peer = Peer::named(name);
+  const Ref<Vc> peer = Vc::named(name);
   if (peer->path != Path::network) return nullptr;
   peer->retain();
   return peer.get();
 }
 
 void Network::detach(netmod::Peer& peer) noexcept {
-  Peer& other = own(peer);
+  Vc& other = own(peer);
   forget_own_ask(other);
   const nemesis::PollList::Entry* const entry = engine().netmods.being_polled();
   if (other.endpoint == nullptr && other.heard_through == entry) forget_its_ask(other);
@@ -216,7 +216,7 @@ std::byte* Network::place(netmod::Peer& peer, const netmod::Header& header,
 
 void Network::deliver(netmod::Peer& peer, const netmod::Header& header,
                       std::span<const std::byte> payload) noexcept {
-  Peer& sender = own(peer);
+  Vc& sender = own(peer);
   sender.heard_through = engine().netmods.being_polled();
   sender.hung_up = false;
   const auto packet = std::bit_cast<Header>(header);
@@ -236,28 +236,28 @@ void Network::fail(netmod::Peer& peer, std::string_view reason) noexcept {
                         reason, engine().netmods.being_polled()->name));
 }
 
-void Network::link_arrived(netmod::ProcessName sender, const nemesis::Inlet& inlet) noexcept {
+void Network::link_arrived(netmod::ProcessName sender, const nemesis::ShmReceiver& inlet) noexcept {
   if (sender.job == job_.id) return;
-  const Ref<Peer> peer = Peer::named(sender);
+  const Ref<Vc> peer = Vc::named(sender);
   peer->retain();  // until the link ends
   peer->path = Path::link;
   peer->inlet = inlet;
   peer->inlet.baton = &peer->baton;
-  if (sender < name()) peer->baton = nemesis::Baton(inlet.ring.baton_line(), false);
+  if (sender < name()) peer->baton = nemesis::ReplySlot(inlet.ring.baton_line(), false);
   engine().inlets.add(*peer);
 }
 
 void Network::link_refused(netmod::ProcessName sender, std::string_view reason) noexcept {
   if (sender.job == job_.id) return;
   warn("cannot take a connection from another job: {}", reason);
-  fail_peer(*Peer::named(sender), fmt::format("its connection cannot be taken: {}", reason));
+  fail_peer(*Vc::named(sender), fmt::format("its connection cannot be taken: {}", reason));
 }
 
 void Network::link_ended(netmod::ProcessName other, nemesis::Direction direction,
                          bool died) noexcept {
   if (other.job == job_.id) return;
   const HandlingPackets handling;
-  const Ref<Peer> peer = Peer::named(other);
+  const Ref<Vc> peer = Vc::named(other);
   if (direction == nemesis::Direction::outward) {
     peer->outlet = {};
     forget_own_ask(*peer);

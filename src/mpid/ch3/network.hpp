@@ -22,14 +22,14 @@ class Network final : netmod::Host, nemesis::LinkHost {
   // Opens the way to a peer unless it is open, and says whether it is. If not, the peer has
   // failed, or a later call may succeed. One that has hung up is called again, and fails if it
   // has exited.
-  bool connect(Peer& peer) noexcept;
+  bool connect(Vc& peer) noexcept;
   // False if this is not the moment.
-  bool hang_up(Peer& peer) noexcept;
+  bool hang_up(Vc& peer) noexcept;
 
   // Polls every netmod and the links' sockets, and says whether anything happened.
   bool poll_everything() noexcept;
   // Polls where a packet from that peer, or from any if it is null, would come in.
-  bool poll_for(Peer* peer) noexcept;
+  bool poll_for(Vc* peer) noexcept;
 
   // At exit: waits until the netmods can lose nothing, and destroys them.
   void close();
@@ -37,8 +37,8 @@ class Network final : netmod::Host, nemesis::LinkHost {
   nemesis::Links links;
 
  private:
-  void connect_netmod(Peer& peer);
-  void retire_baton(Peer& peer, nemesis::Direction ending) const noexcept;
+  void connect_netmod(Vc& peer);
+  void retire_baton(Vc& peer, nemesis::Direction ending) const noexcept;
 
   [[nodiscard]] netmod::ProcessName name() const noexcept override;
   [[nodiscard]] const netmod::Secret& secret() const noexcept override { return job_.secret; }
@@ -52,7 +52,8 @@ class Network final : netmod::Host, nemesis::LinkHost {
   void sent(void* token, bool delivered) noexcept override;
   void fail(netmod::Peer& peer, std::string_view reason) noexcept override;
 
-  void link_arrived(netmod::ProcessName sender, const nemesis::Inlet& inlet) noexcept override;
+  void link_arrived(netmod::ProcessName sender,
+                    const nemesis::ShmReceiver& inlet) noexcept override;
   void link_ended(netmod::ProcessName other, nemesis::Direction direction,
                   bool died) noexcept override;
   void link_refused(netmod::ProcessName sender, std::string_view reason) noexcept override;

@@ -34,14 +34,14 @@ void after_sending(Request& request) noexcept {
   }
 }
 
-bool has_notices(const Peer& peer) noexcept {
+bool has_notices(const Vc& peer) noexcept {
   // One from a process that has not been introduced yet waits for its card.
   return (peer.awaits_grant || peer.allowance.asking == Allowance::Asking::due) && !peer.failed() &&
          (peer.contact || peer.name.job == engine().job.id);
 }
 
 // Asks and grants pass the backlog, or two peers that wait for each other's would never get them.
-bool emit_notices(Peer& peer) noexcept {
+bool emit_notices(Vc& peer) noexcept {
   if (!has_notices(peer)) return false;
   if (!peer.backlog.empty() && peer.backlog.front().packet.kind == kEagerMore) return false;
   bool moved = false;
@@ -61,10 +61,10 @@ bool emit_notices(Peer& peer) noexcept {
 void hold(Request& send) noexcept {
   if (send.context == nullptr || (send.duties & Request::kHeldBack) != 0) return;
   send.duties |= Request::kHeldBack;
-  raise_gauge(send.context->mailbox().gauges, &Gauges::held_sends);
+  raise_gauge(send.context->queues().gauges, &Gauges::held_sends);
 }
 
-void emit_to_self(Peer& self, Request& request) noexcept {
+void emit_to_self(Vc& self, Request& request) noexcept {
   if (packet_of(request.packet) == kEager && overfills_budget(self)) turn_into_offer(request);
   const Header header = request.packet;
   if (carries_data(request.packet)) {
@@ -78,7 +78,7 @@ void emit_to_self(Peer& self, Request& request) noexcept {
 }
 
 // Says whether anything moved. The caller keeps the peer alive.
-bool push(Peer& peer) noexcept {
+bool push(Vc& peer) noexcept {
   if (!peer.connected() && !engine().network.connect(peer)) return peer.failed();
   bool moved = emit_notices(peer);
   while (!peer.backlog.empty() || !peer.streams.empty()) {
@@ -96,11 +96,11 @@ bool push(Peer& peer) noexcept {
   return moved;
 }
 
-bool has_output(const Peer& peer) noexcept {
+bool has_output(const Vc& peer) noexcept {
   return !peer.backlog.empty() || !peer.streams.empty() || has_notices(peer);
 }
 
-void mark_busy(Peer& peer) noexcept {
+void mark_busy(Vc& peer) noexcept {
   if (peer.linked()) return;
   peer.retain();
   engine().busy_peers.push_back(peer);
@@ -109,7 +109,7 @@ void mark_busy(Peer& peer) noexcept {
 }  // namespace
 
 void enqueue(Request& request) noexcept {
-  const Ref<Peer> peer = request.peer;
+  const Ref<Vc> peer = request.peer;
   if (peer->failed()) return complete_as_failed(request, *peer);
   if (peer->path == Path::self) return emit_to_self(*peer, request);
   const bool first_in_line = peer->backlog.empty();
@@ -125,11 +125,11 @@ void enqueue(Request& request) noexcept {
   }
 }
 
-void take_turn(Peer& peer) noexcept {
+void take_turn(Vc& peer) noexcept {
   if (!peer.streams.empty()) push(peer);
 }
 
-void push_soon(Peer& peer) noexcept {
+void push_soon(Vc& peer) noexcept {
   if (has_output(peer)) mark_busy(peer);
 }
 
@@ -144,10 +144,10 @@ void turn_into_offer(Request& send) noexcept {
 void stop_holding(Request& send) noexcept {
   if ((send.duties & Request::kHeldBack) == 0) return;
   send.duties &= ~Request::kHeldBack;
-  lower_gauge(send.context->mailbox().gauges, &Gauges::held_sends);
+  lower_gauge(send.context->queues().gauges, &Gauges::held_sends);
 }
 
-void send_control(Peer& peer, const Header& header, const Terms& terms) noexcept {
+void send_control(Vc& peer, const Header& header, const Terms& terms) noexcept {
   Request& request = engine().requests.take(nullptr);
   request.released = true;
   request.may_defer = false;
@@ -159,7 +159,7 @@ void send_control(Peer& peer, const Header& header, const Terms& terms) noexcept
 
 bool push_busy_peers() noexcept {
   bool moved = false;
-  for (Peer& peer : engine().busy_peers) {
+  for (Vc& peer : engine().busy_peers) {
     if (has_output(peer)) moved |= push(peer);
     if (has_output(peer)) continue;
     if (peer.hang_up_wanted && !engine().network.hang_up(peer)) continue;
@@ -170,7 +170,7 @@ bool push_busy_peers() noexcept {
 }
 
 void resume_send(Request& request, bool delivered) noexcept {
-  Peer& peer = *request.peer;
+  Vc& peer = *request.peer;
   if (request.stage == Stage::copying)
     return delivered ? enqueue(request) : complete_as_failed(request, peer);
   peer.data_in_netmod -= request.packet.kind == kData ? 1 : 0;
@@ -190,7 +190,7 @@ void resume_send(Request& request, bool delivered) noexcept {
   mark_busy(peer);
 }
 
-void hang_up_when_sent(Peer& peer) noexcept {
+void hang_up_when_sent(Vc& peer) noexcept {
   peer.hang_up_wanted = true;
   // Pushing may be what let its job go, so a busy peer is left to push_busy_peers.
   if (peer.linked() || has_output(peer) || !engine().network.hang_up(peer)) mark_busy(peer);

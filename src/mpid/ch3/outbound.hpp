@@ -10,13 +10,13 @@ namespace tern::ch3 {
 void enqueue(Request& request) noexcept;
 
 // Sends a control packet that belongs to no request.
-void send_control(Peer& peer, const Header& header, const Terms& terms) noexcept;
+void send_control(Vc& peer, const Header& header, const Terms& terms) noexcept;
 
 // After a fragment from that peer: sends it the next fragment of a rendezvous, if one is under way.
-void take_turn(Peer& peer) noexcept;
+void take_turn(Vc& peer) noexcept;
 
 // Has progress send what that peer is owed, if anything.
-void push_soon(Peer& peer) noexcept;
+void push_soon(Vc& peer) noexcept;
 
 // Makes a rendezvous of an eager send that has not left.
 void turn_into_offer(Request& send) noexcept;
@@ -31,6 +31,6 @@ bool push_busy_peers() noexcept;
 void resume_send(Request& request, bool delivered) noexcept;
 
 // Ends the connection to a peer once nothing is waiting to go to it.
-void hang_up_when_sent(Peer& peer) noexcept;
+void hang_up_when_sent(Vc& peer) noexcept;
 
 }  // namespace tern::ch3

@@ -17,7 +17,7 @@
 
 namespace tern::ch3 {
 
-struct Arrival;
+struct UnexpectedMessage;
 struct Request;
 
 enum class Path : std::uint8_t {
@@ -28,32 +28,32 @@ enum class Path : std::uint8_t {
 };
 
 // How to reach a process of another job.
-struct Contact {
+struct BusinessCard {
   netmod::Secret secret{};
   int node = 0;
   std::string addresses;  // as Network::addresses gives them
 };
 
 // On the engine's list of busy peers while it has output that could not go yet.
-class Peer : public Counted, public netmod::Peer, public Link<> {
+class Vc : public Counted, public netmod::Peer, public Link<> {
  public:
   // The record of that process, made if there is none.
-  static Ref<Peer> named(netmod::ProcessName name);
+  static Ref<Vc> named(netmod::ProcessName name);
 
   [[nodiscard]] bool failed() const noexcept { return !failure.empty(); }
   [[nodiscard]] bool connected() const noexcept { return outlet.open() || endpoint != nullptr; }
   [[nodiscard]] bool mid_message() const noexcept { return arriving_bytes != 0; }
 
-  nemesis::Outlet outlet;
-  nemesis::Inlet inlet;
-  nemesis::Baton baton;
+  nemesis::ShmSender outlet;
+  nemesis::ShmReceiver inlet;
+  nemesis::ReplySlot baton;
   Allowance allowance;
   List<Request> backlog;  // envelopes and replies, which go strictly in order
   List<Request> streams;  // rendezvous data, which the backlog may overtake
 
   // The eager message that is partly here: it goes to one of these.
   Request* arriving_receive = nullptr;
-  Arrival* arriving_unexpected = nullptr;
+  UnexpectedMessage* arriving_unexpected = nullptr;
   std::size_t arriving_bytes = 0;  // still to come
   bool placed = false;             // a netmod is filling the place that it was given
 
@@ -61,7 +61,7 @@ class Peer : public Counted, public netmod::Peer, public Link<> {
   Holding holding;
   bool awaits_grant = false;
   bool ever_asked = false;
-  Census census;
+  PendingCount census;
 
   Path path = Path::network;
   bool hang_up_wanted = false;  // its job has been forgotten
@@ -74,13 +74,13 @@ class Peer : public Counted, public netmod::Peer, public Link<> {
   int data_in_netmod = 0;  // kData packets that the netmod holds
 
   netmod::ProcessName name;
-  std::unique_ptr<Contact> contact;
+  std::unique_ptr<BusinessCard> contact;
   std::string failure;
   bool starved = false;  // it failed because this process had no memory for its message
 
  private:
-  explicit Peer(netmod::ProcessName name);
-  ~Peer() override;
+  explicit Vc(netmod::ProcessName name);
+  ~Vc() override;
 };
 
 }  // namespace tern::ch3

@@ -10,22 +10,22 @@
 
 namespace tern::ch3 {
 
-std::optional<Outcome> probe(Context& context, int source, int tag) {
-  if (const Arrival* const message = find_unexpected(context, source, tag)) {
-    return Outcome{message->header.source, message->header.tag, message->terms.bytes};
+std::optional<Status> probe(Context& context, int source, int tag) {
+  if (const UnexpectedMessage* const message = find_unexpected(context, source, tag)) {
+    return Status{message->header.source, message->header.tag, message->terms.bytes};
   }
-  const Peer* const dead = engine().failed_peers != 0 ? failed_source(context, source) : nullptr;
-  if (dead != nullptr) return Outcome{.error = failure_code(*dead)};
+  const Vc* const dead = engine().failed_peers != 0 ? failed_source(context, source) : nullptr;
+  if (dead != nullptr) return Status{.error = failure_code(*dead)};
   return std::nullopt;
 }
 
-Outcome wait_for_message(Context& context, int source, int tag) {
+Status wait_for_message(Context& context, int source, int tag) {
   // This stands in for a receive, so that the source is polled and watched as for one.
   Request& standing = engine().requests.take(&context);
   standing.peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
   standing.stage = Request::Stage::probing;
   expect_from(standing, standing.peer.get());
-  std::optional<Outcome> found;
+  std::optional<Status> found;
   // A wait may make progress after its last look, and so let the sender cancel the message.
   while (!found) {
     wait_until([&] { return probe(context, source, tag).has_value(); },
@@ -37,11 +37,11 @@ Outcome wait_for_message(Context& context, int source, int tag) {
   return *found;
 }
 
-Request& take_probed(Context& context, const Outcome& probed) {
+Request& take_probed(Context& context, const Status& probed) {
   Request& request = engine().requests.take(&context);
   request.stage = Request::Stage::probed;
-  request.message = context.mailbox().unexpected.find(probed.source, probed.tag);
-  context.mailbox().unexpected.remove(*request.message);
+  request.message = context.queues().unexpected.find(probed.source, probed.tag);
+  context.queues().unexpected.remove(*request.message);
   return request;
 }
 

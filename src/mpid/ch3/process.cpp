@@ -5,13 +5,13 @@
 
 namespace tern::ch3 {
 
-Ref<Peer> Peer::named(netmod::ProcessName name) {
-  Peer*& known = engine().peers[name];
-  if (known == nullptr) known = new Peer(name);
+Ref<Vc> Vc::named(netmod::ProcessName name) {
+  Vc*& known = engine().peers[name];
+  if (known == nullptr) known = new Vc(name);
   return known;
 }
 
-Peer::Peer(netmod::ProcessName name)
+Vc::Vc(netmod::ProcessName name)
     : allowance(first_allowance(name.job == engine().job.id)), name(name) {
   const Engine& all = engine();
   if (name.job != all.job.id) return;
@@ -19,10 +19,11 @@ Peer::Peer(netmod::ProcessName name)
   if (all.placement.node_of(rank) != all.placement.node_of(all.job.rank)) return;
   path = rank == all.job.rank ? Path::self : Path::segment;
   host_rank = all.placement.host_rank_of(rank);
-  if (path == Path::segment) outlet = nemesis::Outlet(all.segment, all.doorbell, host_rank, baton);
+  if (path == Path::segment)
+    outlet = nemesis::ShmSender(all.segment, all.doorbell, host_rank, baton);
 }
 
-Peer::~Peer() {
+Vc::~Vc() {
   engine().peers.erase(name);
   if (ever_asked) --engine().budget.asking_peers;
 }
@@ -35,17 +36,17 @@ Ref<Job> Job::named(std::uint64_t id) {
 
 Job::~Job() {
   engine().jobs.erase(id_);
-  for (Peer* peer : peers_) {
+  for (Vc* peer : peers_) {
     if (peer == nullptr) continue;
     hang_up_when_sent(*peer);
     peer->release();
   }
 }
 
-Peer& Job::peer(int rank) {
+Vc& Job::peer(int rank) {
   if (static_cast<std::size_t>(rank) >= peers_.size()) peers_.resize(rank + 1);
   if (peers_[rank] == nullptr) {
-    const Ref<Peer> peer = Peer::named({id_, static_cast<std::uint64_t>(rank)});
+    const Ref<Vc> peer = Vc::named({id_, static_cast<std::uint64_t>(rank)});
     peer->hang_up_wanted = false;
     peer->retain();
     peers_[rank] = peer.get();
@@ -53,7 +54,7 @@ Peer& Job::peer(int rank) {
   return *peers_[rank];
 }
 
-Peer* const* Job::own_peer_table() {
+Vc* const* Job::own_peer_table() {
   peers_.resize(own_job_size());
   return peers_.data();
 }
@@ -68,7 +69,7 @@ Node node_of(Process process) {
   if (process.job == &own_job()) {
     return {process.job->id(), engine().placement.node_of(process.rank)};
   }
-  const Contact* const contact = process.job->peer(process.rank).contact.get();
+  const BusinessCard* const contact = process.job->peer(process.rank).contact.get();
   if (contact == nullptr) fail(MPI_ERR_INTERN, "a process of another job was never introduced");
   return {process.job->id(), contact->node};
 }

@@ -12,7 +12,7 @@
 
 namespace tern::ch3 {
 
-class Peer;
+class Vc;
 
 class Job : public Counted {
  public:
@@ -21,19 +21,19 @@ class Job : public Counted {
 
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   // Made at first use.
-  Peer& peer(int rank);
+  Vc& peer(int rank);
   // Of this process's own job, by rank. It never moves; an entry is null until peer() makes it.
-  Peer* const* own_peer_table();
+  Vc* const* own_peer_table();
 
  private:
   explicit Job(std::uint64_t id) : id_(id) {}
   ~Job() override;
 
   std::uint64_t id_;
-  std::vector<Peer*> peers_;  // by rank, counted; null until used
+  std::vector<Vc*> peers_;  // by rank, counted; null until used
 };
 
-// Does not keep its job alive; a Roster does.
+// Does not keep its job alive; a RankMap does.
 struct Process {
   Job* job = nullptr;
   int rank = 0;

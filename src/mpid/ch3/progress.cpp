@@ -72,7 +72,7 @@ void Task::start_task() noexcept {
 
 List<Task, Task>& running_tasks() noexcept { return engine().tasks; }
 
-void expect_from(Request& receive, const Peer* source) noexcept {
+void expect_from(Request& receive, const Vc* source) noexcept {
   const bool by_socket = source != nullptr
                              ? source->path > Path::segment && !source->inlet.ring.attached()
                              : engine().placement.may_span_nodes() ||

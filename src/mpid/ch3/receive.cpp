@@ -18,17 +18,17 @@ constexpr int kDirectSpins = 64;
 // ring and copies out of it, with no request and no matching.
 template <class OnMatch>
 [[gnu::always_inline]] inline bool receive_directly(Context& context, const Buffer& buffer,
-                                                    int source, int tag, Outcome& outcome,
+                                                    int source, int tag, Status& outcome,
                                                     OnMatch on_match) noexcept {
-  Peer* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
+  Vc* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
   if (peer == nullptr || !peer->inlet.ring.attached() || !buffer.contiguous() ||
-      !context.mailbox().idle()) {
+      !context.queues().idle()) {
     return false;
   }
-  nemesis::Inlet& inlet = peer->inlet;
+  nemesis::ShmReceiver& inlet = peer->inlet;
   const std::size_t room = buffer.bytes();
   std::byte* const to = buffer.first_byte();
-  nemesis::Inlet::Next next = inlet.peek();
+  nemesis::ShmReceiver::Next next = inlet.peek();
   for (int spins = engine().may_spin ? kDirectSpins : 0; !next; --spins) {
     if (spins == 0) return false;
     spin_pause();
@@ -36,7 +36,7 @@ template <class OnMatch>
   }
   const nemesis::RingReader::Record record = inlet.open(next);
   const auto& [header, payload, shuttle] = record;
-  if (!is_whole_message(header.kind) || header.target != context.mailbox_id() ||
+  if (!is_whole_message(header.kind) || header.target != context.context_id() ||
       header.source != source || !tag_matches(tag, header.tag) || payload.size() > room ||
       !inlet.plausible(record)) [[unlikely]] {
     return false;
@@ -50,14 +50,14 @@ template <class OnMatch>
 
 // A whole eager message that came early needs no request either.
 bool receive_early_message(Context& context, const Buffer& buffer, int source, int tag,
-                           Outcome& outcome) noexcept {
+                           Status& outcome) noexcept {
   if (tracking() || !buffer.contiguous()) return false;
-  Arrival* const message = find_unexpected(context, source, tag);
+  UnexpectedMessage* const message = find_unexpected(context, source, tag);
   if (message == nullptr || !message->is_whole() || message->terms.bytes > buffer.bytes() ||
       on_gpu(buffer)) {
     return false;
   }
-  context.mailbox().unexpected.remove(*message);
+  context.queues().unexpected.remove(*message);
   outcome = {message->header.source, message->header.tag, message->terms.bytes};
   copy_bytes(buffer.first_byte(), message->data(), outcome.bytes);
   message->destroy();
@@ -65,20 +65,20 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
   return true;
 }
 
-[[gnu::noinline]] Outcome receive_with_request(Context& context, Buffer buffer, int source,
-                                               int tag) {
-  if (Outcome outcome; receive_early_message(context, buffer, source, tag, outcome)) return outcome;
+[[gnu::noinline]] Status receive_with_request(Context& context, Buffer buffer, int source,
+                                              int tag) {
+  if (Status outcome; receive_early_message(context, buffer, source, tag, outcome)) return outcome;
   Request& request = start_receive(context, buffer, source, tag);
   request.cancellable = false;
   wait(request);
-  const Outcome outcome = request.outcome;
+  const Status outcome = request.status;
   request.release();
   return outcome;
 }
 
-[[gnu::always_inline]] inline Outcome receive_on_host(Context& context, const Buffer& buffer,
-                                                      int source, int tag) {
-  Outcome outcome;
+[[gnu::always_inline]] inline Status receive_on_host(Context& context, const Buffer& buffer,
+                                                     int source, int tag) {
+  Status outcome;
   if (!receive_directly(context, buffer, source, tag, outcome, [](const Header&) {})) [[unlikely]] {
     return receive_with_request(context, buffer, source, tag);
   }
@@ -86,16 +86,16 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
   return outcome;
 }
 
-[[gnu::noinline]] Outcome receive_anywhere(Context& context, Buffer buffer, int source, int tag) {
+[[gnu::noinline]] Status receive_anywhere(Context& context, Buffer buffer, int source, int tag) {
   return on_gpu(buffer) ? receive_with_request(context, buffer, source, tag)
                         : receive_on_host(context, buffer, source, tag);
 }
 
 // The record is prepared while the message is still on its way.
-[[gnu::noinline, gnu::flatten]] Outcome receive_and_report(Context& context, Buffer buffer,
-                                                           int source, int tag) {
+[[gnu::noinline, gnu::flatten]] Status receive_and_report(Context& context, Buffer buffer,
+                                                          int source, int tag) {
   report_put_off_receive();
-  const Peer* const sender = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
+  const Vc* const sender = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
   if (sender == nullptr) return receive_with_request(context, buffer, source, tag);
   Transfer& transfer = put_off.transfer;
   transfer = {.context = &context,
@@ -114,7 +114,7 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
     transfer.tag = header.tag;
     transfer.source_memory = memory_of(header);
   };
-  Outcome outcome;
+  Status outcome;
   if (!receive_directly(context, buffer, source, tag, outcome, on_match)) {
     return receive_with_request(context, buffer, source, tag);
   }
@@ -134,14 +134,14 @@ void post(Request& request, int source, int tag) {
   request.stage = Request::Stage::posted;
   request.packet.source = source;
   request.packet.tag = tag;
-  request.context->mailbox().posted.add(request);
+  request.context->queues().posted.add(request);
 }
 
 // Whether a receive has nothing to do but to be posted.
 bool is_plain_receive(const Context& context, const Buffer& buffer, int source) noexcept {
-  const Peer* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
+  const Vc* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
   return peer != nullptr && peer->path <= Path::segment && is_surely_host_run(buffer) &&
-         context.mailbox().unexpected.empty() && engine().failed_peers == 0 && !tracking();
+         context.queues().unexpected.empty() && engine().failed_peers == 0 && !tracking();
 }
 
 [[gnu::noinline]] void begin_or_give_back(Request& request, Buffer buffer, int source, int tag) {
@@ -151,7 +151,7 @@ bool is_plain_receive(const Context& context, const Buffer& buffer, int source) 
 
 }  // namespace
 
-Outcome receive(Context& context, const Buffer& buffer, int source, int tag) {
+Status receive(Context& context, const Buffer& buffer, int source, int tag) {
   if (tracking()) [[unlikely]] {
     return receive_and_report(context, buffer, source, tag);
   }
@@ -163,20 +163,19 @@ Outcome receive(Context& context, const Buffer& buffer, int source, int tag) {
 
 void begin_receive(Request& request, const Buffer& buffer, int source, int tag) {
   Context& context = *request.context;
-  Mailbox& mailbox = context.mailbox();
-  Peer* const peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
+  MatchQueues& mailbox = context.queues();
+  Vc* const peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
   request.payload.open(buffer, on_gpu(buffer));
   if (tracking()) [[unlikely]] {
     begin_receive_record(request, buffer, tag);
   }
   expect_from(request, peer);
-  if (Arrival* const message = find_unexpected(context, source, tag)) {
+  if (UnexpectedMessage* const message = find_unexpected(context, source, tag)) {
     mailbox.unexpected.remove(*message);
     return receive_arrival(request, *message);
   }
   if (engine().failed_peers != 0) [[unlikely]] {
-    if (Peer* const dead = failed_source(context, source))
-      return complete_as_failed(request, *dead);
+    if (Vc* const dead = failed_source(context, source)) return complete_as_failed(request, *dead);
   }
   if (peer != nullptr && peer->path > Path::segment) request.peer = peer;
   request.cancellable = tag >= MPI_ANY_TAG;

@@ -23,7 +23,7 @@ const char* name_of(const nemesis::PollList::Entry* netmod) noexcept {
 
 void begin_send_record(Request& send, const Buffer& buffer, int destination) noexcept {
   Transfer& transfer = begin_record(send, send.packet.tag);
-  const Peer& peer = *send.peer;
+  const Vc& peer = *send.peer;
   name_peer(transfer, peer);
   transfer.rank = destination;
   transfer.sent = true;
@@ -37,7 +37,7 @@ void begin_receive_record(Request& receive, const Buffer& buffer, int tag) noexc
   begin_record(receive, tag).destination_memory = memory_kind_of(buffer);
 }
 
-void record_match(Request& receive, const Peer& sender, const Header& message,
+void record_match(Request& receive, const Vc& sender, const Header& message,
                   Transport transport) noexcept {
   Transfer& transfer = receive.transfer;
   name_peer(transfer, sender);
@@ -47,18 +47,18 @@ void record_match(Request& receive, const Peer& sender, const Header& message,
   transfer.protocol = packet_of(message) == kAnnounce ? Protocol::rendezvous : Protocol::eager;
   transfer.source_memory = memory_of(message);
   transfer.netmod = transport == Transport::netmod ? name_of(sender.heard_through) : nullptr;
-  transfer.bytes = receive.outcome.bytes;
+  transfer.bytes = receive.status.bytes;
   transfer.started = now();
 }
 
 void end_record(Request& request) noexcept {
-  if (request.outcome.cancelled || request.outcome.error != MPI_SUCCESS) return;
+  if (request.status.cancelled || request.status.error != MPI_SUCCESS) return;
   Transfer& transfer = request.transfer;
   if (transfer.sent && transfer.transport == Transport::netmod) {
     transfer.netmod = name_of(request.peer->netmod);
   }
   transfer.ended = now();
-  request.outcome.recorded = true;
+  request.status.recorded = true;
   report_transfer(transfer);
 }
 

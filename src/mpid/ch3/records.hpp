@@ -10,19 +10,19 @@ inline Activity activity_for(int tag) noexcept {
   return tag < MPI_ANY_TAG ? Activity::internal : Activity::point_to_point;
 }
 
-inline void name_peer(Transfer& transfer, const Peer& peer) noexcept {
+inline void name_peer(Transfer& transfer, const Vc& peer) noexcept {
   transfer.peer_job = peer.name.job;
   transfer.peer_rank = static_cast<int>(peer.name.rank);
 }
 
 // The transport to or from that peer, of a message that takes several packets.
-inline Transport transport_of(const Peer& peer) noexcept {
+inline Transport transport_of(const Vc& peer) noexcept {
   if (peer.path == Path::self) return Transport::self;
   return peer.path == Path::network ? Transport::netmod : Transport::pipelined;
 }
 
 // The transport of a packet that has just come from that peer.
-inline Transport inward_transport(const Peer& sender, const Header& header) noexcept {
+inline Transport inward_transport(const Vc& sender, const Header& header) noexcept {
   const Transport transport = transport_of(sender);
   if (transport != Transport::pipelined || packet_of(header) != kEager) return transport;
   return sender.inlet.ring.attached() ? Transport::fastbox : Transport::queue;
@@ -40,7 +40,7 @@ void report_put_off_receive() noexcept;
 void begin_send_record(Request& send, const Buffer& buffer, int destination) noexcept;
 void begin_receive_record(Request& receive, const Buffer& buffer, int tag) noexcept;
 // The receive has met its message.
-void record_match(Request& receive, const Peer& sender, const Header& message,
+void record_match(Request& receive, const Vc& sender, const Header& message,
                   Transport transport) noexcept;
 void end_record(Request& request) noexcept;
 

@@ -42,7 +42,7 @@ bool prefers_cross_memory(std::size_t bytes) noexcept {
   return bytes > engine().tuning.eager_limit && crowded();
 }
 
-bool copy_from_heap(const Peer& sender, const Terms& offer, Payload& to) noexcept {
+bool copy_from_heap(const Vc& sender, const Terms& offer, Payload& to) noexcept {
   if (sender.path != Path::segment) return false;
   const std::byte* const from = heap_address(offer.address, to.remaining());
   if (from == nullptr) return false;
@@ -51,7 +51,7 @@ bool copy_from_heap(const Peer& sender, const Terms& offer, Payload& to) noexcep
   return true;
 }
 
-bool copy_across_processes(Peer& sender, const Terms& offer, const Payload& to) noexcept {
+bool copy_across_processes(Vc& sender, const Terms& offer, const Payload& to) noexcept {
   return sender.path == Path::segment && offer.address != 0 && !offer.is_on_gpu() &&
          to.contiguous() && prefers_cross_memory(to.remaining()) &&
          sender.memory.read(engine().segment.state(sender.host_rank), offer.address,
@@ -86,30 +86,30 @@ void note_reply(Request& send, const Terms& reply) noexcept {
 [[gnu::cold]] int senders_copy_failed(const Request& receive) noexcept {
   return error_of([&] {
     fail(MPI_ERR_OTHER, "the GPU of rank {} could not copy the message; that rank's error says why",
-         receive.outcome.source);
+         receive.status.source);
   });
 }
 
 // The receive that awaits the data of a rendezvous under that name, or null.
-Request* cleared_receive(const Peer& sender, const Header& header) noexcept {
+Request* cleared_receive(const Vc& sender, const Header& header) noexcept {
   Request* const receive = request_at(header.target, Stage::arriving, sender);
   return receive != nullptr && receive->packet.kind == kClear ? receive : nullptr;
 }
 
 // start(receive) begins to fetch what the sender has exported. If it cannot, the data is asked for.
 template <class Start>
-bool take_export(const Peer& sender, const Header& header, Start start) noexcept {
+bool take_export(const Vc& sender, const Header& header, Start start) noexcept {
   Request* const receive = cleared_receive(sender, header);
   if (receive == nullptr || std::exchange(receive->terms.address, 0) == 0) return false;
   if (!start(*receive)) enqueue(*receive);
   return true;
 }
 
-bool handle_finished(const Peer& sender, const Header& header, const Terms& terms) noexcept {
+bool handle_finished(const Vc& sender, const Header& header, const Terms& terms) noexcept {
   Request* const receive = cleared_receive(sender, header);
   if (receive == nullptr) return false;
   if (terms.bytes == 0) {
-    receive->outcome.error = senders_copy_failed(*receive);
+    receive->status.error = senders_copy_failed(*receive);
   } else if (terms.copied != 0 ? !end_pushed_receive(*receive)
                                : receive->payload.remaining() != 0) {
     return false;
@@ -135,25 +135,25 @@ bool send_data(Request& send, const Terms& terms, const gpu::Export* target) noe
   return true;
 }
 
-void handle_cancel(Peer& sender, MailboxId mailbox_id, std::uint32_t send) noexcept {
-  if (Mailbox* const mailbox = engine().mailboxes.find(mailbox_id)) {
-    Arrival* const offer = mailbox->unexpected.find_offer(sender, send);
+void handle_cancel(Vc& sender, ContextId context_id, std::uint32_t send) noexcept {
+  if (MatchQueues* const mailbox = engine().mailboxes.find(context_id)) {
+    UnexpectedMessage* const offer = mailbox->unexpected.find_offer(sender, send);
     if (offer == nullptr) return;  // it has been matched, and the sender will hear of that
     mailbox->unexpected.remove(*offer);
     offer->destroy();
   }
-  send_control(sender, {kCancelled, send, std::bit_cast<std::int32_t>(mailbox_id), 0}, {});
+  send_control(sender, {kCancelled, send, std::bit_cast<std::int32_t>(context_id), 0}, {});
 }
 
 }  // namespace
 
-Request* request_at(std::uint32_t index, Stage stage, const Peer& peer) noexcept {
+Request* request_at(std::uint32_t index, Stage stage, const Vc& peer) noexcept {
   Request* const request = engine().requests.at(index);
   return request != nullptr && request->stage == stage && request->peer.get() == &peer ? request
                                                                                        : nullptr;
 }
 
-void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept {
+void accept_offer(Request& receive, Vc& sender, const Terms& offer) noexcept {
   Payload& payload = receive.payload;
   payload.limit(offer.bytes);
   Terms reply{.bytes = payload.remaining(),
@@ -165,7 +165,7 @@ void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept {
     note_reply(send, reply);
     copy_within_process(send.payload, payload);
     const GpuPayload* const source = send.payload.on_gpu();
-    if (source != nullptr && source->error != MPI_SUCCESS) receive.outcome.error = source->error;
+    if (source != nullptr && source->error != MPI_SUCCESS) receive.status.error = source->error;
     send.complete();
     return receive.complete();
   }
@@ -187,7 +187,7 @@ void accept_offer(Request& receive, Peer& sender, const Terms& offer) noexcept {
   enqueue(receive);
 }
 
-bool handle_reply(Peer& sender, const Header& header, const Terms& terms) noexcept {
+bool handle_reply(Vc& sender, const Header& header, const Terms& terms) noexcept {
   if (header.kind == kCancel) {
     handle_cancel(sender, header.target, terms.request);
     return true;
@@ -201,8 +201,8 @@ bool handle_reply(Peer& sender, const Header& header, const Terms& terms) noexce
   if (header.kind == kCancelled) {
     // A freed communicator answers even for a send that it had received.
     if (send != nullptr && packet_of(send->packet) == kAnnounce &&
-        send->packet.target == std::bit_cast<MailboxId>(header.source)) {
-      send->outcome.cancelled = true;
+        send->packet.target == std::bit_cast<ContextId>(header.source)) {
+      send->status.cancelled = true;
       send->complete();
     }
     return true;
@@ -216,7 +216,7 @@ bool handle_reply(Peer& sender, const Header& header, const Terms& terms) noexce
   return send_data(*send, terms, nullptr);
 }
 
-bool handle_exposure(Peer& sender, const Header& header, Bytes payload) noexcept {
+bool handle_exposure(Vc& sender, const Header& header, Bytes payload) noexcept {
   Exposure exposure{};
   if (payload.size() != sizeof exposure) return false;
   std::memcpy(&exposure, payload.data(), sizeof exposure);
@@ -231,7 +231,7 @@ bool handle_exposure(Peer& sender, const Header& header, Bytes payload) noexcept
   });
 }
 
-Request* receive_for_data(const Peer& sender, const Header& header, std::size_t length) noexcept {
+Request* receive_for_data(const Vc& sender, const Header& header, std::size_t length) noexcept {
   Request* const receive = cleared_receive(sender, header);
   return receive != nullptr && length <= receive->payload.remaining() ? receive : nullptr;
 }

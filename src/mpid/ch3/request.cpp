@@ -14,7 +14,7 @@ namespace {
 [[gnu::noinline]] bool close_payload(Request& request) noexcept {
   GpuPayload* const on_gpu = request.payload.on_gpu();
   if (on_gpu != nullptr && on_gpu->postpone(request)) return false;
-  request.payload.close(request.outcome.error);
+  request.payload.close(request.status.error);
   return true;
 }
 
@@ -77,10 +77,10 @@ Request& Request::make(Context* context, std::unique_ptr<Operation> operation) {
   return request;
 }
 
-Request& Request::make_complete(Context* context, const Outcome& outcome) {
+Request& Request::make_complete(Context* context, const Status& outcome) {
   Request& request = engine().requests.take(context);
   request.done = true;
-  request.outcome = outcome;
+  request.status = outcome;
   return request;
 }
 

@@ -18,7 +18,7 @@ namespace tern::ch3 {
 class Explanation;
 struct Request;
 
-struct Outcome {
+struct Status {
   int source = MPI_ANY_SOURCE;
   int tag = MPI_ANY_TAG;
   std::size_t bytes = 0;
@@ -66,7 +66,7 @@ struct Request : Link<>, Link<Request> {
   // request starts inactive and complete.
   static Request& make(Context* context, std::unique_ptr<Operation> operation);
   // A request that is already complete.
-  static Request& make_complete(Context* context, const Outcome& outcome = {});
+  static Request& make_complete(Context* context, const Status& outcome = {});
 
   // The request with that handle, or null.
   static Request* find(MPI_Request handle) noexcept;
@@ -90,7 +90,7 @@ struct Request : Link<>, Link<Request> {
   bool released = true;  // as is one in the pool
   Stage stage = Stage::vacant;
   std::uint32_t index = 0;
-  Outcome outcome;
+  Status status;
   Context* context = nullptr;  // counted
   std::unique_ptr<Operation> operation;
 
@@ -115,14 +115,14 @@ struct Request : Link<>, Link<Request> {
 
   Header packet{};  // the next one to send, or the source and tag that a receive wants
   Payload payload;
-  Ref<Peer> peer;  // a posted receive has one only if its source is beyond the segment
+  Ref<Vc> peer;  // a posted receive has one only if its source is beyond the segment
   std::uint8_t duties = 0;
-  bool may_defer = false;      // the caller will be back, so a netmod may gather it with others
-  bool cancellable = false;    // a posted receive that its owner is free to withdraw
-  std::uint64_t posting = 0;   // the order of posted receives, while they have an index
-  Terms terms;                 // the payload of a control packet
-  Arrival* message = nullptr;  // what a matched probe took
-  Transfer transfer;           // for higher layers to read once outcome.recorded says so
+  bool may_defer = false;     // the caller will be back, so a netmod may gather it with others
+  bool cancellable = false;   // a posted receive that its owner is free to withdraw
+  std::uint64_t posting = 0;  // the order of posted receives, while they have an index
+  Terms terms;                // the payload of a control packet
+  UnexpectedMessage* message = nullptr;  // what a matched probe took
+  Transfer transfer;                     // for higher layers to read once outcome.recorded says so
 };
 
 }  // namespace tern::ch3

@@ -25,7 +25,7 @@ class RequestPool {
     request.active = true;
     request.released = false;
     request.stage = Request::Stage::idle;
-    request.outcome = {};
+    request.status = {};
     request.context = context;
     if (context != nullptr) context->retain();
     return request;

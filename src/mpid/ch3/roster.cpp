@@ -21,10 +21,10 @@ bool comes_before(Process one, Process other) {
 
 }  // namespace
 
-Roster::Roster(Job& job, int first, int count, int stride)
+RankMap::RankMap(Job& job, int first, int count, int stride)
     : jobs_{&job}, size_(count), first_(first), stride_(count > 1 ? stride : 1) {}
 
-Roster::Roster(std::span<const Process> members) : size_(static_cast<int>(members.size())) {
+RankMap::RankMap(std::span<const Process> members) : size_(static_cast<int>(members.size())) {
   for (const Process& member : members) {
     const auto is_its_job = [&](const Ref<Job>& job) { return job.get() == member.job; };
     if (std::none_of(jobs_.rbegin(), jobs_.rend(), is_its_job)) jobs_.emplace_back(member.job);
@@ -34,7 +34,7 @@ Roster::Roster(std::span<const Process> members) : size_(static_cast<int>(member
   if (stride_ == 0 || !is_stride(members, stride_)) table_.assign(members.begin(), members.end());
 }
 
-int Roster::rank_of(Process process) const {
+int RankMap::rank_of(Process process) const {
   if (table_.empty()) {
     if (size_ == 0 || process.job != jobs_[0].get()) return MPI_UNDEFINED;
     const int distance = process.rank - first_;
@@ -53,20 +53,20 @@ int Roster::rank_of(Process process) const {
   return found != ranks_by_process_.end() && table_[*found] == process ? *found : MPI_UNDEFINED;
 }
 
-bool Roster::within_own_job() const noexcept {
+bool RankMap::within_own_job() const noexcept {
   return jobs_.empty() || (jobs_.size() == 1 && jobs_[0].get() == &own_job());
 }
 
-Peer* const* Roster::peer_table() {
+Vc* const* RankMap::peer_table() {
   if (table_.empty() && stride_ == 1 && within_own_job())
     return own_job().own_peer_table() + first_;
   peers_.resize(size_);
   return peers_.data();
 }
 
-Peer& Roster::peer(int rank) {
-  if (Peer* const known = peer_table()[rank]) return *known;
-  Peer& made = at(rank).job->peer(at(rank).rank);
+Vc& RankMap::peer(int rank) {
+  if (Vc* const known = peer_table()[rank]) return *known;
+  Vc& made = at(rank).job->peer(at(rank).rank);
   if (!peers_.empty()) peers_[rank] = &made;
   return made;
 }

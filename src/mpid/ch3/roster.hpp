@@ -8,11 +8,11 @@
 
 namespace tern::ch3 {
 
-class Roster : public Counted {
+class RankMap : public Counted {
  public:
-  Roster(Job& job, int first, int count, int stride);
+  RankMap(Job& job, int first, int count, int stride);
   // Stored as a stride where it is one.
-  explicit Roster(std::span<const Process> members);
+  explicit RankMap(std::span<const Process> members);
 
   [[nodiscard]] int size() const noexcept { return size_; }
   [[nodiscard]] Process at(int rank) const noexcept {
@@ -25,8 +25,8 @@ class Roster : public Counted {
   [[nodiscard]] bool within_own_job() const noexcept;
 
   // By rank; an entry may be null until peer() has been asked for it.
-  Peer* const* peer_table();
-  Peer& peer(int rank);
+  Vc* const* peer_table();
+  Vc& peer(int rank);
 
  private:
   std::vector<Ref<Job>> jobs_;
@@ -35,7 +35,7 @@ class Roster : public Counted {
   int stride_ = 1;
   std::vector<Process> table_;
   mutable std::vector<int> ranks_by_process_;
-  std::vector<Peer*> peers_;  // empty for consecutive ranks of this job, whose table serves
+  std::vector<Vc*> peers_;  // empty for consecutive ranks of this job, whose table serves
 };
 
 }  // namespace tern::ch3

@@ -12,7 +12,7 @@ namespace tern::ch3 {
 namespace {
 
 // A program that only starts sends must still hear its receiver's answer.
-void look_for_grant(Peer& peer) noexcept {
+void look_for_grant(Vc& peer) noexcept {
   if (peer.allowance.asking != Allowance::Asking::sent || engine().handling_packets()) return;
   if (peer.path > Path::segment) engine().network.poll_for(&peer);
   engine().inlets.sweep();
@@ -27,7 +27,7 @@ void say_where_data_lies(Terms& terms, const std::byte* data) noexcept {
 
 void begin(Request& request, const Buffer& buffer, int destination, int tag, SendMode mode) {
   Context& context = *request.context;
-  Peer& peer = context.peer(destination);
+  Vc& peer = context.peer(destination);
   const Tuning& tuning = engine().tuning;
   const MemoryKind memory = memory_kind_of(buffer);
   request.payload.open(buffer, is_on_gpu(memory));
@@ -38,11 +38,11 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   const bool attachable = !eager && peer.path == Path::segment && request.payload.contiguous();
   if (eager && !peer.allowance.any() && peer.backlog.empty()) look_for_grant(peer);
   // In an exchange, receiving first brings shuttles whose lines are in the cache.
-  if (eager && bytes > nemesis::kLongestFragment && !context.mailbox().posted.empty())
+  if (eager && bytes > nemesis::kLongestFragment && !context.queues().posted.empty())
     take_waiting_message(peer);
   request.peer = &peer;
   request.packet = {kind_for(eager ? kEager : kAnnounce, memory),
-                    context.mailbox_id_at(destination), context.rank(), tag};
+                    context.context_id_at(destination), context.rank(), tag};
   request.terms = {.bytes = bytes, .request = request.index};
   if (attachable) say_where_data_lies(request.terms, buffer.first_byte());
   if (is_on_gpu(memory)) prepare_gpu_send(request, eager);
@@ -64,25 +64,25 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
                                          SendMode mode) {
   Request& request = start_with_request(context, buffer, destination, tag, mode, false);
   wait(request);
-  const int error = request.outcome.error;
+  const int error = request.status.error;
   request.release();
   if (error != MPI_SUCCESS) fail_recorded(error);
 }
 
 // The peer, if the message may go straight into its ring.
-[[gnu::always_inline]] inline Peer* direct_peer(Context& context, const Buffer& buffer,
-                                                int destination) noexcept {
-  Peer* const peer = context.known_peer(destination);
+[[gnu::always_inline]] inline Vc* direct_peer(Context& context, const Buffer& buffer,
+                                              int destination) noexcept {
+  Vc* const peer = context.known_peer(destination);
   return peer != nullptr && buffer.contiguous() && buffer.bytes() <= engine().tuning.direct_limit &&
                  peer->backlog.empty() && peer->allowance.any()
              ? peer
              : nullptr;
 }
 
-[[gnu::always_inline]] inline bool put(Peer& peer, Context& context, const Buffer& buffer,
+[[gnu::always_inline]] inline bool put(Vc& peer, Context& context, const Buffer& buffer,
                                        int destination, int tag, MemoryKind memory) noexcept {
   const std::size_t bytes = buffer.bytes();
-  const Header header{kind_for(kEager, memory), context.mailbox_id_at(destination), context.rank(),
+  const Header header{kind_for(kEager, memory), context.context_id_at(destination), context.rank(),
                       tag};
   if (!peer.outlet.put_in_ring(header, buffer.first_byte(), bytes, peer.baton)) return false;
   peer.allowance.left -= charge_for(bytes);
@@ -90,7 +90,7 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
 }
 
 // For a transfer that is tracked, or whose memory may be of a special kind.
-[[gnu::noinline]] bool put_and_report(Peer& peer, Context& context, Buffer buffer, int destination,
+[[gnu::noinline]] bool put_and_report(Vc& peer, Context& context, Buffer buffer, int destination,
                                       int tag) noexcept {
   const MemoryKind memory = memory_kind_of(buffer);
   if (is_on_gpu(memory)) return false;
@@ -117,7 +117,7 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
 
 [[gnu::always_inline]] inline bool send_directly(Context& context, const Buffer& buffer,
                                                  int destination, int tag) noexcept {
-  Peer* const peer = direct_peer(context, buffer, destination);
+  Vc* const peer = direct_peer(context, buffer, destination);
   if (peer == nullptr) return false;
   if (gpu::may_be_in_use() ||
       (kTrackingBuilt && (tracking() || !is_surely_system_memory(buffer.first_byte()))))
@@ -170,9 +170,9 @@ void cancel(Request& request) {
     if (unsent) {
       request.Link<>::unlink();
     } else {
-      request.context->mailbox().posted.remove(request);
+      request.context->queues().posted.remove(request);
     }
-    request.outcome.cancelled = true;
+    request.status.cancelled = true;
     request.complete();
   }
 }

@@ -15,7 +15,7 @@ Nanoseconds next_task_comparison = 0;
 
 // Both packets have the receiver's mailbox in their header, and the rank that is waited for. Their
 // terms hold the call, the sender's part in it, and the sender's mailbox.
-Terms terms_of(CallId call, const Part& part, MailboxId mailbox) noexcept {
+Terms terms_of(CallId call, const Part& part, ContextId mailbox) noexcept {
   return {.bytes = part.length,
           .address = std::bit_cast<std::uint64_t>(std::array{call, part.signature}),
           .request = mailbox};
@@ -32,7 +32,7 @@ std::optional<Awaited> awaited_by(const Request& request) {
   const bool receives = request.stage == Request::Stage::posted;
   if (!receives && request.stage != Request::Stage::announced) return std::nullopt;
   const Context& context = *request.context;
-  const CollectiveSeries* const series = context.mailbox().series;
+  const CollectiveSeries* const series = context.queues().series;
   if (series == nullptr || request.packet.tag >= MPI_ANY_TAG) return std::nullopt;
   const std::optional<CallId> call = series->call_with(request.packet.tag);
   if (!call) return std::nullopt;
@@ -49,7 +49,7 @@ class Comparison final : public Explanation {
     if (const std::optional<Awaited> awaited = awaited_by(request)) add(*awaited);
   }
   void awaits_collective(const Context& context, int rank) override {
-    if (const auto call = context.mailbox().series->call_with({})) add({&context, *call, rank});
+    if (const auto call = context.queues().series->call_with({})) add({&context, *call, rank});
   }
   void awaits(std::string_view /*what*/, const Context* /*context*/, int /*rank*/) override {}
   void awaits_message(const Context& /*context*/, int /*source*/, int /*tag*/) override {}
@@ -62,17 +62,17 @@ class Comparison final : public Explanation {
 
  private:
   struct Question {
-    Ref<Peer> to;
+    Ref<Vc> to;
     Header header;
     Terms terms;
   };
 
   void add(const Awaited& awaited) {
     const auto [context, call, rank] = awaited;
-    const Part own = context->mailbox().series->part_in(call).value_or(Part{});
+    const Part own = context->queues().series->part_in(call).value_or(Part{});
     questions_.push_back({&context->destinations().peer(rank),
-                          {kStall, context->mailbox_id_at(rank), rank, kWaitingIn},
-                          terms_of(call, own, context->mailbox_id())});
+                          {kStall, context->context_id_at(rank), rank, kWaitingIn},
+                          terms_of(call, own, context->context_id())});
   }
 
   std::vector<Question> questions_;
@@ -88,10 +88,10 @@ void compare(Explainer explain) noexcept {
   }
 }
 
-void give_up_on(int rank, Mailbox& mailbox, CallId call, const Part& theirs) {
+void give_up_on(int rank, MatchQueues& mailbox, CallId call, const Part& theirs) {
   bool missed = false;
   engine().requests.for_each([&](Request& request) {
-    if (request.context == nullptr || &request.context->mailbox() != &mailbox) return;
+    if (request.context == nullptr || &request.context->queues() != &mailbox) return;
     const std::optional<Awaited> awaited = awaited_by(request);
     if (!awaited || awaited->call != call || awaited->rank != rank) return;
     missed = true;
@@ -132,10 +132,10 @@ Nanoseconds compare_tasks(Nanoseconds time) noexcept {
   return next_task_comparison;
 }
 
-void handle_comparison(Peer& sender, const Header& header, const Terms& terms) noexcept {
+void handle_comparison(Vc& sender, const Header& header, const Terms& terms) noexcept {
   const auto [call, signature] = std::bit_cast<std::array<std::int32_t, 2>>(terms.address);
   const Part theirs{signature, terms.bytes};
-  Mailbox* const mailbox = engine().mailboxes.find(header.target);
+  MatchQueues* const mailbox = engine().mailboxes.find(header.target);
   if (mailbox != nullptr && mailbox->series == nullptr) return;
   const std::optional<Part> own = mailbox != nullptr ? mailbox->series->part_in(call) : Part{};
   if (!own) return;

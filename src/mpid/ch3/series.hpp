@@ -42,6 +42,6 @@ Nanoseconds compare_waiter(Waiter& waiter, Nanoseconds time) noexcept;
 Nanoseconds compare_tasks(Nanoseconds time) noexcept;
 
 // Handles kWaitingIn and kElsewhere.
-void handle_comparison(Peer& sender, const Header& header, const Terms& terms) noexcept;
+void handle_comparison(Vc& sender, const Header& header, const Terms& terms) noexcept;
 
 }  // namespace tern::ch3

@@ -12,19 +12,19 @@ std::span<std::byte> arena_of(Process process) noexcept {
 
 bool commit(std::span<std::byte> part) noexcept { return engine().segment.memory().commit(part); }
 
-void notify(Peer& peer) noexcept {
+void notify(Vc& peer) noexcept {
   if (peer.outlet.open()) peer.outlet.notify();
 }
 
-bool shares_cpu(const Peer& peer) noexcept {
+bool shares_cpu(const Vc& peer) noexcept {
   return engine().crowd.cpu_of(peer.host_rank) == sched_getcpu();
 }
 
-std::byte* take_shuttle(Peer& peer) noexcept { return peer.outlet.take_shuttle(); }
+std::byte* take_copy_buffer(Vc& peer) noexcept { return peer.outlet.take_copy_buffer(); }
 
-void keep_shuttle(Peer& peer, std::byte* shuttle) noexcept { peer.outlet.shuttles.add(shuttle); }
+void keep_copy_buffer(Vc& peer, std::byte* shuttle) noexcept { peer.outlet.shuttles.add(shuttle); }
 
-bool read_memory(Peer& owner, std::uint64_t address, std::span<std::byte> to) noexcept {
+bool read_memory(Vc& owner, std::uint64_t address, std::span<std::byte> to) noexcept {
   return engine().tuning.cross_memory != Tuning::CrossMemory::off &&
          owner.memory.read(engine().segment.state(owner.host_rank), address, to);
 }

@@ -16,7 +16,7 @@ enum : std::size_t { kDoorbell, kLifeline, kQuestions };
 
 // Output that waits for a connection to be made gets no wake-up.
 bool must_retry_soon() noexcept {
-  for (const Peer& peer : engine().busy_peers) {
+  for (const Vc& peer : engine().busy_peers) {
     if (!peer.connected()) return true;
   }
   return engine().doorbell.unreachable();

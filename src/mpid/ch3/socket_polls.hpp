@@ -6,11 +6,11 @@
 
 namespace tern::ch3 {
 
-class Peer;
+class Vc;
 struct Request;
 
 // Has waits poll the sockets for that receive if its message may come by one. A null source is any.
-void expect_from(Request& receive, const Peer* source) noexcept;
+void expect_from(Request& receive, const Vc* source) noexcept;
 
 bool poll_sockets(Nanoseconds time) noexcept;
 // If TERN_TEST_POLL_INTERVAL has gone by.

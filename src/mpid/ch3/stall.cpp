@@ -22,7 +22,7 @@ Nanoseconds attend_to_stall(Waiter& waiter, Nanoseconds time) noexcept {
   return again;
 }
 
-bool handle_stall(Peer& sender, const Header& header, const Terms& terms) noexcept {
+bool handle_stall(Vc& sender, const Header& header, const Terms& terms) noexcept {
   switch (header.tag) {
     case kSurvey:
     case kEcho:
@@ -39,12 +39,12 @@ bool handle_stall(Peer& sender, const Header& header, const Terms& terms) noexce
   }
 }
 
-bool is_within_call(const Peer& peer) noexcept {
+bool is_within_call(const Vc& peer) noexcept {
   return !peer.failed() && !peer.hung_up && !peer.hang_up_wanted &&
          (peer.contact || peer.name.job == engine().job.id);
 }
 
-void send_or_drop(Peer& peer, const Header& header, const Terms& terms) noexcept {
+void send_or_drop(Vc& peer, const Header& header, const Terms& terms) noexcept {
   if (peer.path == Path::self) {
     handle_stall(peer, header, terms);
   } else if (is_within_call(peer) && engine().network.connect(peer) && peer.backlog.empty() &&

@@ -35,7 +35,7 @@ inline constinit List<WaitingThread> threads_in_waits;
 Nanoseconds attend_to_stall(Waiter& waiter, Nanoseconds time) noexcept;
 
 // False if the packet makes no sense.
-bool handle_stall(Peer& sender, const Header& header, const Terms& terms) noexcept;
+bool handle_stall(Vc& sender, const Header& header, const Terms& terms) noexcept;
 
 // When to ask again after that long in vain: soon at first, and yet only some hundred times a day,
 // since the questions lie unread at a process that computes.
@@ -44,10 +44,10 @@ constexpr Nanoseconds pause_after(Nanoseconds waited) noexcept {
 }
 
 // False for a process that has failed or left, or has not been introduced.
-bool is_within_call(const Peer& peer) noexcept;
+bool is_within_call(const Vc& peer) noexcept;
 
 // Sends a packet behind all that was sent before, or else drops it. One that had to wait for room
 // would pile up at a process that is outside MPI, and could keep this one from ending.
-void send_or_drop(Peer& peer, const Header& header, const Terms& terms) noexcept;
+void send_or_drop(Vc& peer, const Header& header, const Terms& terms) noexcept;
 
 }  // namespace tern::ch3

@@ -26,7 +26,7 @@ bool try_send(Context& context, const Buffer& buffer, int destination, int tag) 
 // The blocking forms. send throws on failure; receive reports it in the outcome.
 void send(Context& context, const Buffer& buffer, int destination, int tag,
           SendMode mode = SendMode::standard);
-Outcome receive(Context& context, const Buffer& buffer, int source, int tag);
+Status receive(Context& context, const Buffer& buffer, int source, int tag);
 
 // Returns once the request is done; does not release it.
 void wait(Request& request);
@@ -36,11 +36,11 @@ void cancel(Request& request);
 
 // Describes the first message that a receive would match, without making progress. The outcome
 // has an error if the source has died.
-std::optional<Outcome> probe(Context& context, int source, int tag);
+std::optional<Status> probe(Context& context, int source, int tag);
 // Waits until there is one.
-Outcome wait_for_message(Context& context, int source, int tag);
+Status wait_for_message(Context& context, int source, int tag);
 // Takes that message out of matching. The request stands for it, and is not yet a receive.
-Request& take_probed(Context& context, const Outcome& probed);
+Request& take_probed(Context& context, const Status& probed);
 void begin_probed_receive(Request& request, const Buffer& buffer);
 
 }  // namespace tern::ch3

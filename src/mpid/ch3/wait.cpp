@@ -83,7 +83,7 @@ class Idleness {
 
 // `source`, if not null, is a peer that only a socket brings news from.
 template <class Predicate>
-bool poll_until(const Predicate& holds, Nanoseconds deadline, Peer* source, Waiter& waiter) {
+bool poll_until(const Predicate& holds, Nanoseconds deadline, Vc* source, Waiter& waiter) {
   for (Idleness idleness(waiter);;) {
     bool happened = progress();
     if (holds()) return true;
@@ -117,8 +117,8 @@ bool poll_briefly(const Condition& holds) {
   return false;
 }
 
-[[gnu::noinline]] bool wait_among_threads(const Condition& holds, Nanoseconds deadline,
-                                          Peer* source, Waiter& waiter) {
+[[gnu::noinline]] bool wait_among_threads(const Condition& holds, Nanoseconds deadline, Vc* source,
+                                          Waiter& waiter) {
   bool held = thread_polling && source == nullptr && poll_briefly(holds);
   const WaitingThread listed(waiter);
   ++waiting_threads;
@@ -138,7 +138,7 @@ bool poll_briefly(const Condition& holds) {
 }
 
 template <class Predicate>
-bool wait_for(const Predicate& holds, Nanoseconds deadline, Peer* source, Explainer explain) {
+bool wait_for(const Predicate& holds, Nanoseconds deadline, Vc* source, Explainer explain) {
   if (holds()) {
     count_pass();
     return true;
@@ -160,7 +160,7 @@ bool wait_until(Condition condition, Nanoseconds deadline) {
 
 [[gnu::noinline]] void wait(Request& request, Explainer explain) {
   const bool by_socket = request.peer && request.peer->path == Path::network;
-  const Ref<Peer> source = by_socket ? request.peer : nullptr;
+  const Ref<Vc> source = by_socket ? request.peer : nullptr;
   if (!detail::locking) request.cancellable = false;  // there is no other thread to do it
   wait_for([&] { return request.done; }, kNever, source.get(), explain);
 }

@@ -16,7 +16,7 @@
 namespace tern::nemesis {
 
 // By the holder.
-struct alignas(kApart) BatonLine {
+struct alignas(kApart) ReplyLines {
   std::uint32_t word;  // whose turn it is, then the place, the kind and the length
   std::uint32_t target;
   std::int32_t source;
@@ -24,13 +24,13 @@ struct alignas(kApart) BatonLine {
   std::byte payload[4 * kLine - sizeof(Header)];
 };
 
-class Baton {
+class ReplySlot {
  public:
-  static constexpr std::size_t kLongestPayload = sizeof BatonLine::payload;
+  static constexpr std::size_t kLongestPayload = sizeof ReplyLines::payload;
 
   // Of a pair that has none.
-  Baton() = default;
-  Baton(BatonLine& line, bool lower) noexcept
+  ReplySlot() = default;
+  ReplySlot(ReplyLines& line, bool lower) noexcept
       : line_(&line),
         own_turn_(lower ? kLowersTurn : kHighersTurn),
         may_send_(lower && !memcheck::running),
@@ -47,7 +47,7 @@ class Baton {
   // `position` is that of the sender's ring.
   void send(const Header& header, const std::byte* payload, std::size_t length,
             std::uint64_t position) noexcept {
-    BatonLine& line = *line_;
+    ReplyLines& line = *line_;
     const std::uint32_t word =
         (own_turn_ ^ kTurnMask) | place(position) | header.kind << kKindShift | length;
     may_send_ = false;
@@ -108,7 +108,7 @@ class Baton {
     return position / kLine % kPlaces << kPlaceShift;
   }
 
-  BatonLine* line_ = nullptr;
+  ReplyLines* line_ = nullptr;
   std::uint32_t own_turn_ = 0;
   bool may_send_ = false;
   bool may_arrive_ = false;

@@ -17,7 +17,7 @@ constexpr Nanoseconds kLately = 20 * kMillisecond;
 
 }  // namespace
 
-Crowd::Crowd(const Segment& segment)
+Oversubscription::Oversubscription(const Segment& segment)
     : segment_(segment),
       host_(segment.host()),
       rank_count_(segment.rank_count()),
@@ -38,7 +38,7 @@ Crowd::Crowd(const Segment& segment)
 }
 
 // Relaxed here and below: these are hints, and order nothing.
-int Crowd::note_cpu() noexcept {
+int Oversubscription::note_cpu() noexcept {
   const auto update = [](auto& word, auto value) {
     if (word.load(std::memory_order_relaxed) != value) word.store(value, std::memory_order_relaxed);
   };
@@ -49,7 +49,7 @@ int Crowd::note_cpu() noexcept {
   return cpu;
 }
 
-void Crowd::note_yield() noexcept {
+void Oversubscription::note_yield() noexcept {
   constexpr unsigned kYieldsPerLook = 128;
   note_cpu();
   if (!alone_ && ++yields_ % kYieldsPerLook != 0) return;
@@ -58,7 +58,7 @@ void Crowd::note_yield() noexcept {
            std::exchange(switches_, usage.ru_nivcsw) == usage.ru_nivcsw;
 }
 
-void Crowd::spread_out(const cpu_set_t& others, int (*count_runnable)()) noexcept {
+void Oversubscription::spread_out(const cpu_set_t& others, int (*count_runnable)()) noexcept {
   const int own = note_cpu();
   if (own < 0 || own >= CPU_SETSIZE) return;
   // A rank that has not been in MPI lately may be computing or blocked. It counts against a move

@@ -8,10 +8,10 @@
 
 namespace tern::nemesis {
 
-class Crowd {
+class Oversubscription {
  public:
   // Adds this rank's CPUs to the host's.
-  explicit Crowd(const Segment& segment);
+  explicit Oversubscription(const Segment& segment);
 
   // Counts only ranks that are awake, and that many awake processes of other jobs.
   [[nodiscard]] bool outnumbered(int others) const noexcept {

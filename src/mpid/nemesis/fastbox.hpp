@@ -18,7 +18,7 @@ namespace tern::nemesis {
 
 struct alignas(kApart) RingControl {
   std::atomic<std::uint64_t> consumed;  // by the receiver
-  BatonLine baton;
+  ReplyLines baton;
 };
 
 // Zeroed memory of this size is an empty ring. The capacity is a power of two.
@@ -30,7 +30,7 @@ constexpr std::size_t ring_footprint(std::size_t capacity) {
 class RingEnd {
  public:
   // A longer payload starts on a line of its own, which the receiver's polling does not disturb.
-  static constexpr std::size_t kShortPayload = Baton::kLongestPayload;
+  static constexpr std::size_t kShortPayload = ReplySlot::kLongestPayload;
 
   RingEnd() = default;
   RingEnd(std::byte* memory, std::size_t capacity) noexcept
@@ -38,7 +38,7 @@ class RingEnd {
 
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] std::uint64_t position() const noexcept { return position_; }
-  [[nodiscard]] BatonLine& baton_line() const noexcept { return control().baton; }
+  [[nodiscard]] ReplyLines& baton_line() const noexcept { return control().baton; }
   [[nodiscard]] bool attached() const noexcept { return memory_ != nullptr; }
   [[nodiscard]] std::size_t longest_payload() const noexcept {
     return capacity_ / kFragmentsPerLap;

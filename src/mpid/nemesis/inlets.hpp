@@ -9,7 +9,7 @@
 
 namespace tern::nemesis {
 
-struct Inlet {
+struct ShmReceiver {
   // The first word of the next message, in the ring or the baton.
   struct Next {
     explicit operator bool() const noexcept { return word != 0; }
@@ -46,14 +46,14 @@ struct Inlet {
 
   RingReader ring;
   Waker sender;
-  Baton* baton = nullptr;        // the pair's
-  Shuttles* shuttles = nullptr;  // of the outlet towards the same rank
-  bool spoke = true;             // since the last cool()
+  ReplySlot* baton = nullptr;       // the pair's
+  CopyBuffers* shuttles = nullptr;  // of the outlet towards the same rank
+  bool spoke = true;                // since the last cool()
 };
 
-// Source is the device's record of a sender, with an Inlet named `inlet`.
+// Source is the device's record of a sender, with an ShmReceiver named `inlet`.
 template <class Source>
-class Inlets {
+class ShmReceivers {
  public:
   void add(Source& source) { hot_.push_back(&source); }
   // Not during a poll.

@@ -118,7 +118,7 @@ void Links::remove(Link& link) noexcept {
   std::erase_if(links_, [&](const auto& each) { return each.get() == &link; });
 }
 
-Outlet Links::connect(netmod::ProcessName receiver, const netmod::Secret& secret) {
+ShmSender Links::connect(netmod::ProcessName receiver, const netmod::Secret& secret) {
   listen();
   const UnixName name("link", receiver.job, receiver.rank);
   Descriptor socket = packet_socket();

@@ -24,7 +24,7 @@ enum class Direction { outward, inward };
 class LinkHost {
  public:
   // A proven sender's link. It replaces any earlier one, whose records are all there to be read.
-  virtual void link_arrived(netmod::ProcessName sender, const Inlet& inlet) noexcept = 0;
+  virtual void link_arrived(netmod::ProcessName sender, const ShmReceiver& inlet) noexcept = 0;
   // The other end has closed; the memory goes when this returns.
   virtual void link_ended(netmod::ProcessName other, Direction direction, bool died) noexcept = 0;
   // This process lacks the means to take that sender's link.
@@ -47,7 +47,7 @@ class Links {
 
   // Makes a link. The outlet is not open if the receiver is too busy to take it yet.
   // Throws if the receiver is gone or a resource is short.
-  Outlet connect(netmod::ProcessName receiver, const netmod::Secret& secret);
+  ShmSender connect(netmod::ProcessName receiver, const netmod::Secret& secret);
   void close_outward(netmod::ProcessName receiver) noexcept;
   // Says goodbye on every link, and tells the host that each has ended.
   void close_all() noexcept;

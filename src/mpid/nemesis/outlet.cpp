@@ -15,11 +15,11 @@ Distance initial_distance() {
 
 }  // namespace
 
-Outlet::Outlet(const RingWriter& ring, const Waker& waker) noexcept
+ShmSender::ShmSender(const RingWriter& ring, const Waker& waker) noexcept
     : ring_(ring), waker_(waker), distance_(initial_distance()) {}
 
-Outlet::Outlet(const Segment& segment, const Doorbell& doorbell, int receiver,
-               Baton& baton) noexcept
+ShmSender::ShmSender(const Segment& segment, const Doorbell& doorbell, int receiver,
+                     ReplySlot& baton) noexcept
     : waker_(segment, doorbell, receiver),
       distance_(initial_distance()),
       queue_(segment.queue(receiver)),
@@ -31,8 +31,8 @@ Outlet::Outlet(const Segment& segment, const Doorbell& doorbell, int receiver,
   records_before_ring_ = scarce ? 64 : 8;
 }
 
-bool Outlet::put_lines_in_ring(const Header& header, const std::byte* payload, std::size_t length,
-                               Baton& baton) noexcept {
+bool ShmSender::put_lines_in_ring(const Header& header, const std::byte* payload,
+                                  std::size_t length, ReplySlot& baton) noexcept {
   if (length <= RingEnd::kShortPayload) return put_short(header, payload, length, baton);
   return has_ring() && put(header, length, [&](std::byte* to, Stores stores) {
            stores == Stores::streaming ? copy_streaming(to, payload, length)
@@ -40,7 +40,7 @@ bool Outlet::put_lines_in_ring(const Header& header, const std::byte* payload, s
          });
 }
 
-bool Outlet::make_shuttle() noexcept {
+bool ShmSender::make_shuttle() noexcept {
   const std::span<std::byte> room = std::exchange(unused_, {});
   if (!segment_->memory().commit(room.first(kLongestFragment))) return false;
   unused_ = room.subspan(kLongestFragment);
@@ -48,13 +48,13 @@ bool Outlet::make_shuttle() noexcept {
   return true;
 }
 
-std::byte* Outlet::take_shuttle() noexcept {
+std::byte* ShmSender::take_copy_buffer() noexcept {
   if (has_ring()) return has_shuttle() ? shuttles.take() : nullptr;
   if (open()) count_towards_ring();
   return nullptr;
 }
 
-bool Outlet::receiver_is_far(std::size_t length) noexcept {
+bool ShmSender::receiver_is_far(std::size_t length) noexcept {
   bytes_since_sample_ += length;
   if (distance_.measuring() && bytes_since_sample_ >= ring_.capacity() / 2) {
     bytes_since_sample_ = 0;
@@ -63,7 +63,7 @@ bool Outlet::receiver_is_far(std::size_t length) noexcept {
   return distance_.far();
 }
 
-void Outlet::promote() noexcept {
+void ShmSender::promote() noexcept {
   if (claimed_ring_ < 0) {
     // Relaxed: the counter only shares out rings, which start as zeros.
     const std::uint32_t index =
@@ -83,7 +83,7 @@ void Outlet::promote() noexcept {
   const std::span<std::byte> memory = segment_->ring(receiver_, claimed_ring_);
   prefault(memory);
   ring_ = RingWriter(memory.data(), segment_->ring_capacity());
-  if (segment_->own_rank() < receiver_) *baton_ = Baton(baton_line(), true);
+  if (segment_->own_rank() < receiver_) *baton_ = ReplySlot(baton_line(), true);
   if (!memcheck::running) unused_ = segment_->shuttles(receiver_, claimed_ring_);
 }
 

@@ -12,12 +12,13 @@ namespace tern::nemesis {
 // The kind of the queue record that promotes a pair. Its target is the ring's index.
 constexpr std::uint32_t kPromotion = kKindLimit;
 
-class Outlet {
+class ShmSender {
  public:
   // Leads nowhere: it is always full.
-  Outlet() = default;
-  Outlet(const Segment& segment, const Doorbell& doorbell, int receiver, Baton& baton) noexcept;
-  Outlet(const RingWriter& ring, const Waker& waker) noexcept;
+  ShmSender() = default;
+  ShmSender(const Segment& segment, const Doorbell& doorbell, int receiver,
+            ReplySlot& baton) noexcept;
+  ShmSender(const RingWriter& ring, const Waker& waker) noexcept;
 
   [[nodiscard]] bool open() const noexcept { return ring_.attached() || segment_ != nullptr; }
   [[nodiscard]] bool has_ring() const noexcept { return ring_.attached(); }
@@ -30,7 +31,7 @@ class Outlet {
 
   // The latency path: a whole message that the ring can hold as one record, if there is room.
   [[gnu::always_inline]] bool put_in_ring(const Header& header, const std::byte* payload,
-                                          std::size_t length, Baton& baton) noexcept {
+                                          std::size_t length, ReplySlot& baton) noexcept {
     if (length > kOneLinePayload) [[unlikely]] {
       // A copy, so that the short path neither stores the header nor packs it into registers.
       return put_lines_in_ring(Header(header), payload, length, baton);
@@ -38,7 +39,7 @@ class Outlet {
     return put_short(header, payload, length, baton);
   }
 
-  [[nodiscard]] BatonLine& baton_line() const noexcept { return ring_.baton_line(); }
+  [[nodiscard]] ReplyLines& baton_line() const noexcept { return ring_.baton_line(); }
 
   // For a sender that is likely to put more at once.
   void prefetch(std::size_t length) const noexcept { ring_.prefetch(length); }
@@ -75,11 +76,11 @@ class Outlet {
   }
 
   // For data that the caller hands over by its own means. Null if none is held.
-  std::byte* take_shuttle() noexcept;
+  std::byte* take_copy_buffer() noexcept;
 
   void notify() const noexcept { waker_.notify(); }
 
-  Shuttles shuttles;
+  CopyBuffers shuttles;
 
  private:
   // Up to here the record's own lines arrive sooner than a note and then a shuttle's.
@@ -87,7 +88,7 @@ class Outlet {
   static constexpr std::size_t kShortestStreamed = 2048;
 
   [[gnu::always_inline]] bool put_short(const Header& header, const std::byte* payload,
-                                        std::size_t length, Baton& baton) noexcept {
+                                        std::size_t length, ReplySlot& baton) noexcept {
     if (baton.may_send() && has_ring()) {
       baton.send(header, payload, length, ring_.position());
     } else {
@@ -100,7 +101,7 @@ class Outlet {
     return true;
   }
   [[gnu::noinline]] bool put_lines_in_ring(const Header& header, const std::byte* payload,
-                                           std::size_t length, Baton& baton) noexcept;
+                                           std::size_t length, ReplySlot& baton) noexcept;
   bool has_shuttle() noexcept { return shuttles.any() || (!unused_.empty() && make_shuttle()); }
   bool make_shuttle() noexcept;
   bool receiver_is_far(std::size_t length) noexcept;
@@ -116,7 +117,7 @@ class Outlet {
   std::span<std::byte> unused_;  // room for shuttles, which take memory only once they are needed
   Queue queue_;
   const Segment* segment_ = nullptr;
-  Baton* baton_ = nullptr;  // for promote() to set
+  ReplySlot* baton_ = nullptr;  // for promote() to set
   int receiver_ = 0;
   int claimed_ring_ = -1;
   std::int64_t records_before_ring_ = 0;

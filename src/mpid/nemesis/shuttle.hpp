@@ -1,4 +1,4 @@
-// Shuttles: buffers that pass back and forth between two ranks, each with one fragment of data.
+// CopyBuffers: buffers that pass back and forth between two ranks, each with one fragment of data.
 //
 // Writing to a ring costs two transfers of each cache line: the sender takes it back from the
 // receiver, who then fetches it. The lines of a shuttle that has just been read are already here,
@@ -30,7 +30,7 @@ class Pointer {
 };
 
 // The shuttles that this process holds for one peer.
-class Shuttles {
+class CopyBuffers {
  public:
   [[nodiscard]] bool any() const noexcept { return !held_.empty(); }
   // Whether one has come since the last was taken: the peer spoke last.
