@@ -1,48 +1,57 @@
 libcore_la_SOURCES += \
-  src/coll/activity.cpp \
-  src/coll/activity.hpp \
   src/coll/algorithms/algorithms.hpp \
   src/coll/algorithms/alltoall.cpp \
   src/coll/algorithms/broadcast.cpp \
   src/coll/algorithms/gather.cpp \
   src/coll/algorithms/hierarchical.cpp \
-  src/coll/algorithms/inter.cpp \
+  src/coll/algorithms/hierarchical.hpp \
   src/coll/algorithms/patterns.cpp \
   src/coll/algorithms/patterns.hpp \
   src/coll/algorithms/reduce.cpp \
   src/coll/algorithms/reduce_scatter.cpp \
-  src/coll/call.cpp \
-  src/coll/call.hpp \
   src/coll/coll.cpp \
   src/coll/coll.hpp \
-  src/coll/executor.cpp \
-  src/coll/executor.hpp \
-  src/coll/grouping.cpp \
-  src/coll/grouping.hpp \
-  src/coll/mismatch.cpp \
-  src/coll/mismatch.hpp \
-  src/coll/runner.hpp \
-  src/coll/schedule.cpp \
-  src/coll/schedule.hpp \
+  src/coll/core/activity.cpp \
+  src/coll/core/activity.hpp \
+  src/coll/core/call.hpp \
+  src/coll/core/grouping.cpp \
+  src/coll/core/grouping.hpp \
+  src/coll/core/mismatch.cpp \
+  src/coll/core/mismatch.hpp \
+  src/coll/core/sequel.hpp \
+  src/coll/core/steps.cpp \
+  src/coll/core/steps.hpp \
+  src/coll/core/tags.hpp \
+  src/coll/core/team.hpp \
+  src/coll/execution/executor.cpp \
+  src/coll/execution/executor.hpp \
+  src/coll/execution/runner.hpp \
+  src/coll/execution/schedule.cpp \
+  src/coll/execution/schedule.hpp \
+  src/coll/execution/series.cpp \
+  src/coll/execution/series.hpp \
+  src/coll/forms.cpp \
+  src/coll/forms.hpp \
+  src/coll/inter.cpp \
+  src/coll/inter.hpp \
   src/coll/selection.cpp \
   src/coll/selection.hpp \
   src/coll/shared/areas.cpp \
   src/coll/shared/areas.hpp \
-  src/coll/shared/board.cpp \
-  src/coll/shared/board.hpp \
   src/coll/shared/collectives.cpp \
   src/coll/shared/collectives.hpp \
+  src/coll/shared/dispatch.hpp \
   src/coll/shared/exchange.hpp \
   src/coll/shared/gpu.cpp \
+  src/coll/shared/gpu.hpp \
   src/coll/shared/memory_log.hpp \
   src/coll/shared/movement.cpp \
+  src/coll/shared/movement.hpp \
   src/coll/shared/reduction.cpp \
-  src/coll/shared/tracked.cpp \
+  src/coll/shared/reduction.hpp \
+  src/coll/shared/segment.cpp \
+  src/coll/shared/segment.hpp \
+  src/coll/shared/signature.cpp \
+  src/coll/shared/signature.hpp \
   src/coll/state.cpp \
-  src/coll/state.hpp \
-  src/coll/steps.cpp \
-  src/coll/steps.hpp \
-  src/coll/tag_lease.cpp \
-  src/coll/tag_lease.hpp \
-  src/coll/tags.hpp \
-  src/coll/team.hpp
+  src/coll/state.hpp

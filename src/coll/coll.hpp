@@ -10,7 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "coll/tags.hpp"
+#include "coll/core/sequel.hpp"
+#include "coll/core/tags.hpp"
 #include "comm/comm.hpp"
 #include "datatype/datatype.hpp"
 #include "mpid/ch3/request.hpp"
@@ -20,9 +21,6 @@ class Op;
 }
 
 namespace tern::coll {
-
-// Throws if TERN_COLL_ALGORITHM is malformed.
-void check_settings();
 
 // Where a buffer has a block for each rank, its count is that of ONE block, as in MPI.
 void barrier(Comm& comm);
@@ -37,29 +35,16 @@ void allreduce(Comm& comm, const void* send, const Buffer& receive, const Op& op
 std::string shift(Comm& comm, std::string_view bytes, int distance);
 
 // By messages with the given tag alone, leaving no state in the intracommunicator. Several may be
-// in flight on one mailbox if their tags differ. Every receive names its source.
+// in flight on one context if their tags differ. Every receive names its source.
 void barrier_with_tag(Comm& comm, int tag);
 void allgather_with_tag(Comm& comm, const Buffer& send, const Buffer& receive, int tag);
 
 // In place, by messages with kFinalizeTag. No rank leaves it before all have come.
 void final_allreduce(Comm& comm, const Buffer& buffer, const Op& op);
 
-// What follows a nonblocking collective. It lives as long as the request, so it can own the
-// buffers.
-class Sequel {
- public:
-  virtual ~Sequel() = default;
-  // Called once, just before the request completes: from progress, or from the call that starts
-  // the collective. It must not wait. It gets the error code and returns the one to report.
-  virtual int finish(int error) noexcept = 0;
-};
-
 // On an intercommunicator `receive` gets the remote group's blocks, and `receive_local`, unless
 // null, the local group's, with the same count and type. It is null on all processes or on none.
 ch3::Request& start_allgather(Comm& comm, const Buffer& send, const Buffer& receive,
                               std::unique_ptr<Sequel> sequel, void* receive_local = nullptr);
-
-// For a communicator whose collectives are over: an error code if one left a message unreceived.
-int unreceived_part(const Comm& comm) noexcept;
 
 }  // namespace tern::coll

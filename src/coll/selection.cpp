@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "coll/algorithms/algorithms.hpp"
-#include "coll/coll.hpp"
-#include "coll/grouping.hpp"
+#include "coll/algorithms/hierarchical.hpp"
+#include "coll/core/grouping.hpp"
 #include "coll/shared/collectives.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
@@ -19,7 +19,7 @@ namespace {
 
 enum Trait : unsigned {
   kOneGroup = 1U << 0,
-  kBoard = 1U << 1,     // shared memory can carry this call
+  kSegment = 1U << 1,   // shared memory can carry this call
   kLevels = 1U << 2,    // there are groups, and the operation allows reducing by group
   kCommutes = 1U << 3,  // or there is no operation
   kEven = 1U << 4,      // no rank's block is more than twice the mean
@@ -43,13 +43,18 @@ struct Row {
   std::size_t most_bytes = SIZE_MAX;
 };
 
-void on_board(const Team& team, const Call& call) {
-  const int error = run_on_board(*team.board, call);
-  if (!is_declined(error)) return team.steps.report(error);
+void on_segment(const Team& team, const Call& call) {
+  const int error = run_on_segment(*team.segment, call);
+  if (!shared::is_declined(error)) return team.steps.report(error);
   Team by_messages = team;
-  by_messages.board = nullptr;
-  by_messages.one_gpu = error == kDeclinedOnOneGpu;
+  by_messages.segment = nullptr;
+  by_messages.one_gpu = error == shared::kDeclinedOnOneGpu;
   perform(by_messages, call);
+}
+
+template <Hierarchical& kAlgorithm>
+void by_levels(const Team& team, const Call& call) {
+  kAlgorithm(team, call, perform);
 }
 
 constexpr int kAny = INT_MAX;
@@ -58,79 +63,79 @@ constexpr int kFew = Grouping::kLargestGroup;
 
 // The first row that fits is taken, and each collective's last row fits every call. Within one
 // group, the rows for a reduction all associate as shared memory does, so that the bits of a
-// result do not depend on whether the group has a board.
+// result do not depend on whether the group has a segment.
 // clang-format off
-//  name            algorithm                   needs      wants      ranks bytes
+//  name            algorithm                           needs      wants      ranks bytes
 constexpr Row kBarrier[] = {
-    {"shared",       on_board,                   kBoard},
-    {"hierarchical", barrier_hierarchical,       kLevels},
-    {"tree",         barrier_tree,               0,         kNever},
+    {"shared",       on_segment,                        kSegment},
+    {"hierarchical", by_levels<barrier_hierarchical>,   kLevels},
+    {"tree",         barrier_tree,                      0,         kNever},
     {"doubling",     barrier_doubling}};
 constexpr Row kBcast[] = {
-    {"shared",       on_board,                   kBoard},
-    {"hierarchical", bcast_hierarchical,         kLevels},
-    {"direct",       bcast_direct,               0,         kOneGroup, 4},
-    {"tree",         bcast_tree,                 0,         kOneGroup},
-    {"tree",         bcast_tree,                 0,         0,         3},
-    {"tree",         bcast_tree,                 0,         0,         kAny, 128 * kKiB},
-    {"ring",         bcast_ring,                 0,         kNever},
+    {"shared",       on_segment,                        kSegment},
+    {"hierarchical", by_levels<bcast_hierarchical>,     kLevels},
+    {"direct",       bcast_direct,                      0,         kOneGroup, 4},
+    {"tree",         bcast_tree,                        0,         kOneGroup},
+    {"tree",         bcast_tree,                        0,         0,         3},
+    {"tree",         bcast_tree,                        0,         0,         kAny, 128 * kKiB},
+    {"ring",         bcast_ring,                        0,         kNever},
     {"halving",      bcast_halving}};
 constexpr Row kReduce[] = {
-    {"shared",       on_board,                   kBoard},
-    {"hierarchical", reduce_hierarchical,        kLevels},
-    {"direct",       reduce_direct,              0,         0,         2},
-    {"direct",       reduce_direct,              0,         kOneGroup, kAny, 32 * kKiB},
-    {"slices",       reduce_slices,              0,         kOneGroup},
-    {"tree",         reduce_tree,                0,         0,         kAny, 64 * kKiB},
-    {"halving",      reduce_halving,             kCommutes},
+    {"shared",       on_segment,                        kSegment},
+    {"hierarchical", by_levels<reduce_hierarchical>,    kLevels},
+    {"direct",       reduce_direct,                     0,         0,         2},
+    {"direct",       reduce_direct,                     0,         kOneGroup, kAny, 32 * kKiB},
+    {"slices",       reduce_slices,                     0,         kOneGroup},
+    {"tree",         reduce_tree,                       0,         0,         kAny, 64 * kKiB},
+    {"halving",      reduce_halving,                    kCommutes},
     {"tree",         reduce_tree}};
 constexpr Row kAllreduce[] = {
-    {"shared",       on_board,                   kBoard},
-    {"hierarchical", allreduce_hierarchical,     kLevels},
-    {"direct",       allreduce_direct,           0,         kOneGpu,   8,    32 * kKiB * kKiB},
-    {"doubling",     allreduce_doubling,         0,         0,         2,    64 * kKiB},
-    {"direct",       allreduce_direct,           0,         kOneGroup, kAny, 32 * kKiB},
-    {"slices",       allreduce_slices,           0,         kOneGroup},
-    {"doubling",     allreduce_doubling,         0,         0,         kAny, 32 * kKiB},
-    {"tree",         allreduce_tree,             0,         kNever},
-    {"ring",         allreduce_ring,             kCommutes, kNever},
-    {"halving",      allreduce_halving,          kCommutes},
-    {"slices",       allreduce_slices,           0,         0,         256},
+    {"shared",       on_segment,                        kSegment},
+    {"hierarchical", by_levels<allreduce_hierarchical>, kLevels},
+    {"direct",       allreduce_direct,                  0,         kOneGpu,   8,    32 * kKiB * kKiB},
+    {"doubling",     allreduce_doubling,                0,         0,         2,    64 * kKiB},
+    {"direct",       allreduce_direct,                  0,         kOneGroup, kAny, 32 * kKiB},
+    {"slices",       allreduce_slices,                  0,         kOneGroup},
+    {"doubling",     allreduce_doubling,                0,         0,         kAny, 32 * kKiB},
+    {"tree",         allreduce_tree,                    0,         kNever},
+    {"ring",         allreduce_ring,                    kCommutes, kNever},
+    {"halving",      allreduce_halving,                 kCommutes},
+    {"slices",       allreduce_slices,                  0,         0,         256},
     {"doubling",     allreduce_doubling}};
 constexpr Row kAllgather[] = {
-    {"shared",       on_board,                   kBoard},
-    {"hierarchical", allgather_hierarchical,     kLevels},
-    {"direct",       allgather_direct,           0,         kOneGroup},
-    {"doubling",     allgather_doubling,         0,         0,         kAny, 256 * kKiB},
-    {"ring",         allgather_ring,             0,         kEven},
+    {"shared",       on_segment,                        kSegment},
+    {"hierarchical", by_levels<allgather_hierarchical>, kLevels},
+    {"direct",       allgather_direct,                  0,         kOneGroup},
+    {"doubling",     allgather_doubling,                0,         0,         kAny, 256 * kKiB},
+    {"ring",         allgather_ring,                    0,         kEven},
     {"doubling",     allgather_doubling}};
 constexpr Row kAlltoall[] = {
-    {"shared",       on_board,                   kBoard},
-    {"hierarchical", alltoall_hierarchical,      kLevels,   0,         kAny, kKiB / 2},
-    {"direct",       alltoall_direct,            0,         kOneGroup},
-    {"direct",       alltoall_direct,            0,         0,         4},
-    {"doubling",     alltoall_doubling,          0,         0,         kAny, kKiB / 2},
+    {"shared",       on_segment,                        kSegment},
+    {"hierarchical", by_levels<alltoall_hierarchical>,  kLevels,   0,         kAny, kKiB / 2},
+    {"direct",       alltoall_direct,                   0,         kOneGroup},
+    {"direct",       alltoall_direct,                   0,         0,         4},
+    {"doubling",     alltoall_doubling,                 0,         0,         kAny, kKiB / 2},
     {"direct",       alltoall_direct}};
 constexpr Row kAlltoallv[] = {
     {"direct",       alltoall_direct}};
 constexpr Row kGather[] = {
-    {"direct",       gather_direct,              0,         0,         kFew},
-    {"tree",         gather_tree,                0,         0,         kAny, 8 * kKiB},
+    {"direct",       gather_direct,                     0,         0,         kFew},
+    {"tree",         gather_tree,                       0,         0,         kAny, 8 * kKiB},
     {"direct",       gather_direct}};
 constexpr Row kGatherv[] = {
     {"direct",       gather_direct}};
 constexpr Row kScatter[] = {
-    {"direct",       scatter_direct,             0,         0,         kFew},
-    {"tree",         scatter_tree,               0,         0,         kAny, 8 * kKiB},
+    {"direct",       scatter_direct,                    0,         0,         kFew},
+    {"tree",         scatter_tree,                      0,         0,         kAny, 8 * kKiB},
     {"direct",       scatter_direct}};
 constexpr Row kScatterv[] = {
     {"direct",       scatter_direct}};
 constexpr Row kReduceScatter[] = {
-    {"slices",       reduce_scatter_slices,      0,         kOneGroup},
-    {"ring",         reduce_scatter_ring,        kCommutes, kNever},
-    {"halving",      reduce_scatter_halving,     kCommutes},
-    {"tree",         reduce_scatter_tree,        0,         0,         kAny, 64 * kKiB},
-    {"slices",       reduce_scatter_slices,      0,         kEven,     256},
+    {"slices",       reduce_scatter_slices,             0,         kOneGroup},
+    {"ring",         reduce_scatter_ring,               kCommutes, kNever},
+    {"halving",      reduce_scatter_halving,            kCommutes},
+    {"tree",         reduce_scatter_tree,               0,         0,         kAny, 64 * kKiB},
+    {"slices",       reduce_scatter_slices,             0,         kEven,     256},
     {"tree",         reduce_scatter_tree}};
 constexpr Row kScan[] = {
     {"doubling",     scan_doubling}};
@@ -252,7 +257,7 @@ Facts facts_of(const Team& team, const Call& call) noexcept {
   if (is_even(call, team.size)) traits |= kEven;
   if (team.one_group) traits |= kOneGroup;
   if (team.one_gpu) traits |= kOneGpu;
-  if (team.board != nullptr && fits_board(call)) traits |= kBoard;
+  if (team.segment != nullptr && fits_segment(call)) traits |= kSegment;
   if (team.levels != nullptr && (commutes || team.levels->in_rank_order())) traits |= kLevels;
   return {traits, team.size, bytes_of(call, team.size)};
 }
@@ -268,18 +273,18 @@ bool chooses_tree(Kind kind, int ranks, std::size_t bytes) {
   return choose(kind, {kCommutes, ranks, bytes}).name == "tree";
 }
 
-bool prefers_board(const Call& call) {
-  if (!fits_board(call)) return false;
+bool prefers_segment(const Call& call) {
+  if (!fits_segment(call)) return false;
   // Where there is a "shared" row it is the first, and has no limits.
   const Row* forced = forced_rows()[static_cast<std::size_t>(call.kind)];
-  return forced == nullptr || forced->algorithm == on_board;
+  return forced == nullptr || forced->algorithm == on_segment;
 }
 
 void check_settings() { forced_rows(); }
 
-bool board_demanded() {
+bool segment_demanded() {
   return std::any_of(forced_rows().begin(), forced_rows().end(),
-                     [](const Row* row) { return row != nullptr && row->algorithm == on_board; });
+                     [](const Row* row) { return row != nullptr && row->algorithm == on_segment; });
 }
 
 }  // namespace tern::coll

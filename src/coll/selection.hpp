@@ -1,7 +1,7 @@
 // Chooses an algorithm for a call, from facts that are equal on every member of the team.
 #pragma once
 
-#include "coll/team.hpp"
+#include "coll/core/team.hpp"
 
 namespace tern::coll {
 
@@ -11,10 +11,13 @@ void perform(const Team& team, const Call& call);
 // Whether perform() would choose a tree for a gather or scatter with blocks of that length.
 bool chooses_tree(Kind kind, int ranks, std::size_t bytes);
 
-// Whether perform() would choose shared memory for a team with a board.
-bool prefers_board(const Call& call);
+// Whether perform() would choose shared memory for a team with a segment.
+bool prefers_segment(const Call& call);
 
 // Whether the settings ask for shared memory by name.
-bool board_demanded();
+bool segment_demanded();
+
+// Throws if TERN_COLL_ALGORITHM is malformed.
+void check_settings();
 
 }  // namespace tern::coll

@@ -1,6 +1,6 @@
 #include "stats/names.hpp"
 
-#include "coll/activity.hpp"
+#include "coll/core/activity.hpp"
 #include "mpid/ch3/engine.hpp"
 #include "netmod/fabric_netmod.hpp"
 

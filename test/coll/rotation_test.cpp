@@ -62,7 +62,7 @@ void check_persistent_tags(Comm& comm) {
   for (MPI_Request& request : requests) {
     if (request != MPI_REQUEST_NULL) request_free(&request);
   }
-  EXPECT_TRUE(coll::State::of(comm).leased_tags.empty());
+  EXPECT_TRUE(coll::State::of(comm).schedules.empty());
 }
 
 TEST_F(Rotation, OfPersistentTagsPassesOverThoseInUse) {

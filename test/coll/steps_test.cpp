@@ -10,7 +10,8 @@
 
 #include "api/group.hpp"
 #include "coll/algorithms/algorithms.hpp"
-#include "coll/grouping.hpp"
+#include "coll/core/grouping.hpp"
+#include "coll/inter.hpp"
 #include "coll/selection.hpp"
 #include "comm/group.hpp"
 #include "mpid/ch3/device.hpp"

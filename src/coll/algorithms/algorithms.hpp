@@ -7,33 +7,28 @@
 //   halving       scatter or reduce-scatter, then gather or allgather: 2 log p rounds, 2n bytes
 //   ring          the same volume, between neighbours only: p rounds
 //   slices        each member reduces one slice, in rank order: p messages, 2n bytes
-//   hierarchical  within each group, and between the groups' leaders
 //
 // A reduction's `send` and `receive` may be one buffer.
 #pragma once
 
-#include "coll/team.hpp"
+#include "coll/core/team.hpp"
 
 namespace tern::coll {
 
 using Algorithm = void(const Team& team, const Call& call);
 
-Algorithm barrier_doubling, barrier_tree, barrier_hierarchical;
-Algorithm bcast_direct, bcast_tree, bcast_halving, bcast_ring, bcast_hierarchical;
+Algorithm barrier_doubling, barrier_tree;
+Algorithm bcast_direct, bcast_tree, bcast_halving, bcast_ring;
 Algorithm gather_direct, gather_tree, scatter_direct, scatter_tree;
-Algorithm allgather_direct, allgather_doubling, allgather_ring, allgather_hierarchical;
-Algorithm alltoall_direct, alltoall_doubling, alltoall_hierarchical;
-Algorithm reduce_direct, reduce_tree, reduce_slices, reduce_halving, reduce_hierarchical;
+Algorithm allgather_direct, allgather_doubling, allgather_ring;
+Algorithm alltoall_direct, alltoall_doubling;
+Algorithm reduce_direct, reduce_tree, reduce_slices, reduce_halving;
 Algorithm allreduce_direct, allreduce_tree, allreduce_doubling, allreduce_slices, allreduce_halving,
-    allreduce_ring, allreduce_hierarchical;
+    allreduce_ring;
 Algorithm reduce_scatter_tree, reduce_scatter_slices, reduce_scatter_halving, reduce_scatter_ring;
 Algorithm scan_doubling, exscan_doubling;
 
 void exchange_with_neighbors(const Team& team, const Topology& topology, const Call& call);
-
-// Any collective of an intercommunicator. `remote` has this process's rank and the other group's
-// size. Ends with an await.
-void perform_between(const Team& local, const Team& remote, const Call& call);
 
 inline Count total_count(const Blocks& blocks, int members) noexcept {
   if (blocks.varying == nullptr) return blocks.count * members;

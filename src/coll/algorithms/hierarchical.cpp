@@ -1,8 +1,7 @@
-// Collectives in two levels, so that data crosses the network once for each group. Each level
-// chooses its own algorithm.
+#include "coll/algorithms/hierarchical.hpp"
+
 #include "coll/algorithms/patterns.hpp"
-#include "coll/grouping.hpp"
-#include "coll/selection.hpp"
+#include "coll/core/grouping.hpp"
 
 namespace tern::coll {
 
@@ -10,8 +9,9 @@ namespace {
 
 // This process's group and the team of leaders. The root leads its own group.
 struct Levels {
-  explicit Levels(const Team& team, int root = 0)
-      : grouping(*team.levels),
+  Levels(const Team& team, Algorithm& perform, int root = 0)
+      : perform(perform),
+        grouping(*team.levels),
         group{team.steps, grouping.index_in_group(team.rank),
               static_cast<int>(grouping.own_members().size())},
         leaders{team.steps, grouping.own_group(), grouping.groups()},
@@ -19,7 +19,7 @@ struct Levels {
         leader(root_group == grouping.own_group() ? grouping.index_in_group(root) : 0) {
     group.addresses = grouping.own_members().data();
     group.one_group = true;
-    group.board = team.group_board;
+    group.segment = team.group_segment;
     leaders.addresses = grouping.leaders().data();
     leaders.stand_in = {root_group, root};
   }
@@ -41,6 +41,7 @@ struct Levels {
     return {Integers(counts), Integers(starts)};
   }
 
+  Algorithm& perform;
   const Grouping& grouping;
   Team group;
   Team leaders;
@@ -73,10 +74,10 @@ Buffer exchange_rows(const Levels& levels, const Buffer& rows, Count block) {
   }
   if (even) {
     const Count each = members * members;
-    perform(team, {Kind::alltoall, run_of(in_spare, 0, each), run_of(in_rows, 0, each)});
+    levels.perform(team, {Kind::alltoall, run_of(in_spare, 0, each), run_of(in_rows, 0, each)});
   } else {
     const Varying varying = levels.by_group([&](int place) { return place * members * block; });
-    perform(team, {Kind::alltoallv, {spare, &varying}, {rows, &varying}});
+    levels.perform(team, {Kind::alltoallv, {spare, &varying}, {rows, &varying}});
   }
   const Ref<Datatype> column = spaced_bytes(block, members * block);
   for (Count row = 0; row < members; ++row) {
@@ -87,23 +88,23 @@ Buffer exchange_rows(const Levels& levels, const Buffer& rows, Count block) {
 
 }  // namespace
 
-void barrier_hierarchical(const Team& team, const Call& call) {
-  const Levels levels(team);
-  perform(levels.group, levels.group.board != nullptr ? call : Call{Kind::gather});
+void barrier_hierarchical(const Team& team, const Call& call, Algorithm& perform) {
+  const Levels levels(team, perform);
+  perform(levels.group, levels.group.segment != nullptr ? call : Call{Kind::gather});
   if (levels.leads()) perform(levels.leaders, call);
   levels.broadcast_in_group(no_buffer());
 }
 
-void bcast_hierarchical(const Team& team, const Call& call) {
-  const Levels levels(team, call.root);
+void bcast_hierarchical(const Team& team, const Call& call, Algorithm& perform) {
+  const Levels levels(team, perform, call.root);
   if (levels.leads()) {
     perform(levels.leaders, {Kind::bcast, no_buffer(), call.receive, levels.root_group});
   }
   levels.broadcast_in_group(call.receive);
 }
 
-void reduce_hierarchical(const Team& team, const Call& call) {
-  const Levels levels(team, call.root);
+void reduce_hierarchical(const Team& team, const Call& call, Algorithm& perform) {
+  const Levels levels(team, perform, call.root);
   const Buffer partial = levels.leads() && team.rank != call.root
                              ? team.steps.scratch(call.send.count, *call.send.type)
                              : Buffer(call.receive);
@@ -113,8 +114,8 @@ void reduce_hierarchical(const Team& team, const Call& call) {
   }
 }
 
-void allreduce_hierarchical(const Team& team, const Call& call) {
-  const Levels levels(team);
+void allreduce_hierarchical(const Team& team, const Call& call, Algorithm& perform) {
+  const Levels levels(team, perform);
   perform(levels.group, {Kind::reduce, call.send, call.receive, 0, call.op});
   if (levels.leads()) {
     perform(levels.leaders, {Kind::allreduce, call.receive, call.receive, 0, call.op});
@@ -122,8 +123,8 @@ void allreduce_hierarchical(const Team& team, const Call& call) {
   levels.broadcast_in_group(call.receive);
 }
 
-void allgather_hierarchical(const Team& team, const Call& call) {
-  const Levels levels(team);
+void allgather_hierarchical(const Team& team, const Call& call, Algorithm& perform) {
+  const Levels levels(team, perform);
   const Grouping& grouping = levels.grouping;
   const Gathering gathering(team, call.receive, team.size, grouping.order());
   const Slices& slices = gathering.slices();
@@ -144,8 +145,8 @@ void allgather_hierarchical(const Team& team, const Call& call) {
   gathering.deliver();
 }
 
-void alltoall_hierarchical(const Team& team, const Call& call) {
-  const Levels levels(team);
+void alltoall_hierarchical(const Team& team, const Call& call, Algorithm& perform) {
+  const Levels levels(team, perform);
   const auto block = static_cast<Count>(call.receive.bytes());
   Buffer rows =
       team.steps.scratch_bytes(block * team.size * (levels.leads() ? levels.group.size : 1));

@@ -39,7 +39,8 @@ bool make_ready(int number) noexcept {
   const std::span<std::byte> room = room_of(ch3::arena_of(ch3::self()), number);
   if (use.state == Use::State::taken || room.empty()) return false;
   if (use.state == Use::State::without_memory) return ch3::commit(room);
-  // Acquire pairs with the release in ~Board: the others' last reads come before the reuse.
+  // Acquire pairs with the release in ~CollectiveSegment: the others' last reads come before the
+  // reuse.
   if (area_of(ch3::self(), number).departed.load(std::memory_order_acquire) != use.others) {
     return false;
   }

@@ -1,4 +1,4 @@
-// The layout of one process's share of a board, and the allocator that cuts its arena into them.
+// The layout of one process's share of a segment, and the allocator that cuts its arena into them.
 #pragma once
 
 #include <atomic>
@@ -26,8 +26,8 @@ struct alignas(kPage) Area {
     union {
       std::byte payload[kSlotBytes];
       struct {
-        nemesis::Pointer place;  // in the bulk memory, or a shuttle
-        bool is_shuttle;
+        nemesis::Pointer place;  // in the bulk memory, or a copy buffer
+        bool is_copy_buffer;
       } longer;
     };
   };
@@ -40,7 +40,7 @@ struct alignas(kPage) Area {
 
   // The last round of which the owner, who writes it, will read no more.
   alignas(kApart) std::atomic<std::uint64_t> passed;
-  // Each of the other members adds one when it has finished with the board for good.
+  // Each of the other members adds one when it has finished with the segment for good.
   alignas(kApart) std::atomic<int> departed;
   // In the first member's area only; notes[m] is written by member m. They share one line on
   // purpose: the process that takes it to post finds the other's post there.

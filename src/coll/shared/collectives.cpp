@@ -1,43 +1,78 @@
 #include "coll/shared/collectives.hpp"
 
-#include "coll/executor.hpp"
-#include "coll/shared/exchange.hpp"
+#include "coll/core/activity.hpp"
+#include "coll/core/tags.hpp"
+#include "coll/shared/dispatch.hpp"
+#include "coll/shared/gpu.hpp"
 #include "gpu/watch.hpp"
+#include "mpid/ch3/records.hpp"
 
-namespace tern::coll {
+namespace tern::coll::shared {
+namespace {
 
-int shared::dispatch(Board& board, const Call& call) {
-  switch (call.kind) {
-    case Kind::barrier:
-      return shared::barrier(board);
-    case Kind::bcast:
-      return shared::bcast(board, call.receive, call.root);
-    case Kind::reduce:
-      return shared::reduce(board, call);
-    case Kind::allreduce:
-      return shared::allreduce(board, call);
-    case Kind::allgather:
-      return shared::allgather(board, call);
-    default:
-      return shared::alltoall(board, call);
-  }
+// From this length, reading the clock is too small a share of a call to be worth sampling.
+constexpr std::size_t kAlwaysTimedBytes = 4096;
+// A sample would miss the few collectives of a program that mostly sends.
+constexpr Round kAlwaysTimedRounds = 1024;
+
+// Nothing if the reader takes nothing from that writer.
+std::optional<std::size_t> bytes_between(const CollectiveSegment& segment, const Call& call,
+                                         int writer, int reader) noexcept {
+  if (call.op != nullptr) return reduced_between(segment, call, writer, reader);
+  if (call.kind != Kind::bcast) return std::min(call.send.bytes(), call.receive.bytes());
+  return writer == call.root ? std::optional(call.receive.bytes()) : std::nullopt;
 }
 
-int shared::mismatch(const Board& board, int member, Signature theirs, Signature ours) {
-  if ((theirs ^ ours) == kDeclines) return kDeclined;
-  const int rank = board.rank_in_comm(member);
-  if (kind_in(theirs) != kind_in(ours)) return kind_mismatch(rank, kind_in(theirs), kind_in(ours));
-  if (root_in(theirs) == root_in(ours)) {
-    return length_mismatch(rank, bytes_in(theirs), bytes_in(ours));
-  }
-  return root_mismatch(rank, board.rank_in_comm(root_in(theirs)),
-                       board.rank_in_comm(root_in(ours)));
-}
+}  // namespace
 
-int shared::run_unreported(Board& board, const Call& call) {
-  const int error = gpu::may_be_in_use() ? run_near_gpu(board, call) : dispatch(board, call);
-  board.end_call();
+int run_unreported(CollectiveSegment& segment, const Call& call) {
+  const int error = gpu::may_be_in_use() ? run_near_gpu(segment, call) : dispatch(segment, call);
+  segment.end_call();
   return error;
 }
 
-}  // namespace tern::coll
+// As transfers: one from each member to each that takes its data.
+int run_and_report(CollectiveSegment& segment, const Call& call) {
+  const Round first = segment.round();
+  const std::uint64_t single_copies = segment.single_copies;
+  const ch3::MemoryKind own_source =
+      ch3::memory_kind_of(call.kind == Kind::bcast ? call.receive : call.send);
+  segment.memory_log(segment.rank()).note(first, own_source);
+
+  ch3::Transfer transfer{.context = &segment.comm(),
+                         .tag = kBlockingTag,
+                         .protocol = ch3::Protocol::direct,
+                         .activity = activity_of(call)};
+  const bool always_timed =
+      call.receive.bytes() >= kAlwaysTimedBytes || first <= kAlwaysTimedRounds;
+  transfer.weight = always_timed ? 1 : ch3::next_sample_weight();
+  if (transfer.weight != 0) transfer.posted = transfer.started = now();
+  if (const int error = run_unreported(segment, call); error != MPI_SUCCESS) return error;
+  if (transfer.weight != 0) transfer.ended = now();
+  transfer.transport = segment.single_copies != single_copies ? ch3::Transport::cross_memory
+                                                              : ch3::Transport::shared_board;
+
+  const ch3::MemoryKind own_destination = ch3::memory_kind_of(call.receive);
+  for (int member = 0; member < segment.size(); ++member) {
+    if (member == segment.rank()) continue;
+    ch3::name_peer(transfer, segment.peer(member));
+    transfer.rank = segment.rank_in_comm(member);
+    if (const auto bytes = bytes_between(segment, call, segment.rank(), member)) {
+      transfer.sent = true;
+      transfer.bytes = *bytes;
+      transfer.source_memory = own_source;
+      transfer.destination_memory = ch3::MemoryKind::unknown;
+      ch3::report_transfer(transfer);
+    }
+    if (const auto bytes = bytes_between(segment, call, member, segment.rank())) {
+      transfer.sent = false;
+      transfer.bytes = *bytes;
+      transfer.source_memory = segment.memory_log(member).kind_in(first);
+      transfer.destination_memory = own_destination;
+      ch3::report_transfer(transfer);
+    }
+  }
+  return MPI_SUCCESS;
+}
+
+}  // namespace tern::coll::shared

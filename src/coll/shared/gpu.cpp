@@ -1,11 +1,11 @@
-// A board's collective for a member whose buffers are on a GPU. Short ones are staged. With long
-// ones it declines the board, which every member sees in the first round, and all go by messages.
-#include "gpu/gpu.hpp"
-#include "coll/shared/collectives.hpp"
+#include "coll/shared/gpu.hpp"
+
+#include "coll/shared/dispatch.hpp"
 #include "coll/shared/exchange.hpp"
 #include "datatype/cursor.hpp"
 #include "datatype/gpu_buffer.hpp"
 #include "datatype/host_image.hpp"
+#include "gpu/gpu.hpp"
 
 namespace tern::coll::shared {
 namespace {
@@ -20,19 +20,19 @@ std::uint64_t gpu_holding(const Buffer& buffer) noexcept try {
 }
 
 // It passes the rounds that the other members do on a mismatch.
-int decline(Board& board, const Call& call, std::size_t bytes) {
+int decline(CollectiveSegment& segment, const Call& call, std::size_t bytes) {
   const Kind kind = call.kind;
   const Signature ours = sign(kind, bytes, kind == Kind::reduce ? call.root : 0) | kDeclines;
-  const Round first = board.round();
+  const Round first = segment.round();
   const std::uint64_t gpu = gpu_holding(call.send);
-  std::memcpy(board.claim(first, sizeof gpu), &gpu, sizeof gpu);
-  board.post(first, ours);
-  const int error = kind == Kind::bcast ? MPI_SUCCESS : await_all(board, first, ours);
+  std::memcpy(segment.claim(first, sizeof gpu), &gpu, sizeof gpu);
+  segment.post(first, ours);
+  const int error = kind == Kind::bcast ? MPI_SUCCESS : await_all(segment, first, ours);
   bool one_gpu = kind == Kind::allreduce && error == MPI_SUCCESS && gpu != 0;
-  for (int member = 0; one_gpu && member < board.size(); ++member) {
-    one_gpu = std::memcmp(board.payload(member, first, sizeof gpu), &gpu, sizeof gpu) == 0;
+  for (int member = 0; one_gpu && member < segment.size(); ++member) {
+    one_gpu = std::memcmp(segment.payload(member, first, sizeof gpu), &gpu, sizeof gpu) == 0;
   }
-  board.pass(kind == Kind::reduce ? first : first + kAhead);
+  segment.pass(kind == Kind::reduce ? first : first + kAhead);
   if (error != MPI_SUCCESS) return error;
   return one_gpu ? kDeclinedOnOneGpu : kDeclined;
 }
@@ -59,21 +59,22 @@ class StagedSide {
 
 }  // namespace
 
-int run_near_gpu(Board& board, const Call& call) {
+int run_near_gpu(CollectiveSegment& segment, const Call& call) {
   const bool broadcasts = call.kind == Kind::bcast;
-  const bool is_root = board.rank() == call.root;
+  const bool is_root = segment.rank() == call.root;
   const bool receives = call.kind != Kind::reduce || is_root;
   const bool from_gpu = on_gpu(call.send);
   const bool to_gpu = receives && on_gpu(call.receive);
-  if (!from_gpu && !to_gpu) return dispatch(board, call);
+  if (!from_gpu && !to_gpu) return dispatch(segment, call);
   const std::size_t bytes = broadcasts ? call.receive.bytes()
                             : call.op != nullptr
                                 ? call.send.bytes()
                                 : std::min(call.send.bytes(), call.receive.bytes());
   if (broadcasts && !is_root) {
-    if ((board.await(call.root, board.round()) & kDeclines) != 0) return dispatch(board, call);
+    if ((segment.await(call.root, segment.round()) & kDeclines) != 0)
+      return dispatch(segment, call);
   } else if (bytes > kLongestStaged) {
-    return decline(board, call, bytes);
+    return decline(segment, call, bytes);
   }
 
   Call staged = call;
@@ -81,10 +82,10 @@ int run_near_gpu(Board& board, const Call& call) {
   std::optional<StagedSide> receive;
   if (to_gpu) {
     const bool one_block = broadcasts || call.op != nullptr;
-    staged.receive = receive.emplace(call, call.receive, one_block ? 1 : board.size()).block();
+    staged.receive = receive.emplace(call, call.receive, one_block ? 1 : segment.size()).block();
   }
   if (from_gpu) {
-    const int blocks = call.kind == Kind::alltoall ? board.size() : 1;
+    const int blocks = call.kind == Kind::alltoall ? segment.size() : 1;
     staged.send = send.emplace(call, call.send, blocks).block();
   }
   // A member that fails still takes part, so that the others are not left waiting.
@@ -93,7 +94,7 @@ int run_near_gpu(Board& board, const Call& call) {
     const bool overwrites = broadcasts ? !is_root : !call.in_place && bytes == call.receive.bytes();
     if (receive && !overwrites && call.op == nullptr) receive->fetch();
   });
-  const int error = dispatch(board, staged);
+  const int error = dispatch(segment, staged);
   if (failure != MPI_SUCCESS) return failure;
   if (error != MPI_SUCCESS || !receive || (broadcasts && is_root)) return error;
   return error_of([&] { receive->deliver(); });

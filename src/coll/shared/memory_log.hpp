@@ -1,4 +1,4 @@
-// The kind of memory that a member of a board posts from, for the members that track transfers.
+// The kind of memory that a member of a segment posts from, for the members that track transfers.
 //
 // Only changes are written, so the log stays in its readers' caches. Its owner is the one writer.
 // Zeros are an empty log, which is what a member that does not track leaves.

@@ -1,4 +1,5 @@
-// Reduce and allreduce in shared memory.
+#include "coll/shared/reduction.hpp"
+
 #include "coll/shared/exchange.hpp"
 
 namespace tern::coll::shared {
@@ -14,14 +15,14 @@ bool slicing_pays(int members, std::size_t bytes) noexcept {
 Pieces slices_of(std::size_t members, std::size_t bytes, std::size_t unit) noexcept {
   const std::size_t grain = kLine % unit == 0 ? kLine : unit;
   const std::size_t share = (bytes + members * grain - 1) / (members * grain) * grain;
-  const std::size_t each = std::min(share, Board::kMostRoom / members / grain * grain);
+  const std::size_t each = std::min(share, CollectiveSegment::kMostRoom / members / grain * grain);
   return {bytes, each, (bytes + each - 1) / each};
 }
 
 class Reduction {
  public:
-  Reduction(Board& board, const Call& call) noexcept
-      : board_(board),
+  Reduction(CollectiveSegment& segment, const Call& call) noexcept
+      : segment_(segment),
         kernel_(call.op->kernel(*call.send.type)),
         in_(call.send.first_byte()),
         out_(call.receive.first_byte()),
@@ -29,15 +30,15 @@ class Reduction {
         unit_(call.send.type->size),
         signature_(sign(call.kind, bytes_, call.root)) {}
 
-  int to_all() { return slicing_pays(board_.size(), bytes_) ? by_slices(true) : everywhere(); }
+  int to_all() { return slicing_pays(segment_.size(), bytes_) ? by_slices(true) : everywhere(); }
   int to_root(int root);
 
  private:
   // `out` may be the operand of one of the last two members only.
   template <class Operands>
   void fold(const Operands& operand, std::byte* out, std::size_t length) const noexcept {
-    const std::byte* right = operand(board_.size() - 1);
-    for (int member = board_.size() - 2; member >= 0; --member) {
+    const std::byte* right = operand(segment_.size() - 1);
+    for (int member = segment_.size() - 2; member >= 0; --member) {
       kernel_(operand(member), right, out, length);
       right = out;
     }
@@ -46,10 +47,10 @@ class Reduction {
   // This member's operand comes from its input, unless the fold would overwrite that too early.
   template <class Operands>
   void fold_posts(const Operands& posts, Piece piece) const noexcept {
-    const bool input_lasts = in_ != out_ || board_.size() == 2;
+    const bool input_lasts = in_ != out_ || segment_.size() == 2;
     fold(
         [&](int member) {
-          return member == board_.rank() && input_lasts ? in_ + piece.start : posts(member);
+          return member == segment_.rank() && input_lasts ? in_ + piece.start : posts(member);
         },
         out_ + piece.start, piece.length);
   }
@@ -61,7 +62,7 @@ class Reduction {
   int everywhere();
   int by_slices(bool wants_result);
 
-  Board& board_;
+  CollectiveSegment& segment_;
   Kernel kernel_;
   const std::byte* in_;
   std::byte* out_;
@@ -71,9 +72,9 @@ class Reduction {
 };
 
 int Reduction::everywhere() {
-  const Pieces pieces = Pieces::of(bytes_, Board::kMostRoom, unit_);
+  const Pieces pieces = Pieces::of(bytes_, CollectiveSegment::kMostRoom, unit_);
   return exchange(
-      board_, signature_, pieces.count, kAhead, pieces.each,
+      segment_, signature_, pieces.count, kAhead, pieces.each,
       [&](std::size_t index, std::byte* payload) { write(pieces[index], payload); }, kNothing,
       [&](std::size_t index, const auto& posts) { fold_posts(posts, pieces[index]); });
 }
@@ -81,18 +82,18 @@ int Reduction::everywhere() {
 // The vector is cut into stripes of one slice for each member. A post has a place for each member:
 // at the others' it holds the operands of stripe i, and at its own the result of stripe i - ahead.
 int Reduction::by_slices(bool wants_result) {
-  const int self = board_.rank();
-  const std::size_t members = board_.size();
+  const int self = segment_.rank();
+  const std::size_t members = segment_.size();
   const Pieces slices = slices_of(members, bytes_, unit_);
   const std::size_t each = slices.each;
   const std::size_t stripes = (slices.count + members - 1) / members;
   const Round ahead = std::min<Round>(kAhead, stripes);
-  const Round first = board_.round();
+  const Round first = segment_.round();
   const std::size_t room = each * members;
 
   const auto reduce_stripe = [&](std::size_t stripe, const auto& posts) {
     const Piece slice = slices[stripe * members + self];
-    std::byte* result = board_.claim(first + stripe + ahead, room) + self * each;
+    std::byte* result = segment_.claim(first + stripe + ahead, room) + self * each;
     fold(
         [&](int member) {
           return member == self ? in_ + slice.start : posts(member) + self * each;
@@ -101,9 +102,9 @@ int Reduction::by_slices(bool wants_result) {
     if (wants_result) copy_bytes(out_ + slice.start, result, slice.length);
   };
   return exchange(
-      board_, signature_, stripes + ahead, ahead, room,
+      segment_, signature_, stripes + ahead, ahead, room,
       [&](std::size_t stripe, std::byte* payload) {
-        for (int member = 0; member < board_.size(); ++member) {
+        for (int member = 0; member < segment_.size(); ++member) {
           if (member != self) write(slices[stripe * members + member], payload + member * each);
         }
       },
@@ -111,7 +112,7 @@ int Reduction::by_slices(bool wants_result) {
       [&](std::size_t index, const auto& posts) {
         if (index < stripes) reduce_stripe(index, posts);
         if (index < ahead || !wants_result) return;
-        for (int member = 0; member < board_.size(); ++member) {
+        for (int member = 0; member < segment_.size(); ++member) {
           if (member == self) continue;
           const Piece slice = slices[(index - ahead) * members + member];
           copy_bytes(out_ + slice.start, posts(member) + member * each, slice.length);
@@ -122,57 +123,61 @@ int Reduction::by_slices(bool wants_result) {
 // Members of a short reduce do not wait, so they cannot learn of a mismatch. To keep everyone in
 // step, a long one therefore starts with a round of signatures alone, and so does the root.
 int Reduction::to_root(int root) {
-  const bool is_root = board_.rank() == root;
-  const Pieces pieces = Pieces::of(bytes_, Board::kMostRoom, unit_);
+  const bool is_root = segment_.rank() == root;
+  const Pieces pieces = Pieces::of(bytes_, CollectiveSegment::kMostRoom, unit_);
   if (pieces.count > 1) {
-    const Round round = board_.round();
-    board_.claim(round, 0);
-    board_.post(round, signature_);
-    const int error = await_all(board_, round, signature_);
-    board_.pass(round);
+    const Round round = segment_.round();
+    segment_.claim(round, 0);
+    segment_.post(round, signature_);
+    const int error = await_all(segment_, round, signature_);
+    segment_.pass(round);
     if (error != MPI_SUCCESS) return error;
-    if (slicing_pays(board_.size(), bytes_)) return by_slices(is_root);
+    if (slicing_pays(segment_.size(), bytes_)) return by_slices(is_root);
   }
   int error = MPI_SUCCESS;
   for (std::size_t index = 0; index < pieces.count; ++index) {
-    const Round round = board_.round();
-    const bool writes = !is_root || (in_ == out_ && board_.size() > 2);
-    std::byte* payload = board_.claim(round, writes ? pieces.each : 0);
+    const Round round = segment_.round();
+    const bool writes = !is_root || (in_ == out_ && segment_.size() > 2);
+    std::byte* payload = segment_.claim(round, writes ? pieces.each : 0);
     if (writes) write(pieces[index], payload);
-    board_.post(round, signature_);
-    if (is_root) error = await_all(board_, round, signature_);
+    segment_.post(round, signature_);
+    if (is_root) error = await_all(segment_, round, signature_);
     if (!is_root || error != MPI_SUCCESS) {
-      board_.pass(round);
+      segment_.pass(round);
       continue;
     }
-    fold_posts(Posts(board_, round, pieces.each), pieces[index]);
-    board_.pass_read(round, pieces.each);
+    fold_posts(Posts(segment_, round, pieces.each), pieces[index]);
+    segment_.pass_read(round, pieces.each);
   }
   return error;
 }
 
 }  // namespace
 
-std::optional<std::size_t> reduced_between(const Board& board, const Call& call, int writer,
-                                           int reader) noexcept {
+std::optional<std::size_t> reduced_between(const CollectiveSegment& segment, const Call& call,
+                                           int writer, int reader) noexcept {
   const std::size_t bytes = call.send.bytes();
   const std::size_t unit = call.send.type->size;
   const bool to_all = call.kind == Kind::allreduce;
   const bool wants_result = to_all || reader == call.root;
-  if (!slicing_pays(board.size(), bytes) ||
-      (!to_all && Pieces::of(bytes, Board::kMostRoom, unit).count == 1)) {
+  if (!slicing_pays(segment.size(), bytes) ||
+      (!to_all && Pieces::of(bytes, CollectiveSegment::kMostRoom, unit).count == 1)) {
     return wants_result ? std::optional(bytes) : std::nullopt;
   }
-  const std::size_t each = slices_of(board.size(), bytes, unit).each;
-  const std::size_t stripe = each * board.size();
+  const std::size_t each = slices_of(segment.size(), bytes, unit).each;
+  const std::size_t stripe = each * segment.size();
   const auto dealt_to = [&](int member) {
     return bytes / stripe * each + Pieces{bytes % stripe, each, 0}[member].length;
   };
   return dealt_to(reader) + (wants_result ? dealt_to(writer) : 0);
 }
 
-int reduce(Board& board, const Call& call) { return Reduction(board, call).to_root(call.root); }
+int reduce(CollectiveSegment& segment, const Call& call) {
+  return Reduction(segment, call).to_root(call.root);
+}
 
-int allreduce(Board& board, const Call& call) { return Reduction(board, call).to_all(); }
+int allreduce(CollectiveSegment& segment, const Call& call) {
+  return Reduction(segment, call).to_all();
+}
 
 }  // namespace tern::coll::shared

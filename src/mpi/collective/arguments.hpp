@@ -1,7 +1,7 @@
 // What the collectives' entry functions share: the checks of raw arguments, and the choice of form.
 #pragma once
 
-#include "coll/call.hpp"
+#include "coll/forms.hpp"
 #include "mpi/arguments/checks.hpp"
 
 namespace tern::mpi {

@@ -1,6 +1,6 @@
 // MPI_Comm_disconnect, which must work when some of the processes are dead.
 #include "api/dynamic.hpp"
-#include "coll/tags.hpp"
+#include "coll/core/tags.hpp"
 #include "mpi/communicator/lifetime.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"

@@ -4,6 +4,8 @@
 
 #include "api/environment.hpp"
 #include "coll/coll.hpp"
+#include "coll/core/mismatch.hpp"
+#include "coll/selection.hpp"
 #include "mpi/communicator/world.hpp"
 #include "mpi/dynamic/parent.hpp"
 #include "mpi/environment/state.hpp"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "coll/tags.hpp"
+#include "coll/core/tags.hpp"
 #include "mpi/environment/streams.hpp"
 #include "mpi/hangs/call_site.hpp"
 #include "mpi/hangs/items.hpp"

@@ -1,7 +1,7 @@
 #include "mpi/hangs/items.hpp"
 
+#include "coll/core/tags.hpp"
 #include "coll/state.hpp"
-#include "coll/tags.hpp"
 #include "comm/comm_owner.hpp"
 #include "mpi/rma/wire.hpp"
 

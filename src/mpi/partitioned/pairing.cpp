@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "coll/tags.hpp"
+#include "coll/core/tags.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
 

@@ -11,7 +11,7 @@
 #include <cstring>
 #include <memory>
 
-#include "coll/tags.hpp"
+#include "coll/core/tags.hpp"
 #include "mpi/rma/action.hpp"
 
 namespace tern::rma {

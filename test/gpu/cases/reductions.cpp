@@ -127,7 +127,8 @@ MPI_CASE(one_gpu, one_rank_runs_an_allreduces_kernels) {
   use_gpu();
   const Memory own(Kind::device, std::vector<int>(kLongCount, rank + 1));
   const Memory result(Kind::device, Bytes(kLongCount * sizeof(int)));
-  for (int round = 0; round < 8; ++round) OK(MPI_Barrier(MPI_COMM_WORLD));  // opens the board
+  for (int round = 0; round < 8; ++round)
+    OK(MPI_Barrier(MPI_COMM_WORLD));  // opens the collective segment
   const long launches = driver_calls("cuLaunchKernel");
   OK(MPI_Allreduce(own.data(), result.data(), kLongCount, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
   CHECK(result.contents<int>() == std::vector<int>(kLongCount, size * (size + 1) / 2));

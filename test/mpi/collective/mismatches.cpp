@@ -10,7 +10,7 @@ namespace {
 using test::rank;
 using test::size;
 
-// With and without a board. Some rank must get an error with one of those texts.
+// With and without a segment. Some rank must get an error with one of those texts.
 void expect_error(std::initializer_list<const char*> texts,
                   const std::function<int(MPI_Comm)>& call) {
   for (const bool warm : {false, true}) {

@@ -40,7 +40,7 @@ inline long descriptors() {
 
 // The memory behind the job's memfd on this host, while all ranks stand still. Collective.
 inline long shared_bytes() {
-  // Enough to open the world's board, whose memory would otherwise come between two readings.
+  // Enough to open the world's collective segment, whose memory would come between two readings.
   for (int call = 0; call < 6; ++call) OK(MPI_Barrier(MPI_COMM_WORLD));
   long bytes = -1;
   for_each_descriptor([&](const std::string& path) {

@@ -1,4 +1,4 @@
-#include "coll/executor.hpp"
+#include "coll/execution/executor.hpp"
 
 #include <algorithm>
 #include <new>
@@ -77,7 +77,7 @@ void Executor::judge(const ch3::Status& outcome, std::size_t least, bool receive
 
 bool Executor::settled() noexcept {
   while (!transfers_.empty() && transfers_.back().request->done) {
-    const Transfer transfer = transfers_.back();
+    const Outstanding transfer = transfers_.back();
     transfers_.pop_back();
     judge(transfer.request->status, transfer.least, transfer.receives);
     transfer.request->release();
@@ -95,7 +95,7 @@ void Executor::settle() {
 
 // For a collective that an exception cut short: its buffers are about to go.
 void Executor::withdraw() noexcept {
-  for (const Transfer& transfer : transfers_) {
+  for (const Outstanding& transfer : transfers_) {
     if (!transfer.request->done) ch3::cancel(*transfer.request);
   }
   settle();

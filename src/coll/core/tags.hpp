@@ -7,7 +7,7 @@
 //   -64                     stands for a blocking collective in records and reports
 //   -2^26 - 1 to -2^27      blocking collectives, which message order keeps apart (mismatch.hpp)
 //   -2^28 to -2^29 + 1      nonblocking collectives, in rotation
-//   -2^29 to -2^30 + 1      persistent collectives, in rotation (tag_lease.hpp)
+//   -2^29 to -2^30 + 1      persistent collectives, in rotation
 //   -2^30 to -2^31 + 1      private_tag(): chosen by the caller
 #pragma once
 

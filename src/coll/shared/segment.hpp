@@ -4,14 +4,15 @@
 // All members go through the same numbered rounds, from 1. In a round a member may post once: a
 // signature, which says what it is doing, and a payload. It passes a round when it will read no
 // more of it, and memory is rewritten only after everyone has passed the round that last used it.
-// One thread uses a board at a time, as MPI demands of a communicator's collectives.
+// One thread uses a segment at a time, as MPI demands of a communicator's collectives.
 #pragma once
 
 #include <algorithm>
 #include <span>
 #include <utility>
 
-#include "coll/grouping.hpp"
+#include "coll/core/grouping.hpp"
+#include "coll/execution/series.hpp"
 #include "coll/shared/areas.hpp"
 #include "comm/comm.hpp"
 #include "mpid/ch3/crowding.hpp"
@@ -24,7 +25,7 @@ namespace tern::coll {
 using Round = std::uint64_t;
 using Signature = std::uint64_t;  // never 0
 
-class Board {
+class CollectiveSegment {
  public:
   // A round's `room` is a bound on its payloads, which its writers and readers agree on.
   static constexpr std::size_t kMostRoom = nemesis::kLongestFragment;
@@ -33,10 +34,10 @@ class Board {
   static constexpr std::size_t kNoteBytes = sizeof(Area::Note::payload);
 
   // `ranks` are the members' ranks in the communicator, and `areas` the numbers they have taken.
-  Board(Comm& comm, std::span<const int> ranks, const int* areas);
-  Board(const Board&) = delete;
-  Board& operator=(const Board&) = delete;
-  ~Board();
+  CollectiveSegment(Comm& comm, const Series& series, std::span<const int> ranks, const int* areas);
+  CollectiveSegment(const CollectiveSegment&) = delete;
+  CollectiveSegment& operator=(const CollectiveSegment&) = delete;
+  ~CollectiveSegment();
 
   [[nodiscard]] const Comm& comm() const noexcept { return comm_; }
   [[nodiscard]] int rank() const noexcept { return rank_; }
@@ -179,6 +180,7 @@ class Board {
   int ranks_[Grouping::kLargestGroup];
   int own_area_ = kNoArea;
   const Comm& comm_;
+  const Series& series_;
 };
 
 }  // namespace tern::coll

@@ -3,13 +3,13 @@
 
 #include <optional>
 
-#include "coll/executor.hpp"
+#include "coll/execution/executor.hpp"
 
 namespace tern::coll {
 
 class Runner final : public Steps {
  public:
-  Runner(Comm& comm, int tag, const Op* op, Executor::Transfers& transfers) noexcept
+  Runner(Comm& comm, int tag, const Op* op, Executor::OutstandingList& transfers) noexcept
       : Steps(storage_), executor_(comm, tag, op, transfers) {}
 
   void add(const Step& step) override {

@@ -1,4 +1,4 @@
-#include "coll/steps.hpp"
+#include "coll/core/steps.hpp"
 
 #include "datatype/gpu_reduce.hpp"
 #include "datatype/host_image.hpp"

@@ -1,5 +1,5 @@
-// Collectives of an intercommunicator. Most are a collective in each group, joined by messages
-// between the two ranks 0.
+#include "coll/inter.hpp"
+
 #include "coll/algorithms/patterns.hpp"
 #include "coll/selection.hpp"
 

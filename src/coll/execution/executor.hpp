@@ -4,22 +4,23 @@
 
 #include <vector>
 
-#include "coll/mismatch.hpp"
-#include "coll/steps.hpp"
+#include "coll/core/mismatch.hpp"
+#include "coll/core/steps.hpp"
+#include "mpid/ch3/request.hpp"
 
 namespace tern::coll {
 
 class Executor {
  public:
-  struct Transfer {
+  struct Outstanding {
     ch3::Request* request;
     std::size_t least;  // the bytes that a receive must get
     bool receives = false;
   };
-  using Transfers = std::vector<Transfer>;
+  using OutstandingList = std::vector<Outstanding>;
 
   // `transfers` is empty, and is borrowed so that its capacity can outlast one collective.
-  Executor(Comm& comm, int tag, const Op* op, Transfers& transfers) noexcept
+  Executor(Comm& comm, int tag, const Op* op, OutstandingList& transfers) noexcept
       : comm_(comm), tag_(tag), op_(op), transfers_(transfers) {}
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
@@ -41,9 +42,7 @@ class Executor {
   void report(int error) noexcept {
     if (error_ == MPI_SUCCESS) error_ = error;
   }
-  [[nodiscard]] bool uses(const Comm& comm, int tag) const noexcept {
-    return &comm == &comm_ && tag == tag_;
-  }
+  [[nodiscard]] int tag() const noexcept { return tag_; }
   [[nodiscard]] bool failed() const noexcept { return error_ != MPI_SUCCESS; }
   int take_error() noexcept { return std::exchange(error_, MPI_SUCCESS); }
 
@@ -61,7 +60,7 @@ class Executor {
   int tag_;
   int error_ = MPI_SUCCESS;
   const Op* op_;
-  Transfers& transfers_;
+  OutstandingList& transfers_;
 };
 
 }  // namespace tern::coll

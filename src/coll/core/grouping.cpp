@@ -1,4 +1,4 @@
-#include "coll/grouping.hpp"
+#include "coll/core/grouping.hpp"
 
 #include <algorithm>
 #include <map>

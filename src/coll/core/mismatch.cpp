@@ -1,8 +1,7 @@
-#include "coll/mismatch.hpp"
+#include "coll/core/mismatch.hpp"
 
 #include <iterator>
 
-#include "coll/coll.hpp"
 #include "mpid/ch3/mailbox.hpp"
 
 namespace tern::coll {

@@ -1,13 +1,12 @@
-// One process's arguments to a collective, and the three ways to carry it out.
+// One process's arguments to a collective.
 //
-// A Call borrows its arrays, which are needed only until run, start or prepare returns.
+// A Call borrows its arrays, which are needed only until its steps have been emitted.
 #pragma once
 
 #include <cstdint>
 
 #include "comm/comm.hpp"
 #include "datatype/op.hpp"
-#include "mpid/ch3/request.hpp"
 #include "util/integers.hpp"
 
 namespace tern::coll {
@@ -85,12 +84,5 @@ struct Call {
   // The program called it, and not the library for some purpose of its own.
   bool by_user = false;
 };
-
-// Blocks until this process's part is done. Throws the first error, after doing what it can.
-void run(Comm& comm, Call& call);
-// Nonblocking.
-ch3::Request& start(Comm& comm, Call& call);
-// Persistent.
-ch3::Request& prepare(Comm& comm, Call& call);
 
 }  // namespace tern::coll

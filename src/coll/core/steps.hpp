@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "coll/call.hpp"
+#include "coll/core/call.hpp"
 #include "gpu/block_pool.hpp"
 
 namespace tern::coll {

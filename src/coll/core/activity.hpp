@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "coll/call.hpp"
+#include "coll/core/call.hpp"
 #include "mpid/ch3/tracking.hpp"
 
 namespace tern::coll {

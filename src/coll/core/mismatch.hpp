@@ -4,7 +4,7 @@
 // on the communicator. Any such tag matches any other, so checking costs a receive one comparison.
 #pragma once
 
-#include "coll/call.hpp"
+#include "coll/core/call.hpp"
 #include "mpid/ch3/series.hpp"
 
 namespace tern::coll {
@@ -21,5 +21,8 @@ ch3::Part part_of(const Comm& comm, const Call& call, std::uint32_t number = 0) 
 [[gnu::cold]] int root_mismatch(int rank, int theirs, int ours) noexcept;
 [[gnu::cold]] int tag_mismatch(int rank, int theirs, int ours) noexcept;
 [[gnu::cold]] int part_mismatch(int rank, const ch3::Part& theirs, const ch3::Part& ours) noexcept;
+
+// For a communicator whose collectives are over: an error code if one left a message unreceived.
+int unreceived_part(const Comm& comm) noexcept;
 
 }  // namespace tern::coll

@@ -1,6 +1,6 @@
-#include "coll/activity.hpp"
+#include "coll/core/activity.hpp"
 
-#include "coll/tags.hpp"
+#include "coll/core/tags.hpp"
 #include "mpid/ch3/records.hpp"
 
 namespace tern::coll {

@@ -1,9 +1,10 @@
-#include "coll/schedule.hpp"
+#include "coll/execution/schedule.hpp"
 
 namespace tern::coll {
 
 Schedule::Schedule(Comm& comm, int tag, const Op* op, Use use, std::unique_ptr<Sequel> sequel)
     : Steps({}),
+      comm_(&comm),
       op_(op),
       sequel_(std::move(sequel)),
       executor_(comm, tag, op, transfers_),
@@ -12,7 +13,8 @@ Schedule::Schedule(Comm& comm, int tag, const Op* op, Use use, std::unique_ptr<S
 }
 
 Schedule::~Schedule() {
-  if (linked()) stop_task();
+  if (running()) stop_task();
+  if (Link<Schedule>::linked()) Link<Schedule>::unlink();
 }
 
 void Schedule::keep(const Datatype* type) {
@@ -53,9 +55,10 @@ bool Schedule::advance() noexcept {
   }
   stop_task();
   advancing_ = false;
+  ch3::Request& request = *std::exchange(request_, nullptr);
   const int error = executor_.take_error();
-  request_->status.error = sequel_ ? sequel_->finish(error) : error;
-  request_->complete();  // may destroy this
+  request.status.error = sequel_ ? sequel_->finish(error) : error;
+  request.complete();  // may destroy this
   return true;
 }
 

@@ -2,11 +2,11 @@
 // it on one node, or the leaders of those parts. Every member must build an equal team.
 #pragma once
 
-#include "coll/steps.hpp"
+#include "coll/core/steps.hpp"
 
 namespace tern::coll {
 
-class Board;
+class CollectiveSegment;
 class Grouping;
 
 struct Team {
@@ -64,11 +64,11 @@ struct Team {
     int address = 0;
   } stand_in{};
 
-  bool one_group = false;            // the members are one of a Grouping's groups
-  bool one_gpu = false;              // all their buffers are known to be on one GPU
-  Board* board = nullptr;            // the group's, and only if the steps run at once
-  const Grouping* levels = nullptr;  // if the members fall into several groups, not all of one
-  Board* group_board = nullptr;      // with `levels`: that of this process's group
+  bool one_group = false;                // the members are one of a Grouping's groups
+  bool one_gpu = false;                  // all their buffers are known to be on one GPU
+  CollectiveSegment* segment = nullptr;  // the group's, and only if the steps run at once
+  const Grouping* levels = nullptr;      // if the members fall into several groups, not all of one
+  CollectiveSegment* group_segment = nullptr;  // with `levels`: that of this process's group
 };
 
 }  // namespace tern::coll

@@ -1,15 +1,15 @@
-#include "coll/shared/board.hpp"
+#include "coll/shared/segment.hpp"
 
 #include <algorithm>
 #include <bit>
 
-#include "coll/state.hpp"
 #include "mpid/ch3/explanation.hpp"
 
 namespace tern::coll {
 
-Board::Board(Comm& comm, std::span<const int> ranks, const int* areas)
-    : size_(static_cast<int>(ranks.size())), comm_(comm) {
+CollectiveSegment::CollectiveSegment(Comm& comm, const Series& series, std::span<const int> ranks,
+                                     const int* areas)
+    : size_(static_cast<int>(ranks.size())), comm_(comm), series_(series) {
   ch3::Vc** next_other = others_;
   for (int member = 0; member < size_; ++member) {
     ranks_[member] = ranks[member];
@@ -24,7 +24,7 @@ Board::Board(Comm& comm, std::span<const int> ranks, const int* areas)
 }
 
 // Members free a communicator at different times, and the slower may still be reading this area.
-Board::~Board() {
+CollectiveSegment::~CollectiveSegment() {
   for (int member = 0; member < size_; ++member) {
     // Pairs with the acquire in make_ready(), in areas.cpp.
     if (member != rank_) areas_[member]->departed.fetch_add(1, std::memory_order_release);
@@ -32,21 +32,21 @@ Board::~Board() {
   retire_area(own_area_, size_ - 1);
 }
 
-std::byte* Board::claim_longer(Round round, std::size_t room) {
-  std::byte* const shuttle = size_ == 2 ? ch3::take_copy_buffer(*others_[0]) : nullptr;
-  std::byte* const payload = shuttle != nullptr ? shuttle : claim_cell(round, room);
+std::byte* CollectiveSegment::claim_longer(Round round, std::size_t room) {
+  std::byte* const copy_buffer = size_ == 2 ? ch3::take_copy_buffer(*others_[0]) : nullptr;
+  std::byte* const payload = copy_buffer != nullptr ? copy_buffer : claim_cell(round, room);
   auto& longer = slot(rank_, round).longer;
   longer.place.aim_at(payload);
-  longer.is_shuttle = shuttle != nullptr;
+  longer.is_copy_buffer = copy_buffer != nullptr;
   return payload;
 }
 
-void Board::keep_copy_buffer(Round round) noexcept {
+void CollectiveSegment::keep_copy_buffer(Round round) noexcept {
   const auto& longer = slot(1 - rank_, round).longer;
-  if (longer.is_shuttle) ch3::keep_copy_buffer(*others_[0], longer.place.target());
+  if (longer.is_copy_buffer) ch3::keep_copy_buffer(*others_[0], longer.place.target());
 }
 
-std::byte* Board::claim_cell(Round round, std::size_t room) {
+std::byte* CollectiveSegment::claim_cell(Round round, std::size_t room) {
   const std::size_t bulk = bulk_bytes_of(own_area_);
   const std::size_t bytes = std::bit_ceil(std::max(room, bulk / Area::kSlots));
   const Round cells = bulk >> std::countr_zero(bytes);
@@ -60,16 +60,15 @@ std::byte* Board::claim_cell(Round round, std::size_t room) {
 
 // Throws if the member turns out to be in another call, or past this one.
 template <class Done>
-void Board::await_member(int member, const Done& done) {
+void CollectiveSegment::await_member(int member, const Done& done) {
   made_progress_ = true;
-  const auto& state = static_cast<const State&>(*comm_.collectives);
   const int rank = ranks_[member];
-  ch3::wait_until([&] { return done() || state.is_lost(rank); },
+  ch3::wait_until([&] { return done() || series_.is_lost(rank); },
                   [&](ch3::Explanation& why) { why.awaits_collective(comm_, rank); });
-  if (!done()) fail_recorded(state.error_of_lost(rank));
+  if (!done()) fail_recorded(series_.error_of_lost(rank));
 }
 
-void Board::await_passed(Round round) {
+void CollectiveSegment::await_passed(Round round) {
   const auto slowest = [this] {
     Round least = UINT64_MAX;
     for (int member = 0; member < size_; ++member) {
@@ -87,7 +86,7 @@ void Board::await_passed(Round round) {
   all_passed_ = slowest();
 }
 
-bool Board::neighbour_can_move(int awaited, Round round) const noexcept {
+bool CollectiveSegment::neighbour_can_move(int awaited, Round round) const noexcept {
   const bool all_post = has_posted(rank_, round);
   for (int member = 0; member < size_; ++member) {
     if (member == rank_ || !ch3::shares_cpu(peer(member))) continue;
@@ -100,7 +99,7 @@ bool Board::neighbour_can_move(int awaited, Round round) const noexcept {
   return false;
 }
 
-const Area::Note* Board::note_in(int member, Round round) const noexcept {
+const Area::Note* CollectiveSegment::note_in(int member, Round round) const noexcept {
   if (size_ != 2) return nullptr;
   for (const Area::Note& note : std::span(notes(member), 2)) {
     // Pairs with the release in swap_notes().
@@ -111,7 +110,7 @@ const Area::Note* Board::note_in(int member, Round round) const noexcept {
 }
 
 // Looks for a post and for a note, since a member with other arguments may have written either.
-Signature Board::await_slowly(int member, Round round) {
+Signature CollectiveSegment::await_slowly(int member, Round round) {
   await_member(member,
                [&] { return has_posted(member, round) || note_in(member, round) != nullptr; });
   if (has_posted(member, round)) return slot(member, round).signature;

@@ -1,0 +1,69 @@
+// The sequence of a communicator's collectives: which one this process is in, and which ranks will
+// do no more for it. It answers the device, which compares the calls of ranks that wait long.
+#pragma once
+
+#include <map>
+
+#include "coll/execution/schedule.hpp"
+
+namespace tern::coll {
+
+class Series : ch3::CollectiveSeries {
+ public:
+  explicit Series(const Comm& comm) noexcept : comm_(comm) { comm.set_series(this); }
+  Series(const Series&) = delete;
+  Series& operator=(const Series&) = delete;
+
+  // A blocking collective, for as long as this lasts.
+  class Turn {
+   public:
+    Turn(Series& series, const Call& call) noexcept : series_(series) {
+      ++series.blocking_calls;
+      series.current_ = &call;
+    }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() { series_.current_ = nullptr; }
+
+   private:
+    Series& series_;
+  };
+
+  // Of the blocking collective in progress: its tag, the ranks that will do no more for it,
+  // and the error of any transfer that was given up for that reason.
+  [[nodiscard]] int tag() const noexcept { return signature_of(comm_, *current_, blocking_calls); }
+  [[nodiscard]] bool is_lost(int rank) const noexcept {
+    return lost_in_ == blocking_calls && lost_.contains(rank);
+  }
+  [[nodiscard]] int error_of_lost(int rank) const noexcept;
+  int take_missed() noexcept { return std::exchange(missed_, MPI_SUCCESS); }
+
+  // The persistent collective with that tag, until its request is freed.
+  [[nodiscard]] Schedule* persistent(int tag) const noexcept;
+
+  std::uint32_t blocking_calls = 0;  // so that a report can tell who has not reached one
+  std::uint32_t nonblocking_calls = 0;
+  std::uint64_t persistent_calls = 0;
+  mutable List<Schedule, Schedule> schedules;  // all that exist
+
+ protected:
+  ~Series() { comm_.set_series(nullptr); }
+
+ private:
+  // A blocking call's id is its number, less the top bit. That of any other is its tag.
+  [[nodiscard]] int blocking_id() const noexcept {
+    return static_cast<int>(blocking_calls % (1U << 31));
+  }
+  [[nodiscard]] Schedule* running(int tag) const noexcept;
+  [[nodiscard]] std::optional<int> call_with(std::optional<int> tag) const noexcept override;
+  [[nodiscard]] std::optional<ch3::Part> part_in(int call) const noexcept override;
+  void lose(int call, int rank, const ch3::Part& theirs, bool missed) noexcept override;
+
+  const Comm& comm_;
+  const Call* current_ = nullptr;
+  int missed_ = MPI_SUCCESS;
+  std::uint32_t lost_in_ = 0;      // the call that `lost_` is about
+  std::map<int, ch3::Part> lost_;  // by rank
+};
+
+}  // namespace tern::coll

@@ -1,0 +1,132 @@
+#include "coll/forms.hpp"
+
+#include "coll/algorithms/algorithms.hpp"
+#include "coll/core/activity.hpp"
+#include "coll/core/tags.hpp"
+#include "coll/execution/runner.hpp"
+#include "coll/execution/schedule.hpp"
+#include "coll/inter.hpp"
+#include "coll/selection.hpp"
+#include "coll/shared/collectives.hpp"
+#include "coll/state.hpp"
+
+namespace tern::coll {
+
+namespace {
+
+void resolve_in_place(Call& call, int rank) noexcept {
+  if (call.receive.base == MPI_IN_PLACE && call.op == nullptr) {
+    call.receive = call.send.at(rank);
+    return;
+  }
+  if (call.send.base != MPI_IN_PLACE) return;
+  call.in_place = true;
+  if (call.op != nullptr) {
+    call.send.base = call.receive.base;
+  } else if (call.kind == Kind::alltoall || call.kind == Kind::alltoallv) {
+    call.send = call.receive;
+  } else {
+    call.send = call.receive.at(rank);
+  }
+}
+
+void emit(const Comm& comm, const Team& team, const Call& call) {
+  team.steps.call = &call;
+  if (call.kind == Kind::neighbor) {
+    exchange_with_neighbors(team, *comm.topology, call);
+  } else if (comm.is_inter()) {
+    perform_between(team, {team.steps, team.rank, comm.peer_count(), Side::remote}, call);
+  } else {
+    perform(team, call);
+  }
+}
+
+[[gnu::noinline]] void run_steps(Comm& comm, State& state, const Call& call) {
+  const ch3::ActivityScope scope(ch3::tracking() ? activity_of(call) : ch3::Activity::unlabelled);
+  Runner runner(comm, state.tag(), call.op, state.transfers);
+  emit(comm, comm.is_inter() ? state.team(runner) : state.blocking_team(comm, runner, call.kind),
+       call);
+  runner.report(state.take_missed());
+  runner.throw_if_failed();
+}
+
+std::unique_ptr<Schedule> plan(Comm& comm, Call& call, int tag, Schedule::Use use,
+                               std::unique_ptr<Sequel> sequel = nullptr) {
+  auto schedule = std::make_unique<Schedule>(comm, tag, call.op, use, std::move(sequel));
+  // Tracking may begin before a persistent one is started.
+  if (ch3::tracking() || schedule->persistent()) schedule->activity = activity_of(call);
+  resolve_in_place(call, comm.rank());
+  schedule->part = part_of(comm, call);
+  State& state = State::of(comm);
+  state.schedules.push_back(*schedule);
+  emit(comm, state.team(*schedule), call);
+  return schedule;
+}
+
+bool holds_anywhere(Comm& comm, bool here) {
+  const Datatype& type = Datatype::predefined(MPI_INT);
+  int known = here ? 1 : 0;
+  // An intercommunicator gives the other group's answer, and the second time that includes ours.
+  for (int turn = 0; turn < (comm.is_inter() ? 2 : 1); ++turn) {
+    int heard = 0;
+    Call call{Kind::allreduce, Buffer(&known, 1, type), Buffer(&heard, 1, type), 0,
+              &Op::predefined(MPI_LOR)};
+    run(comm, call);
+    known |= heard;
+  }
+  return known != 0;
+}
+
+// Tags are taken in rotation, with no communication until they have gone round once. From then on
+// the ranks must agree that a tag is free, since each frees its requests when it likes.
+int free_persistent_tag(Comm& comm) {
+  constexpr std::uint64_t kTags = persistent_tag(0) - private_tag(0);
+  State& state = State::of(comm);
+  while (true) {
+    const std::uint64_t number = state.persistent_calls++;
+    const int tag = persistent_tag(number);
+    if (number < kTags || !holds_anywhere(comm, state.persistent(tag) != nullptr)) return tag;
+  }
+}
+
+}  // namespace
+
+void run(Comm& comm, Call& call) {
+  State& state = State::of(comm);
+  const State::Turn turn(state, call);
+  resolve_in_place(call, comm.rank());
+  CollectiveSegment* segment = state.whole_segment();
+  if (segment == nullptr || !prefers_segment(call)) {
+    run_steps(comm, state, call);
+  } else if (const int error = run_on_segment(*segment, call); error != MPI_SUCCESS) [[unlikely]] {
+    shared::is_declined(error) ? run_steps(comm, state, call) : fail_recorded(error);
+  }
+}
+
+ch3::Request& start(Comm& comm, Call& call, std::unique_ptr<Sequel> sequel, void* receive_local) {
+  State& state = State::of(comm);
+  std::unique_ptr<Schedule> schedule = plan(comm, call, nonblocking_tag(state.nonblocking_calls++),
+                                            Schedule::Use::once, std::move(sequel));
+  if (receive_local != nullptr) {
+    call.receive.base = receive_local;
+    perform(state.team(*schedule), call);
+  }
+  ch3::Request& request = ch3::Request::make(&comm, std::move(schedule));
+  request.operation->start(request);
+  return request;
+}
+
+ch3::Request& prepare(Comm& comm, Call& call) {
+  return ch3::Request::make(&comm,
+                            plan(comm, call, free_persistent_tag(comm), Schedule::Use::persistent));
+}
+
+void run_with_tag(Comm& comm, Call call, int tag, bool by_groups) {
+  resolve_in_place(call, comm.rank());
+  Executor::OutstandingList transfers;
+  Runner runner(comm, tag, call.op, transfers);
+  perform(by_groups ? State::of(comm).team(runner) : Team{runner, comm.rank(), comm.size()}, call);
+  runner.throw_if_failed();
+}
+
+}  // namespace tern::coll
