@@ -1,30 +1,32 @@
 libcore_la_SOURCES += \
-  src/mpid/nemesis/baton.hpp \
+  src/mpid/nemesis/channel_memory.cpp \
+  src/mpid/nemesis/channel_memory.hpp \
+  src/mpid/nemesis/copy_buffers.hpp \
   src/mpid/nemesis/cross_memory.cpp \
   src/mpid/nemesis/cross_memory.hpp \
-  src/mpid/nemesis/crowd.cpp \
-  src/mpid/nemesis/crowd.hpp \
   src/mpid/nemesis/distance.hpp \
   src/mpid/nemesis/doorbell.cpp \
   src/mpid/nemesis/doorbell.hpp \
   src/mpid/nemesis/fastbox.hpp \
   src/mpid/nemesis/heap_state.hpp \
-  src/mpid/nemesis/inlets.hpp \
-  src/mpid/nemesis/layout.cpp \
-  src/mpid/nemesis/layout.hpp \
   src/mpid/nemesis/link.cpp \
   src/mpid/nemesis/link.hpp \
-  src/mpid/nemesis/outlet.cpp \
-  src/mpid/nemesis/outlet.hpp \
+  src/mpid/nemesis/oversubscription.cpp \
+  src/mpid/nemesis/oversubscription.hpp \
   src/mpid/nemesis/poll_list.cpp \
   src/mpid/nemesis/poll_list.hpp \
   src/mpid/nemesis/queue.hpp \
   src/mpid/nemesis/record.hpp \
+  src/mpid/nemesis/reply_slot.hpp \
   src/mpid/nemesis/segment.cpp \
   src/mpid/nemesis/segment.hpp \
+  src/mpid/nemesis/segment_layout.cpp \
+  src/mpid/nemesis/segment_layout.hpp \
   src/mpid/nemesis/shared_memory.cpp \
   src/mpid/nemesis/shared_memory.hpp \
-  src/mpid/nemesis/shuttle.hpp \
+  src/mpid/nemesis/shm_receiver.hpp \
+  src/mpid/nemesis/shm_sender.cpp \
+  src/mpid/nemesis/shm_sender.hpp \
   src/mpid/nemesis/unix_name.hpp \
   src/mpid/ch3/arrival.cpp \
   src/mpid/ch3/arrival.hpp \

@@ -1,8 +1,8 @@
 EXTRA_DIST += \
-  test/models/baton.pml \
   test/models/doorbell.pml \
   test/models/memory.pml \
   test/models/queue.pml \
+  test/models/reply_slot.pml \
   test/models/ring.pml \
   test/models/test_models.py \
   test/models/tests.cmake

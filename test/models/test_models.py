@@ -36,8 +36,8 @@ class Models(unittest.TestCase):
     def test_ring(self):
         self.check("ring.pml")
 
-    def test_baton(self):
-        self.check("baton.pml")
+    def test_reply_slot(self):
+        self.check("reply_slot.pml")
 
     def test_queue(self):
         self.check("queue.pml")

@@ -1,14 +1,16 @@
-// The ring, the baton, the queue, the crowd and the poll list, within one process.
+// The ring, the reply slot, the queue, oversubscription and the poll list, within one process.
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <random>
 #include <thread>
 
-#include "mpid/nemesis/crowd.hpp"
+#include "mpid/nemesis/channel_memory.hpp"
 #include "mpid/nemesis/fastbox.hpp"
+#include "mpid/nemesis/oversubscription.hpp"
 #include "mpid/nemesis/poll_list.hpp"
 #include "mpid/nemesis/queue.hpp"
 
@@ -34,7 +36,7 @@ TEST(NemesisRing, OldPayloadNeverLooksLikeARecord) {
     std::memset(payload, 0xff, length);
     ASSERT_EQ(reader.peek(), 0U);
     writer.commit({3, 0, i, -i}, length);
-    const auto [header, got, shuttle] = reader.open(reader.peek());
+    const auto [header, got, copy_buffer] = reader.open(reader.peek());
     ASSERT_TRUE(header.kind == 3 && header.source == i && header.tag == -i);
     ASSERT_TRUE(got.data() == payload && got.size() == length);
     reader.consume(length);
@@ -58,7 +60,7 @@ TEST(NemesisRing, ThreadsSeeEveryRecordWholeAndInOrder) {
   int wrong = 0;
   for (int i = 0; i < kRecords; ++i) {
     while (reader.peek() == 0) std::this_thread::yield();
-    const auto [header, payload, shuttle] = reader.open(reader.peek());
+    const auto [header, payload, copy_buffer] = reader.open(reader.peek());
     const auto whole = std::count(payload.begin(), payload.end(), static_cast<std::byte>(i));
     wrong += header.source != i || static_cast<std::size_t>(whole) != length_of(i) ? 1 : 0;
     reader.consume(payload.size());
@@ -66,8 +68,8 @@ TEST(NemesisRing, ThreadsSeeEveryRecordWholeAndInOrder) {
   EXPECT_EQ(wrong, 0);
 }
 
-// The baton holds only the low bits of its place in the ring, which wrap every 4 MiB.
-TEST(NemesisBaton, AMessageKeepsItsPlaceAcrossTheWrap) {
+// The reply slot holds only the low bits of its place in the ring, which wrap every 4 MiB.
+TEST(NemesisReplySlot, AMessageKeepsItsPlaceAcrossTheWrap) {
   ReplyLines line{};
   ReplySlot lower(line, true);
   ReplySlot higher(line, false);
@@ -123,6 +125,30 @@ TEST(NemesisQueue, ASenderThatFoundItFullIsWokenOnce) {
   EXPECT_EQ(woken, std::vector{70});
 }
 
+TEST(NemesisChannels, EachIsApartAndTakesMemoryOnlyOnceOpened) {
+  const Descriptor file(memfd_create("segment", MFD_ALLOW_SEALING));
+  const Segment sender(Descriptor(dup(file.get())), 2, 0);
+  const Segment receiver(Descriptor(dup(file.get())), 2, 1);
+  ASSERT_GT(sender.channels(), 1);
+  struct stat facts {};
+  ASSERT_EQ(fstat(file.get(), &facts), 0);
+  EXPECT_EQ(static_cast<std::size_t>(facts.st_size), sender.layout().mapped_size);
+  for (int channel = 0; channel < sender.channels(); ++channel) {
+    const ChannelMemory memory(sender, channel);
+    Queue::commit(*memory.queue(1).reserve(0, 0), {0, 0, 0, channel});
+  }
+  for (int channel = 0; channel < receiver.channels(); ++channel) {
+    const ChannelMemory memory(receiver, channel);
+    Queue queue = memory.queue(1);
+    ASSERT_NE(queue.peek(), nullptr);
+    EXPECT_EQ(queue.peek()->header.tag, channel);
+    queue.consume(*queue.peek(), [](int /*sender*/) {});
+    EXPECT_EQ(queue.peek(), nullptr);
+  }
+  ASSERT_EQ(fstat(file.get(), &facts), 0);
+  EXPECT_EQ(static_cast<std::size_t>(facts.st_size), sender.layout().size);
+}
+
 struct Neighbours {
   int here;
   int there;
@@ -132,10 +158,10 @@ struct Neighbours {
 
 // Whether a rank with those neighbours says that it moves.
 bool moves_among(Neighbours neighbours, const std::array<int, 2>& cpus) {
-  const Segment segment(Descriptor(memfd_create("crowd", MFD_ALLOW_SEALING)), 8, 0);
-  Oversubscription crowd(segment);
+  const Segment segment(Descriptor(memfd_create("segment", MFD_ALLOW_SEALING)), 8, 0);
+  const Oversubscription host(segment);
   for (;;) {
-    const int own = crowd.note_cpu();
+    const int own = host.note_cpu();
     for (int rank = 1; rank <= neighbours.here + neighbours.there; ++rank) {
       RankState& state = segment.state(rank);
       state.cpu_plus_one = (rank <= neighbours.here ? own : cpus[0] + cpus[1] - own) + 1;
@@ -145,15 +171,15 @@ bool moves_among(Neighbours neighbours, const std::array<int, 2>& cpus) {
     rusage after{};
     getrusage(RUSAGE_THREAD, &before);
     if (sched_getcpu() != own) continue;
-    crowd.spread_out({}, neighbours.count_runnable);
+    host.spread_out({}, neighbours.count_runnable);
     getrusage(RUSAGE_THREAD, &after);
     // A move is one switch. With more, the kernel may have moved it too.
-    const bool moved = crowd.cpu_of(0) != own;
+    const bool moved = host.cpu_of(0) != own;
     if (after.ru_nivcsw - before.ru_nivcsw <= (moved ? 1 : 0)) return moved;
   }
 }
 
-TEST(NemesisCrowd, ARankMovesOnlyToEvenTheCpusOut) {
+TEST(NemesisOversubscription, ARankMovesOnlyToEvenTheCpusOut) {
   cpu_set_t allowed;
   ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
   if (CPU_COUNT(&allowed) < 2) GTEST_SKIP() << "needs two CPUs";

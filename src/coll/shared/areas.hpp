@@ -7,8 +7,8 @@
 
 #include "coll/shared/memory_log.hpp"
 #include "mpid/ch3/process.hpp"
+#include "mpid/nemesis/copy_buffers.hpp"
 #include "mpid/nemesis/record.hpp"
-#include "mpid/nemesis/shuttle.hpp"
 
 namespace tern::coll {
 

@@ -32,31 +32,37 @@ bool mark_awake(std::atomic<WakeState>& state) noexcept {
 }  // namespace
 
 Doorbell::Doorbell(const Segment& segment, std::uint64_t job)
-    : segment_(segment), job_(job), socket_(datagram_socket()) {
+    : segment_(segment),
+      job_(job),
+      socket_(datagram_socket()),
+      registered_(membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED)) {
   const UnixName name("bell", job, segment.own_rank());
   if (!socket_ || bind(socket_.get(), name.address(), name.length()) != 0) {
     fail_system("make this rank's wake-up socket");
   }
-  if (membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED)) Waker::needs_no_fence = WakeState::fast;
+  if (registered_) Waker::needs_no_fence = WakeState::fast;
 }
 
 void Doorbell::add_state(std::atomic<WakeState>& state) {
+  const std::scoped_lock lock(changing_);
   link_states_.push_back(&state);
   state.store(state_);
 }
 
 void Doorbell::remove_state(std::atomic<WakeState>& state) noexcept {
+  const std::scoped_lock lock(changing_);
   std::erase(link_states_, &state);
 }
 
 void Doorbell::set_states(WakeState state) noexcept {
-  state_ = state;
   // Relaxed: the barrier in announce_sleep orders the one store that needs it.
+  state_.store(state, std::memory_order_relaxed);
   for (auto* link_state : link_states_) link_state->store(state, std::memory_order_relaxed);
   segment_.state(segment_.own_rank()).wake.store(state, std::memory_order_relaxed);
 }
 
 void Doorbell::announce_sleep() noexcept {
+  const std::scoped_lock lock(changing_);
   const bool wakers_skip_fences = state_ == WakeState::fast;
   ++segment_.host().resting;
   set_states(WakeState::asleep);
@@ -70,6 +76,7 @@ void Doorbell::announce_sleep() noexcept {
 }
 
 void Doorbell::announce_awake() noexcept {
+  const std::scoped_lock lock(changing_);
   if (mark_awake(segment_.state(segment_.own_rank()).wake)) --segment_.host().resting;
   set_states(WakeState::fenced);
   awake_since_ = now();
@@ -81,7 +88,9 @@ void Doorbell::drain() const noexcept {
 }
 
 void Doorbell::consider_going_fast() noexcept {
-  if (state_ == WakeState::fenced && Waker::needs_no_fence == WakeState::fast &&
+  if (state_ != WakeState::fenced || !registered_) return;
+  const std::unique_lock lock(changing_, std::try_to_lock);
+  if (lock && state_ == WakeState::fenced && Waker::needs_no_fence == WakeState::fast &&
       now() - awake_since_ > kAwakeBeforeFast) {
     set_states(WakeState::fast);
   }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <vector>
 
 #include "mpid/nemesis/segment.hpp"
@@ -17,7 +18,8 @@ namespace tern::nemesis {
 
 enum class WakeState : std::uint32_t { fenced, fast, asleep, never };
 
-// This process's side: its states, and the socket it is woken by.
+// This process's side: its states, and the socket it is woken by. All channels share it, so any
+// thread may call it, but only one at a time may sleep.
 class Doorbell {
  public:
   Doorbell(const Segment& segment, std::uint64_t job);
@@ -46,8 +48,10 @@ class Doorbell {
   const Segment& segment_;
   std::uint64_t job_;
   Descriptor socket_;
+  bool registered_;      // to receive membarriers
+  std::mutex changing_;  // guards the rest; state_ may be read without it, as a hint
   std::vector<std::atomic<WakeState>*> link_states_;
-  WakeState state_ = WakeState::fenced;
+  std::atomic<WakeState> state_ = WakeState::fenced;
   Nanoseconds awake_since_ = now();
 };
 

@@ -9,17 +9,18 @@
 #include <atomic>
 #include <utility>
 
-#include "mpid/nemesis/baton.hpp"
+#include "mpid/nemesis/copy_buffers.hpp"
 #include "mpid/nemesis/record.hpp"
-#include "mpid/nemesis/shuttle.hpp"
+#include "mpid/nemesis/reply_slot.hpp"
 #include "util/cpu.hpp"
 
 namespace tern::nemesis {
 
 struct alignas(kApart) RingControl {
   std::atomic<std::uint64_t> consumed;  // by the receiver
-  ReplyLines baton;
+  ReplyLines reply_slot;
 };
+static_assert(sizeof(RingControl) == 384);
 
 // Zeroed memory of this size is an empty ring. The capacity is a power of two.
 constexpr std::size_t ring_footprint(std::size_t capacity) {
@@ -38,7 +39,7 @@ class RingEnd {
 
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] std::uint64_t position() const noexcept { return position_; }
-  [[nodiscard]] ReplyLines& baton_line() const noexcept { return control().baton; }
+  [[nodiscard]] ReplyLines& reply_lines() const noexcept { return control().reply_slot; }
   [[nodiscard]] bool attached() const noexcept { return memory_ != nullptr; }
   [[nodiscard]] std::size_t longest_payload() const noexcept {
     return capacity_ / kFragmentsPerLap;
@@ -49,8 +50,8 @@ class RingEnd {
   static constexpr std::size_t kWriterLead = 8;
   static constexpr std::size_t kReaderLead = 4;
   static constexpr int kKindShift = 24;
-  static constexpr std::uint32_t kInShuttle = 1U << 23;
-  static constexpr std::uint32_t kLengthMask = kInShuttle - 1;
+  static constexpr std::uint32_t kInCopyBuffer = 1U << 23;
+  static constexpr std::uint32_t kLengthMask = kInCopyBuffer - 1;
   static constexpr std::uint32_t kEvenLap = 1U << 30;
   static constexpr std::uint32_t kOddLap = 1U << 31;
 
@@ -119,9 +120,9 @@ class RingWriter : public RingEnd {
   void commit(const Header& header, std::size_t length) noexcept {
     publish(header, length, length);
   }
-  // For a record whose reserved payload is a Pointer to a shuttle.
-  void commit_shuttle(const Header& header, std::size_t length) noexcept {
-    publish(header, sizeof(Pointer), kInShuttle | length);
+  // For a record whose reserved payload is a Pointer to a copy buffer.
+  void commit_copy_buffer(const Header& header, std::size_t length) noexcept {
+    publish(header, sizeof(Pointer), kInCopyBuffer | length);
   }
 
  private:
@@ -155,10 +156,10 @@ class RingReader : public RingEnd {
   struct Record {
     Header header;
     Bytes payload;
-    std::byte* shuttle;  // null if the payload is in the ring
+    std::byte* copy_buffer;  // null if the payload is in the ring
 
     [[nodiscard]] std::size_t length_in_ring() const noexcept {
-      return shuttle != nullptr ? sizeof(Pointer) : payload.size();
+      return copy_buffer != nullptr ? sizeof(Pointer) : payload.size();
     }
   };
 
@@ -174,7 +175,7 @@ class RingReader : public RingEnd {
   // A quicker way than open() to a record of up to kShortPayload. The length is larger for any
   // other, and the header's kind is the record's first word.
   static std::size_t short_length(std::uint32_t word) noexcept {
-    return word & (kInShuttle | kLengthMask);
+    return word & (kInCopyBuffer | kLengthMask);
   }
   static std::uint32_t kind_in(std::uint32_t word) noexcept {
     return word >> kKindShift & kKindLimit;
@@ -185,7 +186,7 @@ class RingReader : public RingEnd {
 
   [[nodiscard]] bool fits(const Record& record) const noexcept {
     return record.payload.size() <=
-           (record.shuttle != nullptr ? kLongestFragment : longest_payload());
+           (record.copy_buffer != nullptr ? kLongestFragment : longest_payload());
   }
 
   // The caller checks that it fits.
@@ -194,10 +195,10 @@ class RingReader : public RingEnd {
     const auto* const fields = reinterpret_cast<const Header*>(record);
     const std::size_t length = word & kLengthMask;
     const Header header{kind_in(word), fields->target, fields->source, fields->tag};
-    if ((word & kInShuttle) == 0)
+    if ((word & kInCopyBuffer) == 0)
       return {header, {record + payload_offset(length), length}, nullptr};
-    std::byte* const shuttle = reinterpret_cast<const Pointer*>(fields + 1)->target();
-    return {header, {shuttle, length}, shuttle};
+    std::byte* const copy_buffer = reinterpret_cast<const Pointer*>(fields + 1)->target();
+    return {header, {copy_buffer, length}, copy_buffer};
   }
 
   // Calls visit(header, payload) for each record from that position on, and returns the position

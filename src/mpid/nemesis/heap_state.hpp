@@ -67,5 +67,6 @@ struct HeapState {
   alignas(kApart) UnitTable heap;
   UnitTable beyond;  // for slabs that have a mapping of their own
 };
+static_assert(sizeof(HeapState) == 128 + 2 * UnitTable::kUnits);
 
 }  // namespace tern::nemesis

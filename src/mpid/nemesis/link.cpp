@@ -29,6 +29,7 @@ struct Hello {
   netmod::ProcessName sender;
   std::uint64_t capacity;
 };
+static_assert(sizeof(Hello) == 32 + sizeof(Secret));
 
 // The first page of a link's memory has one for each Direction; the ring follows.
 struct alignas(kApart) LinkEnd {
@@ -36,6 +37,7 @@ struct alignas(kApart) LinkEnd {
   std::atomic<int> cpu_plus_one;  // by that end
   std::atomic<bool> goodbye;      // by that end
 };
+static_assert(sizeof(LinkEnd) == 128);
 
 constexpr std::size_t link_size(std::size_t capacity) { return kPage + ring_footprint(capacity); }
 
@@ -57,7 +59,7 @@ void keep_room_above(int descriptor) noexcept {
 
 }  // namespace
 
-struct Links::Link {
+struct Links::JobLink {
   [[nodiscard]] bool proven() const noexcept { return memory.has_value(); }
   [[nodiscard]] LinkEnd& end(bool own) const noexcept {
     return reinterpret_cast<LinkEnd*>(memory->base())[(direction == Direction::inward) == own];
@@ -95,9 +97,9 @@ void Links::listen() {
   events_ = std::move(events);
 }
 
-Links::Link& Links::add(Descriptor socket, Direction direction) {
+Links::JobLink& Links::add(Descriptor socket, Direction direction) {
   keep_room_above(socket.get());
-  auto link = std::make_unique<Link>();
+  auto link = std::make_unique<JobLink>();
   link->socket = std::move(socket);
   link->direction = direction;
   epoll_event event{EPOLLIN, {link.get()}};
@@ -107,7 +109,7 @@ Links::Link& Links::add(Descriptor socket, Direction direction) {
   return *links_.emplace_back(std::move(link));
 }
 
-void Links::remove(Link& link) noexcept {
+void Links::remove(JobLink& link) noexcept {
   if (link.proven()) {
     link.own_end().goodbye = true;
     doorbell_.remove_state(link.own_end().wake);
@@ -129,7 +131,7 @@ ShmSender Links::connect(netmod::ProcessName receiver, const netmod::Secret& sec
   // Anyone may take over an abstract name once its owner has gone.
   if (!is_same_user(socket.get())) fail(MPI_ERR_PROC_ABORTED, "it has ended");
 
-  Link& link = add(std::move(socket), Direction::outward);
+  JobLink& link = add(std::move(socket), Direction::outward);
   link.other = receiver;
   const int partners = static_cast<int>(links_.size() + 1) / 2;
   const Hello hello{kLinkVersion, secret, name_, ring_capacity_for(partners + 1)};
@@ -165,13 +167,13 @@ void Links::close_all() noexcept {
   while (!links_.empty()) end(*links_.front(), false);
 }
 
-void Links::end(Link& link, bool died) noexcept {
+void Links::end(JobLink& link, bool died) noexcept {
   if (link.proven()) host_.link_ended(link.other, link.direction, died);
   remove(link);
 }
 
 // False if the link is to be dropped.
-bool Links::read_hello(Link& link) noexcept {
+bool Links::read_hello(JobLink& link) noexcept {
   Hello hello{};
   Descriptor file;
   const ssize_t length = receive_with_descriptors(
@@ -217,12 +219,12 @@ void Links::accept_all() noexcept {
     } catch (const Error& error) {
       warn("{}", error.what());
     }
-    std::vector<Link*> unproven;
+    std::vector<JobLink*> unproven;
     for (const auto& link : links_) {
       if (!link->proven()) unproven.push_back(link.get());
     }
     std::ptrdiff_t excess = std::ssize(unproven) - kMostUnproven;
-    for (Link* link : unproven) {
+    for (JobLink* link : unproven) {
       if (!read_hello(*link) || (!link->proven() && excess-- > 0)) remove(*link);
     }
   }
@@ -230,7 +232,7 @@ void Links::accept_all() noexcept {
 }
 
 // False if the link has ended.
-bool Links::serve(Link& link) noexcept {
+bool Links::serve(JobLink& link) noexcept {
   char ring = 0;
   const ssize_t length = recv(link.socket.get(), &ring, 1, 0);
   return length > 0 || (length < 0 && errno == EAGAIN);
@@ -243,7 +245,7 @@ bool Links::poll() noexcept {
     epoll_event event{};
     if (epoll_wait(events_.get(), &event, 1, 0) != 1) break;
     happened = true;
-    auto* const link = static_cast<Link*>(event.data.ptr);
+    auto* const link = static_cast<JobLink*>(event.data.ptr);
     if (link == nullptr || !link->proven()) {
       accept_all();
     } else if (!serve(*link)) {

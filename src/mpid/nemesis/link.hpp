@@ -13,8 +13,8 @@
 #include <list>
 #include <memory>
 
-#include "mpid/nemesis/inlets.hpp"
-#include "mpid/nemesis/outlet.hpp"
+#include "mpid/nemesis/shm_receiver.hpp"
+#include "mpid/nemesis/shm_sender.hpp"
 
 namespace tern::nemesis {
 
@@ -24,7 +24,8 @@ enum class Direction { outward, inward };
 class LinkHost {
  public:
   // A proven sender's link. It replaces any earlier one, whose records are all there to be read.
-  virtual void link_arrived(netmod::ProcessName sender, const ShmReceiver& inlet) noexcept = 0;
+  virtual void link_arrived(netmod::ProcessName sender,
+                            const ShmReceiver& shm_receiver) noexcept = 0;
   // The other end has closed; the memory goes when this returns.
   virtual void link_ended(netmod::ProcessName other, Direction direction, bool died) noexcept = 0;
   // This process lacks the means to take that sender's link.
@@ -45,7 +46,7 @@ class Links {
   // Readable when poll() has work; -1 before listen().
   [[nodiscard]] int descriptor() const noexcept { return events_.get(); }
 
-  // Makes a link. The outlet is not open if the receiver is too busy to take it yet.
+  // Makes a link. The sender is not open if the receiver is too busy to take it yet.
   // Throws if the receiver is gone or a resource is short.
   ShmSender connect(netmod::ProcessName receiver, const netmod::Secret& secret);
   void close_outward(netmod::ProcessName receiver) noexcept;
@@ -61,14 +62,14 @@ class Links {
   cpu_set_t trade_cpus(int own) noexcept;
 
  private:
-  struct Link;
+  struct JobLink;
 
   void accept_all() noexcept;
-  bool read_hello(Link& link) noexcept;
-  bool serve(Link& link) noexcept;
-  void end(Link& link, bool died) noexcept;
-  Link& add(Descriptor socket, Direction direction);
-  void remove(Link& link) noexcept;
+  bool read_hello(JobLink& link) noexcept;
+  bool serve(JobLink& link) noexcept;
+  void end(JobLink& link, bool died) noexcept;
+  JobLink& add(Descriptor socket, Direction direction);
+  void remove(JobLink& link) noexcept;
 
   LinkHost& host_;
   Doorbell& doorbell_;
@@ -76,8 +77,8 @@ class Links {
   netmod::Secret secret_;
   Descriptor listener_;
   Descriptor events_;
-  std::vector<std::unique_ptr<Link>> links_;  // oldest first
-  Descriptor spare_;                          // given up to accept a caller when there is no other
+  std::vector<std::unique_ptr<JobLink>> links_;  // oldest first
+  Descriptor spare_;  // given up to accept a caller when there is no other
 };
 
 }  // namespace tern::nemesis

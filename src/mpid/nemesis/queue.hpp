@@ -24,6 +24,7 @@ struct QueueRecord {
     return round_up(sizeof(QueueRecord) + length, kLine);
   }
 };
+static_assert(sizeof(QueueRecord) == 32);
 
 // A view of a queue; zeroed memory is an empty one. The capacity is a power of two.
 class Queue {
@@ -101,6 +102,7 @@ class Queue {
     alignas(kApart) std::atomic<std::uint64_t> tail;  // by senders
     alignas(kApart) std::atomic<std::uint64_t> head;  // by the receiver
   };
+  static_assert(sizeof(Control) == 256);
 
   static constexpr std::size_t control_size(std::size_t senders) {
     return sizeof(Control) + round_up(senders, 8 * kApart) / 8;

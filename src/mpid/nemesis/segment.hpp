@@ -1,16 +1,15 @@
 // The segment that a job's ranks on one host share. Zeros are its initial state, so no rank sets
 // it up for another and a message can be sent to a rank that has not started.
 //
-// Layout: HostState, a RankState for each rank, every rank's queue, rings, shuttles and arena, and
-// a HeapState. Ranks are numbered from 0 within the host. Its size grows linearly with their
-// number.
+// It holds a HostState, a RankState for each rank, the first channel, every rank's arena, and a
+// HeapState. Ranks are numbered from 0 within the host. Its size grows linearly with their number.
 #pragma once
 
 #include <array>
 #include <atomic>
 
-#include "mpid/nemesis/layout.hpp"
-#include "mpid/nemesis/queue.hpp"
+#include "mpid/nemesis/record.hpp"
+#include "mpid/nemesis/segment_layout.hpp"
 #include "mpid/nemesis/shared_memory.hpp"
 
 namespace tern::nemesis {
@@ -19,16 +18,16 @@ enum class WakeState : std::uint32_t;
 
 struct HostState {
   std::atomic<std::uint64_t> layout;                   // by the first rank; the others compare
-  std::atomic<std::uint64_t> plan;                     // a Layout::Plan, by the first rank
+  std::atomic<std::uint64_t> plan;                     // a SegmentLayout::Plan, by the first rank
   std::array<std::atomic<std::uint64_t>, 64> cpu_set;  // each rank adds the CPUs it may use
   alignas(kApart) std::atomic<int> cpu_count;          // the size of that set
   std::atomic<int> resting;  // ranks asleep or finalized: by them, and by whoever wakes them
 };
+static_assert(sizeof(HostState) == 768);
 
 struct RankState {
-  alignas(kApart) std::atomic<WakeState> wake;               // by the rank, and by whoever wakes it
-  alignas(kApart) std::atomic<std::uint32_t> rings_claimed;  // by senders
-  std::atomic<bool> doorbell_unreachable;                    // by a sender that could not ring
+  alignas(kApart) std::atomic<WakeState> wake;             // by the rank, and by whoever wakes it
+  alignas(kApart) std::atomic<bool> doorbell_unreachable;  // by a sender that could not ring
   std::atomic<int> cpu_plus_one;       // by the rank: where it last ran, or zero
   std::atomic<std::int64_t> noted_at;  // by the rank: when that was, by the coarse clock
   // By the rank, before its first send: for cross-memory attach.
@@ -36,6 +35,7 @@ struct RankState {
   std::uint64_t cookie;
   const void* cookie_address;  // where `cookie` lies in the rank's own address space
 };
+static_assert(sizeof(RankState) == 256);
 
 class Segment {
  public:
@@ -43,9 +43,9 @@ class Segment {
 
   [[nodiscard]] int rank_count() const noexcept { return rank_count_; }
   [[nodiscard]] int own_rank() const noexcept { return own_rank_; }
-  [[nodiscard]] std::uint32_t rings_per_rank() const noexcept { return layout_.rings; }
-  [[nodiscard]] std::size_t ring_capacity() const noexcept { return layout_.ring_capacity; }
-  [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
+  // The same on all of the host's ranks.
+  [[nodiscard]] int channels() const noexcept { return layout_.channels; }
+  [[nodiscard]] const SegmentLayout& layout() const noexcept { return layout_; }
   [[nodiscard]] const SharedMemory& memory() const noexcept { return memory_; }
 
   [[nodiscard]] HostState& host() const noexcept {
@@ -54,16 +54,12 @@ class Segment {
   [[nodiscard]] RankState& state(int rank) const noexcept {
     return reinterpret_cast<RankState*>(&host() + 1)[rank];
   }
-  [[nodiscard]] Queue queue(int rank) const noexcept;
-  [[nodiscard]] std::span<std::byte> ring(int receiver, std::uint32_t index) const noexcept;
-  // Empty for all but a receiver's first few rings, which its busiest senders claim.
-  [[nodiscard]] std::span<std::byte> shuttles(int receiver, std::uint32_t index) const noexcept;
   [[nodiscard]] std::span<std::byte> arena(int rank) const noexcept;
 
  private:
   int rank_count_;
   int own_rank_;
-  Layout layout_;
+  SegmentLayout layout_;
   SharedMemory memory_;
 };
 

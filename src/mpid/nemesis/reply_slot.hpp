@@ -1,9 +1,10 @@
-// A baton: four cache lines that a pair of processes share for short messages in both directions.
+// A reply slot: four cache lines that a pair of processes share for short messages in both
+// directions.
 //
 // Whoever received the last message in it holds it, and may send the next one in it. Answering in
-// the line just read takes about 0.7 of the time of a ring's fresh line. A message in the baton
-// states its place among the records of its sender's ring, so the pair still has one order.
-// It lies beside the ring from the pair's lower process, which holds it first.
+// the line just read takes about 0.7 of the time of a ring's fresh line. A message in the reply
+// slot states its place among the records of its sender's ring, so the pair still has one order. It
+// lies beside the ring from the pair's lower process, which holds it first.
 #pragma once
 
 #include <algorithm>
@@ -23,6 +24,7 @@ struct alignas(kApart) ReplyLines {
   std::int32_t tag;
   std::byte payload[4 * kLine - sizeof(Header)];
 };
+static_assert(sizeof(ReplyLines) == 256);
 
 class ReplySlot {
  public:

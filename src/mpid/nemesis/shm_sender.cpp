@@ -1,4 +1,4 @@
-#include "mpid/nemesis/outlet.hpp"
+#include "mpid/nemesis/shm_sender.hpp"
 
 #include "util/memcheck.hpp"
 #include "util/settings.hpp"
@@ -18,38 +18,40 @@ Distance initial_distance() {
 ShmSender::ShmSender(const RingWriter& ring, const Waker& waker) noexcept
     : ring_(ring), waker_(waker), distance_(initial_distance()) {}
 
-ShmSender::ShmSender(const Segment& segment, const Doorbell& doorbell, int receiver,
-                     ReplySlot& baton) noexcept
-    : waker_(segment, doorbell, receiver),
+ShmSender::ShmSender(const ChannelMemory& channel, const Doorbell& doorbell, int receiver,
+                     ReplySlot& reply_slot) noexcept
+    : waker_(channel.segment(), doorbell, receiver),
       distance_(initial_distance()),
-      queue_(segment.queue(receiver)),
-      segment_(&segment),
-      baton_(&baton),
+      queue_(channel.queue(receiver)),
+      channel_(&channel),
+      reply_slot_(&reply_slot),
+      own_rank_(channel.segment().own_rank()),
       receiver_(receiver) {
   // Where rings are scarce, a pair must show more traffic to earn one.
-  const bool scarce = static_cast<int>(segment.rings_per_rank()) < segment.rank_count() - 1;
-  records_before_ring_ = scarce ? 64 : 8;
+  const bool scarce =
+      static_cast<int>(channel.rings_per_rank()) < channel.segment().rank_count() - 1;
+  records_before_ring_ = channel.rings_per_rank() == 0 ? INT64_MAX : scarce ? 64 : 8;
 }
 
 bool ShmSender::put_lines_in_ring(const Header& header, const std::byte* payload,
-                                  std::size_t length, ReplySlot& baton) noexcept {
-  if (length <= RingEnd::kShortPayload) return put_short(header, payload, length, baton);
+                                  std::size_t length, ReplySlot& reply_slot) noexcept {
+  if (length <= RingEnd::kShortPayload) return put_short(header, payload, length, reply_slot);
   return has_ring() && put(header, length, [&](std::byte* to, Stores stores) {
            stores == Stores::streaming ? copy_streaming(to, payload, length)
                                        : copy_bytes(to, payload, length);
          });
 }
 
-bool ShmSender::make_shuttle() noexcept {
+bool ShmSender::make_copy_buffer() noexcept {
   const std::span<std::byte> room = std::exchange(unused_, {});
-  if (!segment_->memory().commit(room.first(kLongestFragment))) return false;
+  if (!channel_->commit(room.first(kLongestFragment))) return false;
   unused_ = room.subspan(kLongestFragment);
-  shuttles.add(room.data());
+  copy_buffers.add(room.data());
   return true;
 }
 
 std::byte* ShmSender::take_copy_buffer() noexcept {
-  if (has_ring()) return has_shuttle() ? shuttles.take() : nullptr;
+  if (has_ring()) return has_copy_buffer() ? copy_buffers.take() : nullptr;
   if (open()) count_towards_ring();
   return nullptr;
 }
@@ -67,24 +69,23 @@ void ShmSender::promote() noexcept {
   if (claimed_ring_ < 0) {
     // Relaxed: the counter only shares out rings, which start as zeros.
     const std::uint32_t index =
-        segment_->state(receiver_).rings_claimed.fetch_add(1, std::memory_order_relaxed);
-    if (index >= segment_->rings_per_rank() ||
-        !segment_->memory().commit(segment_->ring(receiver_, index))) {
+        channel_->ring_table(receiver_).claimed.fetch_add(1, std::memory_order_relaxed);
+    if (index >= channel_->rings_per_rank() ||
+        !channel_->commit(channel_->ring(receiver_, index))) {
       records_before_ring_ = INT64_MAX;
       return;
     }
     claimed_ring_ = static_cast<int>(index);
   }
-  QueueRecord* const record = queue_.reserve(segment_->own_rank(), 0);
+  QueueRecord* const record = queue_.reserve(own_rank_, 0);
   if (record == nullptr) return;  // the next record tries again
-  // The source is for the census, which sees only headers.
-  Queue::commit(*record,
-                {kPromotion, static_cast<std::uint32_t>(claimed_ring_), segment_->own_rank(), 0});
-  const std::span<std::byte> memory = segment_->ring(receiver_, claimed_ring_);
+  // The source is for the pending count, which sees only headers.
+  Queue::commit(*record, {kPromotion, static_cast<std::uint32_t>(claimed_ring_), own_rank_, 0});
+  const std::span<std::byte> memory = channel_->ring(receiver_, claimed_ring_);
   prefault(memory);
-  ring_ = RingWriter(memory.data(), segment_->ring_capacity());
-  if (segment_->own_rank() < receiver_) *baton_ = ReplySlot(baton_line(), true);
-  if (!memcheck::running) unused_ = segment_->shuttles(receiver_, claimed_ring_);
+  ring_ = RingWriter(memory.data(), channel_->ring_capacity());
+  if (own_rank_ < receiver_) *reply_slot_ = ReplySlot(reply_lines(), true);
+  if (!memcheck::running) unused_ = channel_->copy_buffers(receiver_, claimed_ring_);
 }
 
 }  // namespace tern::nemesis

@@ -10,48 +10,48 @@
 namespace tern::nemesis {
 
 struct ShmReceiver {
-  // The first word of the next message, in the ring or the baton.
+  // The first word of the next message, in the ring or the reply slot.
   struct Next {
     explicit operator bool() const noexcept { return word != 0; }
     std::uint32_t word;
-    bool in_baton;
+    bool in_slot;
   };
 
   [[nodiscard]] Next peek() const noexcept {
-    // The ring first: a record seen there makes an earlier message in the baton visible too.
+    // The ring first: a record seen there makes an earlier message in the reply slot visible too.
     const std::uint32_t in_ring = ring.peek();
-    const std::uint32_t in_baton = baton->peek(ring.position());
-    return in_baton != 0 ? Next{in_baton, true} : Next{in_ring, false};
+    const std::uint32_t in_slot = reply_slot->peek(ring.position());
+    return in_slot != 0 ? Next{in_slot, true} : Next{in_ring, false};
   }
 
   [[nodiscard]] bool has_waiting() const noexcept { return ring.attached() && peek(); }
 
   [[nodiscard]] RingReader::Record open(Next next) const noexcept {
-    if (!next.in_baton) return ring.open(next.word);
-    baton->own_lines(next.word);
-    return {baton->header(next.word), baton->payload(next.word), nullptr};
+    if (!next.in_slot) return ring.open(next.word);
+    reply_slot->own_lines(next.word);
+    return {reply_slot->header(next.word), reply_slot->payload(next.word), nullptr};
   }
 
   // Whether a record can be believed. Only a rank of the segment may point outside its ring.
   [[nodiscard]] bool plausible(const RingReader::Record& record) const noexcept {
-    return ring.fits(record) && (record.shuttle == nullptr || shuttles != nullptr);
+    return ring.fits(record) && (record.copy_buffer == nullptr || copy_buffers != nullptr);
   }
 
   void consume(Next next, const RingReader::Record& record) noexcept {
     spoke = true;
-    if (next.in_baton) return baton->consume();
-    if (record.shuttle != nullptr) shuttles->add(record.shuttle);
+    if (next.in_slot) return reply_slot->consume();
+    if (record.copy_buffer != nullptr) copy_buffers->add(record.copy_buffer);
     if (ring.consume(record.length_in_ring())) sender.notify();
   }
 
   RingReader ring;
   Waker sender;
-  ReplySlot* baton = nullptr;       // the pair's
-  CopyBuffers* shuttles = nullptr;  // of the outlet towards the same rank
-  bool spoke = true;                // since the last cool()
+  ReplySlot* reply_slot = nullptr;      // the pair's
+  CopyBuffers* copy_buffers = nullptr;  // of the sender towards the same rank
+  bool spoke = true;                    // since the last cool()
 };
 
-// Source is the device's record of a sender, with an ShmReceiver named `inlet`.
+// Source is the device's record of a sender, with an ShmReceiver named `shm_receiver`.
 template <class Source>
 class ShmReceivers {
  public:
@@ -71,7 +71,7 @@ class ShmReceivers {
     }
     bool found = false;
     for (Source* source : hot_) {
-      if (!source->inlet.peek()) continue;
+      if (!source->shm_receiver.peek()) continue;
       drain(*source);
       found = true;
     }
@@ -93,7 +93,7 @@ class ShmReceivers {
   void cool() noexcept {
     if (hot_.size() <= kAlwaysHot) return;
     std::erase_if(hot_, [&](Source* source) {
-      if (std::exchange(source->inlet.spoke, false)) return false;
+      if (std::exchange(source->shm_receiver.spoke, false)) return false;
       cold_.push_back(source);
       return true;
     });
@@ -103,7 +103,7 @@ class ShmReceivers {
   static constexpr std::size_t kAlwaysHot = 4;
 
   void warm_if_speaking(std::size_t index) noexcept {
-    if (!cold_[index]->inlet.peek()) return;
+    if (!cold_[index]->shm_receiver.peek()) return;
     hot_.push_back(cold_[index]);
     cold_[index] = cold_.back();
     cold_.pop_back();

@@ -1,10 +1,10 @@
-// CopyBuffers: buffers that pass back and forth between two ranks, each with one fragment of data.
+// Copy buffers pass back and forth between two ranks, each with one fragment of data.
 //
 // Writing to a ring costs two transfers of each cache line: the sender takes it back from the
-// receiver, who then fetches it. The lines of a shuttle that has just been read are already here,
-// so a reply in it costs one. A ring brings some to its pair. Whoever holds one may fill it, and
-// hands it over by a Pointer in a ring or on a collective's board. The other holds it once it has
-// read it. So a process can hold shuttles before it has a ring of its own to send them by.
+// receiver, who then fetches it. The lines of a copy buffer that has just been read are already
+// here, so a reply in it costs one. A ring brings some to its pair. Whoever holds one may fill it,
+// and hands it over by a Pointer in a ring or on a collective's board. The other holds it once it
+// has read it. So a process can hold copy buffers before it has a ring of its own to send them by.
 #pragma once
 
 #include <cstddef>
@@ -28,28 +28,29 @@ class Pointer {
  private:
   std::intptr_t distance_;
 };
+static_assert(sizeof(Pointer) == 8);
 
-// The shuttles that this process holds for one peer.
+// The copy buffers that this process holds for one peer.
 class CopyBuffers {
  public:
   [[nodiscard]] bool any() const noexcept { return !held_.empty(); }
   // Whether one has come since the last was taken: the peer spoke last.
   [[nodiscard]] bool fresh() const noexcept { return fresh_; }
 
-  void add(std::byte* shuttle) noexcept {
+  void add(std::byte* copy_buffer) noexcept {
     if (memcheck::running) return;
-    held_.push_back(shuttle);
+    held_.push_back(copy_buffer);
     fresh_ = true;
     filler_ = nullptr;
   }
 
   // The one that came last, since it is likeliest to be in the cache.
   std::byte* take() noexcept {
-    std::byte* const shuttle = held_.back();
+    std::byte* const copy_buffer = held_.back();
     held_.pop_back();
     fresh_ = false;
     filler_ = nullptr;
-    return shuttle;
+    return copy_buffer;
   }
 
   // The next to be taken may be filled ahead of time. That is forgotten when any comes or goes, or

@@ -1,4 +1,4 @@
-#include "mpid/nemesis/crowd.hpp"
+#include "mpid/nemesis/oversubscription.hpp"
 
 #include <sched.h>
 #include <sys/resource.h>
@@ -38,7 +38,7 @@ Oversubscription::Oversubscription(const Segment& segment)
 }
 
 // Relaxed here and below: these are hints, and order nothing.
-int Oversubscription::note_cpu() noexcept {
+int Oversubscription::note_cpu() const noexcept {
   const auto update = [](auto& word, auto value) {
     if (word.load(std::memory_order_relaxed) != value) word.store(value, std::memory_order_relaxed);
   };
@@ -49,18 +49,9 @@ int Oversubscription::note_cpu() noexcept {
   return cpu;
 }
 
-void Oversubscription::note_yield() noexcept {
-  constexpr unsigned kYieldsPerLook = 128;
-  note_cpu();
-  if (!alone_ && ++yields_ % kYieldsPerLook != 0) return;
-  rusage usage{};
-  alone_ = getrusage(RUSAGE_THREAD, &usage) == 0 &&
-           std::exchange(switches_, usage.ru_nivcsw) == usage.ru_nivcsw;
-}
-
-void Oversubscription::spread_out(const cpu_set_t& others, int (*count_runnable)()) noexcept {
+bool Oversubscription::spread_out(const cpu_set_t& others, int (*count_runnable)()) const noexcept {
   const int own = note_cpu();
-  if (own < 0 || own >= CPU_SETSIZE) return;
+  if (own < 0 || own >= CPU_SETSIZE) return true;
   // A rank that has not been in MPI lately may be computing or blocked. It counts against a move
   // to its CPU, and for a move away only if that is to a vacant one.
   std::array<std::uint16_t, CPU_SETSIZE> awake_on{};
@@ -78,26 +69,41 @@ void Oversubscription::spread_out(const cpu_set_t& others, int (*count_runnable)
   }
   const auto load_of = [&](int cpu) { return awake_on[cpu] + (CPU_ISSET(cpu, &others) ? 1 : 0); };
   cpu_set_t allowed;
-  if (load_of(own) == 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  if (load_of(own) == 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return true;
   int best = own;
   for (int cpu = 0, left = CPU_COUNT(&allowed); left > 0; ++cpu) {
     if (!CPU_ISSET(cpu, &allowed)) continue;
     --left;
     if (load_of(cpu) < load_of(best)) best = cpu;
   }
-  if (load_of(best) >= std::max(active_here, 1)) return;
+  if (load_of(best) >= std::max(active_here, 1)) return true;
   // Beside a program that does not yield, each yield loses a whole time slice. The kernel knows
   // where that runs, and may have made the ranks uneven for that reason.
   const int guests = CPU_COUNT(&others);
-  if (outnumbered(guests) && count_runnable() > awake() + guests) {
-    next_look_ += 10 * look_interval();  // counting is slow
-    return;
-  }
+  if (outnumbered(guests) && count_runnable() > awake() + guests) return false;
   // Said first, or a rank left behind would follow.
   segment_.state(segment_.own_rank()).cpu_plus_one.store(best + 1, std::memory_order_relaxed);
   cpu_set_t one{};
   CPU_SET(best, &one);
   if (sched_setaffinity(0, sizeof one, &one) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+  return true;
+}
+
+int CpuWatch::note_cpu() noexcept {
+  const Nanoseconds time = coarse_now();
+  if (std::exchange(noted_at_, time) != time || sched_getcpu() != noted_cpu_) {
+    noted_cpu_ = host_.note_cpu();
+  }
+  return noted_cpu_;
+}
+
+void CpuWatch::note_yield() noexcept {
+  constexpr unsigned kYieldsPerLook = 128;
+  note_cpu();
+  if (!alone_ && ++yields_ % kYieldsPerLook != 0) return;
+  rusage usage{};
+  alone_ = getrusage(RUSAGE_THREAD, &usage) == 0 &&
+           std::exchange(switches_, usage.ru_nivcsw) == usage.ru_nivcsw;
 }
 
 }  // namespace tern::nemesis

@@ -3,6 +3,7 @@
 // fastbox, if the receiver has one left. Towards another job it is a link's fastbox.
 #pragma once
 
+#include "mpid/nemesis/channel_memory.hpp"
 #include "mpid/nemesis/distance.hpp"
 #include "mpid/nemesis/doorbell.hpp"
 #include "mpid/nemesis/fastbox.hpp"
@@ -16,30 +17,31 @@ class ShmSender {
  public:
   // Leads nowhere: it is always full.
   ShmSender() = default;
-  ShmSender(const Segment& segment, const Doorbell& doorbell, int receiver,
-            ReplySlot& baton) noexcept;
+  ShmSender(const ChannelMemory& channel, const Doorbell& doorbell, int receiver,
+            ReplySlot& reply_slot) noexcept;
   ShmSender(const RingWriter& ring, const Waker& waker) noexcept;
 
-  [[nodiscard]] bool open() const noexcept { return ring_.attached() || segment_ != nullptr; }
+  [[nodiscard]] bool open() const noexcept { return ring_.attached() || channel_ != nullptr; }
   [[nodiscard]] bool has_ring() const noexcept { return ring_.attached(); }
   // How much of that length the next record can carry.
   std::size_t room_for(std::size_t length) noexcept {
     if (!has_ring()) return std::min(length, queue_.longest_payload());
     length = std::min(length, kLongestFragment);
-    return length <= ring_.longest_payload() || has_shuttle() ? length : ring_.longest_payload();
+    return length <= ring_.longest_payload() || has_copy_buffer() ? length
+                                                                  : ring_.longest_payload();
   }
 
   // The latency path: a whole message that the ring can hold as one record, if there is room.
   [[gnu::always_inline]] bool put_in_ring(const Header& header, const std::byte* payload,
-                                          std::size_t length, ReplySlot& baton) noexcept {
+                                          std::size_t length, ReplySlot& reply_slot) noexcept {
     if (length > kOneLinePayload) [[unlikely]] {
       // A copy, so that the short path neither stores the header nor packs it into registers.
-      return put_lines_in_ring(Header(header), payload, length, baton);
+      return put_lines_in_ring(Header(header), payload, length, reply_slot);
     }
-    return put_short(header, payload, length, baton);
+    return put_short(header, payload, length, reply_slot);
   }
 
-  [[nodiscard]] ReplyLines& baton_line() const noexcept { return ring_.baton_line(); }
+  [[nodiscard]] ReplyLines& reply_lines() const noexcept { return ring_.reply_lines(); }
 
   // For a sender that is likely to put more at once.
   void prefetch(std::size_t length) const noexcept { ring_.prefetch(length); }
@@ -51,18 +53,18 @@ class ShmSender {
   template <class Fill>
   bool put(const Header& header, std::size_t length, Fill fill) noexcept {
     if (!has_ring()) {
-      QueueRecord* const record = queue_.reserve(segment_->own_rank(), length);
+      QueueRecord* const record = queue_.reserve(own_rank_, length);
       if (record == nullptr) return false;
       fill(record->payload(), Stores::cached);
       Queue::commit(*record, header);
       count_towards_ring();
-    } else if (length >= kShortestInShuttle && has_shuttle()) {
+    } else if (length >= kShortestInCopyBuffer && has_copy_buffer()) {
       auto* const note = reinterpret_cast<Pointer*>(ring_.reserve(sizeof(Pointer)));
       if (note == nullptr) return false;
-      std::byte* const shuttle = shuttles.take();
-      fill(shuttle, Stores::cached);
-      note->aim_at(shuttle);
-      ring_.commit_shuttle(header, length);
+      std::byte* const copy_buffer = copy_buffers.take();
+      fill(copy_buffer, Stores::cached);
+      note->aim_at(copy_buffer);
+      ring_.commit_copy_buffer(header, length);
     } else {
       const bool streaming = length >= kShortestStreamed && receiver_is_far(length);
       std::byte* const to = ring_.reserve(length);
@@ -80,17 +82,17 @@ class ShmSender {
 
   void notify() const noexcept { waker_.notify(); }
 
-  CopyBuffers shuttles;
+  CopyBuffers copy_buffers;
 
  private:
-  // Up to here the record's own lines arrive sooner than a note and then a shuttle's.
-  static constexpr std::size_t kShortestInShuttle = RingEnd::kShortPayload + 1;
+  // Up to here the record's own lines arrive sooner than a note and then a copy buffer's.
+  static constexpr std::size_t kShortestInCopyBuffer = RingEnd::kShortPayload + 1;
   static constexpr std::size_t kShortestStreamed = 2048;
 
   [[gnu::always_inline]] bool put_short(const Header& header, const std::byte* payload,
-                                        std::size_t length, ReplySlot& baton) noexcept {
-    if (baton.may_send() && has_ring()) {
-      baton.send(header, payload, length, ring_.position());
+                                        std::size_t length, ReplySlot& reply_slot) noexcept {
+    if (reply_slot.may_send() && has_ring()) {
+      reply_slot.send(header, payload, length, ring_.position());
     } else {
       std::byte* const to = ring_.reserve(length);
       if (to == nullptr) return false;
@@ -101,9 +103,11 @@ class ShmSender {
     return true;
   }
   [[gnu::noinline]] bool put_lines_in_ring(const Header& header, const std::byte* payload,
-                                           std::size_t length, ReplySlot& baton) noexcept;
-  bool has_shuttle() noexcept { return shuttles.any() || (!unused_.empty() && make_shuttle()); }
-  bool make_shuttle() noexcept;
+                                           std::size_t length, ReplySlot& reply_slot) noexcept;
+  bool has_copy_buffer() noexcept {
+    return copy_buffers.any() || (!unused_.empty() && make_copy_buffer());
+  }
+  bool make_copy_buffer() noexcept;
   bool receiver_is_far(std::size_t length) noexcept;
   void count_towards_ring() noexcept {
     if (--records_before_ring_ <= 0) promote();
@@ -114,10 +118,12 @@ class ShmSender {
   Waker waker_;
   Distance distance_;
   std::size_t bytes_since_sample_ = 0;
-  std::span<std::byte> unused_;  // room for shuttles, which take memory only once they are needed
+  // Room for copy buffers, which take memory only once they are needed.
+  std::span<std::byte> unused_;
   Queue queue_;
-  const Segment* segment_ = nullptr;
-  ReplySlot* baton_ = nullptr;  // for promote() to set
+  const ChannelMemory* channel_ = nullptr;
+  ReplySlot* reply_slot_ = nullptr;  // for promote() to set
+  int own_rank_ = 0;
   int receiver_ = 0;
   int claimed_ring_ = -1;
   std::int64_t records_before_ring_ = 0;

@@ -1,10 +1,11 @@
-#include "mpid/nemesis/layout.hpp"
+#include "mpid/nemesis/segment_layout.hpp"
 
 #include <fcntl.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
 
+#include "mpid/nemesis/channel_memory.hpp"
 #include "mpid/nemesis/fastbox.hpp"
 #include "mpid/nemesis/heap_state.hpp"
 #include "mpid/nemesis/segment.hpp"
@@ -15,10 +16,10 @@
 namespace tern::nemesis {
 namespace {
 
-using Plan = Layout::Plan;
+using Plan = SegmentLayout::Plan;
 
-constexpr std::uint64_t kLayoutVersion = 4;
-constexpr std::size_t kFewestShuttles = 4;
+constexpr std::uint64_t kLayoutVersion = 5;
+constexpr std::size_t kFewestCopyBuffers = 4;
 constexpr std::uint64_t kLeastQueueShift = 12;
 constexpr std::uint64_t kMostArenaPages = (std::size_t{8} << 20) / kPage;
 constexpr std::uint64_t kArenaPagesOfOneBoard = (std::size_t{512} << 10) / kPage;
@@ -39,11 +40,11 @@ Plan plan_asked_for(int rank_count, std::uint64_t room) {
 
   std::uint64_t heap = settings().heap_size;
   if (heap == 0) {
-    const std::uint64_t spare = room - std::min(room, Layout(plan, rank_count).size);
+    const std::uint64_t spare = room - std::min(room, SegmentLayout(plan, rank_count).size);
     heap = std::clamp(spare / 4, kLeastDefaultHeap,
                       std::min(kMostDefaultHeapPerRank * rank_count, kMostHeap));
   }
-  plan.heap_grains = heap / Layout::kHeapGrain;
+  plan.heap_grains = heap / SegmentLayout::kHeapGrain;
   return plan;
 }
 
@@ -63,6 +64,15 @@ bool shrink_segment(Plan& plan) {
   return true;
 }
 
+// Further channels get an eighth of the room that nothing else has asked for. What they take under
+// a cap is lost to windows even if they are never used, so there the user has to ask for them.
+void add_channels(Plan& plan, const SegmentLayout& so_far, std::uint64_t room) {
+  if (settings().shm_limit != 0 && !setting_is_given("channels")) return;
+  const std::uint64_t spare = (room - so_far.size - so_far.heap_size) / 8;
+  plan.further_channels =
+      std::min<std::uint64_t>(settings().channels - 1, spare / so_far.channel_size);
+}
+
 struct Fit {
   Plan plan;
   std::string warning;  // empty if all that was asked for fits
@@ -71,14 +81,17 @@ struct Fit {
 Fit fit_to_limits(int rank_count) {
   const MemoryLimit limit = tightest(shared_memory_limits());
   Plan plan = plan_asked_for(rank_count, limit.room);
-  const Layout asked(plan, rank_count);
-  if (asked.size + asked.heap_size <= limit.room) return {plan, ""};
+  const SegmentLayout asked(plan, rank_count);
+  if (asked.size + asked.heap_size <= limit.room) {
+    add_channels(plan, asked, limit.room);
+    return {plan, ""};
+  }
 
   // The program needs memory too, so the segment takes half the room at most, and the heap half of
   // what remains.
-  while (Layout(plan, rank_count).size > limit.room / 2 && shrink_segment(plan)) {
+  while (SegmentLayout(plan, rank_count).size > limit.room / 2 && shrink_segment(plan)) {
   }
-  const std::uint64_t segment = Layout(plan, rank_count).size;
+  const std::uint64_t segment = SegmentLayout(plan, rank_count).size;
   utsname system{};
   uname(&system);
   const std::string facts = fmt::format(
@@ -93,9 +106,9 @@ Fit fit_to_limits(int rank_count) {
          facts, size_text(segment));
   }
   const std::uint64_t heap = std::min(asked.heap_size, (limit.room - segment) / 2);
-  plan.heap_grains = heap / Layout::kHeapGrain;
+  plan.heap_grains = heap / SegmentLayout::kHeapGrain;
   const std::string sizes = fmt::format("a segment of {} and a heap of {}", size_text(segment),
-                                        size_text(plan.heap_grains * Layout::kHeapGrain));
+                                        size_text(plan.heap_grains * SegmentLayout::kHeapGrain));
   const char* const knobs = segment == asked.size
                                 ? "TERN_HEAP_SIZE"
                                 : "TERN_HEAP_SIZE, TERN_RINGS, TERN_RING_SIZE or TERN_QUEUE_SIZE";
@@ -136,24 +149,28 @@ std::size_t ring_capacity_for(int rank_count) {
   return std::size_t{rank_count <= 32 ? 64U : 32U} << 10;
 }
 
-Layout::Layout(const Plan& plan, int rank_count)
+SegmentLayout::SegmentLayout(const Plan& plan, int rank_count)
     : rings(plan.rings),
-      rings_with_shuttles(std::min(rings, kMostRingsWithShuttles)),
+      rings_with_copy_buffers(std::min(rings, kMostRingsWithCopyBuffers)),
       ring_capacity(ring_capacity_for(rank_count)),
-      shuttle_room(std::max(ring_capacity, kFewestShuttles * kLongestFragment)),
+      copy_buffer_room(std::max(ring_capacity, kFewestCopyBuffers * kLongestFragment)),
       queue_capacity(std::size_t{1} << plan.queue_shift),
       arena_size(plan.arena_pages * kPage),
       queue_size(Queue::footprint(queue_capacity, rank_count)),
-      queues_at(round_up(sizeof(HostState) + rank_count * sizeof(RankState), kPage)),
+      queues_at(rings != 0 ? round_up(rank_count * sizeof(RingTable), kPage) : 0),
       rings_at(queues_at + rank_count * queue_size),
-      shuttles_at(rings_at + ring_footprint(ring_capacity) * rings * rank_count),
-      arenas_at(shuttles_at + shuttle_room * rings_with_shuttles * rank_count),
+      copy_buffers_at(rings_at + ring_footprint(ring_capacity) * rings * rank_count),
+      channel_size(copy_buffers_at + copy_buffer_room * rings_with_copy_buffers * rank_count),
+      channels(1 + static_cast<int>(plan.further_channels)),
+      first_channel_at(round_up(sizeof(HostState) + rank_count * sizeof(RankState), kPage)),
+      arenas_at(first_channel_at + channel_size),
       heap_state_at(arenas_at + rank_count * arena_size),
-      size(heap_state_at + round_up(sizeof(HeapState), kPage)),
+      mapped_size(heap_state_at + round_up(sizeof(HeapState), kPage)),
+      size(mapped_size + plan.further_channels * channel_size),
       heap_size(plan.heap_grains * kHeapGrain),
       beyond_shift(plan.beyond_shift) {}
 
-Layout agree_on_layout(int file, int rank_count) {
+SegmentLayout agree_on_layout(int file, int rank_count) {
   if (fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK) != 0) fail_system("seal shared memory");
   grow(file, sizeof(HostState));
   const Mapping head(file, 0, sizeof(HostState));
