@@ -8,7 +8,7 @@ namespace tern::ch3 {
 using nemesis::RingReader;
 
 bool receive_burst(Vc& sender) noexcept {
-  RingReader ring = sender.inlet.ring;  // a copy, which stores to payloads cannot alias
+  RingReader ring = sender.shm_receiver.ring;  // a copy, which stores to payloads cannot alias
   std::uint32_t word = ring.peek();
   if (word == 0 || sender.failed() || sender.mid_message()) return false;
   const ContextId target = ring.short_header()->target;
@@ -43,9 +43,9 @@ bool receive_burst(Vc& sender) noexcept {
     return true;
   });
   if (taken == 0) return false;
-  sender.inlet.ring = ring;
-  sender.inlet.spoke = true;
-  if (freed_space) sender.inlet.sender.notify();
+  sender.shm_receiver.ring = ring;
+  sender.shm_receiver.spoke = true;
+  if (freed_space) sender.shm_receiver.sender.notify();
   return word == 0 || mailbox->posted.empty();
 }
 

@@ -64,7 +64,7 @@ Unseen unseen_in_shared_memory(const Context* context) noexcept {
   add_waiting(total, all.queue_census, mailbox, all.queue);
   for (const Header& promotion : promotions()) add_promoted(total, mailbox, promotion);
   all.inlets.for_each([&](Vc& sender) {
-    add_fastbox(total, sender.census, mailbox, sender.inlet.ring, sender.baton);
+    add_fastbox(total, sender.census, mailbox, sender.shm_receiver.ring, sender.baton);
   });
   // The next pass then sees all of it, even from a sender that had gone quiet.
   if (total.messages + total.bytes != 0) all.inlets.sweep();

@@ -11,20 +11,21 @@ bool outnumbered() noexcept {
 
 bool crowded() noexcept {
   Engine& all = engine();
-  all.may_spin = !outnumbered() || all.crowd.has_cpu_to_itself();
+  all.may_spin = !outnumbered() || all.cpu_watch.has_cpu_to_itself();
   return !all.may_spin;
 }
 
 void spread_out() noexcept {
   Engine& all = engine();
-  all.crowd.spread_out(all.network.links.trade_cpus(all.crowd.note_cpu()), runnable_threads);
-  all.network.links.trade_cpus(all.crowd.note_cpu());
+  all.cpu_watch.spread_out(all.network.links.trade_cpus(all.cpu_watch.note_cpu()),
+                           runnable_threads);
+  all.network.links.trade_cpus(all.cpu_watch.note_cpu());
 }
 
 void after_yield(Nanoseconds time) noexcept {
   if (!outnumbered()) return;
-  engine().crowd.note_yield();
-  if (engine().crowd.time_to_spread(time)) spread_out();
+  engine().cpu_watch.note_yield();
+  if (engine().cpu_watch.time_to_spread(time)) spread_out();
 }
 
 }  // namespace tern::ch3

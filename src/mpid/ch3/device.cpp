@@ -92,7 +92,7 @@ Engine::Engine(pmi::Client& launcher)
       // Two of a job's hosts may be one machine under two names.
       doorbell(segment, job.id ^ static_cast<std::uint64_t>(job.host_of[job.rank]) << 32),
       crowd(segment),
-      queue(segment.queue(segment.own_rank())),
+      queue(channel.queue(segment.own_rank())),
       netmods(settings().idle_period, settings().active_period),
       network(job, doorbell),
       last_socket_poll(now()),

@@ -13,7 +13,7 @@ constexpr int kRecordsPerPass = 64;
 
 void drain_inlet(Vc& sender) noexcept {
   if (receive_burst(sender)) return;
-  nemesis::ShmReceiver& inlet = sender.inlet;
+  nemesis::ShmReceiver& inlet = sender.shm_receiver;
   for (int records = 0; records < kRecordsPerPass; ++records) {
     const nemesis::ShmReceiver::Next next = inlet.peek();
     if (!next) return;
@@ -27,19 +27,19 @@ void drain_inlet(Vc& sender) noexcept {
     inlet.consume(next, record);
     if (record.header.kind == kData) take_turn(sender);
     // The next line may be in the sender's cache, and the caller can return without it.
-    if (sated || (next.in_baton && receive_burst(sender))) return;
+    if (sated || (next.in_slot && receive_burst(sender))) return;
   }
 }
 
 void adopt_ring(Vc& sender, std::uint32_t index) noexcept {
   Engine& all = engine();
-  nemesis::prefault(all.segment.ring(all.segment.own_rank(), index));
+  nemesis::prefault(all.channel.ring(all.segment.own_rank(), index));
   const Fastbox promoted = promoted_fastbox(sender, index);
   sender.baton = promoted.baton;
-  sender.inlet = {promoted.ring,
-                  {all.segment, all.doorbell, sender.host_rank},
-                  &sender.baton,
-                  &sender.outlet.shuttles};
+  sender.shm_receiver = {promoted.ring,
+                         {all.segment, all.doorbell, sender.host_rank},
+                         &sender.baton,
+                         &sender.outlet.copy_buffers};
   all.inlets.add(sender);
 }
 
@@ -69,14 +69,14 @@ bool poll_shared_memory() noexcept {
 }
 
 void take_waiting_message(Vc& peer) noexcept {
-  if (engine().handling_packets() || !peer.inlet.has_waiting()) return;
+  if (engine().handling_packets() || !peer.shm_receiver.has_waiting()) return;
   const HandlingPackets handling;
   drain_inlet(peer);
 }
 
 void drain_inlet_fully(Vc& peer) noexcept {
   const HandlingPackets handling;
-  while (!peer.failed() && peer.inlet.has_waiting()) {
+  while (!peer.failed() && peer.shm_receiver.has_waiting()) {
     drain_inlet(peer);
   }
 }
@@ -87,11 +87,11 @@ Vc& peer_in_segment(int host_rank) noexcept {
 
 Fastbox promoted_fastbox(const Vc& sender, std::uint32_t index) noexcept {
   const nemesis::Segment& segment = engine().segment;
-  const nemesis::RingReader ring(segment.ring(segment.own_rank(), index).data(),
-                                 segment.ring_capacity());
+  const nemesis::RingReader ring(engine().channel.ring(segment.own_rank(), index).data(),
+                                 engine().channel.ring_capacity());
   // The baton lies in the ring from the lower rank.
   const bool from_lower = sender.host_rank < segment.own_rank();
-  return {ring, from_lower ? nemesis::ReplySlot(ring.baton_line(), false) : sender.baton};
+  return {ring, from_lower ? nemesis::ReplySlot(ring.reply_lines(), false) : sender.baton};
 }
 
 }  // namespace tern::ch3

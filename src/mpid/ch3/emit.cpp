@@ -27,7 +27,7 @@ netmod::Sent hand_to_netmod(Vc& peer, const Header& header, Bytes payload, Reque
 bool put_fragment(nemesis::ShmSender& outlet, Request& request, std::size_t length) noexcept {
   Payload& payload = request.payload;
   const std::byte* const filled =
-      request.packet.kind == kData ? outlet.shuttles.filled_for(&request) : nullptr;
+      request.packet.kind == kData ? outlet.copy_buffers.filled_for(&request) : nullptr;
   return outlet.put(request.packet, length, [&](std::byte* to, Stores stores) {
     if (to == filled) return payload.skip(length);
     stores == Stores::streaming ? payload.read_streaming(to, length) : payload.read(to, length);
@@ -38,7 +38,7 @@ Step emit_to_shared_memory(Vc& peer, Request& request) noexcept {
   nemesis::ShmSender& outlet = peer.outlet;
   const Payload& payload = request.payload;
   // A nonblocking sender that spoke last is in a stream, whose messages overlap each other already.
-  const bool in_stream = request.may_defer && !outlet.shuttles.fresh();
+  const bool in_stream = request.may_defer && !outlet.copy_buffers.fresh();
   const std::size_t fragment = in_stream ? SIZE_MAX : nemesis::fragment_for(request.terms.bytes);
   const auto next_length = [&] { return outlet.room_for(std::min(payload.remaining(), fragment)); };
   Step step = Step::blocked;
@@ -58,7 +58,7 @@ Step emit_to_shared_memory(Vc& peer, Request& request) noexcept {
   for (; put_fragment(outlet, request, next_length()); step = Step::moved) {
     if (payload.remaining() == 0) return Step::finished;
     // Taking turns with the peer's fragments, each goes in the shuttle that has just been read.
-    if (request.packet.kind == kData && peer.inlet.has_waiting()) return Step::gave_way;
+    if (request.packet.kind == kData && peer.shm_receiver.has_waiting()) return Step::gave_way;
   }
   return step;
 }
@@ -115,7 +115,7 @@ void fill_ahead(const Request& send) noexcept {
   // Without a ring the first fragments go by the queue, and a later one would take the shuttle.
   const bool fills = outlet.has_ring() && !send.may_defer && send.payload.contiguous() &&
                      send.terms.in_heap == 0 && engine().may_spin;
-  if (std::byte* const shuttle = outlet.shuttles.fill_for(fills ? &send : nullptr)) {
+  if (std::byte* const shuttle = outlet.copy_buffers.fill_for(fills ? &send : nullptr)) {
     copy_bytes(shuttle, send.payload.next_byte(),
                std::min(send.payload.remaining(), nemesis::fragment_for(send.terms.bytes)));
   }

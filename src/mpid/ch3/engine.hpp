@@ -8,7 +8,7 @@
 #include "mpid/ch3/placement.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/request_pool.hpp"
-#include "mpid/nemesis/crowd.hpp"
+#include "mpid/nemesis/oversubscription.hpp"
 
 namespace tern::ch3 {
 
@@ -70,6 +70,8 @@ struct Engine {
   nemesis::Segment segment;
   nemesis::Doorbell doorbell;
   nemesis::Oversubscription crowd;
+  nemesis::CpuWatch cpu_watch{crowd};
+  nemesis::ChannelMemory channel{segment, 0};
   nemesis::Queue queue;
   nemesis::ShmReceivers<Vc> inlets;
   nemesis::PollList netmods;

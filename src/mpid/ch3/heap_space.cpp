@@ -38,7 +38,7 @@ struct {
   std::map<std::uintptr_t, Label>* labels = nullptr;
 } heap;
 
-const nemesis::Layout& layout() noexcept { return engine().segment.layout(); }
+const nemesis::SegmentLayout& layout() noexcept { return engine().segment.layout(); }
 int file() noexcept { return engine().segment.memory().file(); }
 off_t file_offset(std::uint64_t offset) noexcept {
   return static_cast<off_t>(layout().size + offset);
@@ -99,7 +99,7 @@ bool open_heap() noexcept {
   }
   heap.base = heap.mapping->base();
   heap.unit_shift = std::countr_zero(std::bit_ceil(
-      std::max((heap_size() - 1) / UnitTable::kUnits + 1, nemesis::Layout::kHeapGrain)));
+      std::max((heap_size() - 1) / UnitTable::kUnits + 1, nemesis::SegmentLayout::kHeapGrain)));
   return true;
 }
 

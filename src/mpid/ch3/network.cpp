@@ -95,7 +95,7 @@ bool Network::connect(Vc& peer) noexcept {
       }
       peer.outlet = links.connect(peer.name, peer.contact->secret);
       if (peer.outlet.open() && name() < peer.name) {
-        peer.baton = nemesis::ReplySlot(peer.outlet.baton_line(), true);
+        peer.baton = nemesis::ReplySlot(peer.outlet.reply_lines(), true);
       }
     } else {
       connect_netmod(peer);
@@ -167,7 +167,7 @@ bool Network::poll_for(Vc* peer) noexcept {
   if (peer == nullptr) return engine().netmods.poll_connected();
   if (peer->endpoint != nullptr) return engine().netmods.poll(*peer->netmod, peer->endpoint);
   if (peer->path == Path::network) return engine().netmods.poll_all();
-  return peer->path == Path::link && !peer->inlet.ring.attached() && links.poll();
+  return peer->path == Path::link && !peer->shm_receiver.ring.attached() && links.poll();
 }
 
 void Network::close() {
@@ -241,9 +241,9 @@ void Network::link_arrived(netmod::ProcessName sender, const nemesis::ShmReceive
   const Ref<Vc> peer = Vc::named(sender);
   peer->retain();  // until the link ends
   peer->path = Path::link;
-  peer->inlet = inlet;
-  peer->inlet.baton = &peer->baton;
-  if (sender < name()) peer->baton = nemesis::ReplySlot(inlet.ring.baton_line(), false);
+  peer->shm_receiver = inlet;
+  peer->shm_receiver.reply_slot = &peer->baton;
+  if (sender < name()) peer->baton = nemesis::ReplySlot(inlet.ring.reply_lines(), false);
   engine().inlets.add(*peer);
 }
 
@@ -266,7 +266,7 @@ void Network::link_ended(netmod::ProcessName other, nemesis::Direction direction
   retire_baton(*peer, direction);
   if (direction == nemesis::Direction::inward) {
     engine().inlets.remove(*peer);
-    peer->inlet = {};
+    peer->shm_receiver = {};
     forget_its_ask(*peer);
     peer->release();
   }

@@ -9,9 +9,9 @@
 #include "mpid/ch3/budget.hpp"
 #include "mpid/ch3/census.hpp"
 #include "mpid/nemesis/cross_memory.hpp"
-#include "mpid/nemesis/inlets.hpp"
-#include "mpid/nemesis/outlet.hpp"
 #include "mpid/nemesis/poll_list.hpp"
+#include "mpid/nemesis/shm_receiver.hpp"
+#include "mpid/nemesis/shm_sender.hpp"
 #include "util/counted.hpp"
 #include "util/list.hpp"
 
@@ -45,7 +45,7 @@ class Vc : public Counted, public netmod::Peer, public Link<> {
   [[nodiscard]] bool mid_message() const noexcept { return arriving_bytes != 0; }
 
   nemesis::ShmSender outlet;
-  nemesis::ShmReceiver inlet;
+  nemesis::ShmReceiver shm_receiver;
   nemesis::ReplySlot baton;
   Allowance allowance;
   List<Request> backlog;  // envelopes and replies, which go strictly in order

@@ -20,7 +20,7 @@ Vc::Vc(netmod::ProcessName name)
   path = rank == all.job.rank ? Path::self : Path::segment;
   host_rank = all.placement.host_rank_of(rank);
   if (path == Path::segment)
-    outlet = nemesis::ShmSender(all.segment, all.doorbell, host_rank, baton);
+    outlet = nemesis::ShmSender(all.channel, all.doorbell, host_rank, baton);
 }
 
 Vc::~Vc() {

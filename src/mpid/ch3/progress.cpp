@@ -36,7 +36,7 @@ bool move_traffic() noexcept {
   bool happened = all.netmods.poll_due(slow || attentive ? kSlowCountdown
                                                          : nemesis::PollList::kLongestCountdown);
   all.doorbell.consider_going_fast();
-  all.crowd.note_cpu();
+  all.cpu_watch.note_cpu();
   attend_to_launcher_in_passing(time);
   if (attentive || time - all.last_socket_poll >= all.tuning.busy_poll_interval) {
     all.inlets.cool();
@@ -74,7 +74,7 @@ List<Task, Task>& running_tasks() noexcept { return engine().tasks; }
 
 void expect_from(Request& receive, const Vc* source) noexcept {
   const bool by_socket = source != nullptr
-                             ? source->path > Path::segment && !source->inlet.ring.attached()
+                             ? source->path > Path::segment && !source->shm_receiver.ring.attached()
                              : engine().placement.may_span_nodes() ||
                                    !receive.context->destinations().within_own_job();
   if (by_socket) engine().netmod_waits.begin(receive);

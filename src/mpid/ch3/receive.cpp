@@ -21,11 +21,11 @@ template <class OnMatch>
                                                     int source, int tag, Status& outcome,
                                                     OnMatch on_match) noexcept {
   Vc* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
-  if (peer == nullptr || !peer->inlet.ring.attached() || !buffer.contiguous() ||
+  if (peer == nullptr || !peer->shm_receiver.ring.attached() || !buffer.contiguous() ||
       !context.queues().idle()) {
     return false;
   }
-  nemesis::ShmReceiver& inlet = peer->inlet;
+  nemesis::ShmReceiver& inlet = peer->shm_receiver;
   const std::size_t room = buffer.bytes();
   std::byte* const to = buffer.first_byte();
   nemesis::ShmReceiver::Next next = inlet.peek();

@@ -25,7 +25,7 @@ inline Transport transport_of(const Vc& peer) noexcept {
 inline Transport inward_transport(const Vc& sender, const Header& header) noexcept {
   const Transport transport = transport_of(sender);
   if (transport != Transport::pipelined || packet_of(header) != kEager) return transport;
-  return sender.inlet.ring.attached() ? Transport::fastbox : Transport::queue;
+  return sender.shm_receiver.ring.attached() ? Transport::fastbox : Transport::queue;
 }
 
 // An untimed blocking receive is reported with the next transfer, so that an answer to its message

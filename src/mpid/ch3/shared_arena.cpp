@@ -22,7 +22,9 @@ bool shares_cpu(const Vc& peer) noexcept {
 
 std::byte* take_copy_buffer(Vc& peer) noexcept { return peer.outlet.take_copy_buffer(); }
 
-void keep_copy_buffer(Vc& peer, std::byte* shuttle) noexcept { peer.outlet.shuttles.add(shuttle); }
+void keep_copy_buffer(Vc& peer, std::byte* shuttle) noexcept {
+  peer.outlet.copy_buffers.add(shuttle);
+}
 
 bool read_memory(Vc& owner, std::uint64_t address, std::span<std::byte> to) noexcept {
   return engine().tuning.cross_memory != Tuning::CrossMemory::off &&

@@ -71,7 +71,7 @@ bool sleep_unless(Condition wanted, Nanoseconds deadline) {
   all.inlets.sweep();
   task_deadline = kNever;
   const bool work = progress() || wanted() || block(std::min(deadline, task_deadline));
-  all.crowd.note_cpu();
+  all.cpu_watch.note_cpu();
   all.doorbell.announce_awake();
   all.inlets.sweep();
   return work;
