@@ -23,4 +23,5 @@ EXTRA_DIST += \
   bench/programs/mpi_main.c \
   bench/programs/one_sided.c \
   bench/programs/point_to_point.c \
-  bench/programs/processes.c
+  bench/programs/processes.c \
+  bench/programs/threads.c

@@ -31,18 +31,25 @@ def entrants_for(rows: list[Row], libraries: list[Library]) -> list[Entrant]:
     """The rows have one setup, and the same variants and choice of peers."""
     row = rows[0]
     terns: list[Library] = [each for each in libraries if isinstance(each, Tern)]
+    peers = [each for each in libraries if each not in terns and row.peers]
     if row.variants:
+        # The variants are compared within the first Tern. A peer's are shown beside them.
         return [
-            Entrant(way.name, tern, replace(row.setup, ranks=way.ranks), way.environment(), way)
-            for tern in terns[:1]
-            for way in row.variants
+            Entrant(
+                (f"{library.name}{way}: " if library in peers else "") + variant.name,
+                library, setup, environment | variant.environment(), variant,
+            )
+            for library in terns[:1] + peers
+            for variant in row.variants
+            for setup in [replace(row.setup, ranks=variant.ranks, threads=variant.threads)]
+            for way, environment in library.environments(setup).items()
         ]
     entrants = []
     for library in libraries if row.peers else terns:
         setups = {"": row.setup}
         if row.setup.threads and row.setup.two_cores and library not in terns:
             # Threads that spin can do better than ones that yield: a pair keeps its time slice.
-            setups["/spin"] = replace(row.setup, two_cores=False)
+            setups["/spin"] = replace(row.setup, spins=True)
         entrants += [
             Entrant(library.name + way + waiting, library, setup, environment)
             for waiting, setup in setups.items()

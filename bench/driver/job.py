@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -65,11 +66,7 @@ class Job:
         raise self._failure("did not start")
 
     def tell(self, kernel: str, size: int = 0, seconds: float = 0, text: str = "") -> None:
-        try:
-            for stream in self._streams.values():
-                print(kernel, size, seconds, text, file=stream, flush=True)
-        except OSError as error:
-            raise self._failure("has ended") from error
+        self._write(self._streams.values(), f"{kernel} {size} {seconds} {text}")
 
     def answer(self) -> Reading:
         """Rank 0's answer, once every rank has gone back to sleep."""
@@ -80,6 +77,13 @@ class Job:
     def ask(self, kernel: str, size: int = 0, seconds: float = 0, text: str = "") -> Reading:
         self.tell(kernel, size, seconds, text)
         return self.answer()
+
+    def visit(self, host: int, visitor: int) -> None:
+        """Those two ranks exchange messages, while the others sleep on."""
+        streams = [self._streams[host], self._streams[visitor]]
+        self._write(streams, f"visit {host + visitor} 0")
+        for stream in streams:
+            self._read(stream)
 
     def set_patience(self, seconds: float) -> None:
         for connection in self._connections:
@@ -105,6 +109,13 @@ class Job:
                 stop()
         self._process.wait()
         self._folder.cleanup()
+
+    def _write(self, streams: Iterable[TextIO], line: str) -> None:
+        try:
+            for stream in streams:
+                print(line, file=stream, flush=True)
+        except OSError as error:
+            raise self._failure("has ended") from error
 
     def _read(self, stream: TextIO) -> str:
         try:

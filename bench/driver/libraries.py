@@ -28,7 +28,13 @@ class Setup:
     ranks: int = 2
     threads: bool = False
     two_cores: bool = False  # confines the ranks, whose threads then outnumber the CPUs
+    spins: bool = False  # a peer is not told to yield, even so
+    unbound: bool = False  # a peer's ranks are not given a core each
     gpu: bool = False
+
+    @property
+    def yields(self) -> bool:
+        return self.two_cores and not self.spins
 
 
 # Every library keeps to loopback.
@@ -98,7 +104,7 @@ class Mpich(Library):
     product = "MPICH"
 
     def flags(self, setup: Setup) -> list[str]:
-        return ["-iface", "lo", "-bind-to", "core"]
+        return ["-iface", "lo", "-bind-to", "none" if setup.unbound else "core"]
 
     def environments(self, setup: Setup) -> dict[str, Environment]:
         shared = {
@@ -106,7 +112,7 @@ class Mpich(Library):
             "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE": "lo",
             "MPIR_CVAR_POLLS_BEFORE_YIELD": "0",  # never
         }
-        if setup.two_cores:
+        if setup.yields:
             # Its shared-memory collectives spin whatever it is told.
             shared |= {"MPIR_CVAR_POLLS_BEFORE_YIELD": "1", "MPIR_CVAR_DEVICE_COLLECTIVES": "none"}
         if setup.gpu and "--with-cuda" not in ask(self.prefix / "bin/mpichversion", "--configure"):
@@ -127,12 +133,12 @@ class OpenMpi(Library):
     product = "Open MPI"
 
     def flags(self, setup: Setup) -> list[str]:
-        binding = "none" if setup.two_cores else "core"
+        binding = "none" if setup.yields or setup.unbound else "core"
         return ["--allow-run-as-root", "--oversubscribe", "--bind-to", binding]
 
     def environments(self, setup: Setup) -> dict[str, Environment]:
         shared = {
-            "OMPI_MCA_mpi_yield_when_idle": str(int(setup.two_cores)),
+            "OMPI_MCA_mpi_yield_when_idle": str(int(setup.yields)),
             "OMPI_MCA_btl_tcp_if_include": "lo",
         }
         if setup.transport == "ofi":
@@ -175,7 +181,9 @@ class IntelMpi(Library):
             "FI_PROVIDER_PATH": str(self.prefix / "lib"),
             **OFI_TCP,
         }
-        if setup.two_cores:
+        if setup.unbound:
+            shared["I_MPI_PIN"] = "0"
+        if setup.yields:
             shared |= {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
         return {"": shared}
 

@@ -65,7 +65,7 @@ def targets_section(results: Results) -> str:
             target.title,
             "met" if value <= target.limit else "MISSED",
             f"{figure(value)} {target.unit}",
-            f"{target.limit:g} {target.unit}",
+            f"{target.limit:.3g} {target.unit}",
         ]
         for target in TARGETS
         if not math.isnan(value := target.figure(results))

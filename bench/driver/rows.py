@@ -1,24 +1,26 @@
 """What is measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Optional
 
 from driver.libraries import Environment, Setup
 
 FLOOR = "floor"  # the column of the program without MPI
+ON_REQUEST = ("gpu", "peers")  # rows whose names begin so are left out unless a pattern says so
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A way of running Tern that gets a column of its own."""
+    """A way of running a library that gets a column of its own."""
 
     name: str
     netmod: Optional[str] = None
     # What happens before the measurements.
-    history: Literal["", "open a port", "join an outsider", "spawn and disconnect"] = ""
+    history: Literal["", "open a port", "join an outsider", "spawn and disconnect", "visits"] = ""
     kernel: Optional[str] = None
     statistics: bool = False
     ranks: int = 2
+    threads: bool = False
 
     def environment(self) -> Environment:
         netmod = {"TERN_NETMOD": self.netmod} if self.netmod else {}
@@ -85,6 +87,9 @@ SLEEPERS = (
     Variant("in MPI", ranks=128),
     Variant("outside MPI", kernel="sleepers-outside", ranks=128),
 )
+THREAD_LEVELS = (Variant("single"), Variant("multiple", threads=True))
+LATECOMERS = (Variant("fresh", ranks=102), Variant("late", history="visits", ranks=102))
+HOST_SIZES = (Variant("two ranks"), Variant("128 ranks", ranks=128))
 
 
 def plain(name: str, title: str, sizes: tuple[int, ...], floor: Optional[str] = None) -> Row:
@@ -100,6 +105,21 @@ def crowded(ranks: int, kernel: str) -> Row:
     sizes = (0,) if kernel == "barrier" else (8, 1 << 10, 32 << 10, 1 << 20)
     setup = Setup(ranks=ranks, two_cores=True)
     return Row(f"crowded-{ranks}-{kernel}", title, kernel, sizes, setup, longer=4, most_rounds=6)
+
+
+def threaded_rate(name: str, title: str, kernel: str, ranks: int, threads: tuple[int, ...]) -> Row:
+    setup = Setup(ranks=ranks, threads=True, two_cores=True, unbound=True)
+    return Row(name, f"8-byte message rate {title}", kernel, threads, setup, "M/s", "threads",
+               longer=20)
+
+
+def on_a_full_host(
+    name: str, title: str, sizes: tuple[int, ...], variants: tuple[Variant, ...]
+) -> tuple[Row, Row]:
+    """A peer can take minutes to start so many ranks on two cores, so peers have a row apart."""
+    row = Row(name, title, "first-two", sizes, Setup(two_cores=True), peers=False,
+              variants=variants, longer=4)
+    return row, replace(row, name=f"peers-{name}", peers=True, most_rounds=3)
 
 
 def flushed_over_tcp(name: str, kernel: str) -> Row:
@@ -154,12 +174,23 @@ ROWS = (
     *(crowded(ranks, kernel) for ranks in CROWDS for kernel in COLLECTIVES),
     Row("sleepers", "Latency while 126 other ranks sleep", "sleepers-inside",
         (8, 1 << 10, 64 << 10), peers=False, variants=SLEEPERS, longer=4),
+    *on_a_full_host("latecomers", "Latency of a new pair, and after 100 senders have come and gone",
+                    (8, 1 << 20), LATECOMERS),
+    *on_a_full_host("full-host", "Latency between two of 128 ranks", (1 << 20,), HOST_SIZES),
     Row("matching", "Receives posted in reverse order, time a message", "matching",
         (64, 512, 4096), size_name="receives"),
     plain("vector", "Latency of every other double", (256 << 10,)),
     Row("threads", "Latency under MPI_THREAD_MULTIPLE", "latency", (0, 8, 32), Setup(threads=True)),
     Row("threads-4", "Ping-pong in 4 threads a rank on 2 cores, time a message", "threads-4",
         (8, 1 << 10, 64 << 10), Setup(threads=True, two_cores=True), longer=10, most_rounds=6),
+    Row("threads-cost", "Latency without and with MPI_THREAD_MULTIPLE", "latency", (8,),
+        variants=THREAD_LEVELS, longer=4),
+    threaded_rate("threads-self", "of one rank to itself, a communicator a thread",
+                  "rate-by-communicator", 1, (1, 2)),
+    threaded_rate("threads-comms", "between two ranks, a communicator a thread",
+                  "rate-by-communicator", 2, (1, 2, 4)),
+    threaded_rate("threads-tags", "between two ranks, a tag a thread, with no wildcards",
+                  "rate-by-tag", 2, (1, 2, 4)),
     Row("spawned", "Latency to a spawned process, and in the world after it has gone", "latency",
         (8,), peers=False, variants=SPAWN_STATES, longer=4),
     Row("spawn", "Spawn, echo and disconnect", "spawn", unit="ms", peers=False, longer=10),

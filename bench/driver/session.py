@@ -17,6 +17,7 @@ from driver.rows import Row
 
 # Where memory lands differs from one launch to the next, and latency with it.
 ROUNDS_A_LAUNCH = 3
+START_ALONE = 64  # Jobs of this many ranks start in turn, since a peer's ranks poll meanwhile.
 CACHE_LINE_SIZES = 32  # The cache line is a floor for sizes up to this.
 # A crowded peer is hopeless if an operation takes it this long, and this many times the quickest's.
 HOPELESS_SECONDS = 1e-3
@@ -140,10 +141,14 @@ class Session:
             job = Job(command, entrant.environment, setup.ranks)
             cleanup.callback(job.close)
             jobs[entrant] = job
+            if setup.ranks >= START_ALONE:
+                with self._attempt(entrant, row):
+                    job.attach()
         for entrant, job in jobs.items():
             cleanup.callback(job.dismiss)  # All finalise together, before any is waited for.
-            with self._attempt(entrant, row):
-                job.attach()
+            if entrant.setup.ranks < START_ALONE:
+                with self._attempt(entrant, row):
+                    job.attach()
         for entrant, job in jobs.items():
             if entrant.library and not entrant.out:
                 self.results.versions[entrant.library.name] = entrant.library.describe(job.version)
@@ -161,6 +166,10 @@ class Session:
         history = entrant.variant.history
         if history == "spawn and disconnect":
             job.ask("spawn")
+        elif history == "visits":
+            for visitor in range(2, entrant.setup.ranks):
+                job.visit(0, visitor)
+                job.visit(1, visitor)
         elif history == "open a port":
             job.ask("open-port")
         elif history == "join an outsider":

@@ -76,9 +76,11 @@ def own_time(scale: float, *names: str) -> Figure:
     )
 
 
-def growth_with_depth(results: Results) -> float:
-    row = ROW["matching"]
-    return results.time(row, results.subject, 4096) / results.time(row, results.subject, 64)
+def growth(name: str, small: int, large: int) -> Figure:
+    row = ROW[name]
+    return lambda results: (
+        results.time(row, results.subject, large) / results.time(row, results.subject, small)
+    )
 
 
 def to_floor(name: str, sizes: tuple[int, ...]) -> Figure:
@@ -111,6 +113,8 @@ TARGETS = (
     *(target for name in SWEEPS for target in sweep(name)),
     among_sleepers("in MPI"),
     among_sleepers("outside MPI"),
+    Target("a pair after 100 others, to a fresh one", worst_ratio("latecomers", (), "late"), 1.05),
+    Target("1 MiB among 128 ranks, to two ranks'", worst_ratio("full-host", (), "128 ranks"), 1.1),
     Target("MPIX_Queue_status", own_time(1e9, "queue-status"), 50, "ns"),
     Target("launch, init and finalize", own_time(1e3, "launch"), 15, "ms"),
     Target("a rank blocked for a second, of a core", own_time(100, "blocked"), 2, "%"),
@@ -122,10 +126,15 @@ TARGETS = (
     *(target for ranks in CROWDS for target in crowd(ranks)),
     Target("allreduce, 8 ranks on 2 cores", worst_ratio("crowded"), 0.8),
     Target("matching, 4,096 receives", worst_ratio("matching", (4096,)), 0.1),
-    Target("matching, 4,096 receives to 64 (flat)", growth_with_depth, 2),
+    Target("matching, 4,096 receives to 64 (flat)", growth("matching", 64, 4096), 2),
     Target("strided vector, 256 KiB", worst_ratio("vector"), 0.9),
     Target("latency under MPI_THREAD_MULTIPLE", worst_ratio("threads"), 0.85),
     Target("4 threads a rank, worst size", worst_ratio("threads-4"), 1),
+    Target("latency with threads, to without", worst_ratio("threads-cost", (), "multiple"), 1.1),
+    Target("2 threads to their own rank, time a message", worst_ratio("threads-self", (2,)), 0.5),
+    Target("2 threads to their own rank, to 1 thread", growth("threads-self", 1, 2), 1 / 1.8),
+    Target("threads by communicator, time a message, worst", worst_ratio("threads-comms"), 0.5),
+    Target("threads by tag, time a message, worst", worst_ratio("threads-tags"), 0.5),
     Target("spawned latency, to a world's", worst_ratio("spawned", (), "spawned"), 1.2),
     Target("latency after a disconnect, to before", worst_ratio("spawned", (), "afterwards"), 1.02),
     Target("spawn, echo and disconnect", own_time(1e3, "spawn"), 20, "ms"),

@@ -1,20 +1,35 @@
-// Ping-pong that does not have the node to itself: among sleeping ranks, or in several threads.
+// Ping-pong that does not have the node to itself.
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "kernels.h"
 
-enum { kThreads = 4, kGoOn = 0, kStop = 1 };
+// Once the other ranks, which may poll for a while first, have gone to sleep.
+static Reading latency_of_first_two(const Command* command) {
+  MPI_Group world = MPI_GROUP_NULL;
+  MPI_Group first_two = MPI_GROUP_NULL;
+  MPI_Comm pair = MPI_COMM_NULL;
+  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Group_incl(world, 2, (const int[]){0, 1}, &first_two);
+  MPI_Comm_create_group(MPI_COMM_WORLD, first_two, 0, &pair);
+  MPI_Group_free(&first_two);
+  MPI_Group_free(&world);
+  sleep_until(now() + 0.03);
+  const Reading reading = latency_within(pair, command);
+  MPI_Comm_free(&pair);
+  return reading;
+}
+
+// The other ranks make no call.
+static Reading first_two(const Command* command) {
+  return prepare(MPI_COMM_WORLD, 0, 0).rank < 2 ? latency_of_first_two(command) : kDone;
+}
 
 // Ranks 0 and 1 exchange a message with each of the others, which then sleep: in a receive, or
 // outside MPI, where they wait for the driver's next command.
 static Reading among_sleepers(const Command* command, bool inside_mpi) {
   const Work world = prepare(MPI_COMM_WORLD, 0, 0);
   const bool sleeper = world.rank >= 2;
-  MPI_Comm pair = MPI_COMM_NULL;
-  MPI_Comm_split(world.comm, sleeper ? MPI_UNDEFINED : 0, 0, &pair);
   for (int other = sleeper ? 0 : 2; other < (sleeper ? 2 : world.ranks); ++other) {
     exchange_nothing(world.comm, other);
   }
@@ -22,9 +37,7 @@ static Reading among_sleepers(const Command* command, bool inside_mpi) {
     if (inside_mpi) receive_nothing(world.comm, 0);
     return kDone;
   }
-  sleep_until(now() + 0.03);  // The others may poll for a while first.
-  const Reading reading = latency_within(pair, command);
-  MPI_Comm_free(&pair);
+  const Reading reading = latency_of_first_two(command);
   for (int other = 2; inside_mpi && world.rank == 0 && other < world.ranks; ++other) {
     send_nothing(world.comm, other);
   }
@@ -34,83 +47,25 @@ static Reading among_sleepers(const Command* command, bool inside_mpi) {
 static Reading sleepers_inside(const Command* command) { return among_sleepers(command, true); }
 static Reading sleepers_outside(const Command* command) { return among_sleepers(command, false); }
 
-typedef struct {
-  Work work;  // with a communicator and a part of each buffer to itself
-  pthread_t thread;
-  long messages;  // written by the thread as it ends
-} Player;
-
-// Written by the main thread. It publishes nothing but itself, so every access is relaxed.
-static atomic_bool time_is_up;
-
-static void* serve_until_time_is_up(void* context) {
-  Player* player = context;
-  const Work* work = &player->work;
-  long messages = 0;
-  for (; !atomic_load_explicit(&time_is_up, memory_order_relaxed); messages += 2) {
-    MPI_Send(work->outgoing, work->size, MPI_BYTE, 1, kGoOn, work->comm);
-    MPI_Recv(work->incoming, work->size, MPI_BYTE, 1, kGoOn, work->comm, MPI_STATUS_IGNORE);
+// For two ranks alone, whose numbers add up to the size. They exchange enough short and long
+// messages to be given whatever a library keeps for busy pairs.
+static Reading visit(const Command* command) {
+  enum { kShortMessages = 256, kLongMessages = 2, kLong = 1 << 20 };
+  const Work world = prepare(MPI_COMM_WORLD, kLong, kLong);
+  const int other = (int)command->size - world.rank;
+  for (int i = 0; i < kShortMessages + kLongMessages; ++i) {
+    const int size = i < kShortMessages ? 8 : kLong;
+    MPI_Sendrecv(world.outgoing, size, MPI_BYTE, other, 0, world.incoming, size, MPI_BYTE, other, 0,
+                 world.comm, MPI_STATUS_IGNORE);
   }
-  MPI_Send(NULL, 0, MPI_BYTE, 1, kStop, work->comm);
-  if (messages > 0) read_message(work, work->incoming);
-  player->messages = messages;
-  return NULL;
-}
-
-static void* return_until_stopped(void* context) {
-  const Work* work = &((Player*)context)->work;
-  for (;;) {
-    MPI_Status status;
-    MPI_Recv(work->incoming, work->size, MPI_BYTE, 0, MPI_ANY_TAG, work->comm, &status);
-    if (status.MPI_TAG == kStop) return NULL;
-    MPI_Send(work->outgoing, work->size, MPI_BYTE, 0, kGoOn, work->comm);
-  }
-}
-
-// Plays for a fixed time. With a fixed count, the last threads would have the cores to themselves,
-// and a short batch would measure the scheduler's time slice.
-static Reading play(Player* players, double seconds) {
-  void* (*part)(void*) = players->work.rank == 0 ? serve_until_time_is_up : return_until_stopped;
-  atomic_store_explicit(&time_is_up, false, memory_order_relaxed);
-  MPI_Barrier(MPI_COMM_WORLD);
-  const double start = now();
-  for (int i = 0; i < kThreads; ++i) {
-    if (pthread_create(&players[i].thread, NULL, part, &players[i]) != 0) die("out of threads");
-  }
-  sleep_until(start + seconds);
-  atomic_store_explicit(&time_is_up, true, memory_order_relaxed);
-  const double taken = now() - start;
-  long messages = 0;
-  for (int i = 0; i < kThreads; ++i) {
-    pthread_join(players[i].thread, NULL);
-    messages += players[i].messages;
-  }
-  return (Reading){taken / (double)(messages > 0 ? messages : 1), messages, ""};
-}
-
-// The time over the messages of all threads together.
-static Reading threads(const Command* command) {
-  int level = MPI_THREAD_SINGLE;
-  MPI_Query_thread(&level);
-  if (level != MPI_THREAD_MULTIPLE) die("this kernel needs --threads before its name");
-  const long stride = (command->size / 4096 + 1) * 4096;
-  const Work world = prepare_pair(MPI_COMM_WORLD, command->size, kThreads * stride);
-  Player players[kThreads];
-  for (int i = 0; i < kThreads; ++i) {
-    players[i] = (Player){.work = world};
-    players[i].work.outgoing += i * stride;
-    players[i].work.incoming += i * stride;
-    MPI_Comm_dup(world.comm, &players[i].work.comm);
-  }
-  play(players, command->seconds / 4);  // Warms up.
-  const Reading reading = play(players, command->seconds);
-  for (int i = 0; i < kThreads; ++i) MPI_Comm_free(&players[i].work.comm);
-  return reading;
+  if (world.incoming[kLong - 1] != (unsigned char)(1 + other)) die("a message arrived wrong");
+  return kDone;
 }
 
 const Kernel kCompany[] = {
+    {"first-two", first_two},
     {"sleepers-inside", sleepers_inside},
     {"sleepers-outside", sleepers_outside},
-    {"threads-4", threads},
+    {"visit", visit},
     {NULL, NULL},
 };

@@ -53,6 +53,7 @@ extern const char* program_path;
 
 extern const Kernel kPointToPoint[];
 extern const Kernel kCompany[];
+extern const Kernel kThreads[];
 extern const Kernel kCollectives[];
 extern const Kernel kOneSided[];
 extern const Kernel kProcesses[];

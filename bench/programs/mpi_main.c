@@ -77,8 +77,8 @@ int main(int argc, char** argv) {
     int rank = 0;
     MPI_Get_library_version(library, &length);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    const Kernel* const tables[] = {kPointToPoint, kCompany, kCollectives, kOneSided,
-                                    kProcesses,    kFiles,   kGpu,         NULL};
+    const Kernel* const tables[] = {kPointToPoint, kCompany, kThreads, kCollectives, kOneSided,
+                                    kProcesses,    kFiles,   kGpu,     NULL};
     follow_arguments(argv + 1 + threads, tables, rank, library);
   }
   MPI_Finalize();

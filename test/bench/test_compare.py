@@ -120,8 +120,9 @@ class Command(unittest.TestCase):
     def test_measures_tern(self):
         rows = "latency two-way-fresh launch first-asleep allreduce matching vector spawn".split()
         rows += ["threads", "tcp-latency", "put", "get", "fetch-and-add", "window", "file-write"]
-        rows += ["crowded-4-reduce", "sleepers", "threads-4"]
-        options = ["--rows", ",".join(rows), "--sizes", "8,64,256", "--rounds", "1"]
+        rows += ["crowded-4-reduce", "sleepers", "threads-4", "threads-cost", "threads-self"]
+        rows += ["threads-tags", "latecomers"]
+        options = ["--rows", ",".join(rows), "--sizes", "2,8,64,256", "--rounds", "1"]
         result = compare("tern=" + os.environ["BUILD"], *options)
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertCountEqual(re.findall(r"^## .*`(.*)`", result.stdout, re.MULTILINE), rows)
