@@ -17,11 +17,11 @@ libnetmod_la_SOURCES = \
   src/netmod/proof.hpp \
   src/netmod/tcp/address.cpp \
   src/netmod/tcp/address.hpp \
-  src/netmod/tcp/channel.cpp \
-  src/netmod/tcp/channel.hpp \
-  src/netmod/tcp/channel_data.cpp \
   src/netmod/tcp/dialer.cpp \
   src/netmod/tcp/dialer.hpp \
+  src/netmod/tcp/endpoint.cpp \
+  src/netmod/tcp/endpoint.hpp \
+  src/netmod/tcp/endpoint_data.cpp \
   src/netmod/tcp/listener.cpp \
   src/netmod/tcp/listener.hpp \
   src/netmod/tcp/poller.cpp \
@@ -37,6 +37,11 @@ libnetmod_la_SOURCES = \
 if WITH_OFI
 pkglib_LTLIBRARIES += lib/tern/tern-netmod-ofi.la
 lib_tern_tern_netmod_ofi_la_SOURCES = \
+  src/netmod/ofi/connection.cpp \
+  src/netmod/ofi/connection.hpp \
+  src/netmod/ofi/connection_data.cpp \
+  src/netmod/ofi/connection_gpu.cpp \
+  src/netmod/ofi/connection_wreck.cpp \
   src/netmod/ofi/fabric.cpp \
   src/netmod/ofi/fabric.hpp \
   src/netmod/ofi/fabrics.cpp \
@@ -46,11 +51,6 @@ lib_tern_tern_netmod_ofi_la_SOURCES = \
   src/netmod/ofi/ofi.cpp \
   src/netmod/ofi/providers.cpp \
   src/netmod/ofi/providers.hpp \
-  src/netmod/ofi/session.cpp \
-  src/netmod/ofi/session.hpp \
-  src/netmod/ofi/session_data.cpp \
-  src/netmod/ofi/session_gpu.cpp \
-  src/netmod/ofi/wreck.cpp \
   src/netmod/ofi/wreck.hpp
 lib_tern_tern_netmod_ofi_la_CPPFLAGS = $(AM_CPPFLAGS) $(FABRIC_CFLAGS)
 lib_tern_tern_netmod_ofi_la_LIBADD = libnetmod.la libbase.la $(FABRIC_LIBS)

@@ -1,9 +1,9 @@
-// A libfabric session's envelopes and lifeline, from a proven peer that says anything, while the
+// A libfabric connection's envelopes and lifeline, from a proven peer that says anything, while the
 // fabric refuses and fails at will. This file stands in for fabric.cpp and for the lifeline.
-// Sources: netmod/ofi/session.cpp netmod/ofi/session_data.cpp netmod/ofi/fabrics.cpp
+// Sources: netmod/ofi/connection.cpp netmod/ofi/connection_data.cpp netmod/ofi/fabrics.cpp
 // Sources: netmod/inbox.cpp netmod/outbox.cpp netmod/interfaces.cpp netmod/proof.cpp
-// Sources: netmod/ofi/wreck.cpp util/copy.cpp util/controls.cpp util/error.cpp util/parse.cpp
-// Sources: netmod/ofi/session_gpu.cpp util/secret.cpp
+// Sources: netmod/ofi/connection_wreck.cpp util/copy.cpp util/controls.cpp util/error.cpp
+// util/parse.cpp Sources: netmod/ofi/connection_gpu.cpp util/secret.cpp
 
 #include <fuzzer/FuzzedDataProvider.h>
 #include <rdma/fi_errno.h>
@@ -11,7 +11,7 @@
 #include <cstring>
 
 #include "fuzz/sink.hpp"
-#include "netmod/ofi/session.hpp"
+#include "netmod/ofi/connection.hpp"
 #include "netmod/tcp/tcp.hpp"
 #include "util/bytes.hpp"
 
@@ -90,7 +90,7 @@ struct Rig final : Sink, Peer {
                          input.ConsumeIntegral<std::uint8_t>(), 0}};
     const std::string payload =
         wrong() ? input.ConsumeRandomLengthString(100) : std::string(opening ? 80 : 0, 'x');
-    session.hear(header, std::as_bytes(std::span(payload)));
+    connection.hear(header, std::as_bytes(std::span(payload)));
   }
 
   void arrive() {
@@ -101,7 +101,7 @@ struct Rig final : Sink, Peer {
     message.put(Envelope{shared.by_ticket.begin()->first, spoiled(kind == 2 ? 0 : next++),
                          spoiled(confirmation()), Envelope::Kind{spoiled(kind)}});
     message.put(std::array{spoiled(length), number(), 0U, 0U, 0U});  // a frame
-    if (kind == 1) message.put(Window{0, 0, spoiled(length)});
+    if (kind == 1) message.put(RemoteRegion{0, 0, spoiled(length)});
     std::string text = message.bytes() + std::string(kind == 0 ? length % 8 : 0, 'x');
     if (wrong()) text = text.substr(0, number() * 8) + input.ConsumeRandomLengthString(100);
     const auto bytes = std::as_bytes(std::span(text));
@@ -111,7 +111,8 @@ struct Rig final : Sink, Peer {
   void send() {
     std::vector<std::byte> payload(1 + (input.ConsumeIntegral<std::uint8_t>() << number() % 9));
     void* const token = payload.data();
-    if (session.send({}, payload, token, false) == Sent::pending) lent[token] = std::move(payload);
+    if (connection.send({}, payload, token, false) == Sent::pending)
+      lent[token] = std::move(payload);
   }
 
   void finish_transfer() {
@@ -122,14 +123,14 @@ struct Rig final : Sink, Peer {
     // Whether or not its round has failed.
     std::fill(place.begin(), place.end(), std::byte{1});
     operation->finished = operation->in_wreck;
-    if (operation->session == nullptr) return;
+    if (operation->connection == nullptr) return;
     delivered.assign(operation->borrowed.begin(), operation->borrowed.end());
     shared.finished(*operation, result() == -FI_EIO ? FI_EIO : 0);
   }
 
   void run() {
-    session.hold("address", {});
-    while (input.remaining_bytes() != 0 && session.begin_round()) {
+    connection.hold("address", {});
+    while (input.remaining_bytes() != 0 && connection.begin_round()) {
       if (!wrong()) hear(true);
       for (int step = 0;
            input.remaining_bytes() != 0 && (step = input.ConsumeIntegralInRange(1, 15)) != 15;) {
@@ -137,21 +138,21 @@ struct Rig final : Sink, Peer {
         if (step >= 3 && step < 8) arrive();
         if (step == 8) send();
         if (step == 9 || step == 10) finish_transfer();
-        if (step == 11) session.watch();
-        if (step == 12) session.settled();
-        if (step == 13) session.release();
+        if (step == 11) connection.watch();
+        if (step == 12) connection.settled();
+        if (step == 13) connection.release();
         shared.lifelines_due = false;
-        if (step % 2 == 0) session.advance();
+        if (step % 2 == 0) connection.advance();
         shared.salvage(step == 14 ? tern::kNever : 0);
         shared.receipts.hand_back(*this);
       }
-      if (input.ConsumeBool()) session.lose_lifeline("it died");
-      session.end_round();
+      if (input.ConsumeBool()) connection.lose_lifeline("it died");
+      connection.end_round();
       if (shared.wrecks.empty()) placed.clear();
       next = kFirstNumber;
       posted = 0;
     }
-    if (session.begin_round()) session.end_round();  // for what waited for another round
+    if (connection.begin_round()) connection.end_round();  // for what waited for another round
     shared.salvage(tern::kNever);
     shared.receipts.hand_back(*this);
     if (!lent.empty() || shared.backlogged + shared.opening + shared.by_ticket.size() != 0) {
@@ -162,10 +163,10 @@ struct Rig final : Sink, Peer {
   FuzzedDataProvider input;
   std::vector<Transfer> transfers;
   Shared shared{*this, std::vector<Choice>(1)};
-  Session session{shared, {0, 1}};
+  Connection connection{shared, {0, 1}};
   std::map<void*, std::vector<std::byte>> lent;
   std::uint32_t next = kFirstNumber;  // the number of the peer's next message
-  std::uint32_t posted = 0;           // no more than the session has sent
+  std::uint32_t posted = 0;           // no more than the connection has sent
   bool failed = false;
 };
 
@@ -219,26 +220,26 @@ void Fabric::recycle(Operation& operation) noexcept {
   operation.region.reset();
 }
 
-std::size_t Fabric::lead_before_window(const std::byte* /*first*/,
-                                       std::size_t /*carried*/) const noexcept {
+std::size_t Fabric::lead_before_remote_region(const std::byte* /*first*/,
+                                              std::size_t /*carried*/) const noexcept {
   return rig->number() % 2048;
 }
-std::optional<Window> Fabric::expose(Operation& operation,
-                                     std::span<const std::byte> bytes) noexcept {
+std::optional<RemoteRegion> Fabric::expose(Operation& operation,
+                                           std::span<const std::byte> bytes) noexcept {
   static fi_ops calls{};
   static fid_mr region{{FI_CLASS_MR, nullptr, &calls}, nullptr, 0};
   calls.close = [](fid* /*region*/) { return 0; };
   if (rig->result() != 0) return std::nullopt;
   if (!pushes_) operation.region.reset(&region);
-  return Window{0, 0, bytes.size()};
+  return RemoteRegion{0, 0, bytes.size()};
 }
 
-bool Fabric::enroll_whole(Operation& /*operation*/, const FabricNetmod::Memory& /*memory*/,
-                          std::uint64_t /*access*/) noexcept {
+bool Fabric::register_whole(Operation& /*operation*/, const FabricNetmod::Memory& /*memory*/,
+                            std::uint64_t /*access*/) noexcept {
   return rig->result() == 0;
 }
-Window Fabric::window_on(const Operation& /*operation*/,
-                         std::span<const std::byte> bytes) const noexcept {
+RemoteRegion Fabric::remote_region_on(const Operation& /*operation*/,
+                                      std::span<const std::byte> bytes) const noexcept {
   return {0, 0, bytes.size()};
 }
 
@@ -250,9 +251,9 @@ ssize_t Fabric::send(fi_addr_t /*to*/, Operation& operation) noexcept {
   if (!push && operation.length + operation.borrowed.size() > message_limit_) std::abort();
   return post({&operation, {}});
 }
-ssize_t Fabric::read(fi_addr_t /*from*/, Operation& operation, const Window& window,
+ssize_t Fabric::read(fi_addr_t /*from*/, Operation& operation, const RemoteRegion& remote_region,
                      void* place) noexcept {
-  return post({&operation, {static_cast<std::byte*>(place), window.length}});
+  return post({&operation, {static_cast<std::byte*>(place), remote_region.length}});
 }
 void Fabric::cancel(Operation& /*read*/) noexcept {}
 

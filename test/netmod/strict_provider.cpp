@@ -120,9 +120,9 @@ void copy_by_gpu(const void* to, const void* from, std::size_t length) {
           "a GPU's region is not its memory");
 }
 
-int enroll_any(fid* domain, const void* first, std::size_t length, std::uint64_t access,
-               std::uint64_t offset, std::uint64_t flags, fid_mr** out, void* context,
-               bool on_gpu) {
+int register_any(fid* domain, const void* first, std::size_t length, std::uint64_t access,
+                 std::uint64_t offset, std::uint64_t flags, fid_mr** out, void* context,
+                 bool on_gpu) {
   static fi_ops calls = [] {
     fi_ops made{};
     made.close = close_region;
@@ -146,17 +146,17 @@ int enroll_any(fid* domain, const void* first, std::size_t length, std::uint64_t
                                      offset, key, flags, &region->real, context);
 }
 
-int enroll(fid* domain, const void* first, std::size_t length, std::uint64_t access,
-           std::uint64_t offset, std::uint64_t /*requested_key*/, std::uint64_t flags, fid_mr** out,
-           void* context) {
-  return enroll_any(domain, first, length, access, offset, flags, out, context, false);
+int register_memory(fid* domain, const void* first, std::size_t length, std::uint64_t access,
+                    std::uint64_t offset, std::uint64_t /*requested_key*/, std::uint64_t flags,
+                    fid_mr** out, void* context) {
+  return register_any(domain, first, length, access, offset, flags, out, context, false);
 }
 
-int enroll_gpu(fid* domain, const fi_mr_attr* wanted, std::uint64_t flags, fid_mr** out) {
+int register_gpu(fid* domain, const fi_mr_attr* wanted, std::uint64_t flags, fid_mr** out) {
   require(wanted->iface == FI_HMEM_CUDA && wanted->iov_count == 1, "a region is not of CUDA's");
   if (lacks("gpu")) return -FI_EINVAL;
-  return enroll_any(domain, wanted->mr_iov->iov_base, wanted->mr_iov->iov_len, wanted->access,
-                    wanted->offset, flags, out, wanted->context, true);
+  return register_any(domain, wanted->mr_iov->iov_base, wanted->mr_iov->iov_len, wanted->access,
+                      wanted->offset, flags, out, wanted->context, true);
 }
 
 void check_buffer(const fid_ep* endpoint, const void* buffer, std::size_t length, void* descriptor,
@@ -302,8 +302,8 @@ int open_queue(fid_domain* domain, fi_cq_attr* attributes, fid_cq** out, void* c
 int open_domain(fid_fabric* fabric, fi_info* /*info*/, fid_domain** out, void* context) {
   if (const int result = fabric_calls.real.domain(fabric, tcp_info, out, context)) return result;
   registration_calls.apply((*out)->mr, [](fi_ops_mr& calls) {
-    calls.reg = enroll;
-    calls.regattr = enroll_gpu;
+    calls.reg = register_memory;
+    calls.regattr = register_gpu;
   });
   domain_calls.apply((*out)->ops, [](fi_ops_domain& calls) {
     calls.cq_open = open_queue;

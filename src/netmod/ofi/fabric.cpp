@@ -26,8 +26,9 @@ constexpr std::size_t kLongMessageBytes = kMaxBufferedPayload + 128;
 constexpr std::size_t kGatherBytesOverStream = 65536;
 // Up to here, a copy on arrival costs less than a second message.
 constexpr std::size_t kLongestUnpushed = std::size_t{96} * 1024;
-// The provider reads 9,000 bytes ahead, but never past the end of a message this long. So a window
-// is seen, and its receive posted, before the provider meets the push and buffers it or stalls.
+// The provider reads 9,000 bytes ahead, but never past the end of a message this long. So a remote
+// region is seen, and its receive posted, before the provider meets the push and buffers it or
+// stalls.
 constexpr std::size_t kShortestBeforePush = 16384;
 
 void check(ssize_t result, const char* call) {
@@ -148,9 +149,10 @@ void Fabric::open_queue() {
 }
 
 std::uint64_t Fabric::fingerprint() const {
-  const std::string traits = fmt::format(
-      "2 {} {} {} {} {} {} {}", provider(), info_->ep_attr->protocol,
-      info_->ep_attr->protocol_version, info_->addr_format, message_limit_, has_windows(), pushes_);
+  const std::string traits =
+      fmt::format("2 {} {} {} {} {} {} {}", provider(), info_->ep_attr->protocol,
+                  info_->ep_attr->protocol_version, info_->addr_format, message_limit_,
+                  has_remote_regions(), pushes_);
   return siphash(Secret{}, std::as_bytes(std::span(traits)));
 }
 
@@ -177,8 +179,8 @@ std::uint64_t Fabric::new_key(std::size_t bytes) noexcept {
   return prove(key_source_, ++keys_made_) >> (65 - 8 * std::clamp<std::size_t>(bytes, 1, 8));
 }
 
-int Fabric::enroll(const void* bytes, std::size_t length, std::uint64_t access,
-                   Owned<fid_mr>& region, std::optional<int> device) noexcept {
+int Fabric::register_memory(const void* bytes, std::size_t length, std::uint64_t access,
+                            Owned<fid_mr>& region, std::optional<int> device) noexcept {
   const std::uint64_t key = new_key(info_->domain_attr->mr_key_size);
   int result = open_into(region, [&](auto out) {
     if (!device) return fi_mr_reg(domain_.get(), bytes, length, access, 0, key, 0, out, nullptr);
@@ -203,7 +205,8 @@ int Fabric::enroll(const void* bytes, std::size_t length, std::uint64_t access,
 void Fabric::give_buffer(Operation& operation, std::size_t bytes, std::uint64_t access) {
   operation.buffer = std::make_unique_for_overwrite<std::byte[]>(bytes);
   if (demands(FI_MR_LOCAL)) {
-    check(enroll(operation.buffer.get(), bytes, access, operation.buffer_region), "fi_mr_reg");
+    check(register_memory(operation.buffer.get(), bytes, access, operation.buffer_region),
+          "fi_mr_reg");
   }
 }
 
@@ -225,35 +228,37 @@ void Fabric::recycle(Operation& operation) noexcept {
   spare_.push_back(&operation);
 }
 
-// The kernel copies a window into a fresh page, just behind the provider's header, with `rep
+// The kernel copies a remote region into a fresh page, just behind the provider's header, with `rep
 // movsb`. Some processors run that three times slower if its two sides lie a few bytes apart in
-// their pages, as they would for a buffer that starts a page. So a window starts in the middle of
-// one.
-std::size_t Fabric::lead_before_window(const std::byte* first, std::size_t carried) const noexcept {
+// their pages, as they would for a buffer that starts a page. So a remote region starts in the
+// middle of one.
+std::size_t Fabric::lead_before_remote_region(const std::byte* first,
+                                              std::size_t carried) const noexcept {
   if (!over_sockets_) return 0;
   const std::size_t least = pushes_ ? std::max(kShortestBeforePush, carried) - carried : 0;
   return least + (kPage / 2 - reinterpret_cast<std::uintptr_t>(first) - least) % kPage;
 }
 
-std::optional<Window> Fabric::expose(Operation& operation,
-                                     std::span<const std::byte> bytes) noexcept {
+std::optional<RemoteRegion> Fabric::expose(Operation& operation,
+                                           std::span<const std::byte> bytes) noexcept {
   const std::size_t length = std::min(bytes.size(), info_->ep_attr->max_msg_size);
-  if (pushes_) return Window{0, new_key(sizeof(Window::key)), length};
-  if (enroll(bytes.data(), length, FI_REMOTE_READ, operation.region) != 0) return std::nullopt;
-  return window_on(operation, bytes.first(length));
+  if (pushes_) return RemoteRegion{0, new_key(sizeof(RemoteRegion::key)), length};
+  if (register_memory(bytes.data(), length, FI_REMOTE_READ, operation.region) != 0)
+    return std::nullopt;
+  return remote_region_on(operation, bytes.first(length));
 }
 
-Window Fabric::window_on(const Operation& operation,
-                         std::span<const std::byte> bytes) const noexcept {
+RemoteRegion Fabric::remote_region_on(const Operation& operation,
+                                      std::span<const std::byte> bytes) const noexcept {
   return {demands(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0,
           fi_mr_key(operation.region.get()), bytes.size()};
 }
 
-bool Fabric::enroll_whole(Operation& operation, const FabricNetmod::Memory& memory,
-                          std::uint64_t access) noexcept {
+bool Fabric::register_whole(Operation& operation, const FabricNetmod::Memory& memory,
+                            std::uint64_t access) noexcept {
   const auto [bytes, device] = memory;
   return reaches_gpus() && bytes.size() <= info_->ep_attr->max_msg_size &&
-         enroll(bytes.data(), bytes.size(), access, operation.region, device) == 0;
+         register_memory(bytes.data(), bytes.size(), access, operation.region, device) == 0;
 }
 
 ssize_t Fabric::inject(fi_addr_t to, std::span<const std::byte> message) noexcept {
@@ -282,20 +287,21 @@ ssize_t Fabric::send(fi_addr_t to, Operation& operation) noexcept {
   return fi_sendv(endpoint_.get(), parts, descriptors, 2, to, context);
 }
 
-ssize_t Fabric::read(fi_addr_t from, Operation& operation, const Window& window,
+ssize_t Fabric::read(fi_addr_t from, Operation& operation, const RemoteRegion& remote_region,
                      void* place) noexcept {
   fi_context2* context = &operation;
-  operation.length = window.length;
-  memcheck::mark_defined(place, window.length);
+  operation.length = remote_region.length;
+  memcheck::mark_defined(place, remote_region.length);
   if (pushes_) {
-    return fi_trecv(endpoint_.get(), place, window.length, nullptr, FI_ADDR_UNSPEC, window.key, 0,
-                    context);
+    return fi_trecv(endpoint_.get(), place, remote_region.length, nullptr, FI_ADDR_UNSPEC,
+                    remote_region.key, 0, context);
   }
   if (demands(FI_MR_LOCAL) && !operation.region) {
-    if (const int result = enroll(place, window.length, FI_READ, operation.region)) return result;
+    if (const int result = register_memory(place, remote_region.length, FI_READ, operation.region))
+      return result;
   }
-  return fi_read(endpoint_.get(), place, window.length, descriptor_of(operation.region), from,
-                 window.address, window.key, context);
+  return fi_read(endpoint_.get(), place, remote_region.length, descriptor_of(operation.region),
+                 from, remote_region.address, remote_region.key, context);
 }
 
 void Fabric::cancel(Operation& read) noexcept {
@@ -330,7 +336,7 @@ bool Fabric::progress(Listener& listener) noexcept {
 }
 
 void Fabric::complete(Listener& listener, void* context, std::size_t length, int error) noexcept {
-  if (context == nullptr) return;  // an inject failed; its session's watchdog will notice
+  if (context == nullptr) return;  // an inject failed; its connection's watchdog will notice
   auto& operation = static_cast<Operation&>(*static_cast<fi_context2*>(context));
   if (operation.in_wreck) {
     operation.finished = true;
@@ -341,7 +347,8 @@ void Fabric::complete(Listener& listener, void* context, std::size_t length, int
     error = FI_EMSGSIZE;
   }
   if (operation.kind != Operation::Kind::receive) {
-    return operation.session != nullptr ? listener.finished(operation, error) : recycle(operation);
+    return operation.connection != nullptr ? listener.finished(operation, error)
+                                           : recycle(operation);
   }
   if (error == 0) listener.arrived({operation.buffer.get(), std::min(length, message_limit_)});
   unposted_receives_.push_back(&operation);

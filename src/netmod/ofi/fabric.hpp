@@ -30,20 +30,20 @@ template <class Object>
 using Owned = std::unique_ptr<Object, CloseObject>;
 
 // Bytes that go straight to their place: the peer reads them, or they follow in a tagged message.
-struct Window {
+struct RemoteRegion {
   std::uint64_t address;
   std::uint64_t key;  // or tag
   std::uint64_t length;
 };
 
-class Session;
+class Connection;
 
 // It stays where it is, with its buffer, until the provider is done.
 struct Operation : fi_context2 {
   enum class Kind {
     send,
     receive,
-    push,   // sends a window's bytes
+    push,   // sends a remote region's bytes
     read,   // takes them, whether or not they are pushed
     fetch,  // fills `borrowed` from `source`, where either may be on a GPU
   };
@@ -55,12 +55,12 @@ struct Operation : fi_context2 {
   std::span<const std::byte> borrowed;  // sent after it
   Owned<fid_mr> region;                 // the user's memory, which one side reads
   std::uint64_t tag = 0;                // of a push
-  Window source{};
+  RemoteRegion source{};
   bool posted = false;
   bool finished = false;
   bool in_wreck = false;  // which waits for it to finish
 
-  Session* session = nullptr;  // null once the session has given up on it
+  Connection* connection = nullptr;  // null once the connection has given up on it
   std::uint32_t number = 0;
   Receipts receipts;
 };
@@ -70,7 +70,7 @@ class Fabric {
   class Listener {
    public:
     virtual void arrived(std::span<const std::byte> message) noexcept = 0;
-    // Only while it has a session. `error` is a positive libfabric error number, or 0.
+    // Only while it has a connection. `error` is a positive libfabric error number, or 0.
     virtual void finished(Operation& operation, int error) noexcept = 0;
 
    protected:
@@ -93,15 +93,18 @@ class Fabric {
   // How far a sender may run ahead, in messages. Providers would buffer any number.
   [[nodiscard]] std::uint32_t most_unconfirmed() const noexcept { return most_unconfirmed_; }
   [[nodiscard]] bool can_borrow() const noexcept { return message_limit_ > gather_limit_; }
-  [[nodiscard]] bool has_windows() const noexcept { return pushes_ || (info_->caps & FI_RMA) != 0; }
+  [[nodiscard]] bool has_remote_regions() const noexcept {
+    return pushes_ || (info_->caps & FI_RMA) != 0;
+  }
   [[nodiscard]] bool reaches_gpus() const noexcept {
     return (info_->caps & (FI_HMEM | FI_RMA)) == (FI_HMEM | FI_RMA) && !pushes_;
   }
-  // Whether a window's bytes follow it unasked.
+  // Whether a remote region's bytes follow it unasked.
   [[nodiscard]] bool pushes() const noexcept { return pushes_; }
-  // How many bytes from there on belong in the message before a window, which has `carried` so far.
-  [[nodiscard]] std::size_t lead_before_window(const std::byte* first,
-                                               std::size_t carried) const noexcept;
+  // How many bytes from there on belong in the message before a remote region, which has `carried`
+  // so far.
+  [[nodiscard]] std::size_t lead_before_remote_region(const std::byte* first,
+                                                      std::size_t carried) const noexcept;
   // Whether two endpoints should both send at first contact, rather than one of them.
   [[nodiscard]] bool both_speak_first() const noexcept { return both_speak_first_; }
 
@@ -112,21 +115,23 @@ class Fabric {
   Operation& new_operation(Operation::Kind kind);
   void recycle(Operation& operation) noexcept;
 
-  // Makes a window of the first bytes. Unless they are pushed, it lasts as long as the operation
-  // keeps its region.
-  std::optional<Window> expose(Operation& operation, std::span<const std::byte> bytes) noexcept;
+  // Makes a remote region of the first bytes. Unless they are pushed, it lasts as long as the
+  // operation keeps its region.
+  std::optional<RemoteRegion> expose(Operation& operation,
+                                     std::span<const std::byte> bytes) noexcept;
 
   // Gives the operation a region for that access. False if one transfer cannot take the memory.
-  bool enroll_whole(Operation& operation, const FabricNetmod::Memory& memory,
-                    std::uint64_t access) noexcept;
+  bool register_whole(Operation& operation, const FabricNetmod::Memory& memory,
+                      std::uint64_t access) noexcept;
   // On bytes that are the operation's region.
-  [[nodiscard]] Window window_on(const Operation& operation,
-                                 std::span<const std::byte> bytes) const noexcept;
+  [[nodiscard]] RemoteRegion remote_region_on(const Operation& operation,
+                                              std::span<const std::byte> bytes) const noexcept;
 
   // Each gives 0, -FI_EAGAIN or another negative error.
   ssize_t inject(fi_addr_t to, std::span<const std::byte> message) noexcept;
   ssize_t send(fi_addr_t to, Operation& operation) noexcept;
-  ssize_t read(fi_addr_t from, Operation& operation, const Window& window, void* place) noexcept;
+  ssize_t read(fi_addr_t from, Operation& operation, const RemoteRegion& remote_region,
+               void* place) noexcept;
 
   // Only a read that has not begun can be cancelled. It still finishes.
   void cancel(Operation& read) noexcept;
@@ -150,8 +155,8 @@ class Fabric {
   void open_queue();
   void suit_provider();
   std::uint64_t new_key(std::size_t bytes) noexcept;
-  int enroll(const void* bytes, std::size_t length, std::uint64_t access, Owned<fid_mr>& region,
-             std::optional<int> device = {}) noexcept;
+  int register_memory(const void* bytes, std::size_t length, std::uint64_t access,
+                      Owned<fid_mr>& region, std::optional<int> device = {}) noexcept;
   void give_buffer(Operation& operation, std::size_t bytes, std::uint64_t access);
   void post_receives() noexcept;
   void complete(Listener& listener, void* context, std::size_t length, int error) noexcept;

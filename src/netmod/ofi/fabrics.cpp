@@ -22,7 +22,7 @@ Fabric& Fabrics::at(const std::optional<IpAddress>& ip) {
     try {
       if (entry.choice.ip == ip) fabric = &entry.open();
     } catch (const Error&) {
-      // The first may serve too. If it does not, its session says so.
+      // The first may serve too. If it does not, its connection says so.
     }
   }
   if (fabric == nullptr) fabric = &entries_.front().open();

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "netmod/fabric_netmod.hpp"
+#include "netmod/ofi/connection.hpp"
 #include "netmod/ofi/leftovers.hpp"
-#include "netmod/ofi/session.hpp"
 #include "netmod/tcp/sockets.hpp"
 #include "netmod/tcp/tcp.hpp"
 #include "util/bytes.hpp"
@@ -48,34 +48,36 @@ class Ofi final : public FabricNetmod, Host {
   std::string address(Reach reach) override { return dialect_ + shared_.lifelines->address(reach); }
 
   Endpoint* connect(ProcessName name, std::string_view address, const Secret& secret) override {
-    if (!address.starts_with(dialect_) && !(address.empty() && sessions_.contains(name))) {
+    if (!address.starts_with(dialect_) && !(address.empty() && connections_.contains(name))) {
       return nullptr;
     }
-    Session& session = session_with(name);
+    Connection& connection = connection_with(name);
     address.remove_prefix(std::min(address.size(), dialect_.size()));
-    return session.hold(address, secret) ? &session : nullptr;
+    return connection.hold(address, secret) ? &connection : nullptr;
   }
 
   Sent send(Endpoint& endpoint, const Header& header, std::span<const std::byte> payload,
             void* token, bool may_defer) noexcept override {
     worked_ = true;
-    return static_cast<Session&>(endpoint).send(header, payload, token, may_defer);
+    return static_cast<Connection&>(endpoint).send(header, payload, token, may_defer);
   }
 
-  void release(Endpoint& endpoint) noexcept override { static_cast<Session&>(endpoint).release(); }
+  void release(Endpoint& endpoint) noexcept override {
+    static_cast<Connection&>(endpoint).release();
+  }
 
   [[nodiscard]] bool reaches_gpus() const noexcept override { return shared_.reaches_gpus; }
   std::optional<Region> expose(Endpoint& endpoint, const Memory& memory,
                                void* token) noexcept override {
-    return static_cast<Session&>(endpoint).expose(memory, token);
+    return static_cast<Connection&>(endpoint).expose(memory, token);
   }
   void withdraw(Endpoint& endpoint, void* token) noexcept override {
-    static_cast<Session&>(endpoint).withdraw(token);
+    static_cast<Connection&>(endpoint).withdraw(token);
   }
   bool read(Endpoint& endpoint, const Region& from, const Memory& to,
             void* token) noexcept override {
     worked_ = true;
-    return static_cast<Session&>(endpoint).fetch(from, to, token);
+    return static_cast<Connection&>(endpoint).fetch(from, to, token);
   }
 
   bool poll(Endpoint* /*expected*/) noexcept override {
@@ -84,13 +86,13 @@ class Ofi final : public FabricNetmod, Host {
       armed_.pop_back();
     }
     ++shared_.polls;
-    advance_sessions();
+    advance_connections();
     // A peer says open before it uses the fabric, and is best heard in that order.
     shared_.lifelines_due |= shared_.opening != 0;
     bool happened = shared_.opening != 0 && poll_lifelines();
     for (Fabric* fabric : shared_.fabrics.in_use()) happened |= fabric->progress(shared_);
     if (!happened || shared_.lifelines_due || shared_.polls % 64 == 1) happened |= poll_lifelines();
-    advance_sessions();
+    advance_connections();
     if (shared_.new_connections) [[unlikely]] {
       mark_new_sockets();
     }
@@ -132,7 +134,7 @@ class Ofi final : public FabricNetmod, Host {
   bool close() noexcept override {
     if (!shared_.closed) {
       bool settled = true;
-      for (auto& [name, session] : sessions_) settled &= session.settled();
+      for (auto& [name, connection] : connections_) settled &= connection.settled();
       if (!settled) return false;
       shared_.closed = true;
     }
@@ -147,25 +149,25 @@ class Ofi final : public FabricNetmod, Host {
   }
   Peer* attach(ProcessName name) noexcept override {
     tcp::raise_descriptor_limit();  // a provider that runs out just stalls
-    Session& session = session_with(name);
-    return session.begin_round() ? &session : nullptr;
+    Connection& connection = connection_with(name);
+    return connection.begin_round() ? &connection : nullptr;
   }
-  void detach(Peer& peer) noexcept override { static_cast<Session&>(peer).end_round(); }
+  void detach(Peer& peer) noexcept override { static_cast<Connection&>(peer).end_round(); }
   std::byte* place(Peer& /*peer*/, const Header& /*header*/,
                    std::size_t /*length*/) noexcept override {
     return nullptr;
   }
   void deliver(Peer& peer, const Header& header,
                std::span<const std::byte> payload) noexcept override {
-    static_cast<Session&>(peer).hear(header, payload);
+    static_cast<Connection&>(peer).hear(header, payload);
   }
   void sent(void* /*token*/, bool /*delivered*/) noexcept override {}
   void fail(Peer& peer, std::string_view reason) noexcept override {
-    static_cast<Session&>(peer).lose_lifeline(reason);
+    static_cast<Connection&>(peer).lose_lifeline(reason);
   }
 
-  Session& session_with(ProcessName name) {
-    return sessions_.try_emplace(name, shared_, name).first->second;
+  Connection& connection_with(ProcessName name) {
+    return connections_.try_emplace(name, shared_, name).first->second;
   }
 
   // Only for a sleep, since a watcher adds to the cost of every message that arrives.
@@ -191,7 +193,7 @@ class Ofi final : public FabricNetmod, Host {
     next_lifeline_poll_ = happened ? 0 : time + kLifelinePeriod;
     if (watching_ && time >= next_watch_) {
       next_watch_ = time + watch_period_;
-      for (auto& [name, session] : sessions_) session.watch();
+      for (auto& [name, connection] : connections_) connection.watch();
     }
     return happened;
   }
@@ -206,20 +208,20 @@ class Ofi final : public FabricNetmod, Host {
     next_marking_ = start + 10 * (now(CLOCK_THREAD_CPUTIME_ID) - used - kMillisecond);
   }
 
-  void advance_sessions() noexcept {
+  void advance_connections() noexcept {
     if (shared_.restless.empty()) return;
-    List<Session> turn;  // a session that stirs again waits for the next turn
+    List<Connection> turn;  // a connection that stirs again waits for the next turn
     while (!shared_.restless.empty()) turn.push_back(shared_.restless.pop_front());
     while (!turn.empty()) {
-      Session& session = turn.pop_front();
-      session.advance();
-      if (!session.needed() && !session.linked()) sessions_.erase(session.name());
+      Connection& connection = turn.pop_front();
+      connection.advance();
+      if (!connection.needed() && !connection.linked()) connections_.erase(connection.name());
     }
   }
 
   std::uint64_t network_;
   Shared shared_;
-  std::map<ProcessName, Session> sessions_;
+  std::map<ProcessName, Connection> connections_;
   std::string dialect_;
   Nanoseconds watch_period_;
   bool watching_;

@@ -3,7 +3,7 @@
 // libfabric cannot cancel a transfer that has begun, and a partition may heal. So the host hears
 // nothing that would let it reuse that memory until the provider gives the operations back, or else
 // until their endpoint has been closed, which is the one thing that the manual says discards them.
-// The other sessions first move to a new endpoint, by ending their rounds in good order.
+// The other connections first move to a new endpoint, by ending their rounds in good order.
 #pragma once
 
 #include <memory>

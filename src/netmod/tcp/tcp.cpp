@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "netmod/tcp/channel.hpp"
+#include "netmod/tcp/endpoint.hpp"
 #include "netmod/tcp/listener.hpp"
 #include "util/error.hpp"
 
@@ -32,26 +32,28 @@ class Tcp final : public Netmod, Listener::Owner {
 
   Endpoint* connect(ProcessName name, std::string_view blob, const Secret& secret) override {
     std::vector<Route> routes = routes_to(blob);
-    const auto found = channels_.find(name);
-    if (routes.empty() && (found == channels_.end() || !found->second.needed())) return nullptr;
-    Channel& channel = channel_to(name);
-    channel.hold(std::move(routes), secret);
-    return &channel;
+    const auto found = endpoints_.find(name);
+    if (routes.empty() && (found == endpoints_.end() || !found->second.needed())) return nullptr;
+    TcpEndpoint& endpoint = endpoint_to(name);
+    endpoint.hold(std::move(routes), secret);
+    return &endpoint;
   }
 
   Sent send(Endpoint& endpoint, const Header& header, std::span<const std::byte> payload,
             void* token, bool may_defer) noexcept override {
-    return static_cast<Channel&>(endpoint).send(header, payload, token, may_defer);
+    return static_cast<TcpEndpoint&>(endpoint).send(header, payload, token, may_defer);
   }
 
-  void release(Endpoint& endpoint) noexcept override { static_cast<Channel&>(endpoint).release(); }
+  void release(Endpoint& endpoint) noexcept override {
+    static_cast<TcpEndpoint&>(endpoint).release();
+  }
 
   bool poll(Endpoint* expected) noexcept override {
     bool happened = flush_deferred();
-    auto* channel = static_cast<Channel*>(expected);
-    if (channel != nullptr && channel->only_listening() && narrow_looks_left_ > 0) {
+    auto* endpoint = static_cast<TcpEndpoint*>(expected);
+    if (endpoint != nullptr && endpoint->only_listening() && narrow_looks_left_ > 0) {
       --narrow_looks_left_;
-      happened |= channel->receive();
+      happened |= endpoint->receive();
     } else {
       narrow_looks_left_ = kNarrowLooks;
       happened |= exchange_.poller.dispatch();
@@ -83,16 +85,16 @@ class Tcp final : public Netmod, Listener::Owner {
 
   bool close() noexcept override {
     if (!std::exchange(exchange_.closing, true)) {
-      for (auto& [name, channel] : channels_) channel.close();
+      for (auto& [name, endpoint] : endpoints_) endpoint.close();
     }
     return exchange_.connected == 0 && exchange_.receipts.empty();
   }
 
  private:
-  void admit(Proven& caller) noexcept override { channel_to(caller.peer.name).admit(caller); }
+  void admit(Proven& caller) noexcept override { endpoint_to(caller.peer.name).admit(caller); }
 
-  Channel& channel_to(ProcessName name) {
-    return channels_.try_emplace(name, exchange_, name).first->second;
+  TcpEndpoint& endpoint_to(ProcessName name) {
+    return endpoints_.try_emplace(name, exchange_, name).first->second;
   }
 
   const std::vector<Interface>& interfaces() {
@@ -149,21 +151,21 @@ class Tcp final : public Netmod, Listener::Owner {
     exchange_.poller.clear_alarm();
     const std::size_t before = exchange_.connected;
     listener_.tick(time);
-    for (auto& [name, channel] : channels_) channel.tick(time);
+    for (auto& [name, endpoint] : endpoints_) endpoint.tick(time);
     return exchange_.connected != before;
   }
 
   void destroy_disused() noexcept {
     while (!exchange_.disused.empty()) {
-      const Channel& channel = exchange_.disused.pop_front();
-      if (!channel.needed()) channels_.erase(channel.name());
+      const TcpEndpoint& endpoint = exchange_.disused.pop_front();
+      if (!endpoint.needed()) endpoints_.erase(endpoint.name());
     }
   }
 
   Options options_;
   Exchange exchange_;
   Listener listener_;
-  std::map<ProcessName, Channel> channels_;
+  std::map<ProcessName, TcpEndpoint> endpoints_;
   Address address_;
   std::vector<Interface> interfaces_;  // found at first need
   int narrow_looks_left_ = 0;
@@ -176,11 +178,11 @@ std::unique_ptr<Netmod> create(Host& host, const Options& options) {
 }
 
 std::optional<IpAddress> own_end(const Endpoint& endpoint) noexcept {
-  return ip_of(static_cast<const Channel&>(endpoint).socket());
+  return ip_of(static_cast<const TcpEndpoint&>(endpoint).socket());
 }
 
 bool peer_hung_up(const Endpoint& endpoint) noexcept {
-  return static_cast<const Channel&>(endpoint).peer_hung_up();
+  return static_cast<const TcpEndpoint&>(endpoint).peer_hung_up();
 }
 
 std::string describe(const Options& options) {

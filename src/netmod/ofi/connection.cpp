@@ -1,6 +1,6 @@
-// How a session's rounds begin and end, and what is said on the lifeline.
+// How a connection's rounds begin and end, and what is said on the lifeline.
 
-#include "netmod/ofi/session.hpp"
+#include "netmod/ofi/connection.hpp"
 
 #include <cstring>
 
@@ -24,7 +24,7 @@ struct Opening {
 
 }  // namespace
 
-bool Session::hold(std::string_view lifeline_address, const Secret& secret) {
+bool Connection::hold(std::string_view lifeline_address, const Secret& secret) {
   if (!round_ && line_ == nullptr && fate_ != Fate::failed) {
     line_ = shared_.lifelines->connect(name_, lifeline_address, secret);
     shared_.lifelines_due = true;
@@ -40,13 +40,13 @@ bool Session::hold(std::string_view lifeline_address, const Secret& secret) {
   return true;
 }
 
-void Session::release() noexcept {
+void Connection::release() noexcept {
   held_ = moved_ = false;
   leaving_ = true;
   stir();
 }
 
-bool Session::begin_round() noexcept {
+bool Connection::begin_round() noexcept {
   stir();
   moved_ = false;
   const bool lost = fate_ == Fate::failed || shared_.untold_wreck(name_) != nullptr;
@@ -60,7 +60,7 @@ bool Session::begin_round() noexcept {
 }
 
 // A lifeline that ends in the middle of a round, and has not failed, was closed with its netmod.
-void Session::end_round() noexcept {
+void Connection::end_round() noexcept {
   if (!round_->over && filling()) fail("it closed its netmod in the middle of a packet", true);
   if (!round_->over) abandon(Fate::departed, true);
   Peer* const peer = round_->attached ? &round_->peer : nullptr;
@@ -73,13 +73,13 @@ void Session::end_round() noexcept {
   if (peer != nullptr) shared_.host.detach(*peer);
 }
 
-void Session::say(Word word, std::uint32_t count, std::span<const std::byte> payload) noexcept {
+void Connection::say(Word word, std::uint32_t count, std::span<const std::byte> payload) noexcept {
   const Header header{
       {static_cast<std::uint32_t>(word), count, static_cast<std::uint32_t>(shared_.polls), 0}};
   if (line_ != nullptr) shared_.lifelines->send(*line_, header, payload, nullptr, false);
 }
 
-void Session::hear(const Header& header, std::span<const std::byte> payload) noexcept {
+void Connection::hear(const Header& header, std::span<const std::byte> payload) noexcept {
   Round& round = *round_;
   if (!round.said_open) advance();
   if (round.over) return;
@@ -104,7 +104,7 @@ void Session::hear(const Header& header, std::span<const std::byte> payload) noe
   if (round.trouble.empty()) advance();
 }
 
-void Session::say_open() noexcept {
+void Connection::say_open() noexcept {
   round_->said_open = true;
   ++shared_.opening;
   try {
@@ -118,7 +118,7 @@ void Session::say_open() noexcept {
   say(Word::open, 0, std::as_bytes(std::span(payload)));
 }
 
-void Session::open(std::span<const std::byte> payload) noexcept {
+void Connection::open(std::span<const std::byte> payload) noexcept {
   if (fabric_ == nullptr) return;  // say_open() has complained
   Opening opening{};
   if (payload.size() <= sizeof opening) return complain("it sent a malformed packet");
@@ -140,13 +140,13 @@ void Session::open(std::span<const std::byte> payload) noexcept {
   --shared_.opening;
 }
 
-void Session::forget_contact() noexcept {
+void Connection::forget_contact() noexcept {
   if (const auto entry = shared_.contacts.extract(name_)) {
     entry.mapped().fabric->remove_address(entry.mapped().address);
   }
 }
 
-void Session::advance() noexcept {
+void Connection::advance() noexcept {
   const bool wants_line = round_ ? !round_->over : moved_ || !outbox_.empty();
   if (wants_line && line_ == nullptr) {
     line_ = shared_.lifelines->connect(name_, lifeline_address_, secret_);
@@ -176,7 +176,7 @@ void Session::advance() noexcept {
 }
 
 // Each side says bye after its last message. The round is over when both have had them all.
-void Session::wind_down() noexcept {
+void Connection::wind_down() noexcept {
   Round& round = *round_;
   if (round.awaited && !precedes(round.consumed, *round.awaited)) {
     round.awaited.reset();
@@ -195,7 +195,7 @@ void Session::wind_down() noexcept {
   }
 }
 
-bool Session::settled() noexcept {
+bool Connection::settled() noexcept {
   if (!flowing()) return !backlogged_;
   if (backlogged_) return false;
   if (round_->confirmed == round_->sent) return true;
@@ -203,12 +203,12 @@ bool Session::settled() noexcept {
   return false;
 }
 
-void Session::watch() noexcept {
+void Connection::watch() noexcept {
   if (!flowing() || round_->confirmed == round_->sent) return;
   if (!std::exchange(round_->asking, true)) say(Word::ask, round_->sent);
 }
 
-void Session::judge_progress(std::uint32_t peers_polls) noexcept {
+void Connection::judge_progress(std::uint32_t peers_polls) noexcept {
   Round& round = *round_;
   if (std::exchange(round.confirmed_at_strike, round.confirmed) != round.confirmed) {
     round.strikes = 0;
@@ -226,20 +226,20 @@ void Session::judge_progress(std::uint32_t peers_polls) noexcept {
   }
 }
 
-void Session::complain(std::string trouble) noexcept {
+void Connection::complain(std::string trouble) noexcept {
   if (!round_->trouble.empty()) return;
   round_->trouble = std::move(trouble);
   shared_.lifelines_due = true;
   stir();
 }
 
-void Session::lose_lifeline(std::string_view reason) noexcept {
+void Connection::lose_lifeline(std::string_view reason) noexcept {
   const bool unused = leaving_ && !round_->open && outbox_.empty();
   if (round_->over || unused) return;
   fail(reason, line_ != nullptr && tcp::peer_hung_up(*line_));
 }
 
-void Session::fail(std::string_view reason, bool peer_let_go) noexcept {
+void Connection::fail(std::string_view reason, bool peer_let_go) noexcept {
   const bool was_filling = filling();
   Wreck* const wreck = abandon(Fate::failed, peer_let_go);
   if (!was_filling) return shared_.host.fail(round_->peer, reason);
@@ -249,7 +249,7 @@ void Session::fail(std::string_view reason, bool peer_let_go) noexcept {
   round_->attached = false;
 }
 
-Wreck* Session::abandon(Fate fate, bool peer_let_go) noexcept {
+Wreck* Connection::abandon(Fate fate, bool peer_let_go) noexcept {
   fate_ = fate;
   Round& round = *round_;
   round.over = true;
@@ -274,11 +274,11 @@ Wreck* Session::abandon(Fate fate, bool peer_let_go) noexcept {
   return wreck;
 }
 
-void Session::drop_lifeline() noexcept {
+void Connection::drop_lifeline() noexcept {
   if (line_ != nullptr) shared_.lifelines->release(*std::exchange(line_, nullptr));
 }
 
-void Session::note_backlog() noexcept {
+void Connection::note_backlog() noexcept {
   const bool backlogged = !outbox_.empty() || (round_ && !round_->sends.empty());
   if (std::exchange(backlogged_, backlogged) == backlogged) return;
   shared_.backlogged = backlogged ? shared_.backlogged + 1 : shared_.backlogged - 1;

@@ -1,7 +1,8 @@
 // All that passes between this process and one other over libfabric.
 //
 // Packets form a stream of bytes, which is cut into numbered messages, since completions keep no
-// order. A message may end with a window on the next bytes, which then need no copy.
+// order. A message may end with a remote region: the place of the next bytes, which then need no
+// copy.
 //
 // Beside the fabric runs a lifeline: a connection of the TCP netmod. It proves the secret, carries
 // the fabric addresses, and tells a dead peer from one outside MPI, which no provider can. A round
@@ -33,8 +34,8 @@ constexpr bool precedes(std::uint32_t one, std::uint32_t other) noexcept {
 struct Envelope {
   enum class Kind : std::uint64_t {
     bytes,
-    bytes_and_window,  // ends with a Window
-    receipt,           // has no number
+    bytes_and_remote_region,  // ends with a RemoteRegion
+    receipt,                  // has no number
   };
 
   std::uint64_t ticket;
@@ -43,7 +44,7 @@ struct Envelope {
   Kind kind;
 };
 
-// What the sessions of a netmod have in common.
+// What the connections of a netmod have in common.
 struct Shared final : Fabric::Listener {
   struct Contact {
     Fabric* fabric;
@@ -72,10 +73,10 @@ struct Shared final : Fabric::Listener {
   const bool reaches_gpus = fabrics.first().reaches_gpus();
   std::unique_ptr<Netmod> lifelines;
   Receipts receipts;
-  std::unordered_map<std::uint64_t, Session*> by_ticket;
+  std::unordered_map<std::uint64_t, Connection*> by_ticket;
   std::map<ProcessName, Contact> contacts;  // kept between rounds, as is the provider's link
-  List<Session> restless;                   // want advance() in the next poll
-  std::size_t backlogged = 0;               // sessions that have output
+  List<Connection> restless;                // want advance() in the next poll
+  std::size_t backlogged = 0;               // connections that have output
   std::size_t opening = 0;                  // rounds that have said open and not yet heard it
   std::uint64_t polls = 1;
   bool lifelines_due = false;    // should be polled at once
@@ -83,9 +84,9 @@ struct Shared final : Fabric::Listener {
   bool closed = false;
 };
 
-class Session final : public Endpoint, public Peer, public Link<> {
+class Connection final : public Endpoint, public Peer, public Link<> {
  public:
-  Session(Shared& shared, ProcessName name) : shared_(shared), name_(name) {}
+  Connection(Shared& shared, ProcessName name) : shared_(shared), name_(name) {}
 
   [[nodiscard]] ProcessName name() const noexcept { return name_; }
   [[nodiscard]] bool needed() const noexcept { return held_ || line_ != nullptr || round_; }
@@ -151,15 +152,15 @@ class Session final : public Endpoint, public Peer, public Link<> {
     // Each count of messages is the number of the next.
     std::uint32_t sent = kFirstNumber;
     std::uint32_t confirmed = kFirstNumber;
-    std::deque<Operation*> sends;         // oldest first; only the last may be unposted
-    std::optional<Window> unpushed;       // on the first bytes of the outbox
-    std::map<void*, Operation*> exposed;  // by token
+    std::deque<Operation*> sends;          // oldest first; only the last may be unposted
+    std::optional<RemoteRegion> unpushed;  // on the first bytes of the outbox
+    std::map<void*, Operation*> exposed;   // by token
 
     Inbox inbox;
     std::uint32_t consumed = kFirstNumber;
     std::unordered_map<std::uint32_t, Early> early;
     Operation* read = nullptr;
-    Window window{};
+    RemoteRegion remote_region{};
     bool owes_receipt = false;
     std::optional<std::uint32_t> awaited;  // the peer wants to know when `consumed` gets here
 

@@ -1,8 +1,8 @@
 // All that passes between this process and one other: at most one connection at a time.
 //
 // A connection ends when each side has said goodbye, and the next is accepted only after that, so
-// order holds across connections. A channel calls the host only from ready(), receive() and tick(),
-// and is destroyed only by the netmod, at the end of a poll.
+// order holds across connections. An endpoint calls the host only from ready(), receive() and
+// tick(), and is destroyed only by the netmod, at the end of a poll.
 #pragma once
 
 #include <memory>
@@ -18,11 +18,11 @@
 
 namespace tern::netmod::tcp {
 
-class Channel;
+class TcpEndpoint;
 struct Deferred;
 struct Disused;
 
-// What the channels of a netmod have in common.
+// What the endpoints of a netmod have in common.
 struct Exchange {
   // Small enough that little of a large payload passes through it.
   static constexpr std::size_t kScratchBytes = std::size_t{16} * 1024;
@@ -33,19 +33,19 @@ struct Exchange {
   Introduction self;
   Poller poller;
   Receipts receipts;
-  List<Channel, Deferred> deferred;  // have output to write by the end of the next poll
-  List<Channel, Disused> disused;    // may be ready to destroy
-  std::size_t connected = 0;         // channels that have a connection or a dialer
-  std::size_t backlogged = 0;        // channels that have output
+  List<TcpEndpoint, Deferred> deferred;  // have output to write by the end of the next poll
+  List<TcpEndpoint, Disused> disused;    // may be ready to destroy
+  std::size_t connected = 0;             // endpoints that have a connection or a dialer
+  std::size_t backlogged = 0;            // endpoints that have output
   std::uint64_t polls = 1;
   std::size_t sent_since_poll = 0;  // bytes that went at once
   bool closing = false;
   std::unique_ptr<std::byte[]> scratch = std::make_unique_for_overwrite<std::byte[]>(kScratchBytes);
 };
 
-class Channel final : public Endpoint, public Link<Deferred>, public Link<Disused>, Watcher {
+class TcpEndpoint final : public Endpoint, public Link<Deferred>, public Link<Disused>, Watcher {
  public:
-  Channel(Exchange& exchange, ProcessName name) : exchange_(exchange), name_(name) {}
+  TcpEndpoint(Exchange& exchange, ProcessName name) : exchange_(exchange), name_(name) {}
 
   [[nodiscard]] ProcessName name() const noexcept { return name_; }
   [[nodiscard]] bool active() const noexcept { return connection_ || dialer_; }

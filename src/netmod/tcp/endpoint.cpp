@@ -1,6 +1,6 @@
-// How a channel's connections begin and end.
+// How an endpoint's connections begin and end.
 
-#include "netmod/tcp/channel.hpp"
+#include "netmod/tcp/endpoint.hpp"
 
 #include <cerrno>
 
@@ -20,7 +20,7 @@ Nanoseconds next_beat(Nanoseconds time, Nanoseconds timeout) noexcept {
 
 }  // namespace
 
-void Channel::hold(std::vector<Route> routes, const Secret& secret) {
+void TcpEndpoint::hold(std::vector<Route> routes, const Secret& secret) {
   held_ = true;
   if (!routes.empty()) {
     routes_ = std::move(routes);
@@ -34,14 +34,14 @@ void Channel::hold(std::vector<Route> routes, const Secret& secret) {
   dial();
 }
 
-void Channel::release() noexcept {
+void TcpEndpoint::release() noexcept {
   held_ = false;
   if (connection_) leave();
   if (dialer_ && outbox_.empty() && !dialer_->committed()) drop_dialer();
   settle(fate_);
 }
 
-void Channel::close() noexcept {
+void TcpEndpoint::close() noexcept {
   if (connection_) leave();
   if (!dialer_ || !outbox_.empty()) return;
   if (dialer_->committed()) {
@@ -51,18 +51,18 @@ void Channel::close() noexcept {
   drop_dialer();
 }
 
-void Channel::dial() {
+void TcpEndpoint::dial() {
   dialer_ = std::make_unique<Dialer>(exchange_.poller, static_cast<Watcher&>(*this), exchange_.self,
                                      name_, secret_, routes_);
   ++exchange_.connected;
 }
 
-void Channel::drop_dialer() noexcept {
+void TcpEndpoint::drop_dialer() noexcept {
   dialer_.reset();
   --exchange_.connected;
 }
 
-void Channel::follow_dialer() noexcept {
+void TcpEndpoint::follow_dialer() noexcept {
   if (dialer_->state() == Dialer::State::failed) return fail(dialer_->failure());
   if (dialer_->state() != Dialer::State::connected) return;
   Peer* peer = exchange_.host.attach(name_);
@@ -76,7 +76,7 @@ void Channel::follow_dialer() noexcept {
 
 // Of two simultaneous calls, one whose dialer has not yet answered simply gives way. If both have
 // answered, the lower name's call wins.
-void Channel::admit(Proven& caller) noexcept {
+void TcpEndpoint::admit(Proven& caller) noexcept {
   const bool occupied =
       connection_ || (dialer_ && dialer_->committed() && exchange_.self.name < name_);
   Peer* peer = occupied || fate_ == Fate::failed ? nullptr : exchange_.host.attach(name_);
@@ -93,7 +93,7 @@ void Channel::admit(Proven& caller) noexcept {
   flush();
 }
 
-void Channel::open(Proven proven, Peer& peer) noexcept {
+void TcpEndpoint::open(Proven proven, Peer& peer) noexcept {
   const Nanoseconds peers_timeout = proven.peer.peer_timeout;
   Connection& connection = connection_.emplace(std::move(proven), exchange_.host, peer);
   ++exchange_.connected;
@@ -104,7 +104,7 @@ void Channel::open(Proven proven, Peer& peer) noexcept {
   exchange_.poller.wake_by(connection.next_pulse);
 }
 
-void Channel::ready(int descriptor, bool readable) noexcept {
+void TcpEndpoint::ready(int descriptor, bool readable) noexcept {
   if (dialer_) {
     dialer_->ready(descriptor);
     return follow_dialer();
@@ -113,7 +113,7 @@ void Channel::ready(int descriptor, bool readable) noexcept {
   if (!writable_) flush();
 }
 
-void Channel::tick(Nanoseconds time) noexcept {
+void TcpEndpoint::tick(Nanoseconds time) noexcept {
   if (dialer_) {
     dialer_->tick(time);
     follow_dialer();
@@ -129,13 +129,13 @@ void Channel::tick(Nanoseconds time) noexcept {
   exchange_.poller.wake_by(connection_->next_pulse);
 }
 
-void Channel::leave() noexcept {
+void TcpEndpoint::leave() noexcept {
   connection_->leaving = true;
   flush();
   exchange_.poller.wake_by(0);
 }
 
-void Channel::say_goodbye() noexcept {
+void TcpEndpoint::say_goodbye() noexcept {
   Connection& connection = *connection_;
   if (connection.said == Goodbye::none) {
     connection.said = exchange_.closing ? Goodbye::for_good : Goodbye::for_now;
@@ -154,7 +154,7 @@ void Channel::say_goodbye() noexcept {
 
 // Once the other kernel has acknowledged everything, closing loses nothing: Linux lets a process
 // read what it had received even after a reset. So a closing netmod need not wait for a reply.
-void Channel::finish_if_done() noexcept {
+void TcpEndpoint::finish_if_done() noexcept {
   const Connection& connection = *connection_;
   if (connection.said == Goodbye::none || connection.goodbye_left != 0) return;
   const bool heard = connection.inbox.goodbye() != Goodbye::none;
@@ -165,7 +165,7 @@ void Channel::finish_if_done() noexcept {
   hang_up(connection.said == Goodbye::for_good ? Fate::departed : Fate::living);
 }
 
-void Channel::end_of_stream(int error) noexcept {
+void TcpEndpoint::end_of_stream(int error) noexcept {
   const Connection& connection = *connection_;
   const Goodbye heard = connection.inbox.goodbye();
   const Goodbye said = connection.goodbye_left == 0 ? connection.said : Goodbye::none;
@@ -176,7 +176,7 @@ void Channel::end_of_stream(int error) noexcept {
                      : describe_ending(error));
 }
 
-void Channel::hang_up(Fate fate) noexcept {
+void TcpEndpoint::hang_up(Fate fate) noexcept {
   Peer& peer = connection_->peer;
   connection_.reset();
   writable_ = false;
@@ -186,7 +186,7 @@ void Channel::hang_up(Fate fate) noexcept {
   exchange_.host.detach(peer);
 }
 
-void Channel::fail(const std::string& cause) noexcept {
+void TcpEndpoint::fail(const std::string& cause) noexcept {
   Host& host = exchange_.host;
   Peer* peer = connection_ ? &connection_->peer : host.attach(name_);
   const std::string reason = connection_ ? fmt::format("lost the connection to host {}: {}",
@@ -202,7 +202,7 @@ void Channel::fail(const std::string& cause) noexcept {
   host.detach(*peer);
 }
 
-void Channel::settle(Fate fate) noexcept {
+void TcpEndpoint::settle(Fate fate) noexcept {
   fate_ = fate;
   if (fate != Fate::living && !outbox_.empty()) {
     outbox_.abandon(fate == Fate::departed, exchange_.receipts);

@@ -1,9 +1,9 @@
-// A channel's fast paths: packets to and from an open connection.
+// An endpoint's fast paths: packets to and from an open connection.
 
 #include <cerrno>
 #include <cstring>
 
-#include "netmod/tcp/channel.hpp"
+#include "netmod/tcp/endpoint.hpp"
 #include "util/memcheck.hpp"
 
 namespace tern::netmod::tcp {
@@ -25,8 +25,8 @@ msghdr message_of(std::span<iovec> entries) noexcept {
 
 }  // namespace
 
-Sent Channel::send(const Header& header, std::span<const std::byte> payload, void* token,
-                   bool may_defer) noexcept {
+Sent TcpEndpoint::send(const Header& header, std::span<const std::byte> payload, void* token,
+                       bool may_defer) noexcept {
   const Frame frame{static_cast<std::uint32_t>(payload.size()), header};
   const std::size_t size = frame.size() + payload.size();
   const bool defer = may_defer && size < kBatchBytes && burst_.continues(exchange_.polls);
@@ -61,7 +61,8 @@ Sent Channel::send(const Header& header, std::span<const std::byte> payload, voi
   return token == nullptr ? Sent::done : Sent::pending;
 }
 
-std::size_t Channel::write_packet(const Frame& frame, std::span<const std::byte> payload) noexcept {
+std::size_t TcpEndpoint::write_packet(const Frame& frame,
+                                      std::span<const std::byte> payload) noexcept {
   if (payload.size() > Outbox::kCopyLimit) {
     iovec entries[] = {{const_cast<Frame*>(&frame), frame.size()},
                        {const_cast<std::byte*>(payload.data()), payload.size()}};
@@ -75,7 +76,7 @@ std::size_t Channel::write_packet(const Frame& frame, std::span<const std::byte>
   return wrote(::send(connection_->socket.get(), packet, size, MSG_NOSIGNAL), size);
 }
 
-std::size_t Channel::write(std::span<iovec> entries) noexcept {
+std::size_t TcpEndpoint::write(std::span<iovec> entries) noexcept {
   std::size_t size = 0;
   for (const iovec& entry : entries) size += entry.iov_len;
   const msghdr message = message_of(entries);
@@ -84,7 +85,7 @@ std::size_t Channel::write(std::span<iovec> entries) noexcept {
 }
 
 // An error is acted on by the reading side, after the input, which may hold a goodbye.
-std::size_t Channel::wrote(ssize_t count, std::size_t wanted) noexcept {
+std::size_t TcpEndpoint::wrote(ssize_t count, std::size_t wanted) noexcept {
   if (count == static_cast<ssize_t>(wanted)) return wanted;
   if (count < 0 && !only_early(errno) && connection_->write_error == 0) {
     connection_->write_error = errno;
@@ -95,7 +96,7 @@ std::size_t Channel::wrote(ssize_t count, std::size_t wanted) noexcept {
   return std::max<ssize_t>(count, 0);
 }
 
-void Channel::flush() noexcept {
+void TcpEndpoint::flush() noexcept {
   if (!connection_) return;
   writable_ = connection_->said == Goodbye::none;
   while (writable_ && !outbox_.empty()) {
@@ -110,7 +111,7 @@ void Channel::flush() noexcept {
   }
 }
 
-bool Channel::receive() noexcept {
+bool TcpEndpoint::receive() noexcept {
   Connection& connection = *connection_;
   std::byte* const scratch = exchange_.scratch.get();
   for (int reads = 0; reads < kReadsPerPoll; ++reads) {

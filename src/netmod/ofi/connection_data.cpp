@@ -1,10 +1,10 @@
-// A session's fast paths: the stream of packets, to and from the fabric.
+// A connection's fast paths: the stream of packets, to and from the fabric.
 
 #include <rdma/fi_errno.h>
 
 #include <cstring>
 
-#include "netmod/ofi/session.hpp"
+#include "netmod/ofi/connection.hpp"
 #include "util/error.hpp"
 
 namespace tern::netmod::ofi {
@@ -33,11 +33,11 @@ void Shared::arrived(std::span<const std::byte> message) noexcept {
 }
 
 void Shared::finished(Operation& operation, int error) noexcept {
-  operation.session->finished(operation, error);
+  operation.connection->finished(operation, error);
 }
 
-Sent Session::send(const Header& header, std::span<const std::byte> payload, void* token,
-                   bool may_defer) noexcept {
+Sent Connection::send(const Header& header, std::span<const std::byte> payload, void* token,
+                      bool may_defer) noexcept {
   if (fate_ != Fate::living || shared_.closed) {
     if (token == nullptr) return Sent::done;
     Wreck* const untold = shared_.untold_wreck(name_);
@@ -62,7 +62,7 @@ Sent Session::send(const Header& header, std::span<const std::byte> payload, voi
   return token == nullptr ? Sent::done : Sent::pending;
 }
 
-bool Session::can_post() const noexcept {
+bool Connection::can_post() const noexcept {
   if (!flowing() || !round_->introduced || round_->said_bye ||
       (round_->sent - round_->confirmed >= fabric_->most_unconfirmed() && !round_->unpushed)) {
     return false;
@@ -71,7 +71,7 @@ bool Session::can_post() const noexcept {
   return sends.empty() || (sends.size() < kMaxSendsInFlight && sends.back()->posted);
 }
 
-bool Session::inject(const Frame& frame, std::span<const std::byte> payload) noexcept {
+bool Connection::inject(const Frame& frame, std::span<const std::byte> payload) noexcept {
   const Envelope cover = envelope(Envelope::Kind::bytes);
   const std::size_t size = sizeof cover + frame.size() + payload.size();
   if (size > std::min(kMaxInjectBytes, fabric_->inject_limit())) return false;
@@ -84,7 +84,7 @@ bool Session::inject(const Frame& frame, std::span<const std::byte> payload) noe
   return true;
 }
 
-void Session::pump() noexcept {
+void Connection::pump() noexcept {
   if (!flowing()) return;
   if (!round_->sends.empty() && !round_->sends.back()->posted) post(*round_->sends.back());
   // Providers can lose messages when two connect to each other at once, so the lower name speaks
@@ -96,7 +96,7 @@ void Session::pump() noexcept {
   while (!outbox_.empty() && can_post()) send_next();
 }
 
-void Session::send_next() noexcept {
+void Connection::send_next() noexcept {
   const bool push = round_->unpushed.has_value();
   Operation* message = new_operation(push ? Operation::Kind::push : Operation::Kind::send);
   if (message == nullptr) return;
@@ -105,39 +105,39 @@ void Session::send_next() noexcept {
   post(*message);
 }
 
-Operation* Session::new_operation(Operation::Kind kind) noexcept try {
+Operation* Connection::new_operation(Operation::Kind kind) noexcept try {
   Operation& operation = fabric_->new_operation(kind);
-  operation.session = this;
+  operation.connection = this;
   return &operation;
 } catch (const Error& error) {
   complain(error.what());
   return nullptr;
 }
 
-// Copies from the outbox until it meets a payload that is better lent or given a window.
-void Session::fill(Operation& message) noexcept {
+// Copies from the outbox until it meets a payload that is better lent or given a remote region.
+void Connection::fill(Operation& message) noexcept {
   Fabric& fabric = *fabric_;
   Envelope cover = envelope(Envelope::Kind::bytes);
   message.number = round_->sent++;
   message.length = sizeof cover;
-  while (!outbox_.empty() && message.length + sizeof(Window) < fabric.gather_limit()) {
+  while (!outbox_.empty() && message.length + sizeof(RemoteRegion) < fabric.gather_limit()) {
     iovec first{};
     outbox_.gather({&first, 1});
     std::span piece(static_cast<const std::byte*>(first.iov_base), first.iov_len);
     const std::size_t room = fabric.gather_limit() - message.length;
     const bool last = piece.size() == outbox_.size() && piece.size() >= kShortestLent;
     bool lend = outbox_.first_is_borrowed() && (piece.size() > room || last);
-    if (lend && fabric.has_windows() && piece.size() > fabric.message_limit()) {
-      if (const std::size_t lead = fabric.lead_before_window(piece.data(), message.length)) {
+    if (lend && fabric.has_remote_regions() && piece.size() > fabric.message_limit()) {
+      if (const std::size_t lead = fabric.lead_before_remote_region(piece.data(), message.length)) {
         piece = piece.first(lead);
         lend = false;
-      } else if (const std::optional<Window> window = fabric.expose(message, piece)) {
-        cover.kind = Envelope::Kind::bytes_and_window;
-        append(message, &*window, sizeof *window);
+      } else if (const std::optional<RemoteRegion> remote_region = fabric.expose(message, piece)) {
+        cover.kind = Envelope::Kind::bytes_and_remote_region;
+        append(message, &*remote_region, sizeof *remote_region);
         if (fabric.pushes()) {
-          round_->unpushed = window;
+          round_->unpushed = remote_region;
         } else {
-          outbox_.advance(window->length, message.receipts);
+          outbox_.advance(remote_region->length, message.receipts);
         }
         break;
       }
@@ -154,20 +154,20 @@ void Session::fill(Operation& message) noexcept {
   std::memcpy(message.buffer.get(), &cover, sizeof cover);
 }
 
-void Session::fill_push(Operation& push) noexcept {
-  const Window window = *std::exchange(round_->unpushed, std::nullopt);
+void Connection::fill_push(Operation& push) noexcept {
+  const RemoteRegion remote_region = *std::exchange(round_->unpushed, std::nullopt);
   iovec first{};
   outbox_.gather({&first, 1});
-  push.tag = window.key;
-  push.borrowed = {static_cast<const std::byte*>(first.iov_base), window.length};
-  outbox_.advance(window.length, push.receipts);
+  push.tag = remote_region.key;
+  push.borrowed = {static_cast<const std::byte*>(first.iov_base), remote_region.length};
+  outbox_.advance(remote_region.length, push.receipts);
 }
 
-bool Session::post(Operation& message) noexcept {
+bool Connection::post(Operation& message) noexcept {
   return message.posted = accepted(fabric_->send(round_->address, message));
 }
 
-bool Session::accepted(ssize_t result) noexcept {
+bool Connection::accepted(ssize_t result) noexcept {
   if (result == -FI_EAGAIN) {
     stir();
   } else if (result != 0) {
@@ -176,7 +176,7 @@ bool Session::accepted(ssize_t result) noexcept {
   return result == 0;
 }
 
-void Session::finished(Operation& operation, int error) noexcept {
+void Connection::finished(Operation& operation, int error) noexcept {
   operation.finished = true;
   stir();
   if (error != 0) return complain(fi_strerror(error));
@@ -186,23 +186,23 @@ void Session::finished(Operation& operation, int error) noexcept {
     fabric_->recycle(operation);
     count_consumed();
     round_->owes_receipt |= !fabric_->pushes();  // the peer's memory is in use until it hears
-    round_->inbox.filled(round_->window.length);
+    round_->inbox.filled(round_->remote_region.length);
   }
 }
 
 // In order, since one payload may be lent to several messages and its token goes with the last.
-void Session::retire_sends() noexcept {
+void Connection::retire_sends() noexcept {
   std::deque<Operation*>& sends = round_->sends;
   for (; !sends.empty() && sends.front()->finished; sends.pop_front()) {
     Operation& message = *sends.front();
-    const bool has_window = message.region && message.kind != Operation::Kind::fetch;
-    if (has_window && !precedes(message.number, round_->confirmed)) break;
+    const bool has_remote_region = message.region && message.kind != Operation::Kind::fetch;
+    if (has_remote_region && !precedes(message.number, round_->confirmed)) break;
     shared_.receipts.take(message.receipts, true);
     fabric_->recycle(message);
   }
 }
 
-void Session::send_receipt() noexcept {
+void Connection::send_receipt() noexcept {
   const Envelope receipt = envelope(Envelope::Kind::receipt);
   if (fabric_->inject_limit() < sizeof receipt) {
     say(Word::tell, round_->consumed);
@@ -212,18 +212,18 @@ void Session::send_receipt() noexcept {
   round_->owes_receipt = false;
 }
 
-void Session::note_connected() noexcept {
+void Connection::note_connected() noexcept {
   round_->connected = round_->introduced = true;
   shared_.new_connections = true;
 }
 
-void Session::confirm(std::uint32_t count) noexcept {
+void Connection::confirm(std::uint32_t count) noexcept {
   if (precedes(round_->sent, count)) return complain("it confirmed what was not sent");
   if (precedes(round_->confirmed, count)) round_->confirmed = count;
   if (backlogged_ || round_->said_bye) stir();
 }
 
-void Session::arrived(const Envelope& envelope, std::span<const std::byte> body) noexcept {
+void Connection::arrived(const Envelope& envelope, std::span<const std::byte> body) noexcept {
   Round& round = *round_;
   if (!round.connected) [[unlikely]] {
     note_connected();
@@ -242,32 +242,34 @@ void Session::arrived(const Envelope& envelope, std::span<const std::byte> body)
   }
 }
 
-void Session::consume(Envelope::Kind kind, std::span<const std::byte> body) noexcept {
+void Connection::consume(Envelope::Kind kind, std::span<const std::byte> body) noexcept {
   Round& round = *round_;
-  const bool has_window = kind == Envelope::Kind::bytes_and_window && body.size() >= sizeof(Window);
-  if (has_window) {
-    std::memcpy(&round.window, body.last(sizeof(Window)).data(), sizeof(Window));
-    body = body.first(body.size() - sizeof(Window));
+  const bool has_remote_region =
+      kind == Envelope::Kind::bytes_and_remote_region && body.size() >= sizeof(RemoteRegion);
+  if (has_remote_region) {
+    std::memcpy(&round.remote_region, body.last(sizeof(RemoteRegion)).data(), sizeof(RemoteRegion));
+    body = body.first(body.size() - sizeof(RemoteRegion));
   } else {
     count_consumed();  // first, so that a reply sent during delivery confirms it
   }
-  if ((!has_window && kind != Envelope::Kind::bytes) || !round.inbox.take(body) ||
-      (has_window && (round.window.length == 0 || round.window.length > round.inbox.gap().size() ||
-                      !fabric_->has_windows()))) {
+  if ((!has_remote_region && kind != Envelope::Kind::bytes) || !round.inbox.take(body) ||
+      (has_remote_region &&
+       (round.remote_region.length == 0 || round.remote_region.length > round.inbox.gap().size() ||
+        !fabric_->has_remote_regions()))) {
     return complain("it sent a malformed packet");
   }
-  if (!has_window) return;
+  if (!has_remote_region) return;
   round.read = new_operation(Operation::Kind::read);
   post_read();
 }
 
-void Session::count_consumed() noexcept {
+void Connection::count_consumed() noexcept {
   if (++round_->consumed % (fabric_->most_unconfirmed() / 2) != 0) return;
   round_->owes_receipt = true;
   stir();
 }
 
-void Session::consume_early() noexcept {
+void Connection::consume_early() noexcept {
   while (flowing() && round_->read == nullptr) {
     const auto next = round_->early.extract(round_->consumed);
     if (next.empty()) return;
@@ -275,11 +277,11 @@ void Session::consume_early() noexcept {
   }
 }
 
-void Session::post_read() noexcept {
+void Connection::post_read() noexcept {
   Operation* read = round_->read;
   if (read == nullptr || read->posted) return;
-  read->posted =
-      accepted(fabric_->read(round_->address, *read, round_->window, round_->inbox.gap().data()));
+  read->posted = accepted(
+      fabric_->read(round_->address, *read, round_->remote_region, round_->inbox.gap().data()));
 }
 
 }  // namespace tern::netmod::ofi

@@ -1,8 +1,8 @@
-#include "netmod/ofi/wreck.hpp"
+// How a connection that fails leaves a wreck (wreck.hpp), and how that is salvaged.
 
 #include <algorithm>
 
-#include "netmod/ofi/session.hpp"
+#include "netmod/ofi/connection.hpp"
 
 namespace tern::netmod::ofi {
 namespace {
@@ -16,7 +16,7 @@ bool holds_memory(const Wreck& wreck, Nanoseconds time) noexcept {
 }  // namespace
 
 // Null if the provider has none of the host's memory.
-Wreck* Session::make_wreck(bool peer_let_go) noexcept {
+Wreck* Connection::make_wreck(bool peer_let_go) noexcept {
   Wreck wreck;
   wreck.name = name_;
   wreck.fabric = fabric_;
@@ -25,7 +25,7 @@ Wreck* Session::make_wreck(bool peer_let_go) noexcept {
   if (round_->read != nullptr) round_->sends.push_back(std::exchange(round_->read, nullptr));
   for (Operation* operation : round_->sends) {
     const bool reads = operation->kind >= Operation::Kind::read;
-    operation->session = nullptr;
+    operation->connection = nullptr;
     operation->in_wreck =
         operation->posted && !operation->finished && (reads || !operation->borrowed.empty());
     if (operation->in_wreck) wreck.operations.push_back(operation);
@@ -37,7 +37,7 @@ Wreck* Session::make_wreck(bool peer_let_go) noexcept {
   return holds_memory(wreck, 0) ? &shared_.wrecks.emplace_back(std::move(wreck)) : nullptr;
 }
 
-bool Session::move_off(const Fabric& fabric) noexcept {
+bool Connection::move_off(const Fabric& fabric) noexcept {
   if (fabric_ != &fabric) return false;
   if (round_->over) {
     fabric_ = nullptr;
@@ -55,7 +55,7 @@ Wreck* Shared::untold_wreck(ProcessName name) noexcept {
 
 void Shared::close_if_unused(Fabric& fabric) noexcept {
   bool used = false;
-  for (const auto& [ticket, session] : by_ticket) used |= session->move_off(fabric);
+  for (const auto& [ticket, connection] : by_ticket) used |= connection->move_off(fabric);
   if (used) return;
   std::erase_if(contacts, [&](const auto& entry) { return entry.second.fabric == &fabric; });
   for (Wreck& wreck : wrecks) {
