@@ -1,7 +1,7 @@
 #include "binding/entry.hpp"
 
 #include "mpi/errors/raise.hpp"
-#include "mpi/io/handle.hpp"
+#include "mpi/io/file.hpp"
 #include "mpi/rma/window.hpp"
 
 namespace tern::binding {

@@ -9,7 +9,7 @@
 #include "comm/session.hpp"
 #include "datatype/op.hpp"
 #include "mpi/arguments/checks.hpp"
-#include "mpi/environment/state.hpp"
+#include "mpi/state.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/request.hpp"
 #include "util/memory_reserve.hpp"

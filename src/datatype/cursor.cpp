@@ -60,13 +60,34 @@ class HostMover {
   static constexpr Count kFewestUnitsAcross = 8;
 };
 
+void copy_on_host(const Buffer& from, const Buffer& to, std::size_t length) {
+  if (from.contiguous() && to.contiguous()) {
+    copy_overlapping(to.first_byte(), from.first_byte(), length);
+  } else if (to.contiguous()) {
+    Cursor::on_host(from).pack(to.first_byte(), length);
+  } else if (from.contiguous()) {
+    Cursor::on_host(to).unpack(from.first_byte(), length);
+  } else {
+    Cursor reader = Cursor::on_host(from);
+    Cursor writer = Cursor::on_host(to);
+    std::array<std::byte, 8192> staging;
+    for (std::size_t done = 0; done < length; done += staging.size()) {
+      const std::size_t piece = std::min(staging.size(), length - done);
+      reader.pack(staging.data(), piece);
+      writer.unpack(staging.data(), piece);
+    }
+  }
+}
+
 }  // namespace
 
-Cursor::Cursor(const Buffer& buffer)
+Cursor::Cursor(const Buffer& buffer) : Cursor(buffer, on_gpu(buffer)) {}
+
+Cursor::Cursor(const Buffer& buffer, bool lies_on_gpu)
     : type_(buffer.type),
       layout_(type_->layout.repeated(buffer.count, type_->extent)),
       base_(reinterpret_cast<Aint>(buffer.base)),
-      count_on_gpu_(on_gpu(buffer) ? buffer.count : 0) {}
+      count_on_gpu_(lies_on_gpu ? buffer.count : 0) {}
 
 [[gnu::noinline]] void Cursor::pack_from_gpu(std::byte* to, std::size_t length) const {
   Staging({byte_at(base_), count_on_gpu_, *type_}, position_, length).pack(to, length);
@@ -99,26 +120,58 @@ void Cursor::unpack(const std::byte* from, std::size_t length) {
   position_ += static_cast<Count>(length);
 }
 
+void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length) {
+  const gpu::Allocation source = allocation_of(from);
+  const gpu::Allocation target = allocation_of(to);
+  const bool from_gpu = is_on_gpu(source.residence);
+  const bool to_gpu = is_on_gpu(target.residence);
+  if (!from_gpu && !to_gpu) return copy_on_host(from, to, length);
+  gpu::Gpu& gpu = gpu::Gpu::of(to_gpu ? target : source);
+  const auto is_packed_for_gpu = [&](const Buffer& buffer, gpu::Residence residence) {
+    return buffer.contiguous() && (is_on_gpu(residence) || (residence == gpu::Residence::pinned &&
+                                                            length > Staging::kShortestChunk));
+  };
+  if (from_gpu && is_packed_for_gpu(to, target.residence)) {
+    return gpu.wait(gpu.submit([&] { GpuCursor(from, gpu).pack(to.first_byte(), length); }));
+  }
+  if (to_gpu && is_packed_for_gpu(from, source.residence)) {
+    return gpu.wait(gpu.submit([&] { GpuCursor(to, gpu).unpack(from.first_byte(), length); }));
+  }
+  if (!to_gpu && to.contiguous())
+    return Staging(from, source, 0, length).pack(to.first_byte(), length);
+  if (!from_gpu && from.contiguous()) {
+    Staging staging(to, target, 0, length);
+    staging.unpack(from.first_byte(), length);
+    return staging.flush();
+  }
+
+  // Neither is the other's packed form.
+  constexpr std::size_t kLongestPiece = 16 * Staging::kLongestChunk;
+  const gpu::Block block =
+      (from_gpu && to_gpu ? gpu.scratch : gpu.pinned).take(std::min(length, kLongestPiece));
+  for (std::size_t done = 0; done < length; done += kLongestPiece) {
+    const std::size_t piece = std::min(kLongestPiece, length - done);
+    const auto move = [&](const Buffer& buffer, bool by_gpu, auto copy) {
+      if (!by_gpu) {
+        Cursor cursor = Cursor::on_host(buffer);
+        cursor.seek(done);
+        return copy(cursor);
+      }
+      GpuCursor cursor(buffer, gpu);
+      cursor.position = done;
+      gpu.wait(gpu.submit([&] { copy(cursor); }));
+    };
+    move(from, from_gpu, [&](auto& cursor) { cursor.pack(block.data(), piece); });
+    move(to, to_gpu, [&](auto& cursor) { cursor.unpack(block.data(), piece); });
+  }
+}
+
 void copy_buffer(const Buffer& from, const Buffer& to, std::size_t length) {
   if (length == 0) return;
-  if (on_gpu(from) || on_gpu(to)) [[unlikely]] {
-    copy_with_gpu(from, to, length);
-  } else if (from.contiguous() && to.contiguous()) {
-    copy_overlapping(to.first_byte(), from.first_byte(), length);
-  } else if (to.contiguous()) {
-    Cursor(from).pack(to.first_byte(), length);
-  } else if (from.contiguous()) {
-    Cursor(to).unpack(from.first_byte(), length);
-  } else {
-    Cursor reader(from);
-    Cursor writer(to);
-    std::array<std::byte, 8192> staging;
-    for (std::size_t done = 0; done < length; done += staging.size()) {
-      const std::size_t piece = std::min(staging.size(), length - done);
-      reader.pack(staging.data(), piece);
-      writer.unpack(staging.data(), piece);
-    }
+  if (gpu::may_be_in_use()) [[unlikely]] {
+    return copy_with_gpu(from, to, length);
   }
+  copy_on_host(from, to, length);
 }
 
 }  // namespace tern

@@ -9,6 +9,8 @@ namespace tern {
 class Cursor {
  public:
   explicit Cursor(const Buffer& buffer);
+  // For a buffer that is known not to be on a GPU.
+  static Cursor on_host(const Buffer& buffer) { return {buffer, false}; }
 
   // Each moves exactly `length` bytes, which may split an element, and advances.
   void pack(std::byte* to, std::size_t length);
@@ -17,6 +19,7 @@ class Cursor {
   [[nodiscard]] bool is_on_gpu() const noexcept { return count_on_gpu_ != 0; }
 
  private:
+  Cursor(const Buffer& buffer, bool lies_on_gpu);
   void pack_from_gpu(std::byte* to, std::size_t length) const;
   void unpack_to_gpu(const std::byte* from, std::size_t length) const;
 
@@ -29,7 +32,11 @@ class Cursor {
   Count position_ = 0;
 };
 
-// Copies the first `length` packed bytes of one buffer into another, wherever each lies.
+// Copies the first `length` packed bytes of one buffer into another, wherever each lies. It returns
+// once the copy is over.
 void copy_buffer(const Buffer& from, const Buffer& to, std::size_t length);
+
+// The same, where a GPU may be in use. It asks the driver about each buffer once.
+[[gnu::noinline]] void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length);
 
 }  // namespace tern

@@ -1,20 +1,19 @@
-// Reductions with an operand on a GPU. Long ones run there if a kernel fits; the rest are staged,
-// so a user's operation always gets host memory.
+// Running a predefined operation on a GPU.
 #pragma once
 
-#include "datatype/op.hpp"
+#include <optional>
+
+#include "datatype/datatype.hpp"
+#include "gpu/driver.hpp"
 
 namespace tern {
 
-namespace gpu {
-class Gpu;
-}
+// For an operation that is defined on that predefined type. Nothing if no GPU has such a kernel.
+std::optional<gpu::Reduction> gpu_reduction(MPI_Op op, const Datatype& basic) noexcept;
 
-// Whether that GPU can run the operation now, on aligned buffers of its own.
-bool reduces_on(gpu::Gpu& gpu, const Op& op, const Datatype& type);
-
-// out = left op right. All have one count and type, and `out` may be either of the others.
-[[gnu::noinline]] void reduce_with_gpu(const Op& op, const Buffer& left, const Buffer& right,
-                                       const Buffer& out);
+// out = left op right, on contiguous buffers. False if they are too short or do not suit the
+// kernel.
+bool run_gpu_kernel(const gpu::Reduction& reduction, const Buffer& left, const Buffer& right,
+                    const Buffer& out);
 
 }  // namespace tern

@@ -8,7 +8,8 @@
 #include "datatype/cursor.hpp"
 #include "datatype/gpu_buffer.hpp"
 #include "datatype/gpu_reduce.hpp"
-#include "datatype/kernels.hpp"
+#include "datatype/host_image.hpp"
+#include "gpu/gpu.hpp"
 #include "util/cpu.hpp"
 
 namespace tern {
@@ -49,6 +50,10 @@ class LentHandle {
  private:
   Datatype* freed_;
 };
+
+std::optional<gpu::Reduction> reduction_for(const Op& op, const Datatype& type) noexcept {
+  return op.kernel(type) != nullptr ? gpu_reduction(op.handle(), *type.basic) : std::nullopt;
+}
 
 }  // namespace
 
@@ -116,6 +121,25 @@ void Op::call_user(const void* in, void* inout, Count count, const Datatype& typ
   for (Count done = 0; done < count; done += INT_MAX) {
     call(function_, static_cast<int>(std::min<Count>(INT_MAX, count - done)), done * type.extent);
   }
+}
+
+bool reduces_on(gpu::Gpu& gpu, const Op& op, const Datatype& type) {
+  const std::optional<gpu::Reduction> reduction = reduction_for(op, type);
+  return reduction && gpu.has_kernel(*reduction);
+}
+
+void reduce_with_gpu(const Op& op, const Buffer& left, const Buffer& right, const Buffer& out) {
+  const std::optional<gpu::Reduction> reduction = reduction_for(op, *out.type);
+  if (reduction && run_gpu_kernel(*reduction, left, right, out)) return;
+  // A predefined operation needs only the elements, however far apart they lie.
+  const Datatype& type = op.is_predefined() ? *out.type->basic : *out.type;
+  const auto count = static_cast<Count>(out.bytes()) / type.size;
+  const HostImage in(count, type);
+  const HostImage inout(count, type);
+  copy_buffer(left, in.buffer(), out.bytes());
+  copy_buffer(right, inout.buffer(), out.bytes());
+  op.apply(in.buffer().base, inout.buffer().base, count, type);
+  copy_buffer(inout.buffer(), out, out.bytes());
 }
 
 }  // namespace tern

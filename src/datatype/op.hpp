@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "datatype/datatype.hpp"
+#include "datatype/kernels.hpp"
 
 namespace tern {
 
-// out = a op b over `bytes` bytes, a whole number of the type's basic elements. `out` may be `a`
-// or `b`, and overlaps them in no other way. Nothing need be aligned.
-using Kernel = void (*)(const void* a, const void* b, void* out, std::size_t bytes) noexcept;
+namespace gpu {
+class Gpu;
+}
 
 class Op : public Counted, public Handled<Op, MPI_OP_NULL> {
  public:
@@ -53,5 +54,14 @@ class Op : public Counted, public Handled<Op, MPI_OP_NULL> {
   Function function_ = nullptr;
   LargeFunction large_function_ = nullptr;
 };
+
+// Whether that GPU can run the operation now, on aligned buffers of its own.
+bool reduces_on(gpu::Gpu& gpu, const Op& op, const Datatype& type);
+
+// out = left op right, with an operand on a GPU. All have one count and type, and `out` may be
+// either of the others. A long one runs there if a kernel fits; the rest are staged, so a user's
+// operation always gets host memory.
+[[gnu::noinline]] void reduce_with_gpu(const Op& op, const Buffer& left, const Buffer& right,
+                                       const Buffer& out);
 
 }  // namespace tern

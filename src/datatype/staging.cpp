@@ -2,30 +2,22 @@
 
 #include <bit>
 
-#include "datatype/cursor.hpp"
 #include "datatype/gpu_buffer.hpp"
 #include "util/copy.hpp"
 
 namespace tern {
-namespace {
-
-// Starting a copy takes as long as moving this much.
-constexpr std::size_t kShortestChunk = 128 << 10;
-constexpr std::size_t kLongestChunk = 1 << 20;
-
-}  // namespace
-
-Staging::Staging(const Buffer& buffer, const gpu::Allocation& allocation)
+Staging::Staging(const Buffer& buffer, const gpu::Allocation& allocation, std::size_t position,
+                 std::size_t length)
     : cursor_(buffer, gpu::Gpu::of(allocation)),
       device_run_(buffer.contiguous() && allocation.residence == gpu::Residence::device
                       ? buffer.first_byte()
-                      : nullptr) {}
+                      : nullptr),
+      unrequested_(length) {
+  cursor_.position = position;
+}
 
 Staging::Staging(const Buffer& buffer, std::size_t position, std::size_t length)
-    : Staging(buffer, allocation_of(buffer)) {
-  cursor_.position = position;
-  unrequested_ = length;
-}
+    : Staging(buffer, allocation_of(buffer), position, length) {}
 
 Staging::~Staging() {
   if (chunks_[0].ticket || chunks_[1].ticket) gpu().settle();
@@ -103,46 +95,6 @@ void Staging::unpack(const std::byte* from, std::size_t length) {
 void Staging::flush() {
   if (used_ != 0) write_out(chunks_[current_]);
   for (Chunk& chunk : chunks_) wait(chunk);
-}
-
-void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length) {
-  const gpu::Allocation source = allocation_of(from);
-  const gpu::Allocation target = allocation_of(to);
-  const bool from_gpu = is_on_gpu(source.residence);
-  const bool to_gpu = is_on_gpu(target.residence);
-  gpu::Gpu& gpu = gpu::Gpu::of(to_gpu ? target : source);
-  const auto is_packed_for_gpu = [&](const Buffer& buffer, gpu::Residence residence) {
-    return buffer.contiguous() && (is_on_gpu(residence) || (residence == gpu::Residence::pinned &&
-                                                            length > kShortestChunk));
-  };
-  if (from_gpu && is_packed_for_gpu(to, target.residence)) {
-    return gpu.wait(gpu.submit([&] { GpuCursor(from, gpu).pack(to.first_byte(), length); }));
-  }
-  if (to_gpu && is_packed_for_gpu(from, source.residence)) {
-    return gpu.wait(gpu.submit([&] { GpuCursor(to, gpu).unpack(from.first_byte(), length); }));
-  }
-  if (!to_gpu && to.contiguous()) return Cursor(from).pack(to.first_byte(), length);
-  if (!from_gpu && from.contiguous()) return Cursor(to).unpack(from.first_byte(), length);
-
-  // Neither is the other's packed form.
-  constexpr std::size_t kLongestPiece = 16 * kLongestChunk;
-  const gpu::Block block =
-      (from_gpu && to_gpu ? gpu.scratch : gpu.pinned).take(std::min(length, kLongestPiece));
-  for (std::size_t done = 0; done < length; done += kLongestPiece) {
-    const std::size_t piece = std::min(kLongestPiece, length - done);
-    const auto move = [&](const Buffer& buffer, bool by_gpu, auto copy) {
-      if (!by_gpu) {
-        Cursor cursor(buffer);
-        cursor.seek(done);
-        return copy(cursor);
-      }
-      GpuCursor cursor(buffer, gpu);
-      cursor.position = done;
-      gpu.wait(gpu.submit([&] { copy(cursor); }));
-    };
-    move(from, from_gpu, [&](auto& cursor) { cursor.pack(block.data(), piece); });
-    move(to, to_gpu, [&](auto& cursor) { cursor.unpack(block.data(), piece); });
-  }
 }
 
 }  // namespace tern

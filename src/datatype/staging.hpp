@@ -12,8 +12,15 @@ namespace tern {
 // It either packs or unpacks. The GPU has let go of the buffer once it is destroyed.
 class Staging {
  public:
+  // Starting a copy takes as long as moving this much.
+  static constexpr std::size_t kShortestChunk = 128 << 10;
+  static constexpr std::size_t kLongestChunk = 1 << 20;
+
   // For at most `length` bytes from that packed position. It takes no memory until it is used.
   Staging(const Buffer& buffer, std::size_t position, std::size_t length);
+  // The same, for a caller that has asked allocation_of.
+  Staging(const Buffer& buffer, const gpu::Allocation& allocation, std::size_t position,
+          std::size_t length);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   ~Staging();
@@ -38,7 +45,6 @@ class Staging {
     std::optional<gpu::Ticket> ticket;  // while its copy is under way
   };
 
-  Staging(const Buffer& buffer, const gpu::Allocation& allocation);
   void claim(Chunk& chunk);
   void request(Chunk& chunk);
   void write_out(Chunk& chunk);
@@ -46,14 +52,11 @@ class Staging {
 
   GpuCursor cursor_;
   std::byte* device_run_;  // the buffer, if it is one run of plain device memory
-  std::size_t unrequested_ = 0;
+  std::size_t unrequested_;
   std::size_t chunk_bytes_ = 0;
   std::array<Chunk, 2> chunks_;
   int current_ = 0;
   std::size_t used_ = 0;  // of the current chunk
 };
-
-// copy_buffer, where at least one of the two is on a GPU. It returns once the copy is over.
-[[gnu::noinline]] void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length);
 
 }  // namespace tern

@@ -10,6 +10,7 @@ libcore_la_SOURCES += \
   src/gpu/gpu.hpp \
   src/gpu/ipc.cpp \
   src/gpu/ipc.hpp \
+  src/gpu/open_context.hpp \
   src/gpu/watch.cpp \
   src/gpu/watch.hpp
 

@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "gpu/gpu.hpp"
 #include "util/error.hpp"
 
 namespace tern::gpu {

@@ -5,12 +5,11 @@
 #include <map>
 #include <memory>
 
-#include "gpu/driver.hpp"
+#include "gpu/open_context.hpp"
 
 namespace tern::gpu {
 
 class BlockPool;
-class Gpu;
 
 // Its owner must see to it that no stream still uses it when it is destroyed.
 class Block {
@@ -37,7 +36,7 @@ class Block {
 
 class BlockPool {
  public:
-  BlockPool(Gpu& gpu, Residence residence) noexcept : gpu_(gpu), residence_(residence) {}
+  BlockPool(OpenContext& gpu, Residence residence) noexcept : gpu_(gpu), residence_(residence) {}
 
   // Empty if there is no such memory.
   Block try_take(std::size_t length);
@@ -49,7 +48,7 @@ class BlockPool {
   void give_back(std::byte* start, std::size_t size) noexcept;
   void shrink_to(std::size_t most);
 
-  Gpu& gpu_;
+  OpenContext& gpu_;
   Residence residence_;
   std::multimap<std::size_t, std::byte*> vacant_;  // by size
   std::size_t vacant_bytes_ = 0;                   // in blocks that are whole allocations

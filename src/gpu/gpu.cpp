@@ -7,6 +7,7 @@
 #include "gpu/watch.hpp"
 #include "util/cpu.hpp"
 #include "util/error.hpp"
+#include "util/lasting.hpp"
 
 namespace tern::gpu {
 namespace {
@@ -16,7 +17,7 @@ constexpr unsigned kLooksPerCheck = 1024;
 
 Gpu& gpu_named(ContextName name) {
   // Never destroyed: CUDA may be gone by then. That of a context that was reset is just unused.
-  static auto& gpus = *new std::map<std::uint64_t, Gpu>;
+  auto& gpus = lasting<std::map<std::uint64_t, Gpu>>();
   if (const auto known = gpus.find(name.number); known != gpus.end()) return known->second;
   return gpus.try_emplace(name.number, driver()->open(name)).first->second;
 }
@@ -38,7 +39,7 @@ Gpu* Gpu::current() {
 }
 
 Gpu::Gpu(std::unique_ptr<Context> opened)
-    : context(std::move(opened)),
+    : OpenContext(std::move(opened)),
       id(context->gpu_id()),
       stream(context->make_stream()),
       counter_(pinned.take(sizeof(Ticket))) {
@@ -67,15 +68,6 @@ void Gpu::wait(Ticket ticket) {
 
 void Gpu::settle() noexcept try { wait(mark()); } catch (const std::exception&) {
   // A context that has failed runs nothing more.
-}
-
-bool Gpu::idle() {
-  // Asking a busy context takes a while.
-  constexpr Nanoseconds kPause = 20 * kMillisecond;
-  if (held_streams != 0 || now() < busy_until_) return false;
-  if (context->idle()) return true;
-  busy_until_ = now() + kPause;
-  return false;
 }
 
 bool Gpu::has_kernel(const Reduction& reduction) {

@@ -5,16 +5,15 @@
 #include <map>
 
 #include "gpu/block_pool.hpp"
-#include "gpu/driver.hpp"
 #include "gpu/ipc.hpp"
-#include "util/clock.hpp"
+#include "gpu/open_context.hpp"
 
 namespace tern::gpu {
 
 // A point in a Gpu's stream.
 using Ticket = std::uint32_t;
 
-class Gpu {
+class Gpu : public OpenContext {
  public:
   // Of memory that is not pageable.
   static Gpu& of(const Allocation& allocation);
@@ -40,12 +39,9 @@ class Gpu {
   // For memory that is about to be given up: afterwards the stream has no more use for it.
   void settle() noexcept;
 
-  // Whether the calls that need an idle context would return at once.
-  bool idle();
   // Loads the kernel if that needs no waiting.
   bool has_kernel(const Reduction& reduction);
 
-  const std::unique_ptr<Context> context;
   const std::uint64_t id;
   const Stream stream;
   BlockPool pinned{*this, Residence::pinned};
@@ -58,13 +54,8 @@ class Gpu {
   Block counter_;  // the last ticket that the stream has passed; the GPU writes it
   Ticket last_ticket_ = 0;
   unsigned looks_ = 0;
-  Nanoseconds busy_until_ = 0;
   std::map<Reduction, bool> kernels_;
 };
-
-// How many of the program's streams wait for MPI to make progress. A thread of the program that
-// waits for one can keep others out of the driver, so calls that can be put off then are.
-inline long held_streams = 0;
 
 // The word that a stream stores to, as the host reads it.
 std::uint32_t load_word(std::uint32_t* word) noexcept;

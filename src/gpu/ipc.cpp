@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "gpu/gpu.hpp"
 #include "gpu/watch.hpp"
 #include "util/settings.hpp"
 
@@ -17,7 +16,7 @@ bool overlap(const Export& one, const Export& other) noexcept {
 
 }  // namespace
 
-std::optional<Export> Export::of(Gpu& gpu, const std::byte* data, std::size_t length) {
+std::optional<Export> Export::of(OpenContext& gpu, const std::byte* data, std::size_t length) {
   const Allocation allocation = allocation_at(data);
   if (!allocation.exportable) return std::nullopt;
   Export exported{allocation.id,

@@ -4,17 +4,15 @@
 #include <list>
 #include <optional>
 
-#include "gpu/driver.hpp"
+#include "gpu/open_context.hpp"
 #include "util/counted.hpp"
 
 namespace tern::gpu {
 
-class Gpu;
-
 // A range in an allocation, as its owner describes it.
 struct Export {
   // Nothing if the allocation cannot be exported, or does not hold the whole range.
-  static std::optional<Export> of(Gpu& gpu, const std::byte* data, std::size_t length);
+  static std::optional<Export> of(OpenContext& gpu, const std::byte* data, std::size_t length);
 
   // Whether that many bytes from `offset` lie in the allocation.
   [[nodiscard]] bool holds(std::size_t length) const noexcept {
@@ -45,7 +43,7 @@ struct Mapping : Counted {
 // owner has freed it, so those not in use are held to TERN_GPU_IPC_CACHE.
 class IpcCache {
  public:
-  explicit IpcCache(Gpu& gpu) noexcept : gpu_(gpu) {}
+  explicit IpcCache(OpenContext& gpu) noexcept : gpu_(gpu) {}
 
   // Null if the memory cannot be reached from here, or not now.
   Ref<Mapping> map(const Owner& owner, const Export& exported);
@@ -53,7 +51,7 @@ class IpcCache {
   bool trim() noexcept;
 
  private:
-  Gpu& gpu_;
+  OpenContext& gpu_;
   std::list<Ref<Mapping>> mappings_;  // the last used first
 };
 

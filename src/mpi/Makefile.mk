@@ -1,3 +1,5 @@
+libcore_la_SOURCES += src/mpi/state.hpp
+
 include src/mpi/arguments/Makefile.mk
 include src/mpi/environment/Makefile.mk
 include src/mpi/errors/Makefile.mk

@@ -17,10 +17,10 @@ libbase_la_SOURCES += \
 
 AM_CPPFLAGS += $(PMIX_CFLAGS)
 libcore_la_SOURCES += \
-  src/pmi/client.cpp \
   src/pmi/client.hpp \
   src/pmi/own_launcher.cpp \
   src/pmi/own_launcher.hpp \
+  src/pmi/join.cpp \
   src/pmi/pmi1_store.cpp \
   src/pmi/pmix_store.cpp \
   src/pmi/proxy_client.cpp \

@@ -1,6 +1,5 @@
 #include "coll/core/steps.hpp"
 
-#include "datatype/gpu_reduce.hpp"
 #include "datatype/host_image.hpp"
 #include "gpu/gpu.hpp"
 

@@ -4,7 +4,6 @@
 #include <new>
 
 #include "datatype/cursor.hpp"
-#include "datatype/gpu_reduce.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::coll {

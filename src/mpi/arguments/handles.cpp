@@ -4,7 +4,7 @@
 
 #include "comm/error_handler.hpp"
 #include "comm/group.hpp"
-#include "mpi/info/environment.hpp"
+#include "mpi/arguments/environment_info.hpp"
 
 namespace tern::mpi {
 namespace {

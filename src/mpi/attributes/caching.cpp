@@ -1,8 +1,7 @@
-// The caching calls of communicators, datatypes and windows.
+// The caching calls of communicators and datatypes.
 #include <climits>
 
 #include "api/attributes.hpp"
-#include "api/rma.hpp"
 #include "mpi/attributes/keyval.hpp"
 #include "mpi/errors/codes.hpp"
 #include "pmi/client.hpp"
@@ -12,7 +11,6 @@ namespace {
 
 constexpr Keyval::Subject kComm = Keyval::Subject::communicator;
 constexpr Keyval::Subject kType = Keyval::Subject::datatype;
-constexpr Keyval::Subject kWindow = Keyval::Subject::window;
 
 // Every communicator has the predefined attributes. Gives nothing for another key, and null where
 // the value is unknown.
@@ -39,23 +37,6 @@ std::optional<int*> predefined_attribute(int keyval) {
       return appnum >= 0 ? &appnum : nullptr;
     case MPI_LASTUSEDCODE:
       return &last_used_code();
-    default:
-      return std::nullopt;
-  }
-}
-
-std::optional<void*> predefined_attribute(Window& win, int keyval) {
-  switch (keyval) {
-    case MPI_WIN_BASE:
-      return win.base;
-    case MPI_WIN_SIZE:
-      return &win.shape.size;
-    case MPI_WIN_DISP_UNIT:
-      return &win.disp_unit;
-    case MPI_WIN_CREATE_FLAVOR:
-      return &win.flavor;
-    case MPI_WIN_MODEL:
-      return &win.model;
     default:
       return std::nullopt;
   }
@@ -109,27 +90,6 @@ void type_get_attr(Datatype& datatype, int keyval, void*& attribute_val, bool& f
 
 void type_delete_attr(Datatype& datatype, int keyval) {
   Keyval::named(keyval, kType)->delete_in(datatype.attributes, datatype.handle());
-}
-
-void win_create_keyval(MPI_Win_copy_attr_function* copy_fn, MPI_Win_delete_attr_function* delete_fn,
-                       int& keyval, void* extra_state) {
-  keyval = Keyval::create(kWindow, copy_fn, delete_fn, extra_state);
-}
-
-void win_free_keyval(int& keyval) { Keyval::free(keyval, kWindow); }
-
-void win_set_attr(Window& win, int keyval, void* attribute_val) {
-  Keyval::named(keyval, kWindow)->set_in(win.attributes, win.handle(), attribute_val);
-}
-
-void win_get_attr(Window& win, int keyval, void*& attribute_val, bool& flag) {
-  const std::optional<void*> predefined = predefined_attribute(win, keyval);
-  report(predefined ? predefined : Keyval::named(keyval, kWindow)->value_in(win.attributes),
-         attribute_val, flag);
-}
-
-void win_delete_attr(Window& win, int keyval) {
-  Keyval::named(keyval, kWindow)->delete_in(win.attributes, win.handle());
 }
 
 }  // namespace tern::mpi

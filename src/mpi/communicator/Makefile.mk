@@ -15,6 +15,8 @@ libcore_la_SOURCES += \
   src/mpi/communicator/lifetime.hpp \
   src/mpi/communicator/meeting.cpp \
   src/mpi/communicator/meeting.hpp \
+  src/mpi/communicator/process_sets.cpp \
+  src/mpi/communicator/process_sets.hpp \
   src/mpi/communicator/queries.cpp \
   src/mpi/communicator/ties.cpp \
   src/mpi/communicator/ties.hpp \

@@ -7,7 +7,7 @@
 #include "mpi/communicator/construct.hpp"
 #include "mpi/communicator/draft.hpp"
 #include "mpi/communicator/hints.hpp"
-#include "mpi/session/process_sets.hpp"
+#include "mpi/communicator/process_sets.hpp"
 #include "util/parse.hpp"
 #include "util/topology.hpp"
 

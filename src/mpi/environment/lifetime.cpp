@@ -1,18 +1,20 @@
 // The start and end of the library: the world model, and what it shares with sessions.
 
+#include "mpi/environment/lifetime.hpp"
+
 #include <pthread.h>
 
 #include "api/environment.hpp"
 #include "coll/coll.hpp"
 #include "coll/core/mismatch.hpp"
 #include "coll/selection.hpp"
+#include "mpi/arguments/environment_info.hpp"
 #include "mpi/communicator/world.hpp"
 #include "mpi/dynamic/parent.hpp"
-#include "mpi/environment/state.hpp"
 #include "mpi/errors/raise.hpp"
 #include "mpi/hangs/answer.hpp"
-#include "mpi/info/environment.hpp"
 #include "mpi/pt2pt/buffered.hpp"
+#include "mpi/state.hpp"
 #include "mpi/stream/stream.hpp"
 #include "mpid/ch3/device.hpp"
 #include "mpid/ch3/progress_thread.hpp"

@@ -11,7 +11,7 @@
 #include <new>
 
 #include "comm/error_handler.hpp"
-#include "mpi/environment/state.hpp"
+#include "mpi/errors/abort.hpp"
 #include "util/error.hpp"
 #include "util/memory_reserve.hpp"
 

@@ -4,8 +4,9 @@
 #include <new>
 #include <stdexcept>
 
-#include "mpi/environment/state.hpp"
+#include "mpi/errors/abort.hpp"
 #include "mpi/errors/codes.hpp"
+#include "mpi/state.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "util/memory_reserve.hpp"
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "coll/core/tags.hpp"
-#include "mpi/environment/streams.hpp"
+#include "mpi/errors/streams.hpp"
 #include "mpi/hangs/call_site.hpp"
 #include "mpi/hangs/items.hpp"
 #include "mpid/ch3/engine.hpp"

@@ -2,6 +2,7 @@
 #include "comm/info.hpp"
 
 #include "api/info.hpp"
+#include "mpi/arguments/environment_info.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -67,6 +68,12 @@ void info_get(Info& info, std::string_view key, int valuelen, char* value, bool&
 
 void info_get_valuelen(Info& info, std::string_view key, int& valuelen, bool& flag) {
   if (const auto text = look_up(info, key, flag)) valuelen = static_cast<int>(text->size());
+}
+
+void info_create_env(int argc, char** argv, Ref<Info>& info) {
+  if (argv == nullptr) argc = 0;
+  for (int i = 0; i < argc; ++i) check_pointer(argv[i], "an element of argv");
+  info = make_environment_info({argv, argv + argc});
 }
 
 }  // namespace tern::mpi

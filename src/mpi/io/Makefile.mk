@@ -10,12 +10,12 @@ libcore_la_SOURCES += \
   src/mpi/io/block.hpp \
   src/mpi/io/collective.cpp \
   src/mpi/io/collective.hpp \
+  src/mpi/io/error_handlers.cpp \
   src/mpi/io/file.cpp \
   src/mpi/io/file.hpp \
   src/mpi/io/file_system.cpp \
   src/mpi/io/file_system.hpp \
   src/mpi/io/fold.hpp \
-  src/mpi/io/handle.cpp \
   src/mpi/io/handle.hpp \
   src/mpi/io/hints.cpp \
   src/mpi/io/hints.hpp \

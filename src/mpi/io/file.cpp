@@ -156,6 +156,17 @@ void change_size(File& file, MPI_Offset size, void (io::Storage::*change)(io::Of
 
 }  // namespace
 
+// Never destroyed: users call MPI from exit handlers and static destructors.
+Ref<ErrorHandler>& default_file_handler() {
+  static auto* const handler = new Ref<ErrorHandler>(&ErrorHandler::predefined(MPI_ERRORS_RETURN));
+  return *handler;
+}
+
+ErrorTarget file_error_target(int number) {
+  if (auto* file = detail::held<File>(number)) return error_target(*file);
+  return {default_file_handler(), File::kNullHandle, {}};
+}
+
 void file_open(Comm& comm, std::string_view filename, int amode, const Info* info, Ref<File>& fh) {
   check_intracommunicator(comm, "comm");
   const Ref<File> file = make_ref<File>(clone(comm), amode);

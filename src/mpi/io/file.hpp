@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "comm/comm_owner.hpp"
+#include "mpi/errors/raise.hpp"
 #include "mpi/io/arbiter.hpp"
 #include "mpi/io/handle.hpp"
 #include "mpi/io/hints.hpp"
@@ -62,3 +63,12 @@ class File : public CommOwner, public Handled<File, 0> {
 };
 
 }  // namespace tern
+
+namespace tern::mpi {
+
+// The handler of MPI_FILE_NULL, which new files inherit.
+Ref<ErrorHandler>& default_file_handler();
+// That file's handler; the default one for a number that is no file's.
+ErrorTarget file_error_target(int number);
+
+}  // namespace tern::mpi

@@ -2,9 +2,9 @@
 // its Fortran handle, and 0 for MPI_FILE_NULL. So a stale or wild one is found out, not followed.
 #pragma once
 
-#include <cstdint>
+#include <tern/mpi_defs.h>
 
-#include "mpi/errors/raise.hpp"
+#include <cstdint>
 
 namespace tern::mpi {
 
@@ -17,10 +17,5 @@ inline int file_number(MPI_File file) noexcept {
 inline MPI_File file_pointer(int number) noexcept {
   return reinterpret_cast<MPI_File>(std::uintptr_t{static_cast<std::uint32_t>(number)});
 }
-
-// The handler of MPI_FILE_NULL, which new files inherit.
-Ref<ErrorHandler>& default_file_handler();
-// That file's handler; the default one for a number that is no file's.
-ErrorTarget file_error_target(int number);
 
 }  // namespace tern::mpi

@@ -127,8 +127,8 @@ ch3::Status ordered(File& file, Direction direction, const Buffer& buffer) {
 }
 
 // For a nonblocking call that has done its work; a failure of the system's shows at completion.
-ch3::Request* completed(File& file, const ch3::Status& outcome) {
-  return &ch3::Request::make_complete(&file.comm(), outcome);
+ch3::Request* completed(File& file, const ch3::Status& status) {
+  return &ch3::Request::make_complete(&file.comm(), status);
 }
 
 ch3::Request* start_all(File& file, Direction direction, Place place, const Buffer& buffer) {
@@ -157,9 +157,9 @@ void end_split(File& file, std::string_view call, MPI_Status* status) {
   if (!file.split || file.split->call != call) {
     fail(MPI_ERR_IO, "there is no MPI_File_{}_begin to end", call);
   }
-  const ch3::Status outcome = file.split->status;
+  const ch3::Status ended = file.split->status;
   file.split.reset();
-  report(status, outcome);
+  report(status, ended);
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ struct Wish {
   std::uint16_t has_heap;
 };
 
-struct Outcome {
+struct StepResult {
   enum class State : std::uint64_t { ready, uncommitted, failed };
   State state = State::ready;
   std::uint64_t offset = 0;  // of the slab, from a node's first rank; or a JointFile's address
@@ -162,25 +162,25 @@ void write_head(std::byte* base, const SlabShape& shape, std::span<const int> ra
   }
 }
 
-// Each rank does a step and all learn every outcome. If any failed, all throw with its reason.
+// Each rank does a step and all learn every result. If any failed, all throw with its reason.
 template <class Step>
-std::vector<Outcome> together(Comm& comm, std::uint64_t slab_size, const Step& step) {
-  Outcome own;
+std::vector<StepResult> together(Comm& comm, std::uint64_t slab_size, const Step& step) {
+  StepResult own;
   std::array<char, MPI_MAX_ERROR_STRING> reason;
   try {
     own = step();
   } catch (const std::exception& error) {
-    own.state = Outcome::State::failed;
+    own.state = StepResult::State::failed;
     reason.fill('\0');
     fmt::format_to_n(reason.data(), reason.size() - 1,
                      "cannot get {}{} of shared memory on the node of rank {}: {}",
                      slab_size >= kHuge ? "over " : "", size_text(slab_size), comm.rank(),
                      error.what());
   }
-  std::vector<Outcome> all(comm.size());
+  std::vector<StepResult> all(comm.size());
   coll::allgather(comm, Buffer::of_bytes(&own, sizeof own),
                   Buffer::of_bytes(all.data(), sizeof own));
-  const auto failed = std::ranges::find(all, Outcome::State::failed, &Outcome::state);
+  const auto failed = std::ranges::find(all, StepResult::State::failed, &StepResult::state);
   if (failed == all.end()) return all;
   coll::broadcast(comm, Buffer::of_bytes(reason.data(), reason.size()),
                   static_cast<int>(failed - all.begin()));
@@ -226,7 +226,7 @@ struct Slab::Backing {
   }
 
   // The first rank's step.
-  Outcome lead(const SlabShape& shape, std::span<const int> ranks) {
+  StepResult lead(const SlabShape& shape, std::span<const int> ranks) {
     const std::uint64_t offset = lease.emplace(shape).offset();
     attach(shape, offset);
     if (!lease->committed()) {
@@ -236,7 +236,7 @@ struct Slab::Backing {
     write_head(base, shape, ranks);
     // Outside the heap, the others have yet to map it, which may fail.
     const bool ready = (lease->committed() || !shape.paged) && offset < ch3::heap_size();
-    return {ready ? Outcome::State::ready : Outcome::State::uncommitted, offset};
+    return {ready ? StepResult::State::ready : StepResult::State::uncommitted, offset};
   }
 
   void take_from_job(Comm& comm, const SlabShape& shape, std::span<const int> ranks);
@@ -250,11 +250,11 @@ struct Slab::Backing {
 
 void Slab::Backing::take_from_job(Comm& comm, const SlabShape& shape, std::span<const int> ranks) {
   const bool leads = ranks.front() == comm.rank();
-  const std::vector<Outcome> grants =
-      together(comm, shape.size, [&] { return leads ? lead(shape, ranks) : Outcome(); });
-  const Outcome& grant = grants[ranks.front()];
+  const std::vector<StepResult> grants =
+      together(comm, shape.size, [&] { return leads ? lead(shape, ranks) : StepResult(); });
+  const StepResult& grant = grants[ranks.front()];
   const auto& own = shape.parts[std::ranges::find(ranks, comm.rank()) - ranks.begin()];
-  const bool owners_commit = grant.state == Outcome::State::uncommitted && shape.paged;
+  const bool owners_commit = grant.state == StepResult::State::uncommitted && shape.paged;
   if (leads && owners_commit) lease->hand_over_parts();
   const auto take_own_part = [&] {
     std::optional<Promise> promise;
@@ -269,9 +269,10 @@ void Slab::Backing::take_from_job(Comm& comm, const SlabShape& shape, std::span<
         return ch3::commit_pages({grant.offset + offset, size}, base + offset);
       });
     }
-    return Outcome();
+    return StepResult();
   };
-  if (std::ranges::find(grants, Outcome::State::uncommitted, &Outcome::state) != grants.end()) {
+  if (std::ranges::find(grants, StepResult::State::uncommitted, &StepResult::state) !=
+      grants.end()) {
     together(comm, shape.size, take_own_part);
   } else {
     take_own_part();
@@ -283,14 +284,14 @@ void Slab::Backing::take_from_job(Comm& comm, const SlabShape& shape, std::span<
 void Slab::Backing::take_jointly(Comm& comm, const SlabShape& shape, std::span<const int> ranks) {
   const bool leads = comm.rank() == 0;
   JointFile file;
-  const std::vector<Outcome> takers =
-      together(comm, shape.size, [&] { return Outcome{.offset = leads ? 0 : file.listen()}; });
+  const std::vector<StepResult> takers =
+      together(comm, shape.size, [&] { return StepResult{.offset = leads ? 0 : file.listen()}; });
   together(comm, shape.size, [&] {
-    if (!leads) return Outcome();
+    if (!leads) return StepResult();
     require_room(shape.size);
     file.make(shape.size);
-    for (const Outcome& taker : std::span(takers).subspan(1)) file.send_to(taker.offset);
-    return Outcome();
+    for (const StepResult& taker : std::span(takers).subspan(1)) file.send_to(taker.offset);
+    return StepResult();
   });
   together(comm, shape.size, [&] {
     if (!leads) file.receive();
@@ -303,10 +304,10 @@ void Slab::Backing::take_jointly(Comm& comm, const SlabShape& shape, std::span<c
       return nemesis::allocate_pages(file.get(), offset, size);
     };
     commit_in_steps(own, promise, commit);
-    if (!leads) return Outcome();
+    if (!leads) return StepResult();
     check_committed(commit(0, head_size(shape)));
     write_head(base, shape, ranks);
-    return Outcome();
+    return StepResult();
   });
 }
 

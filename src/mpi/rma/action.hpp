@@ -76,7 +76,7 @@ struct Memory {
   Aint base;
   ch3::Vc* owner;  // null if `base` is in this address space
   Control* control;
-  const Window* window = nullptr;  // for AccumulateLock::hold
+  const CommOwner* window = nullptr;  // for AccumulateLock::hold
 };
 
 // On one piece, with packed input and output. False if cross-memory attach is refused. Only a GPU's

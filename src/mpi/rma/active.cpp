@@ -3,8 +3,8 @@
 #include "api/rma.hpp"
 #include "coll/coll.hpp"
 #include "comm/group.hpp"
-#include "mpi/rma/courier.hpp"
-#include "mpi/rma/server.hpp"
+#include "mpi/rma/origin.hpp"
+#include "mpi/rma/target.hpp"
 #include "mpi/rma/window.hpp"
 #include "mpid/ch3/transfer.hpp"
 
@@ -19,8 +19,8 @@ struct rma::Partners {
 
 namespace {
 
-using rma::Courier;
 using rma::Partners;
+using rma::RmaOrigin;
 using Access = rma::Epochs::Access;
 
 Buffer signal() noexcept { return Buffer::of_bytes(nullptr, 0); }
@@ -77,7 +77,7 @@ std::shared_ptr<Partners> origins_of(const Window& win) {
 bool exposure_is_over(const Window& win, Partners& origins) {
   for (; origins.finished < origins.ranks.size(); ++origins.finished) {
     if (!origins.receives[origins.finished].done ||
-        (win.server() != nullptr && win.server()->busy_with(origins.ranks[origins.finished]))) {
+        (win.target() != nullptr && win.target()->busy_with(origins.ranks[origins.finished]))) {
       return false;
     }
   }
@@ -115,13 +115,13 @@ void win_fence(int assertions, Window& win) {
       assertions, MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
   // An operation that follows a fence can only be completed by one, whatever that asserts.
   if (win.epochs.access != Access::fence || win.epochs.origins) win.epochs.check_closed();
-  Courier* const courier = win.courier();
-  if (courier != nullptr) courier->flush(Courier::kEveryone, Courier::Completion::remote);
+  RmaOrigin* const origin = win.origin();
+  if (origin != nullptr) origin->flush(RmaOrigin::kEveryone, RmaOrigin::Completion::remote);
   win.set_access((assertions & MPI_MODE_NOSUCCEED) != 0 ? Access::none : Access::after_fence);
   // Its messages order the direct operations too.
   coll::barrier_with_tag(win.comm(), rma::kBarrierTag);
   win.tell_memcheck();
-  if (courier != nullptr) courier->report_failure();
+  if (origin != nullptr) origin->report_failure();
 }
 
 void win_post(Group& group, int assertions, Window& win) {
@@ -150,13 +150,13 @@ void win_complete(Window& win) {
     fail(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_start is open; call that first");
   }
   const std::shared_ptr<Partners> targets = win.epochs.targets;
-  Courier* const courier = win.courier();
-  if (courier != nullptr) courier->send(Courier::kEveryone);
+  RmaOrigin* const origin = win.origin();
+  if (origin != nullptr) origin->send(RmaOrigin::kEveryone);
   send_signals(win, *targets, rma::kCompleteTag);
   // Only a dynamic window's target can refuse what this rank has let through.
-  if (courier != nullptr) {
-    courier->flush(Courier::kEveryone,
-                   win.regions ? Courier::Completion::remote : Courier::Completion::sent);
+  if (origin != nullptr) {
+    origin->flush(RmaOrigin::kEveryone,
+                  win.regions ? RmaOrigin::Completion::remote : RmaOrigin::Completion::sent);
   }
   ch3::wait_until([&] { return targets->receives.done() && targets->sends.done(); },
                   [&](ch3::Explanation& why) {
@@ -167,7 +167,7 @@ void win_complete(Window& win) {
   win.epochs.targets.reset();
   win.set_access(Access::none);
   report_failure(*targets);
-  if (courier != nullptr) courier->report_failure();
+  if (origin != nullptr) origin->report_failure();
 }
 
 void win_wait(Window& win) {

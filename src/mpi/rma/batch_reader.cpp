@@ -60,7 +60,7 @@ std::optional<Order> BatchReader::next() noexcept {
   if (!bulk) {
     if (bytes > kPieceBytes || bytes % action->element != 0) return std::nullopt;
     const std::size_t input_bytes = padded(action->input_for(bytes));
-    if (action->fetches()) answer_size_ += sizeof(Status) + padded(bytes);
+    if (action->fetches()) answer_size_ += sizeof(Result) + padded(bytes);
     if (input_bytes > rest_.size() || answer_size_ > kLongestMessage) return std::nullopt;
     rest_ = rest_.subspan(input_bytes);
   }

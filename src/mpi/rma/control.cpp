@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "mpi/rma/window.hpp"
+#include "mpid/ch3/neighbor.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "util/cpu.hpp"
 
 namespace tern::rma {
 
-void AccumulateLock::contend(const Window* window) {
+void AccumulateLock::contend(const CommOwner* window) {
   // Backing off lets the holder keep the line. After that it has probably lost its CPU.
   constexpr int kLongestPause = 256;
   Nanoseconds watch = 0;
@@ -21,11 +21,11 @@ void AccumulateLock::contend(const Window* window) {
     if (pauses == kLongestPause) {
       sched_yield();
       if (window == nullptr) continue;
-      if (watch == 0) watch = window->next_lock_watch();
+      if (watch == 0) watch = next_lock_watch(window->comm());
       if (watch == kNever || now() < watch) continue;
       watch = 0;
       ch3::progress_fully();
-      window->check_other_jobs();
+      check_other_jobs(window->comm());
     } else {
       for (int pause = 0; pause < pauses; ++pause) spin_pause();
     }
@@ -73,6 +73,24 @@ std::uint64_t EpochLock::release(LockType type) noexcept {
     return 0;
   }
   return waiters_ == 0 ? 0 : waiters_.exchange(0);
+}
+
+void release_epoch_lock(const Comm& comm, const mpi::Slab& slab, int rank, LockType type) noexcept {
+  const std::uint64_t waiters = control_of(slab, rank)->epoch_lock.release(type);
+  if (waiters == 0) return;
+  for (const auto& neighbor : slab.places()) {
+    if ((waiters & EpochLock::bit_of(neighbor.rank)) != 0)
+      ch3::wake(comm.members->at(neighbor.rank));
+  }
+}
+
+Nanoseconds next_lock_watch(const Comm& comm) noexcept {
+  constexpr Nanoseconds kPeriod = 100 * kMillisecond;
+  return comm.members->within_own_job() ? kNever : now() + kPeriod;
+}
+
+void check_other_jobs(const Comm& comm) {
+  for (int rank = 0; rank < comm.peer_count(); ++rank) ch3::check_alive(comm.members->at(rank));
 }
 
 }  // namespace tern::rma

@@ -6,13 +6,11 @@
 #include <cstdint>
 #include <mutex>
 
+#include "comm/comm_owner.hpp"
 #include "datatype/layout.hpp"
 #include "gpu/ipc.hpp"
+#include "mpi/memory/slab.hpp"
 #include "util/clock.hpp"
-
-namespace tern {
-class Window;
-}
 
 namespace tern::rma {
 
@@ -21,7 +19,7 @@ namespace tern::rma {
 class AccumulateLock {
  public:
   // Give the window if another job may hold the lock: then a long wait throws if one has died.
-  [[nodiscard]] std::lock_guard<AccumulateLock> hold(const Window* window = nullptr) {
+  [[nodiscard]] std::lock_guard<AccumulateLock> hold(const CommOwner* window = nullptr) {
     // Pairs with the release in unlock. It is also the full fence that `unfenced` counts on.
     if (held_.exchange(true, std::memory_order_seq_cst)) [[unlikely]] {
       contend(window);
@@ -32,7 +30,7 @@ class AccumulateLock {
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
  private:
-  [[gnu::noinline]] void contend(const Window* window);
+  [[gnu::noinline]] void contend(const CommOwner* window);
 
   std::atomic<bool> held_;  // by any rank of the node
 };
@@ -100,5 +98,19 @@ struct Control {
 
   alignas(64) gpu::Export exported;  // by the owner, once; its size is 0 if there is none
 };
+
+// Of a rank of the window that has that slab. Null for one on another node.
+inline Control* control_of(const mpi::Slab& slab, int rank) noexcept {
+  return reinterpret_cast<Control*>(slab.control(rank));
+}
+
+// Releases the epoch lock of a rank of this node, and wakes those who wait for it.
+void release_epoch_lock(const Comm& comm, const mpi::Slab& slab, int rank, LockType type) noexcept;
+
+// When a wait for a lock should next call check_other_jobs; never in a window of one job.
+Nanoseconds next_lock_watch(const Comm& comm) noexcept;
+// Throws if a member from another job has ended: nothing says who holds a lock, and no launcher
+// need end this job. Progress must be made between calls.
+[[gnu::cold]] void check_other_jobs(const Comm& comm);
 
 }  // namespace tern::rma

@@ -7,16 +7,10 @@
 
 #include "mpi/rma/control.hpp"
 
-namespace tern {
-class Window;
-}
-
 namespace tern::rma {
 
 // The other side of a post or start; active.cpp defines it.
 struct Partners;
-// Waits until that rank has posted. False if it is not in the group of MPI_Win_start.
-bool await_post(Window& window, int rank);
 
 struct Epochs {
   enum class Access : std::uint8_t {

@@ -5,7 +5,7 @@
 #include "datatype/copy_loops.hpp"
 #include "mpi/arguments/checks.hpp"
 #include "mpi/rma/completion.hpp"
-#include "mpi/rma/courier.hpp"
+#include "mpi/rma/origin.hpp"
 #include "mpi/rma/regions.hpp"
 #include "mpid/ch3/tracking.hpp"
 
@@ -96,7 +96,7 @@ bool check_attached(Window& window, const Access& access, const Memory& memory) 
 }
 
 // The target checks one command at a time, and must not take some pieces and refuse others.
-void check_attached_by_message(Courier& courier, const Access& access) {
+void check_attached_by_message(RmaOrigin& origin, const Access& access) {
   const bool one_command =
       (access.type->contiguous && !access.action.atomic()) ||
       (access.bytes <= kPieceBytes &&
@@ -104,9 +104,9 @@ void check_attached_by_message(Courier& courier, const Access& access) {
   if (one_command) return;
   Access check = access;
   check.action = {Verb::check};
-  courier.issue(check, false);
-  courier.flush(access.rank, Courier::Completion::remote);
-  courier.report_failure();
+  origin.issue(check, false);
+  origin.flush(access.rank, RmaOrigin::Completion::remote);
+  origin.report_failure();
 }
 
 // The target takes no part, so the origin's record is the only one.
@@ -137,7 +137,7 @@ void report(const Window& window, const Access& access, const Memory& memory,
   ch3::report_transfer(transfer);
 }
 
-bool perform_on_node(Window& window, Access& access, const Target& target) {
+bool perform_on_node(Window& window, Access& access, const TargetView& target) {
   const Memory memory{target.base, target.mapped ? nullptr : &window.comm().peer(access.rank),
                       target.control, &window};
   if (window.regions && !check_attached(window, access, memory)) return false;
@@ -171,7 +171,7 @@ Request* issue(Window& window, const Place& place, const Action& action, const B
                const Buffer& output, Count bytes, bool wants_request) {
   if (place.rank == MPI_PROC_NULL) return nullptr;
   check_epoch(window, place.rank);
-  const Target target = window.target(place.rank);
+  const TargetView target = window.view_of(place.rank);
   const Aint offset = checked_offset(window, place, target.shape);
   if (bytes == 0) return nullptr;
   Access access{action, input, output, place.rank, offset, place.count, place.type, bytes};
@@ -183,9 +183,9 @@ Request* issue(Window& window, const Place& place, const Action& action, const B
 
   // Another thread may free the types while this one waits for room.
   const std::array<Ref<const Datatype>, 3> types{input.type, output.type, place.type};
-  Courier& courier = window.need_courier();
-  if (window.regions) check_attached_by_message(courier, access);
-  return courier.issue(access, wants_request);
+  RmaOrigin& origin = window.need_origin();
+  if (window.regions) check_attached_by_message(origin, access);
+  return origin.issue(access, wants_request);
 }
 
 bool same_numbers(const Datatype* one, const Datatype& other) noexcept {
@@ -217,7 +217,7 @@ Action checked_action(Verb verb, const Op& op, const Datatype& target, const Buf
 void make_recent(Window& window, int rank) {
   if (rank == MPI_PROC_NULL || window.regions) return;
   check_epoch(window, rank);
-  const Target target = window.target(rank);
+  const TargetView target = window.view_of(rank);
   // Memcheck must be told of each read, which the short way does not do.
   if (target.mapped && !target.on_gpu && !memcheck::running) window.recent = {rank, target};
 }

@@ -4,9 +4,9 @@
 #include "coll/coll.hpp"
 #include "mpi/attributes/attributes.hpp"
 #include "mpi/communicator/draft.hpp"
-#include "mpi/rma/courier.hpp"
+#include "mpi/rma/origin.hpp"
 #include "mpi/rma/regions.hpp"
-#include "mpi/rma/server.hpp"
+#include "mpi/rma/target.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -15,14 +15,14 @@ constexpr std::string_view kNoncontiguous = "alloc_shared_noncontig";
 
 struct Facts {
   rma::Shape shape;
-  ContextIds mailboxes;
+  ContextIds context_ids;
 };
 
 void check_size(Aint size) {
   if (size < 0) fail(MPI_ERR_SIZE, "size is {}, but must not be negative", size);
 }
 
-// The mailboxes and shapes travel with the slab's own exchange, so a window takes no other.
+// The context ids and shapes travel with the slab's own exchange, so a window takes no other.
 Ref<Window> make_window(Comm& parent, int flavor, void* base, rma::Shape shape, const Info* info,
                         SlabRequest request) {
   check_intracommunicator(finished(parent), "comm");
@@ -42,7 +42,7 @@ Ref<Window> make_window(Comm& parent, int flavor, void* base, rma::Shape shape, 
   side.mailboxes.reserve(all.size());
   shapes.reserve(all.size());
   for (const Facts& facts : all) {
-    side.mailboxes.push_back(facts.mailboxes);
+    side.mailboxes.push_back(facts.context_ids);
     shapes.push_back(facts.shape);
   }
   Ref<Window> window = make_ref<Window>(draft.finish(side, parent.rank()), flavor, std::move(slab),
@@ -95,15 +95,15 @@ void win_shared_query(Window& win, int rank, MPI_Aint& size, Count& disp_unit, v
     fail(MPI_ERR_RMA_FLAVOR, "a dynamic window has no shared memory; use MPI_Win_allocate_shared");
   }
   check_destination(rank, win.comm(), "rank");
-  const auto shared_size = [&](const rma::Target& target) {
+  const auto shared_size = [&](const rma::TargetView& target) {
     return target.mapped && (!target.on_gpu || target.control == win.control(win.rank()))
                ? target.shape.size
                : 0;
   };
-  rma::Target target = win.target(rank == MPI_PROC_NULL ? 0 : rank);
+  rma::TargetView target = win.view_of(rank == MPI_PROC_NULL ? 0 : rank);
   for (int next = 1; rank == MPI_PROC_NULL && shared_size(target) == 0 && next < win.rank_count();
        ++next) {
-    target = win.target(next);
+    target = win.view_of(next);
   }
   size = shared_size(target);
   disp_unit = target.shape.unit;
@@ -128,12 +128,12 @@ void win_detach(Window& win, const void* base) {
 void win_free(Window& win) {
   win.epochs.check_closed();
   delete_attributes(win);
-  if (rma::Courier* const courier = win.courier()) {
-    courier->flush(rma::Courier::kEveryone, rma::Courier::Completion::remote);
+  if (rma::RmaOrigin* const origin = win.origin()) {
+    origin->flush(rma::RmaOrigin::kEveryone, rma::RmaOrigin::Completion::remote);
   }
   // After it, every batch has been answered and nobody touches the slab.
   coll::barrier_with_tag(win.comm(), rma::kBarrierTag);
-  if (const rma::Server* server = win.server()) ch3::wait_until([&] { return server->idle(); });
+  if (const rma::RmaTarget* target = win.target()) ch3::wait_until([&] { return target->idle(); });
   win.mark_own_defined();
 }
 

@@ -33,7 +33,7 @@ struct {
 // call, so that its callers need save no registers.
 [[gnu::always_inline]] inline std::byte* recent_run(const Window& win, int rank, Aint disp,
                                                     std::size_t bytes) noexcept {
-  const rma::Target& target = win.recent.target;
+  const rma::TargetView& target = win.recent.target;
   const std::size_t size = target.shape.size;
   std::size_t offset = 0;  // a negative displacement gives a huge one
   if (win.recent.rank != rank || ch3::tracking() || bytes - 1 >= size ||

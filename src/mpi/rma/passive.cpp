@@ -3,16 +3,17 @@
 
 #include "api/rma.hpp"
 #include "mpi/rma/completion.hpp"
-#include "mpi/rma/courier.hpp"
+#include "mpi/rma/origin.hpp"
+#include "mpi/rma/window.hpp"
 
 namespace tern::mpi {
 namespace {
 
-using rma::Courier;
 using rma::Epochs;
 using rma::LockType;
+using rma::RmaOrigin;
 using Access = Epochs::Access;
-using Completion = Courier::Completion;
+using Completion = RmaOrigin::Completion;
 
 void acquire(Window& win, int rank, LockType type) {
   rma::Control* const control = win.control(rank);
@@ -25,10 +26,10 @@ void acquire(Window& win, int rank, LockType type) {
                &win.comm(), ch3::Explanation::kSomeRank);
   };
   while (!granted()) {
-    const Nanoseconds watch = win.next_lock_watch();
+    const Nanoseconds watch = rma::next_lock_watch(win.comm());
     const bool woken = ch3::wait_until(granted, explain, std::min(watch, claim.patience_ends()));
     // The claim that this drops holds up only ranks that will find the same death.
-    if (!woken && now() >= watch) win.check_other_jobs();
+    if (!woken && now() >= watch) rma::check_other_jobs(win.comm());
   }
 }
 
@@ -54,21 +55,21 @@ void check_passive(const Window& win) {
 
 // Says whether it waited.
 bool await_answers(const Window& win, int rank, Completion completion) {
-  return win.courier() != nullptr && win.courier()->flush(rank, completion);
+  return win.origin() != nullptr && win.origin()->flush(rank, completion);
 }
 
 // A call first ends its epoch, and only then reports what went wrong in it.
 void finish(const Window& win, bool waited) {
   // The pass after an answer polls every socket, which is better done once the next batch has left.
   if (!waited) rma::count_synchronisation();
-  if (Courier* const courier = win.courier()) courier->report_failure();
+  if (RmaOrigin* const origin = win.origin()) origin->report_failure();
 }
 
 // Programs flush to be sure that they hold a lock.
 void request_if_need_be(Window& win, int rank) {
   const Epochs::Lock* const lock = win.epochs.find(rank);
   if (lock != nullptr && !lock->requested && is_remote_lock(win, *lock)) {
-    win.need_courier().request_lock(rank);
+    win.need_origin().request_lock(rank);
   }
 }
 
@@ -121,7 +122,7 @@ void win_unlock(int rank, Window& win) {
   if (rank == MPI_PROC_NULL) return;
   Epochs& epochs = win.epochs;
   const Epochs::Lock lock = epochs.checked_lock(rank);
-  if (is_remote_lock(win, lock)) win.need_courier().release_lock(rank, lock.type);
+  if (is_remote_lock(win, lock)) win.need_origin().release_lock(rank, lock.type);
   const bool waited = await_answers(win, rank, Completion::remote);
   if (is_local_lock(win, rank, lock.type)) {
     win.release_lock(rank, lock.type);  // which is a fence too
@@ -157,8 +158,8 @@ void win_unlock_all(Window& win) {
   if (epochs.access != Access::lock_all) {
     fail(MPI_ERR_RMA_SYNC, "the window is not locked by MPI_Win_lock_all; call that first");
   }
-  for (const Epochs::Lock& lock : epochs.locks) win.courier()->release_lock(lock.rank, lock.type);
-  const bool waited = await_answers(win, Courier::kEveryone, Completion::remote);
+  for (const Epochs::Lock& lock : epochs.locks) win.origin()->release_lock(lock.rank, lock.type);
+  const bool waited = await_answers(win, RmaOrigin::kEveryone, Completion::remote);
   rma::fence();
   if (epochs.lock_all_type != LockType::none) {
     for (const auto& neighbor : win.neighbors()) win.release_lock(neighbor.rank, LockType::shared);
@@ -187,19 +188,19 @@ void win_flush_all(Window& win) {
        ++next) {
     request_if_need_be(win, win.epochs.locks[next].rank);
   }
-  finish(win, await_answers(win, Courier::kEveryone, Completion::remote));
+  finish(win, await_answers(win, RmaOrigin::kEveryone, Completion::remote));
 }
 
 void win_flush_local_all(Window& win) {
   check_passive(win);
-  finish(win, await_answers(win, Courier::kEveryone, Completion::local));
+  finish(win, await_answers(win, RmaOrigin::kEveryone, Completion::local));
 }
 
 void win_sync(Window& win) {
   rma::fence();
   win.tell_memcheck();
-  // The program may be polling for what only its server can write.
-  if (win.server() != nullptr) ch3::progress();
+  // The program may be polling for what only this rank's RmaTarget can write.
+  if (win.target() != nullptr) ch3::progress();
   rma::count_synchronisation();
 }
 

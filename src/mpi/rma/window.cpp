@@ -2,9 +2,9 @@
 
 #include "gpu/gpu.hpp"
 #include "gpu/watch.hpp"
-#include "mpi/rma/courier.hpp"
+#include "mpi/rma/origin.hpp"
 #include "mpi/rma/regions.hpp"
-#include "mpi/rma/server.hpp"
+#include "mpi/rma/target.hpp"
 #include "mpid/ch3/neighbor.hpp"
 #include "mpid/ch3/shared_heap.hpp"
 #include "util/settings.hpp"
@@ -51,10 +51,11 @@ Window::Window(Ref<Comm> comm, int flavor, mpi::Slab slab, void* base,
   if (flavor == MPI_WIN_FLAVOR_CREATE && shape.size != 0 && gpu::holds(base)) {
     describe_gpu_memory(own, static_cast<std::byte*>(base));
   }
-  // Pairs with the acquire in target().
+  // Pairs with the acquire in view_of().
   own.unit.store(shape.unit, std::memory_order_release);
   if (flavor == MPI_WIN_FLAVOR_DYNAMIC) regions = std::make_unique<rma::Regions>(own);
-  if (!on_one_node() || !lies_in_slab(flavor)) server_ = std::make_unique<rma::Server>(*this);
+  if (!on_one_node() || !lies_in_slab(flavor))
+    target_ = std::make_unique<rma::RmaTarget>(this->comm(), slab_, regions.get());
 }
 
 Window::~Window() {
@@ -76,7 +77,7 @@ const std::byte* Window::map_gpu_memory(int rank) {
   return mapping ? mapping->start + exported.offset : nullptr;
 }
 
-rma::Target Window::target(int rank) {
+rma::TargetView Window::view_of(int rank) {
   Control* const area = control(rank);
   if (area == nullptr) return {shapes_.empty() ? shape : shapes_[rank]};
   // Pairs with the release in the constructor. Waiting here spares creation a barrier.
@@ -112,33 +113,14 @@ void Window::mark_all_defined() {
   mark_own_defined();
   for (const auto& neighbor : neighbors()) {
     if (neighbor.rank == rank()) continue;
-    const rma::Target other = target(neighbor.rank);
+    const rma::TargetView other = view_of(neighbor.rank);
     if (other.mapped) memcheck::mark_defined(reinterpret_cast<void*>(other.base), other.shape.size);
   }
 }
 
-rma::Courier& Window::need_courier() {
-  if (!courier_) courier_ = std::make_unique<rma::Courier>(*this);
-  return *courier_;
-}
-
-Nanoseconds Window::next_lock_watch() const noexcept {
-  constexpr Nanoseconds kPeriod = 100 * kMillisecond;
-  return comm().members->within_own_job() ? kNever : now() + kPeriod;
-}
-
-void Window::check_other_jobs() const {
-  for (int rank = 0; rank < rank_count(); ++rank) ch3::check_alive(comm().members->at(rank));
-}
-
-void Window::release_lock(int rank, rma::LockType type) const noexcept {
-  const std::uint64_t waiters = control(rank)->epoch_lock.release(type);
-  if (waiters == 0) return;
-  for (const auto& neighbor : neighbors()) {
-    if ((waiters & rma::EpochLock::bit_of(neighbor.rank)) != 0) {
-      ch3::wake(comm().members->at(neighbor.rank));
-    }
-  }
+rma::RmaOrigin& Window::need_origin() {
+  if (!origin_) origin_ = std::make_unique<rma::RmaOrigin>(comm(), slab_, epochs);
+  return *origin_;
 }
 
 }  // namespace tern

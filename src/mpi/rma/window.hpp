@@ -2,7 +2,7 @@
 //   - by loads and stores, if the target's memory is mapped here (action.hpp);
 //   - by its GPU's copies, if that memory is on a GPU and is mapped likewise;
 //   - by cross-memory attach, for other memory on this node, chiefly in passive epochs (issue.cpp);
-//   - by messages, from its courier to the target's server.
+//   - by messages, from its RmaOrigin to the target's RmaTarget.
 // What a rank must know of the others on its node lies in their control areas, not in a copy here.
 #pragma once
 
@@ -21,11 +21,15 @@
 
 namespace tern {
 
+namespace gpu {
+class Gpu;
+}
+
 namespace rma {
 
-class Courier;
+class RmaOrigin;
 class Regions;
-class Server;
+class RmaTarget;
 
 struct Shape {
   bool operator==(const Shape&) const = default;
@@ -34,7 +38,8 @@ struct Shape {
   Aint unit = 1;
 };
 
-struct Target {
+// A rank's part of the window, as an origin sees it.
+struct TargetView {
   Shape shape;
   Control* control = nullptr;  // null on another node
   bool mapped = false;
@@ -55,10 +60,10 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
 
   // Null for a rank on another node.
   [[nodiscard]] rma::Control* control(int rank) const noexcept {
-    return reinterpret_cast<rma::Control*>(slab_.control(rank));
+    return rma::control_of(slab_, rank);
   }
   // May wait for a rank that has not quite finished making the window.
-  rma::Target target(int rank);
+  rma::TargetView view_of(int rank);
   [[nodiscard]] bool on_one_node() const noexcept { return slab_.on_one_node(); }
   // The ranks of this node.
   [[nodiscard]] std::span<const mpi::Slab::Place> neighbors() const noexcept {
@@ -66,19 +71,14 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   }
 
   // Null if no operation can come by message.
-  [[nodiscard]] rma::Server* server() const noexcept { return server_.get(); }
+  [[nodiscard]] rma::RmaTarget* target() const noexcept { return target_.get(); }
   // Null until an operation has gone by message.
-  [[nodiscard]] rma::Courier* courier() const noexcept { return courier_.get(); }
-  rma::Courier& need_courier();
+  [[nodiscard]] rma::RmaOrigin* origin() const noexcept { return origin_.get(); }
+  rma::RmaOrigin& need_origin();
 
-  // When a wait for a lock should next call check_other_jobs; never in a window of one job.
-  [[nodiscard]] Nanoseconds next_lock_watch() const noexcept;
-  // Throws if a member from another job has ended: nothing says who holds a lock, and no launcher
-  // need end this job. Progress must be made between calls.
-  [[gnu::cold]] void check_other_jobs() const;
-
-  // Releases the epoch lock of a rank of this node, and wakes those who wait for it.
-  void release_lock(int rank, rma::LockType type) const noexcept;
+  void release_lock(int rank, rma::LockType type) const noexcept {
+    rma::release_epoch_lock(comm(), slab_, rank, type);
+  }
 
   // Where others' writes may have become visible. Nothing says which bytes they wrote.
   void tell_memcheck() {
@@ -98,7 +98,7 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   struct Recent {
     static constexpr long kNobody = LONG_MIN;  // no int
     long rank = kNobody;
-    rma::Target target;
+    rma::TargetView target;
   } recent;
   rma::Epochs epochs;
 
@@ -129,11 +129,14 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   std::map<int, GpuMapping> gpu_mappings_;
   mpi::Slab slab_;
   std::vector<rma::Shape> shapes_;  // empty if all are equal, or all in control areas
-  std::unique_ptr<rma::Server> server_;
-  std::unique_ptr<rma::Courier> courier_;
+  std::unique_ptr<rma::RmaTarget> target_;
+  std::unique_ptr<rma::RmaOrigin> origin_;
 };
 
 namespace rma {
+
+// Waits until that rank has posted. False if it is not in the group of MPI_Win_start.
+bool await_post(Window& window, int rank);
 
 // Takes up the hints that a window knows. `info` may be null.
 void apply_hints(Window& window, const Info* info, bool creating);

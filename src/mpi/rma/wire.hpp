@@ -2,7 +2,7 @@
 //
 // An origin sends batches, and the target answers each, in order, once it is complete. A batch is a
 // BatchHead and commands. A command is a Command, its stripes and its input. An answer is an
-// AnswerHead and, for each command that fetches, a Status and the output. Inputs and outputs are
+// AnswerHead and, for each command that fetches, a Result and the output. Inputs and outputs are
 // padded to 8 bytes. Those of a bulk command go in a message of their own instead, straight between
 // the user's buffer and the window.
 #pragma once
@@ -29,7 +29,7 @@ constexpr std::size_t kLongestMessage = 68 << 10;
 // Batches that an origin may have unanswered at one target.
 constexpr std::size_t kMostBatches = 8;
 
-enum class Status : std::uint64_t { done, out_of_range, malformed, gpu_failed, lock_lost };
+enum class Result : std::uint64_t { done, out_of_range, malformed, gpu_failed, lock_lost };
 
 struct BatchHead {
   LockType lock = LockType::none;    // to take first
@@ -53,8 +53,8 @@ struct Command {
 };
 
 struct AnswerHead {
-  Status status = Status::done;  // the first failure of a command with no request
-  Status request_status = Status::done;
+  Result status = Result::done;  // the first failure of a command with no request
+  Result request_status = Result::done;
 };
 
 constexpr std::size_t padded(std::size_t bytes) noexcept { return (bytes + 7) / 8 * 8; }

@@ -1,21 +1,12 @@
-#include "mpi/session/process_sets.hpp"
+// What a session says of its process sets.
 
-#include <array>
-
+#include "mpi/communicator/process_sets.hpp"
 #include "api/session.hpp"
 #include "comm/group.hpp"
 #include "comm/info.hpp"
-#include "util/parse.hpp"
 
 namespace tern::mpi {
 namespace {
-
-constexpr std::array kProcessSets{
-    ProcessSet{"mpi://WORLD",
-               [] { return make_ref<ch3::RankMap>(ch3::own_job(), 0, ch3::own_job_size(), 1); }},
-    ProcessSet{"mpi://SELF",
-               [] { return make_ref<ch3::RankMap>(ch3::own_job(), ch3::self().rank, 1, 1); }},
-};
 
 Ref<ch3::RankMap> members_of(std::string_view name) {
   const ProcessSet* set = find_process_set(name);
@@ -28,25 +19,18 @@ Ref<ch3::RankMap> members_of(std::string_view name) {
 
 }  // namespace
 
-const ProcessSet* find_process_set(std::string_view name) {
-  for (const ProcessSet& set : kProcessSets) {
-    if (lower_case(set.name) == lower_case(trimmed(name))) return &set;
-  }
-  return nullptr;
-}
-
 void session_get_num_psets(Session& /*session*/, const Info* /*info*/, int& npset_names) {
-  npset_names = kProcessSets.size();
+  npset_names = process_sets().size();
 }
 
 void session_get_nth_pset(Session& /*session*/, const Info* /*info*/, int n, int& pset_len,
                           char* pset_name) {
-  if (n >= static_cast<int>(kProcessSets.size())) {
+  if (n >= static_cast<int>(process_sets().size())) {
     fail(MPI_ERR_ARG, "n is {}, but there are {} process sets, counted from 0", n,
-         kProcessSets.size());
+         process_sets().size());
   }
   check_not_negative(pset_len, "pset_len", MPI_ERR_ARG);
-  copy_string_and_size(kProcessSets[n].name, pset_name, pset_len, "pset_name");
+  copy_string_and_size(process_sets()[n].name, pset_name, pset_len, "pset_name");
 }
 
 void session_get_pset_info(Session& /*session*/, std::string_view pset_name, Ref<Info>& info) {

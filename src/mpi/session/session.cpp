@@ -2,8 +2,8 @@
 #include "comm/session.hpp"
 
 #include "api/session.hpp"
-#include "mpi/environment/state.hpp"
-#include "mpi/info/environment.hpp"
+#include "mpi/arguments/environment_info.hpp"
+#include "mpi/environment/lifetime.hpp"
 #include "mpi/memory/kinds.hpp"
 #include "mpi/pt2pt/buffered.hpp"
 #include "util/parse.hpp"

@@ -25,7 +25,7 @@ struct Event {
   TransferEvent data;
   Nanoseconds time;
   std::uint64_t number;
-  const ch3::MatchQueues* mailbox;  // only compared
+  const ch3::MatchQueues* queues;  // only compared
 };
 
 struct Registration : Counted {
@@ -41,11 +41,11 @@ struct Registration : Counted {
     return found != callbacks.end() ? *found : Callback();
   }
   [[nodiscard]] bool wants(const ch3::MatchQueues* where) const noexcept {
-    return callback().function != nullptr && (!mailbox || mailbox.get() == where);
+    return callback().function != nullptr && (!queues || queues.get() == where);
   }
 
   MPI_T_event_registration handle = nullptr;
-  Ref<ch3::MatchQueues> mailbox;  // if it is bound to a communicator
+  Ref<ch3::MatchQueues> queues;  // if it is bound to a communicator
   std::uint64_t first_event = 0;
   std::array<Callback, MPI_T_CB_REQUIRE_ASYNC_SIGNAL_SAFE + 1> callbacks;  // by safety
   MPI_T_event_dropped_cb_function* dropped_handler = nullptr;
@@ -123,7 +123,7 @@ void Events::deliver() {
     current = &event;
     for (const auto& listener : listeners) {
       Registration& to = *listener.first;
-      if (event.number < to.first_event || !to.wants(event.mailbox)) continue;
+      if (event.number < to.first_event || !to.wants(event.queues)) continue;
       const Registration::Callback callback = to.callback();
       const auto instance = reinterpret_cast<MPI_T_event_instance>(const_cast<Event*>(&event));
       call_back(to, [&] { callback.function(instance, to.handle, kSafety, callback.user_data); });
@@ -188,7 +188,7 @@ void t_event_handle_alloc(int event_index, void* obj_handle, MPI_Info info,
   const EventType& type = at(event_types(), event_index);
   check_info(info);
   const auto made = make_ref<Registration>();
-  if (type.of_comm) made->mailbox = mailbox_behind(obj_handle);
+  if (type.of_comm) made->queues = queues_behind(obj_handle);
   made->first_event = events().raised;
   // Delivery rides on the library lock, which spares every other program a check in each call.
   ch3::stay_threaded();

@@ -98,7 +98,7 @@ struct Reading {
   [[nodiscard]] const Variable& variable() const { return lasting<Variables>()[index]; }
 
   int index;
-  Ref<ch3::MatchQueues> mailbox;  // keeps `gauge` alive, if that is a communicator's
+  Ref<ch3::MatchQueues> queues;  // keeps `gauge` alive, if that is a communicator's
   Gauge* gauge = nullptr;
   // A high-water mark's value before the gauge's recent peak; what a counter adds to the count.
   std::uint64_t base = 0;
@@ -189,9 +189,9 @@ void t_pvar_handle_alloc(MPI_T_pvar_session session, int pvar_index, void* obj_h
                          MPI_T_pvar_handle* handle, int* count) {
   PvarSession& readings = session_of(session);
   const Variable& variable = at(lasting<Variables>().current(), pvar_index);
-  Reading reading{pvar_index, variable.of_comm ? mailbox_behind(obj_handle) : nullptr};
+  Reading reading{pvar_index, variable.of_comm ? queues_behind(obj_handle) : nullptr};
   if (variable.gauge != nullptr) {
-    Gauges& gauges = reading.mailbox ? reading.mailbox->gauges : ch3::process_gauges;
+    Gauges& gauges = reading.queues ? reading.queues->gauges : ch3::process_gauges;
     reading.gauge = &(gauges.*variable.gauge);
     reading.base = reading.gauge->peak;
   }

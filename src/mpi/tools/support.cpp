@@ -18,7 +18,7 @@ void give_string(std::string_view text, char* buffer, int* length) noexcept {
 
 void check_info(MPI_Info info) { optional_object<Info>(info, "info"); }
 
-Ref<ch3::MatchQueues> mailbox_behind(const void* obj_handle) {
+Ref<ch3::MatchQueues> queues_behind(const void* obj_handle) {
   const auto* const handle = static_cast<const MPI_Comm*>(obj_handle);
   const Comm* const comm = handle != nullptr ? detail::held<Comm>(*handle) : nullptr;
   if (comm == nullptr) refuse(MPI_T_ERR_INVALID_HANDLE);

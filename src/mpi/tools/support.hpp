@@ -27,7 +27,7 @@ void give_string(std::string_view text, char* buffer, int* length) noexcept;
 void check_info(MPI_Info info);
 
 // Of the communicator whose handle the pointer leads to. It outlasts the communicator.
-Ref<ch3::MatchQueues> mailbox_behind(const void* obj_handle);
+Ref<ch3::MatchQueues> queues_behind(const void* obj_handle);
 
 template <class All>
 const auto& at(const All& all, int index) {

@@ -1,9 +1,9 @@
-// Ending the job in error.
+#include "mpi/errors/abort.hpp"
+
 #include <unistd.h>
 
 #include "api/environment.hpp"
-#include "mpi/environment/state.hpp"
-#include "mpi/environment/streams.hpp"
+#include "mpi/errors/streams.hpp"
 #include "pmi/client.hpp"
 #include "stats/statistics.hpp"
 

@@ -6,16 +6,13 @@
 #include <list>
 #include <map>
 
+#include "mpi/rma/epochs.hpp"
 #include "mpi/rma/transfers.hpp"
 #include "mpi/rma/wire.hpp"
 
-namespace tern {
-class Window;
-}
-
 namespace tern::rma {
 
-class Courier final : private ch3::Task {
+class RmaOrigin final : private ch3::Task {
  public:
   static constexpr int kEveryone = -1;
   enum class Completion : std::uint8_t {
@@ -24,10 +21,12 @@ class Courier final : private ch3::Task {
     remote,  // it has answered
   };
 
-  explicit Courier(Window& window) noexcept : window_(window) {}
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
-  ~Courier();
+  // Each is the window's.
+  RmaOrigin(Comm& comm, const mpi::Slab& slab, Epochs& epochs) noexcept
+      : comm_(comm), slab_(slab), epochs_(epochs) {}
+  RmaOrigin(const RmaOrigin&) = delete;
+  RmaOrigin& operator=(const RmaOrigin&) = delete;
+  ~RmaOrigin();
 
   // If `wants_request`, gives one, or null when the user's buffers are free already.
   ch3::Request* issue(Access& access, bool wants_request);
@@ -79,7 +78,9 @@ class Courier final : private ch3::Task {
   // Those of a rank, or of kEveryone.
   auto routes_to(int rank) noexcept;
 
-  Window& window_;
+  Comm& comm_;
+  const mpi::Slab& slab_;
+  Epochs& epochs_;
   std::map<int, Route> routes_;  // only while they have batches
   std::uint64_t batches_opened_ = 0;
   std::size_t held_bytes_ = 0;

@@ -1,4 +1,4 @@
-#include "mpi/environment/file_buffers.hpp"
+#include "mpi/errors/file_buffers.hpp"
 
 #include <fcntl.h>
 

@@ -1,4 +1,4 @@
-#include "mpi/environment/streams.hpp"
+#include "mpi/errors/streams.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "mpi/environment/file_buffers.hpp"
+#include "mpi/errors/file_buffers.hpp"
 
 namespace tern::mpi {
 namespace {

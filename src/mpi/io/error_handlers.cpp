@@ -1,20 +1,9 @@
-#include "mpi/io/handle.hpp"
+// The calls for a file's error handler.
 
 #include "api/io.hpp"
 #include "mpi/errors/handlers.hpp"
 
 namespace tern::mpi {
-
-// Never destroyed: users call MPI from exit handlers and static destructors.
-Ref<ErrorHandler>& default_file_handler() {
-  static auto* const handler = new Ref<ErrorHandler>(&ErrorHandler::predefined(MPI_ERRORS_RETURN));
-  return *handler;
-}
-
-ErrorTarget file_error_target(int number) {
-  if (auto* file = detail::held<File>(number)) return error_target(*file);
-  return {default_file_handler(), File::kNullHandle, {}};
-}
 
 void file_create_errhandler(MPI_File_errhandler_function* function, Ref<ErrorHandler>& errhandler) {
   using Callback = ErrorHandler::Callback;

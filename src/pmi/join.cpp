@@ -1,7 +1,5 @@
 // Finds out what launched this process.
 
-#include "pmi/client.hpp"
-
 #include <stdio_ext.h>
 #include <sys/stat.h>
 
@@ -9,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "pmi/client.hpp"
 #include "pmi/own_process.hpp"
 #include "pmi/proxy_client.hpp"
 #include "pmi/store.hpp"

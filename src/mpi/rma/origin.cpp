@@ -1,8 +1,7 @@
-#include "mpi/rma/courier.hpp"
+#include "mpi/rma/origin.hpp"
 
 #include "datatype/cursor.hpp"
 #include "mpi/rma/spares.hpp"
-#include "mpi/rma/window.hpp"
 #include "mpid/ch3/tracking.hpp"
 #include "mpid/ch3/transfer.hpp"
 
@@ -26,21 +25,21 @@ class AwaitedAnswer final : public ch3::Operation {
   int rank_;
 };
 
-int error_for(Status status, int rank) {
-  if (status == Status::done) return MPI_SUCCESS;
-  if (status == Status::gpu_failed) {
+int error_for(Result status, int rank) {
+  if (status == Result::done) return MPI_SUCCESS;
+  if (status == Result::gpu_failed) {
     return record_error(MPI_ERR_OTHER,
                         fmt::format("the GPU of rank {} could not reach the window's memory; check "
                                     "that it has not been freed, and that rank's earlier kernels",
                                     rank));
   }
-  if (status == Status::lock_lost) {
+  if (status == Result::lock_lost) {
     return record_error(MPI_ERR_PROC_ABORTED,
                         fmt::format("the lock on rank {} cannot be had: a process of the window, "
                                     "which may hold it, is lost",
                                     rank));
   }
-  if (status != Status::out_of_range) {
+  if (status != Result::out_of_range) {
     return record_error(MPI_ERR_OTHER,
                         fmt::format("a one-sided message to or from rank {} is malformed", rank));
   }
@@ -50,10 +49,8 @@ int error_for(Status status, int rank) {
                                   rank));
 }
 
-// The lock that the next batch to that rank must ask for.
-LockType take_unrequested_lock(Window& window, int rank) {
-  Epochs& epochs = window.epochs;
-  if (window.control(rank) != nullptr) return LockType::none;
+// The lock that the next batch to that rank, on another node, must ask for.
+LockType take_unrequested_lock(Epochs& epochs, int rank) {
   if (Epochs::Lock* lock = epochs.find(rank)) {
     return std::exchange(lock->requested, true) ? LockType::none : lock->type;
   }
@@ -74,13 +71,13 @@ struct Range {
 
 }  // namespace
 
-auto Courier::routes_to(int rank) noexcept {
+auto RmaOrigin::routes_to(int rank) noexcept {
   const auto [first, last] =
       rank == kEveryone ? std::pair(routes_.begin(), routes_.end()) : routes_.equal_range(rank);
   return Range<decltype(routes_)::iterator>{first, last};
 }
 
-void Courier::Batch::reset() noexcept {
+void RmaOrigin::Batch::reset() noexcept {
   head = {};
   commands.shorten(0);
   answer.shorten(0);
@@ -90,22 +87,23 @@ void Courier::Batch::reset() noexcept {
   uses_buffers = false;
 }
 
-Courier::~Courier() {
+RmaOrigin::~RmaOrigin() {
   if (linked()) stop_task();
   Spares<Batch>::drop();
 }
 
-Courier::Batch& Courier::open_batch(int rank) {
+RmaOrigin::Batch& RmaOrigin::open_batch(int rank) {
   Batch& batch = Spares<Batch>::append_to(routes_[rank]);
   batch.number = ++batches_opened_;
-  batch.head.lock = take_unrequested_lock(window_, rank);
+  if (control_of(slab_, rank) == nullptr) batch.head.lock = take_unrequested_lock(epochs_, rank);
   batch.commands.extend(sizeof(BatchHead));
   held_bytes_ += sizeof batch + batch.commands.size() + batch.answer_size;
   if (!linked()) start_task();
   return batch;
 }
 
-Courier::Batch& Courier::batch_for(int rank, std::size_t command_bytes, std::size_t answer_bytes) {
+RmaOrigin::Batch& RmaOrigin::batch_for(int rank, std::size_t command_bytes,
+                                       std::size_t answer_bytes) {
   const auto has_room = [&] {
     const auto route = routes_.find(rank);
     return held_bytes_ < kMostHeldBytes &&
@@ -123,13 +121,12 @@ Courier::Batch& Courier::batch_for(int rank, std::size_t command_bytes, std::siz
     }
     if (has_room()) return open_batch(rank);
     ch3::wait_until(has_room, [&](ch3::Explanation& why) {
-      why.awaits(fmt::format("rank {} to serve earlier one-sided operations", rank),
-                 &window_.comm());
+      why.awaits(fmt::format("rank {} to serve earlier one-sided operations", rank), &comm_);
     });
   }
 }
 
-void Courier::add(Batch& batch, const Action& action, int flags, Stripes stripes) {
+void RmaOrigin::add(Batch& batch, const Action& action, int flags, Stripes stripes) {
   batch.commands.append(Command{
       action.verb, static_cast<std::uint8_t>(flags), static_cast<std::uint16_t>(action.element),
       static_cast<std::uint32_t>(stripes.size()), action.op, action.scalar});
@@ -138,12 +135,11 @@ void Courier::add(Batch& batch, const Action& action, int flags, Stripes stripes
   held_bytes_ += sizeof(Command) + stripes.size_bytes();
 }
 
-ch3::Request* Courier::make_request(Batch& batch, int rank) {
-  Comm& comm = window_.comm();
-  return batch.request = &ch3::Request::make(&comm, std::make_unique<AwaitedAnswer>(comm, rank));
+ch3::Request* RmaOrigin::make_request(Batch& batch, int rank) {
+  return batch.request = &ch3::Request::make(&comm_, std::make_unique<AwaitedAnswer>(comm_, rank));
 }
 
-ch3::Request* Courier::issue(Access& access, bool wants_request) {
+ch3::Request* RmaOrigin::issue(Access& access, bool wants_request) {
   ch3::Request* request = nullptr;
   if (!access.action.atomic() && access.type->contiguous && access.bytes > kLongestInline) {
     pack_bulk(access, wants_request, request);
@@ -153,7 +149,7 @@ ch3::Request* Courier::issue(Access& access, bool wants_request) {
   return request;
 }
 
-void Courier::pack_bulk(const Access& access, bool wants_request, ch3::Request*& request) {
+void RmaOrigin::pack_bulk(const Access& access, bool wants_request, ch3::Request*& request) {
   const Stripe run{access.offset + access.type->true_lower_bound, access.bytes, 1, 0};
   Batch& batch = batch_for(access.rank, sizeof(Command) + sizeof run, 0);
   add(batch, access.action, Command::kBulk | (wants_request ? Command::kHasRequest : 0), {&run, 1});
@@ -164,15 +160,14 @@ void Courier::pack_bulk(const Access& access, bool wants_request, ch3::Request*&
   const bool puts = access.action.verb == Verb::put;
   if (!puts && access.action.verb != Verb::get) return;
   const ch3::ActivityScope activity(ch3::Activity::one_sided);
-  const int error =
-      batch.transfers.start_bulk(window_.comm(), puts, puts ? access.input : access.output,
-                                 access.rank, puts ? kBulkPutTag : kBulkGetTag);
+  const int error = batch.transfers.start_bulk(comm_, puts, puts ? access.input : access.output,
+                                               access.rank, puts ? kBulkPutTag : kBulkGetTag);
   if (error == MPI_SUCCESS) return;
   if (request != nullptr) request->release();
   fail_recorded(error);
 }
 
-void Courier::pack(Access& access, bool wants_request, ch3::Request*& request) {
+void RmaOrigin::pack(Access& access, bool wants_request, ch3::Request*& request) {
   const Action& action = access.action;
   StripeWalk walk(*access.type, access.count, access.offset);
   access.resume(walk);
@@ -182,7 +177,7 @@ void Courier::pack(Access& access, bool wants_request, ch3::Request*& request) {
   while (access.done < access.bytes) {
     const Count bytes = walk.next(access.next_piece(), action.element);
     const std::size_t input_bytes = action.input_for(bytes);
-    const std::size_t answer_bytes = action.fetches() ? sizeof(Status) + padded(bytes) : 0;
+    const std::size_t answer_bytes = action.fetches() ? sizeof(Result) + padded(bytes) : 0;
     Batch& batch =
         batch_for(access.rank, sizeof(Command) + walk.piece().size_bytes() + padded(input_bytes),
                   answer_bytes);
@@ -211,34 +206,33 @@ void Courier::pack(Access& access, bool wants_request, ch3::Request*& request) {
   }
 }
 
-void Courier::request_lock(int rank) { batch_for(rank, 0, 0); }
+void RmaOrigin::request_lock(int rank) { batch_for(rank, 0, 0); }
 
-void Courier::release_lock(int rank, LockType type) {
+void RmaOrigin::release_lock(int rank, LockType type) {
   Batch& batch = batch_for(rank, 0, 0);
   batch.head.unlock = type;
   send(rank, batch);
 }
 
-void Courier::send(int rank, Batch& batch) noexcept {
-  Comm& comm = window_.comm();
+void RmaOrigin::send(int rank, Batch& batch) noexcept {
   const ch3::ActivityScope activity(ch3::Activity::one_sided);
   batch.commands.write(0, batch.head);
-  ch3::Request& sending = ch3::start_send(comm, batch.commands.buffer(), rank, kBatchTag);
+  ch3::Request& sending = ch3::start_send(comm_, batch.commands.buffer(), rank, kBatchTag);
   batch.answer.extend(batch.answer_size);
-  batch.transfers.add(ch3::start_receive(comm, batch.answer.buffer(), rank, kAnswerTag));
+  batch.transfers.add(ch3::start_receive(comm_, batch.answer.buffer(), rank, kAnswerTag));
   batch.transfers.add(sending);
 }
 
-void Courier::send(int rank) noexcept {
+void RmaOrigin::send(int rank) noexcept {
   for (auto& [target, route] : routes_to(rank)) {
     if (route.back().transfers.empty()) send(target, route.back());
   }
 }
 
-void Courier::settle(int rank, Batch& batch) noexcept {
+void RmaOrigin::settle(int rank, Batch& batch) noexcept {
   const bool whole = batch.transfers[0].status.bytes == batch.answer_size;
   int error = batch.transfers.clear();
-  if (error == MPI_SUCCESS && !whole) error = error_for(Status::malformed, rank);
+  if (error == MPI_SUCCESS && !whole) error = error_for(Result::malformed, rank);
   int request_error = error;
   if (error == MPI_SUCCESS) {
     const auto head = batch.answer.read<AnswerHead>(0);
@@ -247,13 +241,13 @@ void Courier::settle(int rank, Batch& batch) noexcept {
     std::size_t position = sizeof head;
     for (const Delivery& delivery : batch.deliveries) {
       const int failure = error_of([&] {
-        if (batch.answer.read<Status>(position) != Status::done) return;
+        if (batch.answer.read<Result>(position) != Result::done) return;
         Cursor output(delivery.to);
         output.seek(delivery.position);
-        output.unpack(batch.answer.data() + position + sizeof(Status), delivery.bytes);
+        output.unpack(batch.answer.data() + position + sizeof(Result), delivery.bytes);
       });
       if (failure != MPI_SUCCESS) error = request_error = failure;
-      position += sizeof(Status) + padded(delivery.bytes);
+      position += sizeof(Result) + padded(delivery.bytes);
     }
   }
   if (failure_ == MPI_SUCCESS) failure_ = error;
@@ -264,7 +258,7 @@ void Courier::settle(int rank, Batch& batch) noexcept {
   held_bytes_ -= sizeof batch + batch.commands.size() + batch.answer_size;
 }
 
-bool Courier::advance() noexcept {
+bool RmaOrigin::advance() noexcept {
   bool moved = false;
   for (auto place = routes_.begin(); place != routes_.end();) {
     auto& [rank, route] = *place;
@@ -282,7 +276,7 @@ bool Courier::advance() noexcept {
   return moved;
 }
 
-bool Courier::flush(int rank, Completion completion) {
+bool RmaOrigin::flush(int rank, Completion completion) {
   // Other threads may go on issuing.
   const std::uint64_t last = batches_opened_;
   const auto awaited = [&](const Batch& batch) {
@@ -305,13 +299,13 @@ bool Courier::flush(int rank, Completion completion) {
       const bool locks = route.second.front().head.lock != LockType::none;
       why.awaits(fmt::format("rank {} to {}serve one-sided operations", route.first,
                              locks ? "grant its lock and " : ""),
-                 &window_.comm());
+                 &comm_);
     }
   });
   return true;
 }
 
-void Courier::report_failure() {
+void RmaOrigin::report_failure() {
   if (failure_ != MPI_SUCCESS) fail_recorded(std::exchange(failure_, MPI_SUCCESS));
 }
 

@@ -1,4 +1,4 @@
-#include "mpi/info/environment.hpp"
+#include "mpi/arguments/environment_info.hpp"
 
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -6,7 +6,6 @@
 #include <array>
 #include <fstream>
 
-#include "api/info.hpp"
 #include "mpi/memory/kinds.hpp"
 #include "util/settings.hpp"
 
@@ -20,7 +19,10 @@ std::vector<std::string> own_command_line() {
   return words;
 }
 
-Ref<Info> describe_start(const std::vector<std::string>& words) {
+}  // namespace
+
+Ref<Info> make_environment_info(std::vector<std::string> words) {
+  if (words.empty()) words = own_command_line();
   auto info = make_ref<Info>();
   // Callers size their buffers by MPI_MAX_INFO_VAL.
   const auto set = [&](std::string_view key, std::string_view value) {
@@ -47,23 +49,12 @@ Ref<Info> describe_start(const std::vector<std::string>& words) {
   return info;
 }
 
-}  // namespace
-
 Info& environment_info() {
   if (Info* made = Info::find(MPI_INFO_ENV)) return *made;
-  const Ref<Info> info = describe_start(own_command_line());
+  const Ref<Info> info = make_environment_info({});
   info->predefine(MPI_INFO_ENV);
   info->retain();
   return *info;
-}
-
-void info_create_env(int argc, char** argv, Ref<Info>& info) {
-  if (argv == nullptr || argc == 0) {
-    info = describe_start(own_command_line());
-    return;
-  }
-  for (int i = 0; i < argc; ++i) check_pointer(argv[i], "an element of argv");
-  info = describe_start({argv, argv + argc});
 }
 
 }  // namespace tern::mpi
