@@ -71,8 +71,8 @@ class Layers(ScratchTest):
     def check(self, source, build):
         return attempt(sys.executable, SOURCE / "maint/check-layers", "--source", source, build)
 
-    def breaches(self, **files):
-        """The files that the check names, of these; "__" stands for "/". Each is compiled too."""
+    def complaints(self, **files):
+        """What the check says of these files; "__" stands for "/". Each is compiled too."""
         self.write("docs/architecture.md", (SOURCE / "docs/architecture.md").read_text())
         for name, text in files.items():
             path = f"src/{name.replace('__', '/')}"
@@ -82,7 +82,10 @@ class Layers(ScratchTest):
                     cwd=self.scratch)
         result = self.check(self.scratch, self.scratch / "build")
         self.assertEqual(result.returncode, 1)
-        return set(re.findall(r"^src/\S*?(\w+)\.(?:cpp|o):", result.stderr, re.M))
+        return result.stderr
+
+    def breaches(self, **files):
+        return set(re.findall(r"^src/\S*?(\w+)\.(?:cpp|o):", self.complaints(**files), re.M))
 
     def test_the_tree_keeps_to_its_layers(self):
         result = self.check(SOURCE, BUILD)
@@ -111,6 +114,33 @@ class Layers(ScratchTest):
             mpi__public='extern "C" void MPI_Barrier(); void a() { MPI_Barrier(); }',
             fortran__public_too='extern "C" void MPI_Barrier(); void b() { MPI_Barrier(); }',
         ), {"caller", "public"})
+
+    def test_a_cycle_of_modules_is_shown_as_a_path(self):
+        for header in ("a", "c"):
+            self.write(f"src/util/{header}.hpp", "")
+        self.write("src/util/b.hpp", '\n#include "c.hpp"\n')
+        self.assertEqual(self.complaints(
+            util__a='#include "util/a.hpp"\n#include "util/b.hpp"\n',
+            util__c='#include "util/a.hpp"\n',
+            util__above='#include "util/a.hpp"\n#include "util/c.hpp"\n',
+            util__alone="",
+        ).splitlines(), [
+            "a cycle: src/util/a -> src/util/b -> src/util/c -> src/util/a",
+            "  src/util/a.cpp:2 includes src/util/b.hpp",
+            "  src/util/b.hpp:2 includes src/util/c.hpp",
+            "  src/util/c.cpp:1 includes src/util/a.hpp"])
+
+    def test_a_cycle_of_folders_is_shown_though_their_modules_form_none(self):
+        self.write("src/mpi/io/file.hpp", "")
+        self.write("build/src/api/io.hpp", '#include "mpi/io/file.hpp"\n')
+        self.assertEqual(self.complaints(
+            mpi__rma__inner__user='#include "api/io.hpp"\n',
+            mpi__rma__window="void lock() {}",
+            mpi__io__arbiter="void lock(); void turn() { lock(); }",
+        ).splitlines(), [
+            "a cycle: src/mpi/io/ -> src/mpi/rma/ -> src/mpi/io/",
+            "  src/mpi/io uses lock(), of src/mpi/rma",
+            "  src/mpi/rma/inner/user.cpp:1 includes src/mpi/io/file.hpp, through src/api/io.hpp"])
 
 
 if __name__ == "__main__":
