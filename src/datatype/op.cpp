@@ -64,13 +64,12 @@ Op::Op(MPI_Op predefined_handle, const char* name)
   predefine(predefined_handle);
 }
 
+void Op::learn(Scalar scalar) noexcept {
+  kernels_[scalar.number] = find_kernel(handle(), scalar, has_wide_vectors());
+}
+
 Kernel Op::packed_kernel(const Datatype& type) const noexcept {
-  if (type.basic == nullptr) return nullptr;
-  Kernel& known = kernels_[type.basic->scalar.number];
-  if (known == nullptr) [[unlikely]] {
-    known = find_kernel(handle(), type.basic->scalar, has_wide_vectors());
-  }
-  return known;
+  return type.basic != nullptr ? kernels_[type.basic->scalar.number] : nullptr;
 }
 
 void Op::check(const Datatype& type) const {

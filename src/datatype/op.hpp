@@ -30,12 +30,15 @@ class Op : public Counted, public Handled<Op, MPI_OP_NULL> {
   Op(LargeFunction function, bool commutative) noexcept
       : commutative(commutative), large_function_(function) {}
 
+  // For a predefined operation, as each predefined type is made, so that reductions only read it.
+  void learn(Scalar scalar) noexcept;
+
   // Throws MPI_ERR_OP unless a reduction may use this operation on that type. MPI_REPLACE and
   // MPI_NO_OP, which are for one-sided calls, are refused.
   void check(const Datatype& type) const;
 
   // inout = in op inout, for `count` elements laid out as `type` says. The pair has passed
-  // check(). A user's function is called from here.
+  // check(). A user's function is called from here, and that needs the library lock.
   void apply(const void* in, void* inout, Count count, const Datatype& type) const;
 
   // The three-address form, which starts at the first byte of the data (Buffer::first_byte). Null
@@ -50,7 +53,7 @@ class Op : public Counted, public Handled<Op, MPI_OP_NULL> {
   void call_user(const void* in, void* inout, Count count, const Datatype& type) const;
 
   const char* name_ = nullptr;
-  mutable std::vector<Kernel> kernels_;  // by Scalar::number, each found at first use
+  std::vector<Kernel> kernels_;  // by Scalar::number
   Function function_ = nullptr;
   LargeFunction large_function_ = nullptr;
 };

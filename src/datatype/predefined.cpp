@@ -124,6 +124,12 @@ Datatype& publish(const Ref<Datatype>& type, MPI_Datatype handle, const char* na
   return *type;
 }
 
+void set_scalar(Datatype& type, Scalar scalar) noexcept {
+  type.basic = &type;
+  type.scalar = scalar;
+  for (const OpRow& row : kOps) Op::predefined(row.handle).learn(scalar);
+}
+
 void define_scalar(const ScalarRow& row, std::uint8_t number) {
   Datatype& type = publish(make_ref<Datatype>(), row.handle, row.name);
   type.size = (row.handle >> 8) & 0xff;  // the ABI puts it in the handle
@@ -131,8 +137,7 @@ void define_scalar(const ScalarRow& row, std::uint8_t number) {
   type.true_extent = type.size;
   type.alignment = row.family == Family::complex ? type.size / 2 : type.size;
   type.layout = Layout::run(0, type.size);
-  type.basic = &type;
-  type.scalar = {row.family, row.format, {}, number};
+  set_scalar(type, {row.family, row.format, {}, number});
   type.elements = 1;
   type.external_size = row.external_size != 0 ? row.external_size : type.size;
 }
@@ -143,8 +148,7 @@ Ref<Datatype> make_pair_type(const Datatype& value, const Datatype& index, std::
   builder.add(value, 1, 0);
   builder.add(index, 1, std::max(value.size, index.alignment));
   Ref<Datatype> type = builder.finish();
-  type->basic = type.get();
-  type->scalar = {Family::pair, value.basic->scalar.format, index.basic->scalar.format, number};
+  set_scalar(*type, {Family::pair, value.basic->scalar.format, index.basic->scalar.format, number});
   return type;
 }
 
@@ -161,12 +165,14 @@ Scalar scalar_of(const Datatype& type) noexcept {
 
 void define_datatypes() {
   if (Datatype::find(MPI_BYTE) != nullptr) return;
+  for (const OpRow& row : kOps) {
+    if (Op::find(row.handle) == nullptr) make_ref<Op>(row.handle, row.name)->retain();
+  }
   std::uint8_t number = 0;
   for (const ScalarRow& row : kScalars) define_scalar(row, number++);
   for (const PairRow& row : kPairs) define_pair(row, number++);
   publish(make_ref<Datatype>(), NAMED(MPI_LB)).lower_bound_is_set = true;
   publish(make_ref<Datatype>(), NAMED(MPI_UB)).upper_bound_is_set = true;
-  for (const OpRow& row : kOps) make_ref<Op>(row.handle, row.name)->retain();
 }
 
 MPI_Datatype find_pair_type(MPI_Datatype value, MPI_Datatype index) noexcept {
