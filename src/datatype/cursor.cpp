@@ -120,9 +120,9 @@ void Cursor::unpack(const std::byte* from, std::size_t length) {
   position_ += static_cast<Count>(length);
 }
 
-void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length) {
-  const gpu::Allocation source = allocation_of(from);
-  const gpu::Allocation target = allocation_of(to);
+void copy_between(const Buffer& from, const gpu::Allocation& source, const Buffer& to,
+                  const gpu::Allocation& target, std::size_t length) {
+  if (length == 0) return;
   const bool from_gpu = is_on_gpu(source.residence);
   const bool to_gpu = is_on_gpu(target.residence);
   if (!from_gpu && !to_gpu) return copy_on_host(from, to, length);
@@ -164,6 +164,10 @@ void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length) {
     move(from, from_gpu, [&](auto& cursor) { cursor.pack(block.data(), piece); });
     move(to, to_gpu, [&](auto& cursor) { cursor.unpack(block.data(), piece); });
   }
+}
+
+void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length) {
+  copy_between(from, allocation_of(from), to, allocation_of(to), length);
 }
 
 void copy_buffer(const Buffer& from, const Buffer& to, std::size_t length) {

@@ -6,6 +6,10 @@
 
 namespace tern {
 
+namespace gpu {
+struct Allocation;
+}
+
 class Cursor {
  public:
   explicit Cursor(const Buffer& buffer);
@@ -38,5 +42,9 @@ void copy_buffer(const Buffer& from, const Buffer& to, std::size_t length);
 
 // The same, where a GPU may be in use. It asks the driver about each buffer once.
 [[gnu::noinline]] void copy_with_gpu(const Buffer& from, const Buffer& to, std::size_t length);
+
+// The same, for a caller that has asked allocation_of.
+void copy_between(const Buffer& from, const gpu::Allocation& source, const Buffer& to,
+                  const gpu::Allocation& target, std::size_t length);
 
 }  // namespace tern

@@ -13,18 +13,17 @@ namespace {
 constexpr std::size_t kLongestStaged = 256 << 10;
 
 // 0 for any other memory.
-std::uint64_t gpu_holding(const Buffer& buffer) noexcept try {
-  return on_gpu(buffer) ? gpu::Gpu::of(allocation_of(buffer)).id : 0;
+std::uint64_t gpu_holding(const gpu::Allocation& allocation) noexcept try {
+  return is_on_gpu(allocation.residence) ? gpu::Gpu::of(allocation).id : 0;
 } catch (const std::exception&) {
   return 0;  // the messages will report it
 }
 
 // It passes the rounds that the other members do on a mismatch.
-int decline(CollectiveSegment& segment, const Call& call, std::size_t bytes) {
+int decline(CollectiveSegment& segment, const Call& call, std::size_t bytes, std::uint64_t gpu) {
   const Kind kind = call.kind;
   const Signature ours = sign(kind, bytes, kind == Kind::reduce ? call.root : 0) | kDeclines;
   const Round first = segment.round();
-  const std::uint64_t gpu = gpu_holding(call.send);
   std::memcpy(segment.claim(first, sizeof gpu), &gpu, sizeof gpu);
   segment.post(first, ours);
   const int error = kind == Kind::bcast ? MPI_SUCCESS : await_all(segment, first, ours);
@@ -40,19 +39,21 @@ int decline(CollectiveSegment& segment, const Call& call, std::size_t bytes) {
 // A side of a call in host memory: packed, unless it is reduced.
 class StagedSide {
  public:
-  StagedSide(const Call& call, const Buffer& block, int blocks)
+  StagedSide(const Call& call, const Buffer& block, const gpu::Allocation& allocation, int blocks)
       : whole_(block.base, block.count * blocks, *block.type),
+        allocation_(allocation),
         block_(call.op != nullptr ? block : Buffer::of_bytes(nullptr, block.bytes())),
         image_(block_.count * blocks, *block_.type) {
     block_.base = image_.buffer().base;
   }
 
   [[nodiscard]] const Buffer& block() const noexcept { return block_; }
-  void fetch() const { copy_buffer(whole_, image_.buffer(), whole_.bytes()); }
-  void deliver() const { copy_buffer(image_.buffer(), whole_, whole_.bytes()); }
+  void fetch() const { copy_between(whole_, allocation_, image_.buffer(), {}, whole_.bytes()); }
+  void deliver() const { copy_between(image_.buffer(), {}, whole_, allocation_, whole_.bytes()); }
 
  private:
   Buffer whole_;
+  gpu::Allocation allocation_;
   Buffer block_;
   HostImage image_;
 };
@@ -63,8 +64,10 @@ int run_near_gpu(CollectiveSegment& segment, const Call& call) {
   const bool broadcasts = call.kind == Kind::bcast;
   const bool is_root = segment.rank() == call.root;
   const bool receives = call.kind != Kind::reduce || is_root;
-  const bool from_gpu = on_gpu(call.send);
-  const bool to_gpu = receives && on_gpu(call.receive);
+  const gpu::Allocation source = allocation_of(call.send);
+  const gpu::Allocation target = receives ? allocation_of(call.receive) : gpu::Allocation{};
+  const bool from_gpu = is_on_gpu(source.residence);
+  const bool to_gpu = is_on_gpu(target.residence);
   if (!from_gpu && !to_gpu) return dispatch(segment, call);
   const std::size_t bytes = broadcasts ? call.receive.bytes()
                             : call.op != nullptr
@@ -74,7 +77,7 @@ int run_near_gpu(CollectiveSegment& segment, const Call& call) {
     if ((segment.await(call.root, segment.round()) & kDeclines) != 0)
       return dispatch(segment, call);
   } else if (bytes > kLongestStaged) {
-    return decline(segment, call, bytes);
+    return decline(segment, call, bytes, gpu_holding(source));
   }
 
   Call staged = call;
@@ -82,11 +85,12 @@ int run_near_gpu(CollectiveSegment& segment, const Call& call) {
   std::optional<StagedSide> receive;
   if (to_gpu) {
     const bool one_block = broadcasts || call.op != nullptr;
-    staged.receive = receive.emplace(call, call.receive, one_block ? 1 : segment.size()).block();
+    staged.receive =
+        receive.emplace(call, call.receive, target, one_block ? 1 : segment.size()).block();
   }
   if (from_gpu) {
     const int blocks = call.kind == Kind::alltoall ? segment.size() : 1;
-    staged.send = send.emplace(call, call.send, blocks).block();
+    staged.send = send.emplace(call, call.send, source, blocks).block();
   }
   // A member that fails still takes part, so that the others are not left waiting.
   const int failure = error_of([&] {
