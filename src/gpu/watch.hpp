@@ -15,8 +15,12 @@ inline Driver* driver = nullptr;
 [[gnu::noinline]] Driver* look_for_driver() noexcept;
 }  // namespace detail
 
+// For a hot path that has a word of its own to test.
+inline std::uintptr_t zero_unless_in_use() noexcept {
+  return reinterpret_cast<std::uintptr_t>(*detail::watched);
+}
 // False if no address can be on a GPU. It is all that a program without one pays.
-inline bool may_be_in_use() noexcept { return *detail::watched != nullptr; }
+inline bool may_be_in_use() noexcept { return zero_unless_in_use() != 0; }
 
 // Null unless it has been loaded.
 inline Driver* driver() noexcept {

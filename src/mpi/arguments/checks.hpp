@@ -107,6 +107,10 @@ void check_status(const MPI_Status* status, const char* argument);
 void check_intracommunicator(const Comm& comm, const char* argument);
 void check_intercommunicator(const Comm& comm, const char* argument);
 
+inline bool is_null_or_in_place(const void* base) noexcept {
+  return reinterpret_cast<std::uintptr_t>(base) + 1 <= 1;
+}
+
 inline Datatype& committed_type(MPI_Datatype handle, const char* argument) {
   auto& type = object<Datatype>(handle, argument);
   if (!type.committed) detail::not_committed(argument);
@@ -118,9 +122,9 @@ inline Datatype& committed_type(MPI_Datatype handle, const char* argument) {
 [[gnu::always_inline]] inline Buffer checked_buffer(const void* base, Count count,
                                                     MPI_Datatype handle, const BufferNames& names) {
   const Datatype* type = detail::held<Datatype>(handle);
-  const bool null_or_in_place = reinterpret_cast<std::uintptr_t>(base) + 1 <= 1;
   Count bytes = 0;
-  if (type == nullptr || !type->committed || count < 0 || (null_or_in_place && count != 0) ||
+  if (type == nullptr || !type->committed || count < 0 ||
+      (is_null_or_in_place(base) && count != 0) ||
       __builtin_mul_overflow(count, type->size, &bytes)) [[unlikely]] {
     type = &detail::check_unusual_buffer(base, count, handle, names);
   }

@@ -150,9 +150,9 @@ bool perform_on_node(Window& window, Access& access, const TargetView& target) {
     memcheck::mark_defined(byte_at(target.base + read.first), read.end - read.first);
   }
   if (access.action.verb == Verb::get) {
-    before_direct_get();
+    before_direct_get(window);
   } else {
-    unfenced |= access.action.atomic() ? kAccumulateStores : kPutStores;
+    (access.action.atomic() ? unfenced_accumulate : window.unfenced_put) = true;
   }
   if (!perform(access, memory)) return false;
   if (ch3::tracking()) report(window, access, memory, transfer);
@@ -219,7 +219,9 @@ void make_recent(Window& window, int rank) {
   check_epoch(window, rank);
   const TargetView target = window.view_of(rank);
   // Memcheck must be told of each read, which the short way does not do.
-  if (target.mapped && !target.on_gpu && !memcheck::running) window.recent = {rank, target};
+  if (!target.mapped || target.on_gpu || memcheck::running) return;
+  window.recent.rank = rank;
+  window.recent.target = target;
 }
 
 Request* issue_put(Window& window, Place place, Buffer origin, bool wants_request) {

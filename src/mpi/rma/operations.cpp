@@ -22,13 +22,6 @@ bool is_plain(const Datatype& type) noexcept {
   return type.contiguous && type.true_lower_bound == 0;
 }
 
-// The last plain, predefined type of a put or get. Such a type never changes, so a call that names
-// it again need not look it up. The library lock guards it.
-struct {
-  MPI_Datatype handle = MPI_BYTE;
-  std::size_t size = 1;
-} recent_type;
-
 // Where those bytes lie at the recent target, or null if the short way will not do. It makes no
 // call, so that its callers need save no registers.
 [[gnu::always_inline]] inline std::byte* recent_run(const Window& win, int rank, Aint disp,
@@ -71,19 +64,19 @@ struct {
 
 // A put or a get.
 template <Verb kVerb>
-[[gnu::always_inline]] inline void move_directly(std::byte* target, const void* origin,
+[[gnu::always_inline]] inline void move_directly(Window& win, std::byte* target, const void* origin,
                                                  std::size_t bytes) noexcept {
   if constexpr (kVerb == Verb::put) {
-    rma::unfenced |= rma::kPutStores;
+    win.unfenced_put = true;
     move_bytes(target, origin, bytes);
   } else {
-    rma::before_direct_get();
+    rma::before_direct_get(win);
     move_bytes(const_cast<void*>(origin), target, bytes);
   }
 }
 
 [[gnu::always_inline]] inline std::lock_guard<rma::AccumulateLock> lock_recent(Window& win) {
-  rma::unfenced |= rma::kAccumulateStores;
+  rma::unfenced_accumulate = true;
   return win.recent.target.control->accumulate_lock.hold(&win);
 }
 
@@ -150,9 +143,9 @@ Buffer operand(const RawBuffer& origin, const Op& op) {
   return op.handle() == MPI_NO_OP ? Buffer::of_bytes(nullptr, 0) : origin.checked();
 }
 
-Request* or_complete(Request* pending, const Window& win) {
+Request* or_complete(Request* pending, Window& win) {
   if (pending != nullptr) return pending;
-  rma::count_synchronisation();
+  rma::count_synchronisation(win);
   return &Request::make_complete(&win.comm());
 }
 
@@ -166,21 +159,23 @@ void check_predefined(const Datatype& type) {
 template <Verb kVerb>
 Request* move_anywhere(Window& win, const Place& place, const Buffer& origin, bool wants_request) {
   if (std::byte* const target = mapped_run(win, place, origin)) {
-    move_directly<kVerb>(target, origin.base, origin.bytes());
+    move_directly<kVerb>(win, target, origin.base, origin.bytes());
     return nullptr;
   }
   return (kVerb == Verb::put ? rma::issue_put : rma::issue_get)(win, place, origin, wants_request);
 }
 
-// It takes `origin` by value, so that its caller can keep that in registers.
+// It takes the origin in parts, or its caller would store them before it knew of the need.
 template <Verb kVerb>
-[[gnu::noinline]] void move_in_general(RawBuffer origin, int rank, Aint disp, Count count,
-                                       MPI_Datatype type, Window& win) {
-  const Buffer local = origin.checked();
+[[gnu::noinline]] void move_in_general(const void* base, Count origin_count,
+                                       MPI_Datatype origin_type, int rank, Aint disp, Count count,
+                                       MPI_Datatype type, Window& win, const BufferNames& names) {
+  const Buffer local = checked_buffer(base, origin_count, origin_type, names);
   check_not_negative(count, "target_count", MPI_ERR_COUNT);
   const Datatype& target = committed_type(type, "target_datatype");
   if (target.is_predefined() && is_plain(target)) {
-    recent_type = {type, static_cast<std::size_t>(target.size)};
+    win.recent.type = type;
+    win.recent.type_size = target.size;
   }
   move_anywhere<kVerb>(win, {rank, disp, count, &target}, local, false);
 }
@@ -188,16 +183,21 @@ template <Verb kVerb>
 template <Verb kVerb>
 [[gnu::always_inline]] inline void move(const RawBuffer& origin, int rank, Aint disp, Count count,
                                         MPI_Datatype type, Window& win) {
+  // Words that are all zero take one branch, where the compiler would make a flag of each
+  // comparison.
+  const std::uint64_t misfit =
+      static_cast<std::uint32_t>((type ^ win.recent.type) | (type ^ origin.type)) |
+      static_cast<std::uint64_t>(count ^ origin.count) | gpu::zero_unless_in_use();
   std::size_t bytes = 0;  // a negative count gives too many
-  if (type == recent_type.handle && origin.type == type && origin.count == count &&
-      origin.base != nullptr && !origin.in_place() && !gpu::may_be_in_use() &&
-      !__builtin_mul_overflow(static_cast<std::size_t>(count), recent_type.size, &bytes))
+  if (misfit == 0 && !is_null_or_in_place(origin.base) &&
+      !__builtin_mul_overflow(static_cast<std::size_t>(count), win.recent.type_size, &bytes))
       [[likely]] {
     if (std::byte* const target = recent_run(win, rank, disp, bytes)) {
-      return move_directly<kVerb>(target, origin.base, bytes);
+      return move_directly<kVerb>(win, target, origin.base, bytes);
     }
   }
-  move_in_general<kVerb>(origin, rank, disp, count, type, win);
+  move_in_general<kVerb>(origin.base, origin.count, origin.type, rank, disp, count, type, win,
+                         origin.names);
 }
 
 [[gnu::noinline]] void fetch_and_op_in_general(const void* origin, void* result,

@@ -59,9 +59,9 @@ bool await_answers(const Window& win, int rank, Completion completion) {
 }
 
 // A call first ends its epoch, and only then reports what went wrong in it.
-void finish(const Window& win, bool waited) {
+void finish(Window& win, bool waited) {
   // The pass after an answer polls every socket, which is better done once the next batch has left.
-  if (!waited) rma::count_synchronisation();
+  if (!waited) rma::count_synchronisation(win);
   if (RmaOrigin* const origin = win.origin()) origin->report_failure();
 }
 
@@ -79,7 +79,7 @@ void request_if_need_be(Window& win, int rank) {
   check_passive(win);
   if (win.epochs.access == Access::lock) win.epochs.checked_lock(rank);
   if (completion == Completion::remote) {
-    rma::complete_direct_operations();
+    rma::complete_direct_operations(win);
     request_if_need_be(win, rank);
   }
   finish(win, await_answers(win, rank, completion));
@@ -127,7 +127,7 @@ void win_unlock(int rank, Window& win) {
   if (is_local_lock(win, rank, lock.type)) {
     win.release_lock(rank, lock.type);  // which is a fence too
   } else {
-    rma::fence();
+    rma::fence(win);
   }
   forget_lock(win, rank);
   finish(win, waited);
@@ -160,7 +160,7 @@ void win_unlock_all(Window& win) {
   }
   for (const Epochs::Lock& lock : epochs.locks) win.origin()->release_lock(lock.rank, lock.type);
   const bool waited = await_answers(win, RmaOrigin::kEveryone, Completion::remote);
-  rma::fence();
+  rma::fence(win);
   if (epochs.lock_all_type != LockType::none) {
     for (const auto& neighbor : win.neighbors()) win.release_lock(neighbor.rank, LockType::shared);
   }
@@ -171,18 +171,18 @@ void win_unlock_all(Window& win) {
 
 void win_flush(int rank, Window& win) {
   if (!is_direct(win, rank)) return flush_in_general(win, rank, Completion::remote);
-  rma::complete_direct_operations();
-  rma::count_synchronisation();
+  rma::complete_direct_operations(win);
+  rma::count_synchronisation(win);
 }
 
 void win_flush_local(int rank, Window& win) {
   if (!is_direct(win, rank)) return flush_in_general(win, rank, Completion::local);
-  rma::count_synchronisation();
+  rma::count_synchronisation(win);
 }
 
 void win_flush_all(Window& win) {
   check_passive(win);
-  rma::complete_direct_operations();
+  rma::complete_direct_operations(win);
   // By index, since other threads may lock and unlock during a wait.
   for (std::size_t next = 0; win.epochs.access == Access::lock && next < win.epochs.locks.size();
        ++next) {
@@ -197,11 +197,11 @@ void win_flush_local_all(Window& win) {
 }
 
 void win_sync(Window& win) {
-  rma::fence();
+  rma::fence(win);
   win.tell_memcheck();
   // The program may be polling for what only this rank's RmaTarget can write.
   if (win.target() != nullptr) ch3::progress();
-  rma::count_synchronisation();
+  rma::count_synchronisation(win);
 }
 
 }  // namespace tern::mpi

@@ -99,8 +99,17 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
     static constexpr long kNobody = LONG_MIN;  // no int
     long rank = kNobody;
     rma::TargetView target;
+    // The last plain, predefined type of a put or get. Such a type never changes, so a call that
+    // names it again need not look it up.
+    MPI_Datatype type = MPI_BYTE;
+    std::size_t type_size = 1;
   } recent;
   rma::Epochs epochs;
+
+  // For completion.hpp.
+  static constexpr unsigned kCallsBetweenYields = 1024;
+  unsigned calls_before_yield = kCallsBetweenYields;
+  bool unfenced_put = false;
 
   // The predefined attributes point at these.
   void* base;

@@ -4,6 +4,7 @@ test_mpi_rma_cases_SOURCES = \
   test/mpi/rma/objects.cpp \
   test/mpi/rma/operations.cpp \
   test/mpi/rma/synchronisation.cpp \
+  test/mpi/rma/threads.cpp \
   test/mpi/rma/windows.hpp
 test_mpi_rma_cases_LDADD = $(MPI_TEST_LIBS)
 test_mpi_rma_cases_LDFLAGS = -no-install

@@ -1,0 +1,152 @@
+// Threads that each have a window, and so a channel, of their own. They share a derived datatype
+// and the predefined operations, and each has values of its own, so that a shared buffer would
+// show.
+
+#include <array>
+#include <deque>
+#include <numeric>
+#include <thread>
+
+#include "mpi/rma/windows.hpp"
+
+namespace test {
+namespace {
+
+constexpr int kThreads = 4;
+constexpr int kRounds = 10;
+constexpr int kCount = 512;
+
+// Room for every other element.
+using Values = std::array<int, 2 * kCount>;
+constexpr MPI_Aint kCounter = sizeof(Values);
+
+// Some elements, `step` apart.
+struct Shape {
+  int count;
+  MPI_Datatype type;
+  int step;
+};
+
+// A thread's accesses to its window at the rank on the right.
+class Worker {
+ public:
+  Worker(const Exposed& window, int thread, Shape shape)
+      : window_(window), win_(window.win), thread_(thread), shape_(shape) {}
+
+  void run_passively() const {
+    for (int round = 0; round < kRounds; ++round) {
+      const Values given = values_of(rank, round);
+      Values taken{};
+      MPI_Request request = MPI_REQUEST_NULL;
+      OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, right(), 0, win_));
+      put(given);
+      OK(MPI_Win_flush(right(), win_));
+      accumulate(given);
+      OK(MPI_Rget_accumulate(given.data(), shape_.count, shape_.type, taken.data(), shape_.count,
+                             shape_.type, right(), 0, shape_.count, shape_.type, MPI_SUM, win_,
+                             &request));
+      OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+      expect(taken.data(), 2, given);
+      OK(MPI_Win_unlock(right(), win_));
+
+      OK(MPI_Win_lock_all(0, win_));
+      OK(MPI_Rget(taken.data(), shape_.count, shape_.type, right(), 0, shape_.count, shape_.type,
+                  win_, &request));
+      OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+      expect(taken.data(), 3, given);
+      CHECK_EQ(add(window_, right(), 1, kCounter), 0);
+      const std::int64_t one = 1;
+      const std::int64_t zero = 0;
+      std::int64_t found = -1;
+      OK(MPI_Compare_and_swap(&zero, &one, &found, MPI_INT64_T, right(), kCounter, win_));
+      OK(MPI_Win_flush_all(win_));
+      CHECK_EQ(found, 1);
+      OK(MPI_Win_sync(win_));
+      OK(MPI_Win_unlock_all(win_));
+    }
+  }
+
+  void run_actively(MPI_Group origin, MPI_Group target) const {
+    for (int round = 0; round < kRounds; ++round) {
+      const Values given = values_of(rank, round);
+      Values taken{};
+      OK(MPI_Win_fence(0, win_));
+      put(given);
+      OK(MPI_Win_fence(0, win_));
+      OK(MPI_Get(taken.data(), shape_.count, shape_.type, right(), 0, shape_.count, shape_.type,
+                 win_));
+      OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, win_));
+      expect(taken.data(), 1, given);
+
+      OK(MPI_Win_post(origin, 0, win_));
+      OK(MPI_Win_start(target, 0, win_));
+      accumulate(given);
+      OK(MPI_Win_complete(win_));
+      OK(MPI_Win_wait(win_));
+      expect(window_.own<int>(), 2, values_of(left(), round));
+    }
+  }
+
+ private:
+  [[nodiscard]] Values values_of(int owner, int round) const {
+    Values values;
+    std::iota(values.begin(), values.end(), ((owner * kThreads + thread_) * kRounds + round) << 12);
+    return values;
+  }
+  void put(const Values& given) const {
+    OK(MPI_Put(given.data(), shape_.count, shape_.type, right(), 0, shape_.count, shape_.type,
+               win_));
+  }
+  void accumulate(const Values& given) const {
+    OK(MPI_Accumulate(given.data(), shape_.count, shape_.type, right(), 0, shape_.count,
+                      shape_.type, MPI_SUM, win_));
+  }
+  void expect(const int* found, int times, const Values& given) const {
+    for (int at = 0; at < kCount * shape_.step; at += shape_.step) {
+      CHECK_EQ(found[at], times * given[at]);
+    }
+  }
+
+  const Exposed& window_;
+  MPI_Win win_;
+  int thread_;
+  Shape shape_;
+};
+
+template <class Work>
+void with_a_window_each(Work work) {
+  MPI_Datatype strided = MPI_DATATYPE_NULL;
+  OK(MPI_Type_vector(kCount, 1, 2, MPI_INT, &strided));
+  OK(MPI_Type_commit(&strided));
+  for (const Kind kind : {Kind::allocated, Kind::over_malloc}) {
+    std::deque<Exposed> windows;
+    std::array<std::thread, kThreads> threads;
+    for (int thread = 0; thread < kThreads; ++thread) {
+      windows.emplace_back(kind, kCounter + sizeof(std::int64_t));
+    }
+    for (int thread = 0; thread < kThreads; ++thread) {
+      threads[thread] = std::thread([&, thread] {
+        for (const Shape shape : {Shape{kCount, MPI_INT, 1}, Shape{1, strided, 2}}) {
+          work(Worker(windows[thread], thread, shape));
+        }
+      });
+    }
+    for (std::thread& thread : threads) thread.join();
+    while (!windows.empty()) windows.pop_back();
+  }
+  OK(MPI_Type_free(&strided));
+}
+
+MPI_CASE(threads_apart, passive_target) {
+  with_a_window_each([](const Worker& worker) { worker.run_passively(); });
+}
+
+MPI_CASE(threads_apart, active_target) {
+  const GroupOf origin({left()});
+  const GroupOf target({right()});
+  with_a_window_each(
+      [&](const Worker& worker) { worker.run_actively(origin.group, target.group); });
+}
+
+}  // namespace
+}  // namespace test
