@@ -25,6 +25,8 @@ libcore_la_SOURCES += \
   src/coll/core/team.hpp \
   src/coll/execution/executor.cpp \
   src/coll/execution/executor.hpp \
+  src/coll/execution/failure.cpp \
+  src/coll/execution/failure.hpp \
   src/coll/execution/runner.hpp \
   src/coll/execution/schedule.cpp \
   src/coll/execution/schedule.hpp \

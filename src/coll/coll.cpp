@@ -1,5 +1,6 @@
 #include "coll/coll.hpp"
 
+#include "coll/execution/runner.hpp"
 #include "coll/forms.hpp"
 #include "coll/state.hpp"
 
@@ -33,7 +34,8 @@ std::string shift(Comm& comm, std::string_view bytes, int distance) {
   State& state = State::of(comm);
   const Call call{Kind::neighbor};
   const State::Turn turn(state, call);
-  Runner runner(comm, state.tag(), nullptr, state.transfers);
+  Runner runner(comm, state.tag(), call, state.transfers);
+  state.report_to(runner);
   const Team team = state.team(runner);
   const auto pass = [&](const void* out, std::size_t out_length, void* in, std::size_t in_length) {
     team.exchange(Buffer::of_bytes(out, out_length), team.ahead(distance),
@@ -42,9 +44,9 @@ std::string shift(Comm& comm, std::string_view bytes, int distance) {
   const std::size_t given = bytes.size();
   std::size_t coming = 0;
   pass(&given, sizeof given, &coming, sizeof coming);
+  if (runner.error() != MPI_SUCCESS) coming = 0;
   std::string received(coming, '\0');
   pass(bytes.data(), given, received.data(), coming);
-  runner.report(state.take_missed());
   runner.throw_if_failed();
   return received;
 }

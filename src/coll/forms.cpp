@@ -41,18 +41,32 @@ void emit(const Comm& comm, const Team& team, const Call& call) {
   }
 }
 
-[[gnu::noinline]] void run_steps(Comm& comm, State& state, const Call& call) {
+// `declined` is the answer of the communicator's segment, if that has been tried.
+[[gnu::noinline]] void run_steps(Comm& comm, State& state, const Call& call,
+                                 int declined = MPI_SUCCESS) {
   const ch3::ActivityScope scope(ch3::tracking() ? activity_of(call) : ch3::Activity::unlabelled);
-  Runner runner(comm, state.tag(), call.op, state.transfers);
-  emit(comm, comm.is_inter() ? state.team(runner) : state.blocking_team(comm, runner, call.kind),
-       call);
-  runner.report(state.take_missed());
+  Tags tags = state.tag();
+  // The call counts in the series of an intercommunicator's local group too, so that a wait for a
+  // rank of that group can end as any other does. Its ranks agree on no more than the kind.
+  std::optional<Call> kind_alone;
+  std::optional<State::Turn> local_turn;
+  State& local = comm.is_inter() ? State::of(*comm.local) : state;
+  if (comm.is_inter()) {
+    local_turn.emplace(local, kind_alone.emplace(Call{call.kind}));
+    tags.local = local.tag();
+  }
+  Runner runner(comm, tags, call, state.transfers);
+  state.report_to(runner);
+  local.report_to(runner);
+  const Team team =
+      comm.is_inter() ? state.team(runner) : state.blocking_team(comm, runner, call.kind);
+  emit(comm, declined != MPI_SUCCESS ? by_messages(team, declined) : team, call);
   runner.throw_if_failed();
 }
 
 std::unique_ptr<Schedule> plan(Comm& comm, Call& call, int tag, Schedule::Use use,
                                std::unique_ptr<Sequel> sequel = nullptr) {
-  auto schedule = std::make_unique<Schedule>(comm, tag, call.op, use, std::move(sequel));
+  auto schedule = std::make_unique<Schedule>(comm, tag, call, use, std::move(sequel));
   // Tracking may begin before a persistent one is started.
   if (ch3::tracking() || schedule->persistent()) schedule->activity = activity_of(call);
   resolve_in_place(call, comm.rank());
@@ -99,7 +113,7 @@ void run(Comm& comm, Call& call) {
   if (segment == nullptr || !prefers_segment(call)) {
     run_steps(comm, state, call);
   } else if (const int error = run_on_segment(*segment, call); error != MPI_SUCCESS) [[unlikely]] {
-    shared::is_declined(error) ? run_steps(comm, state, call) : fail_recorded(error);
+    shared::is_declined(error) ? run_steps(comm, state, call, error) : fail_recorded(error);
   }
 }
 
@@ -124,7 +138,7 @@ ch3::Request& prepare(Comm& comm, Call& call) {
 void run_with_tag(Comm& comm, Call call, int tag, bool by_groups) {
   resolve_in_place(call, comm.rank());
   Executor::OutstandingList transfers;
-  Runner runner(comm, tag, call.op, transfers);
+  Runner runner(comm, tag, call, transfers);
   perform(by_groups ? State::of(comm).team(runner) : Team{runner, comm.rank(), comm.size()}, call);
   runner.throw_if_failed();
 }

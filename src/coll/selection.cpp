@@ -44,12 +44,13 @@ struct Row {
 };
 
 void on_segment(const Team& team, const Call& call) {
+  const bool contributes = call.kind != Kind::bcast || team.rank == call.root;
+  if (contributes && team.steps.error() != MPI_SUCCESS) [[unlikely]] {
+    return shared::post_failure(*team.segment, call.kind, team.steps.error());
+  }
   const int error = run_on_segment(*team.segment, call);
   if (!shared::is_declined(error)) return team.steps.report(error);
-  Team by_messages = team;
-  by_messages.segment = nullptr;
-  by_messages.one_gpu = error == shared::kDeclinedOnOneGpu;
-  perform(by_messages, call);
+  perform(by_messages(team, error), call);
 }
 
 template <Hierarchical& kAlgorithm>
@@ -267,6 +268,12 @@ Facts facts_of(const Team& team, const Call& call) noexcept {
 void perform(const Team& team, const Call& call) {
   choose(call.kind, facts_of(team, call)).algorithm(team, call);
   team.await();
+}
+
+Team by_messages(Team team, int declined) noexcept {
+  team.segment = nullptr;
+  team.one_gpu = declined == shared::kDeclinedOnOneGpu;
+  return team;
 }
 
 bool chooses_tree(Kind kind, int ranks, std::size_t bytes) {

@@ -5,6 +5,7 @@
 #include "coll/algorithms/algorithms.hpp"
 #include "coll/selection.hpp"
 #include "coll/shared/areas.hpp"
+#include "mpid/ch3/lock.hpp"
 
 namespace tern::coll {
 
@@ -21,7 +22,7 @@ void check_finished(const Comm& comm) {
   fail(MPI_ERR_COMM, "the communicator is still being made; complete its MPI_Comm_idup first");
 }
 
-State::State(const Comm& comm)
+State::State(Comm& comm)
     : Series(comm),
       grouping_(
           comm.size(), [&](int rank) { return ch3::node_of(comm.members->at(rank)); }, comm.rank()),
@@ -38,7 +39,7 @@ Team State::team(Steps& steps) const noexcept {
   return all;
 }
 
-Team State::blocking_team(Comm& comm, Runner& steps, Kind kind) {
+Team State::blocking_team(Comm& comm, Steps& steps, Kind kind) {
   const bool could_use_segment = kind <= Kind::allgatherv;
   if (!segment_ && could_use_segment && calls_until_segment_-- == 0) [[unlikely]] {
     calls_until_segment_ = kCallsBeforeRetry;
@@ -50,7 +51,7 @@ Team State::blocking_team(Comm& comm, Runner& steps, Kind kind) {
   return all;
 }
 
-void State::open_segment(Comm& comm, Runner& steps) {
+void State::open_segment(Comm& comm, Steps& steps) {
   const std::span<const int> members = grouping_.own_members();
   if (members.size() == 1) return;
   Team group{steps, grouping_.index_in_group(rank_), static_cast<int>(members.size())};
@@ -61,12 +62,14 @@ void State::open_segment(Comm& comm, Runner& steps) {
   int areas[Grouping::kLargestGroup];
   std::fill(std::begin(areas), std::end(areas), kNoArea);
   const ch3::ActivityScope scope(ch3::Activity::internal);
+  const ch3::Locked locked;  // all communicators share this process's areas
   const int own = take_area(group.size);
   allgather_direct(group, {Kind::allgather, Buffer::of_bytes(&own, sizeof own),
                            Buffer::of_bytes(areas, sizeof own)});
   group.await();
   // A member that is in another call may have sent anything.
-  if (steps.failed() || std::find(areas, areas + group.size, kNoArea) != areas + group.size) {
+  if (steps.error() != MPI_SUCCESS ||
+      std::find(areas, areas + group.size, kNoArea) != areas + group.size) {
     if (own != kNoArea) retire_area(own, 0);
     return;
   }

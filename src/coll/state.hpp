@@ -3,7 +3,6 @@
 
 #include "coll/core/grouping.hpp"
 #include "coll/core/team.hpp"
-#include "coll/execution/runner.hpp"
 #include "coll/execution/series.hpp"
 #include "coll/shared/segment.hpp"
 
@@ -21,13 +20,13 @@ class State final : public CommPart, public Series {
     return static_cast<State&>(*comm.collectives);
   }
 
-  explicit State(const Comm& comm);
+  explicit State(Comm& comm);
 
   // The local group, without shared memory.
   [[nodiscard]] Team team(Steps& steps) const noexcept;
   // The same for a blocking collective of an intracommunicator, with a segment once it has earned
   // one. Collective.
-  Team blocking_team(Comm& comm, Runner& steps, Kind kind);
+  Team blocking_team(Comm& comm, Steps& steps, Kind kind);
 
   // Not null if the whole communicator is one group and has a segment.
   [[nodiscard]] CollectiveSegment* whole_segment() const noexcept { return whole_segment_; }
@@ -35,7 +34,7 @@ class State final : public CommPart, public Series {
   Executor::OutstandingList transfers;  // of the blocking collective in progress
 
  private:
-  void open_segment(Comm& comm, Runner& steps);
+  void open_segment(Comm& comm, Steps& steps);
 
   CollectiveSegment* whole_segment_ = nullptr;
   std::unique_ptr<CollectiveSegment> segment_;  // of this process's group

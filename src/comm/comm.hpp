@@ -39,6 +39,7 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
   Ref<Comm> local;            // an intercommunicator's intracommunicator over its local group
   bool is_low_group = true;   // of an intercommunicator: true on exactly one side
   bool is_parent = false;     // it is the one that MPI_Comm_get_parent gives
+  bool lost_member = false;   // a collective has failed for that reason, and so all later ones do
 
   Ref<Session> session;    // null in the world model
   Ref<Topology> topology;  // null if it has none

@@ -51,6 +51,8 @@ class Steps {
   virtual void add(const Step& step) = 0;
   // Makes this the collective's error code, unless it has one.
   virtual void report(int error) noexcept = 0;
+  // That code so far, if the steps run at once.
+  [[nodiscard]] virtual int error() const noexcept { return MPI_SUCCESS; }
 
   // Scratch memory, which lasts as long as the steps. Long buffers lie on the GPU of the call's.
   Buffer scratch_bytes(std::size_t length) {

@@ -2,6 +2,7 @@
 // where no receive of the user's can match them.
 //
 //   -16 to -31              disconnecting, and the pairing of partitioned requests
+//   -32 to -47              notices that a rank has failed in a collective (failure.hpp)
 //   -62                     MPI_Finalize's collective, which none of the program's can match
 //   -63                     the statistics, on their way to the rank that reports them
 //   -64                     stands for a blocking collective in records and reports
@@ -17,6 +18,7 @@ namespace tern::coll {
 
 // `index` is below 16.
 constexpr int dynamic_tag(int index) noexcept { return -16 - index; }
+constexpr int failure_tag(int index) noexcept { return -32 - index; }
 
 constexpr int kFinalizeTag = -62;
 constexpr int kStatisticsTag = -63;

@@ -13,7 +13,9 @@ void Executor::begin(const Step& step) noexcept {
     if (step.action == Step::Action::copy) {
       copy(step.source, step.target);
     } else if (step.action == Step::Action::combine) {
-      combine(step);
+      if (!failed()) combine(step);
+    } else if (failed() && step.action == Step::Action::send) [[unlikely]] {
+      send_failure(step);
     } else {
       begin_transfer(step);
     }
@@ -25,16 +27,29 @@ void Executor::begin(const Step& step) noexcept {
 }
 
 void Executor::begin_transfer(const Step& step) {
+  Comm& comm = context(step.side);
+  const int tag = this->tag(step.side);
   const bool sending = step.action == Step::Action::send;
-  if (sending && ch3::try_send(context(step), step.source, step.peer, tag_)) return;
+  if (sending && ch3::try_send(comm, step.source, step.peer, tag)) return;
   // Grown first, so that no request is ever without its entry.
   if (transfers_.size() == transfers_.capacity()) transfers_.reserve(2 * transfers_.size() + 4);
   if (sending) {
-    transfers_.push_back({&ch3::start_send(context(step), step.source, step.peer, tag_), 0});
+    transfers_.push_back(
+        {&ch3::start_send(comm, step.source, step.peer, tag), {0, step.peer, step.side, false}});
   } else {
-    transfers_.push_back({&ch3::start_receive(context(step), step.target, step.peer, tag_),
-                          step.target.bytes(), true});
+    transfers_.push_back({&ch3::start_receive(comm, step.target, step.peer, tag),
+                          {step.target.bytes(), step.peer, step.side, true}});
   }
+}
+
+// An empty message has nothing that could be wrong, unless its coming is all that counts.
+void Executor::send_failure(Step step) {
+  static constexpr std::byte kUnwanted{};
+  if (is_barrier_ || step.source.bytes() != 0) {
+    send_notice(context(step.side), step.peer, error_);
+    step.source = Buffer::of_bytes(&kUnwanted, is_barrier_ ? 1 : 0);
+  }
+  begin_transfer(step);
 }
 
 void Executor::copy(const Buffer& from, const Buffer& to) {
@@ -62,15 +77,27 @@ void Executor::combine(const Step& step) const {
   }
 }
 
-void Executor::judge(const ch3::Status& outcome, std::size_t least, bool received) noexcept {
+void Executor::judge(const ch3::Status& status, const Expected& expected) noexcept {
+  if (!expected.receives) return report(status.error);
+  if (status.tag != tag(expected.side) || status.error != MPI_SUCCESS ||
+      status.bytes < expected.least) [[unlikely]] {
+    reject(status, expected);
+  }
+}
+
+void Executor::reject(const ch3::Status& status, const Expected& expected) noexcept {
+  const int tag = this->tag(expected.side);
   // A receive that met no message, through a failure or because it was given up, has no tag.
-  if (received && outcome.tag != tag_) [[unlikely]] {
-    report(ch3::is_signed_tag(outcome.tag) ? tag_mismatch(outcome.source, outcome.tag, tag_)
-                                           : outcome.error);
-  } else if (outcome.error != MPI_SUCCESS) [[unlikely]] {
-    report(outcome.error);
-  } else if (outcome.bytes < least) [[unlikely]] {
-    report(length_mismatch(outcome.source, outcome.bytes, least));
+  if (status.tag != tag && !ch3::is_signed_tag(status.tag)) return report(status.error);
+  const int passed_on = take_notice(context(expected.side), expected.peer);
+  if (status.tag != tag && recorded_class(passed_on) != MPI_ERR_PROC_ABORTED) {
+    report(tag_mismatch(expected.peer, status.tag, tag));
+  } else if (passed_on != MPI_SUCCESS) {
+    report(passed_on);
+  } else if (status.error != MPI_SUCCESS) {
+    report(status.error);
+  } else {
+    report(length_mismatch(expected.peer, status.bytes, expected.least));
   }
 }
 
@@ -78,14 +105,15 @@ bool Executor::settled() noexcept {
   while (!transfers_.empty() && transfers_.back().request->done) {
     const Outstanding transfer = transfers_.back();
     transfers_.pop_back();
-    judge(transfer.request->status, transfer.least, transfer.receives);
+    judge(transfer.request->status, transfer.expected);
     transfer.request->release();
   }
   return transfers_.empty();
 }
 
 void Executor::receive(const Step& step) {
-  judge(ch3::receive(context(step), step.target, step.peer, tag_), step.target.bytes(), true);
+  judge(ch3::receive(context(step.side), step.target, step.peer, tag(step.side)),
+        {step.target.bytes(), step.peer, step.side, true});
 }
 
 void Executor::settle() {

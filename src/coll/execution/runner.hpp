@@ -4,13 +4,16 @@
 #include <optional>
 
 #include "coll/execution/executor.hpp"
+#include "mpid/ch3/lock.hpp"
 
 namespace tern::coll {
 
 class Runner final : public Steps {
  public:
-  Runner(Comm& comm, int tag, const Op* op, Executor::OutstandingList& transfers) noexcept
-      : Steps(storage_), executor_(comm, tag, op, transfers) {}
+  Runner(Comm& comm, Tags tags, const Call& call, Executor::OutstandingList& transfers) noexcept
+      : Steps(storage_), executor_(comm, tags, call, transfers) {
+    executor_.start();
+  }
 
   void add(const Step& step) override {
     if (step.action == Step::Action::await) {
@@ -25,14 +28,17 @@ class Runner final : public Steps {
     }
     if (step.action == Step::Action::receive) {
       held_ = step;
+    } else if (step.action == Step::Action::combine && executor_.has_user_op()) {
+      const ch3::Locked locked;  // the function is given a handle, and may call MPI
+      executor_.begin(step);
     } else {
       executor_.begin(step);
     }
   }
 
   void report(int error) noexcept override { executor_.report(error); }
+  [[nodiscard]] int error() const noexcept override { return executor_.error(); }
 
-  [[nodiscard]] bool failed() const noexcept { return executor_.failed(); }
   void throw_if_failed() {
     if (const int error = executor_.take_error(); error != MPI_SUCCESS) fail_recorded(error);
   }

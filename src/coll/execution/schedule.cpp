@@ -2,12 +2,12 @@
 
 namespace tern::coll {
 
-Schedule::Schedule(Comm& comm, int tag, const Op* op, Use use, std::unique_ptr<Sequel> sequel)
+Schedule::Schedule(Comm& comm, int tag, const Call& call, Use use, std::unique_ptr<Sequel> sequel)
     : Steps({}),
       comm_(&comm),
-      op_(op),
+      op_(call.op),
       sequel_(std::move(sequel)),
-      executor_(comm, tag, op, transfers_),
+      executor_(comm, tag, call, transfers_),
       use_(use) {
   steps_.reserve(8);
 }
@@ -36,6 +36,7 @@ void Schedule::add(const Step& step) {
 void Schedule::start(ch3::Request& request) {
   request_ = &request;
   next_ = 0;
+  executor_.start();
   start_task();
   advance();
 }

@@ -15,7 +15,8 @@ class Schedule final : public Steps,
  public:
   enum class Use : bool { once, persistent };
 
-  Schedule(Comm& comm, int tag, const Op* op, Use use, std::unique_ptr<Sequel> sequel = nullptr);
+  Schedule(Comm& comm, int tag, const Call& call, Use use,
+           std::unique_ptr<Sequel> sequel = nullptr);
   ~Schedule() override;
 
   void add(const Step& step) override;
@@ -29,6 +30,8 @@ class Schedule final : public Steps,
   bool advance() noexcept override;
 
   [[nodiscard]] int tag() const noexcept { return executor_.tag(); }
+  // Whether running it takes the whole library, and not just its communicator's channel.
+  [[nodiscard]] bool needs_library() const noexcept { return sequel_ || executor_.has_user_op(); }
   [[nodiscard]] bool running() const noexcept { return request_ != nullptr; }
 
   ch3::Part part;

@@ -10,7 +10,7 @@ namespace tern::coll {
 
 class Series : ch3::CollectiveSeries {
  public:
-  explicit Series(const Comm& comm) noexcept : comm_(comm) { comm.set_series(this); }
+  explicit Series(Comm& comm) noexcept : comm_(comm) { comm.set_series(this); }
   Series(const Series&) = delete;
   Series& operator=(const Series&) = delete;
 
@@ -29,14 +29,14 @@ class Series : ch3::CollectiveSeries {
     Series& series_;
   };
 
-  // Of the blocking collective in progress: its tag, the ranks that will do no more for it,
-  // and the error of any transfer that was given up for that reason.
+  // Of the blocking collective in progress: its tag, and the ranks that will do no more for it.
   [[nodiscard]] int tag() const noexcept { return signature_of(comm_, *current_, blocking_calls); }
   [[nodiscard]] bool is_lost(int rank) const noexcept {
     return lost_in_ == blocking_calls && lost_.contains(rank);
   }
   [[nodiscard]] int error_of_lost(int rank) const noexcept;
-  int take_missed() noexcept { return std::exchange(missed_, MPI_SUCCESS); }
+  // Before its first transfer. They get the error of any that is given up for that reason.
+  void report_to(Steps& steps) noexcept { steps_ = &steps; }
 
   // The persistent collective with that tag, until its request is freed.
   [[nodiscard]] Schedule* persistent(int tag) const noexcept;
@@ -55,13 +55,14 @@ class Series : ch3::CollectiveSeries {
     return static_cast<int>(blocking_calls % (1U << 31));
   }
   [[nodiscard]] Schedule* running(int tag) const noexcept;
+  [[nodiscard]] bool has_begun(int call) const noexcept;
   [[nodiscard]] std::optional<int> call_with(std::optional<int> tag) const noexcept override;
   [[nodiscard]] std::optional<ch3::Part> part_in(int call) const noexcept override;
   void lose(int call, int rank, const ch3::Part& theirs, bool missed) noexcept override;
 
-  const Comm& comm_;
+  Comm& comm_;
   const Call* current_ = nullptr;
-  int missed_ = MPI_SUCCESS;
+  Steps* steps_ = nullptr;
   std::uint32_t lost_in_ = 0;      // the call that `lost_` is about
   std::map<int, ch3::Part> lost_;  // by rank
 };

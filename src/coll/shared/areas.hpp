@@ -56,6 +56,7 @@ static_assert(sizeof(Area::Slot) == 256 && sizeof(Area::notes) == 64);
 
 constexpr int kNoArea = -1;
 
+// These two need the library lock.
 // The number of an area of this process in which nothing has been posted, or kNoArea.
 int take_area(int members) noexcept;
 // It can be taken again once that many others have departed.

@@ -19,7 +19,6 @@ std::uint64_t gpu_holding(const gpu::Allocation& allocation) noexcept try {
   return 0;  // the messages will report it
 }
 
-// It passes the rounds that the other members do on a mismatch.
 int decline(CollectiveSegment& segment, const Call& call, std::size_t bytes, std::uint64_t gpu) {
   const Kind kind = call.kind;
   const Signature ours = sign(kind, bytes, kind == Kind::reduce ? call.root : 0) | kDeclines;
@@ -31,7 +30,7 @@ int decline(CollectiveSegment& segment, const Call& call, std::size_t bytes, std
   for (int member = 0; one_gpu && member < segment.size(); ++member) {
     one_gpu = std::memcmp(segment.payload(member, first, sizeof gpu), &gpu, sizeof gpu) == 0;
   }
-  segment.pass(kind == Kind::reduce ? first : first + kAhead);
+  pass_after_mismatch(segment, kind);
   if (error != MPI_SUCCESS) return error;
   return one_gpu ? kDeclinedOnOneGpu : kDeclined;
 }

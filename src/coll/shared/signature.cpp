@@ -1,12 +1,14 @@
 #include "coll/shared/signature.hpp"
 
 #include "coll/core/mismatch.hpp"
+#include "coll/execution/failure.hpp"
 
 namespace tern::coll::shared {
 
 int mismatch(const CollectiveSegment& segment, int member, Signature theirs, Signature ours) {
   if ((theirs ^ ours) == kDeclines) return kDeclined;
   const int rank = segment.rank_in_comm(member);
+  if (kind_in(theirs) == kFailed) return failure_at(rank, static_cast<int>(bytes_in(theirs)));
   if (kind_in(theirs) != kind_in(ours)) return kind_mismatch(rank, kind_in(theirs), kind_in(ours));
   if (root_in(theirs) == root_in(ours)) {
     return length_mismatch(rank, bytes_in(theirs), bytes_in(ours));

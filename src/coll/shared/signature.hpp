@@ -23,6 +23,9 @@ inline Signature sign(Kind kind, std::size_t bytes, int root = 0) noexcept {
   return bytes << kKindBits | static_cast<Signature>(root) << kRootShift |
          (static_cast<Signature>(kind) + 1);
 }
+// That of a member which has failed has no kind that a segment carries, and a class for its length.
+constexpr Kind kFailed = Kind::allgatherv;
+inline Signature sign_failure(int error) noexcept { return sign(kFailed, recorded_class(error)); }
 inline std::size_t bytes_in(Signature signature) noexcept { return signature >> kKindBits; }
 inline Kind kind_in(Signature signature) noexcept {
   return static_cast<Kind>(signature % (1U << kRootShift) - 1);

@@ -66,9 +66,10 @@ struct Records {
 template <class Record>
 Records<Record> collect(Comm& comm, const Record& own) {
   Records<Record> all(comm);
+  // First, so that both groups hear of a death in either.
+  if (comm.is_inter()) coll::allgather(comm, all.block(&own), all.block(all.remote.data()));
   coll::allgather(comm.is_inter() ? *comm.local : comm, all.block(&own),
                   all.block(all.local.data()));
-  if (comm.is_inter()) coll::allgather(comm, all.block(&own), all.block(all.remote.data()));
   return all;
 }
 

@@ -209,9 +209,9 @@ void file_close(File& fh) {
     unsynced = error;
   }
   fh.storage.arbiter = nullptr;
-  if (const auto arbiter = std::move(fh.arbiter)) arbiter->close();
   const bool first = fh.comm().rank() == 0;
   io::together(fh.comm(), [&] {
+    if (const auto arbiter = std::move(fh.arbiter)) arbiter->close();
     if (!first) close_here(fh);
   });
   io::together(fh.comm(), [&] {

@@ -124,6 +124,30 @@ MPI_CASE(mismatch, of_a_block_that_is_short_or_empty) {
   });
 }
 
+// The lengths are close enough to choose one algorithm, so the communicator stays in step.
+MPI_CASE(unequal, lengths_fail_every_rank_that_needs_the_data) {
+  std::vector<int> data(2 * size);
+  const auto expect_failure = [](int code) {
+    int error_class = MPI_SUCCESS;
+    OK(MPI_Error_class(code, &error_class));
+    CHECK(error_class == MPI_ERR_TRUNCATE || error_class == MPI_ERR_COUNT);
+  };
+  MPI_Comm comm = MPI_COMM_NULL;
+  OK(MPI_Comm_dup(MPI_COMM_WORLD, &comm));
+  for (int call = 0; call < 4 * size; ++call) {
+    const int count = rank == call % size ? 1 : 2;
+    expect_failure(MPI_Allreduce(MPI_IN_PLACE, data.data(), count, MPI_INT, MPI_SUM, comm));
+    expect_failure(MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT, data.data(), count, MPI_INT, comm));
+    MPI_Request request = MPI_REQUEST_NULL;
+    OK(MPI_Iallreduce(MPI_IN_PLACE, data.data(), count, MPI_INT, MPI_SUM, comm, &request));
+    expect_failure(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    int members = 1;
+    OK(MPI_Allreduce(MPI_IN_PLACE, &members, 1, MPI_INT, MPI_SUM, comm));
+    CHECK_EQ(members, size);
+  }
+  OK(MPI_Comm_free(&comm));
+}
+
 // An empty block takes no message, so nothing shows at the time.
 MPI_CASE(bare_unwanted, block_is_reported_at_the_end) {
   OK(MPI_Init(nullptr, nullptr));

@@ -31,6 +31,8 @@ mpi_test(${cases} behavior RANKS 2 4 ALSO nodes ENV TERN_SLEEP_TIMEOUT=never)
 mpi_test(${cases} mismatch RANKS 2 3 ONLY shm tcp
   ENV TERN_SLEEP_TIMEOUT=never TERN_DEADLOCK_PATIENCE=50ms)
 mpi_test(${cases} mismatch RANKS 4 ONLY nodes ENV TERN_DEADLOCK_PATIENCE=50ms)
+# No wait is given up here, so only the messages can tell.
+mpi_test(${cases} unequal RANKS 5 ONLY tcp nodes ENV TERN_DEADLOCK_PATIENCE=never)
 mpi_test(${cases} bare_unwanted RANKS 2 ONLY shm)
 # Ranks that compare their calls all the time must never find fault with a correct program.
 mpi_test(${cases} threads LABEL impatient RANKS 4 ONLY nodes ENV TERN_DEADLOCK_PATIENCE=1ms)

@@ -1,6 +1,7 @@
 check_PROGRAMS += test/mpi/dynamic/cases
 test_mpi_dynamic_cases_SOURCES = \
   test/mpi/dynamic/bystander.cpp \
+  test/mpi/dynamic/dead_member.cpp \
   test/mpi/dynamic/killed_client.cpp \
   test/mpi/dynamic/ports.cpp \
   test/mpi/dynamic/shared_windows.cpp \

@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import socket
+import tempfile
 import time
 import unittest
 from pathlib import Path
@@ -143,6 +144,22 @@ class KilledClients(JobTest):
     def test_a_lock_that_was_taken_by_message(self):
         self.kill_locker("distantly_locked_server", "distant_locker")
         self.kill_locker("distantly_locked_server", "distant_locker", **NETWORK)
+
+
+class DeadMember(JobTest):
+    def lose_member(self, ranks, **variables):
+        variables |= {"FILE": f"{self.enterContext(tempfile.TemporaryDirectory())}/file",
+                      "TERN_DEADLOCK_PATIENCE": "50ms"}
+        server = self.start("bereaved_server", ranks, **variables)
+        client = self.start("doomed_member", PORT=server.stdout.readline(), **variables)
+        self.finish(client, status=-signal.SIGKILL)
+        self.finish(server)
+
+    def test_with_groups_that_share_memory(self):
+        self.lose_member(4, TERN_VIRTUAL_NODES="2")
+
+    def test_by_messages_alone(self):
+        self.lose_member(4, **NETWORK)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ mpi_test(mpi/dynamic/cases sharing RANKS 2 ONLY shm tcp nodes ENV TERN_SLEEP_TIM
 mpi_test(mpi/dynamic/cases ports RANKS 2 5)
 mpi_test(mpi/dynamic/cases threads_ports RANKS 2)
 
-foreach(suite Ports Names Spawn Bystander KilledClients)
+foreach(suite Ports Names Spawn Bystander KilledClients DeadMember)
   plain_test(dynamic.one_host.${suite} TIMEOUT 300
     COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/one_host_test.py" ${suite})
 endforeach()
