@@ -5,6 +5,7 @@ test_mpi_collective_cases_SOURCES = \
   test/mpi/collective/movement.cpp \
   test/mpi/collective/neighbors.cpp \
   test/mpi/collective/reductions.cpp \
+  test/mpi/collective/threads.cpp \
   test/mpi/collective/trials.cpp \
   test/mpi/collective/trials.hpp
 test_mpi_collective_cases_LDADD = $(MPI_TEST_LIBS)

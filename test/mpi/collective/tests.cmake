@@ -39,5 +39,7 @@ mpi_test(${cases} threads LABEL impatient RANKS 4 ONLY nodes ENV TERN_DEADLOCK_P
 mpi_test(${cases} shared RANKS 2 3 ONLY shm)
 mpi_test(${cases} shared LABEL two_copies RANKS 2 3 ONLY shm ENV TERN_CMA=off)
 mpi_test(${cases} threads RANKS 2 3 ALSO nodes)
+# This all-to-all builds datatypes as it goes.
+mpi_test(${cases} threads LABEL doubling RANKS 2 ONLY shm ENV TERN_COLL_ALGORITHM=doubling)
 mpi_test(${cases} bare_misspelt RANKS 1 ONLY shm ENV TERN_COLL_ALGORITHM=tree,bcast=rign)
 mpi_test(${cases} huge RANKS 2 ONLY shm TIMEOUT 180 TAGS no-sanitizer)
