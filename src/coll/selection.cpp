@@ -44,10 +44,8 @@ struct Row {
 };
 
 void on_segment(const Team& team, const Call& call) {
-  const bool contributes = call.kind != Kind::bcast || team.rank == call.root;
-  if (contributes && team.steps.error() != MPI_SUCCESS) [[unlikely]] {
-    return shared::post_failure(*team.segment, call.kind, team.steps.error());
-  }
+  const int earlier = team.steps.error();
+  if (earlier != MPI_SUCCESS && shared::post_failure(*team.segment, call, earlier)) return;
   const int error = run_on_segment(*team.segment, call);
   if (!shared::is_declined(error)) return team.steps.report(error);
   perform(by_messages(team, error), call);

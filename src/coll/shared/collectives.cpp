@@ -3,7 +3,6 @@
 #include "coll/core/activity.hpp"
 #include "coll/core/tags.hpp"
 #include "coll/shared/dispatch.hpp"
-#include "coll/shared/exchange.hpp"
 #include "coll/shared/gpu.hpp"
 #include "gpu/watch.hpp"
 #include "mpid/ch3/records.hpp"
@@ -25,12 +24,6 @@ std::optional<std::size_t> bytes_between(const CollectiveSegment& segment, const
 }
 
 }  // namespace
-
-void post_failure(CollectiveSegment& segment, Kind kind, int error) {
-  segment.claim(segment.round(), 0);
-  segment.post(segment.round(), sign_failure(error));
-  pass_after_mismatch(segment, kind);
-}
 
 int run_unreported(CollectiveSegment& segment, const Call& call) {
   const int error = gpu::may_be_in_use() ? run_near_gpu(segment, call) : dispatch(segment, call);

@@ -17,9 +17,6 @@ inline bool fits_segment(const Call& call) noexcept {
 }
 
 namespace shared {
-// In place of the part of a member whose data is spoilt. Those who would read it get that error.
-[[gnu::cold]] void post_failure(CollectiveSegment& segment, Kind kind, int error);
-
 int run_unreported(CollectiveSegment& segment, const Call& call);
 [[gnu::noinline]] int run_and_report(CollectiveSegment& segment, const Call& call);
 }  // namespace shared

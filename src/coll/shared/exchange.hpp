@@ -9,14 +9,6 @@
 
 namespace tern::coll::shared {
 
-// Rounds that a member posts before it reads the first of them.
-constexpr Round kAhead = CollectiveSegment::kLeastDepth / 2;
-
-// Passes the rounds that all members do when a call ends with the signatures of its first.
-inline void pass_after_mismatch(CollectiveSegment& segment, Kind kind) noexcept {
-  segment.pass(segment.round() + (kind == Kind::reduce ? 0 : kAhead));
-}
-
 // Waits for every other member's post. Gives an error code if one has another signature.
 inline int await_all(CollectiveSegment& segment, Round round, Signature ours) {
   int error = MPI_SUCCESS;

@@ -91,12 +91,12 @@ int run_near_gpu(CollectiveSegment& segment, const Call& call) {
     const int blocks = call.kind == Kind::alltoall ? segment.size() : 1;
     staged.send = send.emplace(call, call.send, source, blocks).block();
   }
-  // A member that fails still takes part, so that the others are not left waiting.
   const int failure = error_of([&] {
     if (send) send->fetch();
     const bool overwrites = broadcasts ? !is_root : !call.in_place && bytes == call.receive.bytes();
     if (receive && !overwrites && call.op == nullptr) receive->fetch();
   });
+  if (failure != MPI_SUCCESS && post_failure(segment, call, failure)) return failure;
   const int error = dispatch(segment, staged);
   if (failure != MPI_SUCCESS) return failure;
   if (error != MPI_SUCCESS || !receive || (broadcasts && is_root)) return error;

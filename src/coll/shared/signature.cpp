@@ -5,6 +5,21 @@
 
 namespace tern::coll::shared {
 
+namespace {
+
+// A failure's signature has a kind that no segment carries, and the class for its length.
+constexpr Kind kFailed = Kind::allgatherv;
+
+}  // namespace
+
+bool post_failure(CollectiveSegment& segment, const Call& call, int error) {
+  if (call.kind == Kind::bcast && segment.rank() != call.root) return false;
+  segment.claim(segment.round(), 0);
+  segment.post(segment.round(), sign(kFailed, recorded_class(error)));
+  pass_after_mismatch(segment, call.kind);
+  return true;
+}
+
 int mismatch(const CollectiveSegment& segment, int member, Signature theirs, Signature ours) {
   if ((theirs ^ ours) == kDeclines) return kDeclined;
   const int rank = segment.rank_in_comm(member);

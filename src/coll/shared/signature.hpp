@@ -23,9 +23,6 @@ inline Signature sign(Kind kind, std::size_t bytes, int root = 0) noexcept {
   return bytes << kKindBits | static_cast<Signature>(root) << kRootShift |
          (static_cast<Signature>(kind) + 1);
 }
-// That of a member which has failed has no kind that a segment carries, and a class for its length.
-constexpr Kind kFailed = Kind::allgatherv;
-inline Signature sign_failure(int error) noexcept { return sign(kFailed, recorded_class(error)); }
 inline std::size_t bytes_in(Signature signature) noexcept { return signature >> kKindBits; }
 inline Kind kind_in(Signature signature) noexcept {
   return static_cast<Kind>(signature % (1U << kRootShift) - 1);
@@ -37,5 +34,17 @@ inline int root_in(Signature signature) noexcept {
 // The error code for a member whose signature is not this one's.
 [[gnu::cold]] int mismatch(const CollectiveSegment& segment, int member, Signature theirs,
                            Signature ours);
+
+// Rounds that a member posts before it reads the first of them.
+constexpr Round kAhead = CollectiveSegment::kLeastDepth / 2;
+
+// Passes the rounds that all members do when a call ends with the signatures of its first.
+inline void pass_after_mismatch(CollectiveSegment& segment, Kind kind) noexcept {
+  segment.pass(segment.round() + (kind == Kind::reduce ? 0 : kAhead));
+}
+
+// Takes the place of the call, for a member whose data that error has spoilt: those who would read
+// it get the error. False if there are none, and the member must take part as usual.
+[[gnu::cold]] bool post_failure(CollectiveSegment& segment, const Call& call, int error);
 
 }  // namespace tern::coll::shared
