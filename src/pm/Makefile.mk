@@ -28,8 +28,6 @@ bin_mpiexec_LDFLAGS = -Wl,--as-needed
 bin_mpiexec_SOURCES = \
   src/pm/addresses.cpp \
   src/pm/addresses.hpp \
-  src/pm/channel.cpp \
-  src/pm/channel.hpp \
   src/pm/coordinator/cluster.cpp \
   src/pm/coordinator/cluster.hpp \
   src/pm/coordinator/coordinator.cpp \
@@ -60,6 +58,8 @@ bin_mpiexec_SOURCES = \
   src/pm/coordinator/spawn_request.hpp \
   src/pm/event_loop.cpp \
   src/pm/event_loop.hpp \
+  src/pm/line_stream.cpp \
+  src/pm/line_stream.hpp \
   src/pm/link.hpp \
   src/pm/main.cpp \
   src/pm/processes.cpp \

@@ -25,7 +25,7 @@ Descriptor take_over(int number) {
 }
 
 int be_remote_proxy() {
-  Channel link(take_over(STDIN_FILENO), take_over(STDOUT_FILENO));
+  LineStream link(take_over(STDIN_FILENO), take_over(STDOUT_FILENO));
   fill_standard_streams();
   return run_proxy(std::move(link), {});
 }
@@ -39,7 +39,7 @@ LocalProxy start_local_proxy(Descriptor adopted, Descriptor& lifeline) {
   if (child > 0) return {child, std::move(ours)};
   ours = {};
   lifeline = {};
-  _exit(run_proxy(Channel(std::move(theirs)), std::move(adopted)));
+  _exit(run_proxy(LineStream(std::move(theirs)), std::move(adopted)));
 }
 
 int run(const std::vector<std::string>& words) {

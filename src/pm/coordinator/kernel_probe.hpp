@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "pm/channel.hpp"
+#include "pm/line_stream.hpp"
 
 namespace tern::pm {
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <tuple>
 
-#include "pm/channel.hpp"
+#include "pm/line_stream.hpp"
 #include "pm/plan/options.hpp"
 
 namespace tern::pm {

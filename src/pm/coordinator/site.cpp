@@ -109,8 +109,8 @@ Site::Site(const Host& host, const Options& options)
     errno = failure->error;
     fail_system(fmt::format("run '{}' to reach host {}", plan.file, name_));
   }
-  link_ = Channel(std::move(ours));
-  complaints_ = Channel(std::move(complaints));
+  link_ = LineStream(std::move(ours));
+  complaints_ = LineStream(std::move(complaints));
   send(Message("locate"));
 }
 

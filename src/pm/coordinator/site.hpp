@@ -8,8 +8,8 @@
 #include <optional>
 #include <string>
 
-#include "pm/channel.hpp"
 #include "pm/coordinator/kernel_probe.hpp"
+#include "pm/line_stream.hpp"
 #include "pm/plan/options.hpp"
 
 namespace tern::pm {
@@ -60,8 +60,8 @@ class Site {
   std::string carrier_name_;
   bool logs_in_ = false;
   pid_t carrier_ = 0;  // the proxy itself, or ssh; 0 once reaped
-  Channel link_;
-  Channel complaints_;  // the carrier's standard error
+  LineStream link_;
+  LineStream complaints_;  // the carrier's standard error
   bool greeted_ = false;
   bool finishing_ = false;
   Nanoseconds patience_ = kNever;  // with silence

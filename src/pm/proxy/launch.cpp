@@ -28,7 +28,7 @@ struct Launch {
   const std::vector<Rank*>& ranks;
   const int others;
   const std::string& proxy;
-  Channel& link;
+  LineStream& link;
   Streams& streams;
 
   // Read once, since the order is as long as the environment.
@@ -141,7 +141,7 @@ void Launch::report(const Nursery::Failure& failure) const {
 }  // namespace
 
 void start_ranks(const Message& order, const std::vector<Rank*>& ranks, int others,
-                 const std::string& proxy, Channel& link, Streams& streams) {
+                 const std::string& proxy, LineStream& link, Streams& streams) {
   Launch{order, ranks, others, proxy, link, streams}.run();
 }
 

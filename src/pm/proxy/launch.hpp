@@ -14,6 +14,6 @@ namespace tern::pm {
 // socket, and notices go to `link`. Throws if a rank cannot be
 // started, perhaps with a code from program.hpp; others may be running by then.
 void start_ranks(const Message& order, const std::vector<Rank*>& ranks, int others,
-                 const std::string& proxy, Channel& link, Streams& streams);
+                 const std::string& proxy, LineStream& link, Streams& streams);
 
 }  // namespace tern::pm

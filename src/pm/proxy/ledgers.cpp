@@ -9,7 +9,7 @@ void Ledgers::keep_at_most(std::size_t count) {
   while (files_.size() > count) files_.erase(std::prev(files_.end()));
 }
 
-void Ledgers::hand_in(Channel& link) {
+void Ledgers::hand_in(LineStream& link) {
   const std::string time = std::to_string(now());
   for (const auto& [job_id, file] : std::exchange(files_, {})) {
     const std::string bytes = stats::Ledger::bytes_in(file.get());

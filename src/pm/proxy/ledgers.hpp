@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "pm/channel.hpp"
+#include "pm/line_stream.hpp"
 
 namespace tern::pm {
 
@@ -16,7 +16,7 @@ class Ledgers {
   // Ranks come first: ledgers are given up when descriptors run short.
   void keep_at_most(std::size_t count);
   // Once the ranks have stopped.
-  void hand_in(Channel& link);
+  void hand_in(LineStream& link);
 
  private:
   std::multimap<std::string, Descriptor> files_;

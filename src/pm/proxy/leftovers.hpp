@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "pm/channel.hpp"
+#include "pm/line_stream.hpp"
 #include "pm/processes.hpp"
 #include "pm/proxy/activity.hpp"
 
@@ -13,7 +13,7 @@ namespace tern::pm {
 class Leftovers {
  public:
   // `job_input` is the inode of the job's standard input, which a daemon inherits and never reads.
-  Leftovers(Channel& link, ino_t job_input) : link_(link), job_input_(job_input) {}
+  Leftovers(LineStream& link, ino_t job_input) : link_(link), job_input_(job_input) {}
 
   // For a job that is being killed. A filter reads a pipe, and so may hold what a rank has printed.
   void kill_all_but_filters();
@@ -35,7 +35,7 @@ class Leftovers {
   [[nodiscard]] bool shows_work(Sighting& present, const Sighting& earlier) const;
   [[nodiscard]] std::string names(bool busy_only) const;
 
-  Channel& link_;
+  LineStream& link_;
   ino_t job_input_;
   Nanoseconds began_ = awake_time();
   Nanoseconds limit_ = kNever;

@@ -20,7 +20,7 @@ namespace {
 
 class Proxy {
  public:
-  Proxy(Channel& link, Descriptor adopted);
+  Proxy(LineStream& link, Descriptor adopted);
   void run();
   void clean_up();
 
@@ -36,13 +36,13 @@ class Proxy {
   [[nodiscard]] std::size_t descriptors_needed() const;
   void check_descriptors() const;
   void count(const Message& order);
-  void hear(Channel& caller);
+  void hear(LineStream& caller);
   void reap();
   Rank& add_rank(const std::shared_ptr<LocalJob>& job, int number, int appnum);
   Rank* find_rank(const Message& message);
   std::vector<Rank*> ranks_for(const Message& order);
 
-  Channel& link_;
+  LineStream& link_;
   EventLoop loop_;
   Signals signals_{{SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}};
   std::string name_ = fmt::format("tern-proxy-{:x}", make_random<std::uint64_t>());
@@ -54,13 +54,13 @@ class Proxy {
   std::map<RankKey, Rank> ranks_;
   std::map<pid_t, Rank*> children_;
   std::vector<Descriptor> new_callers_;
-  std::list<Channel> callers_;   // they have not yet said who they are
-  std::list<Message> deferred_;  // orders that may kill, which wait for ranks to flush
+  std::list<LineStream> callers_;  // they have not yet said who they are
+  std::list<Message> deferred_;    // orders that may kill, which wait for ranks to flush
   Nanoseconds next_heartbeat_ = awake_time() + kHeartbeatPeriod;
   std::optional<Leftovers> leftovers_;  // once the jobs are over
 };
 
-Proxy::Proxy(Channel& link, Descriptor adopted) : link_(link) {
+Proxy::Proxy(LineStream& link, Descriptor adopted) : link_(link) {
   if (adopted) {
     add_rank(std::make_shared<LocalJob>(0, Message("none"), 1), 0, 0).adopt(std::move(adopted));
   }
@@ -105,14 +105,14 @@ void Proxy::clean_up() {
 
 void Proxy::watch() {
   std::erase_if(ranks_, [](const auto& entry) { return entry.second.exited(); });
-  callers_.remove_if([](const Channel& caller) { return !caller.open(); });
+  callers_.remove_if([](const LineStream& caller) { return !caller.open(); });
   for (Descriptor& socket : new_callers_) callers_.emplace_back(std::move(socket));
   new_callers_.clear();
   ledgers_.keep_at_most(std::max(descriptor_limit() - static_cast<int>(descriptors_needed()), 0));
 
   streams_.watch(loop_);
   for (auto& [key, rank] : ranks_) rank.watch(loop_);
-  for (Channel& caller : callers_) caller.watch(loop_, [this, &caller] { hear(caller); });
+  for (LineStream& caller : callers_) caller.watch(loop_, [this, &caller] { hear(caller); });
   loop_.when_ready(listener_.get(), POLLIN, [this] {
     if (Descriptor socket = accept_own_user(listener_.get())) {
       new_callers_.push_back(std::move(socket));
@@ -248,7 +248,7 @@ void Proxy::check_descriptors() const {
   }
 }
 
-void Proxy::hear(Channel& caller) {
+void Proxy::hear(LineStream& caller) {
   caller.receive();
   try {
     const std::optional<std::string_view> line = caller.next_line();
@@ -272,7 +272,7 @@ void Proxy::reap() {
 
 }  // namespace
 
-int run_proxy(Channel link, Descriptor adopted) {
+int run_proxy(LineStream link, Descriptor adopted) {
   setsid();
   prctl(PR_SET_NAME, "tern-proxy");
   adopt_orphans();

@@ -3,12 +3,12 @@
 // can end every descendant.
 #pragma once
 
-#include "pm/channel.hpp"
+#include "pm/line_stream.hpp"
 
 namespace tern::pm {
 
 // `adopted`, if open, connects to a running program, which becomes rank 0 of job 0.
 // Returns the exit status.
-int run_proxy(Channel link, Descriptor adopted);
+int run_proxy(LineStream link, Descriptor adopted);
 
 }  // namespace tern::pm

@@ -24,12 +24,12 @@ constexpr Nanoseconds kFlushPatience = 3 * kSecond;
 
 }  // namespace
 
-void LocalJob::welcome(Channel& channel, int appnum, int round, int lifeline) {
+void LocalJob::welcome(LineStream& lines, int appnum, int round, int lifeline) {
   Memory& memory = memory_[round];
   if (!memory.file) memory.file = pmi::make_host_memory();
   Message message = welcome_;
   message.add("appnum", appnum).add("round", round).add("proxy", getpid());
-  channel.send_with(message, std::array{memory.file.get(), lifeline});
+  lines.send_with(message, std::array{memory.file.get(), lifeline});
   if (++memory.takers == ranks_here_) memory_.erase(round);
 }
 
@@ -48,11 +48,11 @@ Rank::~Rank() {
 
 void Rank::start(pid_t child, Descriptor inherited_socket) {
   child_ = child;
-  inherited_ = Channel(std::move(inherited_socket));
+  inherited_ = LineStream(std::move(inherited_socket));
 }
 
 void Rank::adopt(Descriptor connection) {
-  session_ = Channel(std::move(connection));
+  session_ = LineStream(std::move(connection));
   active_ = true;
 }
 
@@ -60,7 +60,7 @@ Message Rank::about(std::string_view command) const {
   return Message(command).add("job", job_->number()).add("rank", number_);
 }
 
-void Rank::join(Channel caller) {
+void Rank::join(LineStream caller) {
   catch_up();
   const pid_t newcomer = peer_of(caller.socket()).pid;
   const bool held = session_.open() && kill(joined_, 0) == 0;
@@ -149,20 +149,20 @@ void Rank::watch(EventLoop& loop) {
   });
 }
 
-bool Rank::receive(Channel& channel) {
-  if (exited_ || !channel.open()) return false;
-  const bool got_some = channel.receive();
-  while (const auto line = channel.next_line()) handle(channel, *line);
-  if (&channel == &session_ && !channel.open() && active_) {
+bool Rank::receive(LineStream& lines) {
+  if (exited_ || !lines.open()) return false;
+  const bool got_some = lines.receive();
+  while (const auto line = lines.next_line()) handle(lines, *line);
+  if (&lines == &session_ && !lines.open() && active_) {
     vanished_deadline_ = awake_time() + kWrapperPatience;
   }
   return got_some;
 }
 
-void Rank::handle(Channel& channel, std::string_view line) {
+void Rank::handle(LineStream& lines, std::string_view line) {
   const std::string_view command = line.substr(0, line.find(' '));
   if (command == "cmd=tern_call") {
-    take_call(channel);
+    take_call(lines);
     return;
   }
   if (command == "cmd=tern_answer") {
@@ -179,7 +179,7 @@ void Rank::handle(Channel& channel, std::string_view line) {
   }
   if (command == "cmd=abort") flushed_ = true;
   if (command == "cmd=tern_ledger") {
-    for (Descriptor& file : channel.take_descriptors()) {
+    for (Descriptor& file : lines.take_descriptors()) {
       proxy_.ledgers.keep(Message::parse(line).text("id"), std::move(file));
     }
     return;
@@ -210,8 +210,8 @@ void Rank::note_start() {
   if (job_->number() != 0 && !std::exchange(started_, true)) proxy_.link.send(about("started"));
 }
 
-void Rank::take_call(Channel& channel) {
-  std::vector<Descriptor> sockets = channel.take_descriptors();
+void Rank::take_call(LineStream& lines) {
+  std::vector<Descriptor> sockets = lines.take_descriptors();
   if (sockets.empty()) {
     errno = EMFILE;  // the kernel drops a descriptor that it has no number for
     fail_system(fmt::format("connect to rank {}", number_));

@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "pm/channel.hpp"
+#include "pm/line_stream.hpp"
 #include "pm/proxy/cpu_claim.hpp"
 #include "pm/proxy/ledgers.hpp"
 
@@ -22,7 +22,7 @@ class LocalJob {
 
   [[nodiscard]] int number() const noexcept { return number_; }
   // Sends the job's facts, the round's shared memory and the lifeline.
-  void welcome(Channel& channel, int appnum, int round, int lifeline);
+  void welcome(LineStream& lines, int appnum, int round, int lifeline);
 
   CpuClaim cpu_claim;
 
@@ -42,7 +42,7 @@ class Rank {
  public:
   // What a rank needs of its proxy.
   struct Surroundings {
-    Channel& link;
+    LineStream& link;
     std::vector<Descriptor>& callers;
     Ledgers& ledgers;
     int lifeline;
@@ -57,7 +57,7 @@ class Rank {
   // For a process that is no child and has already called init.
   void adopt(Descriptor connection);
   // Lets the process at the other end become this rank, or tells it why not.
-  void join(Channel caller);
+  void join(LineStream caller);
   void reply(std::string_view line);
   void signal(int number) const;
   // Kills the child, its MPI program and any wrappers between them, but nothing else of theirs.
@@ -82,10 +82,10 @@ class Rank {
 
  private:
   [[nodiscard]] Message about(std::string_view command) const;
-  bool receive(Channel& channel);
-  void handle(Channel& channel, std::string_view line);
+  bool receive(LineStream& lines);
+  void handle(LineStream& lines, std::string_view line);
   void note_start();
-  void take_call(Channel& channel);
+  void take_call(LineStream& lines);
   void catch_up();
 
   Surroundings proxy_;
@@ -93,8 +93,8 @@ class Rank {
   int number_;
   int appnum_;
   pid_t child_ = 0;
-  Channel inherited_;  // PMI_FD
-  Channel session_;    // the joined process's own connection
+  LineStream inherited_;  // PMI_FD
+  LineStream session_;    // the joined process's own connection
   pid_t joined_ = 0;
   int rounds_ = 0;
   bool active_ = false;  // between init and finalize

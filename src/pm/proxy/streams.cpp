@@ -18,7 +18,7 @@ ino_t inode_of(int descriptor) {
 
 }  // namespace
 
-Streams::Streams(Channel& link) : link_(link), input_inode_(inode_of(STDIN_FILENO)) {}
+Streams::Streams(LineStream& link) : link_(link), input_inode_(inode_of(STDIN_FILENO)) {}
 
 Descriptor Streams::open_output(int job, int rank, int stream) {
   auto [ours, theirs] = make_pipe();

@@ -5,13 +5,13 @@
 #include <map>
 #include <tuple>
 
-#include "pm/channel.hpp"
+#include "pm/line_stream.hpp"
 
 namespace tern::pm {
 
 class Streams {
  public:
-  explicit Streams(Channel& link);
+  explicit Streams(LineStream& link);
 
   // These two give the rank's end of a new pipe.
   Descriptor open_output(int job, int rank, int stream);
@@ -36,7 +36,7 @@ class Streams {
   bool forward(const Key& key, Output& output);
   void write_input();
 
-  Channel& link_;
+  LineStream& link_;
   std::map<Key, Output> outputs_;
   Descriptor input_;
   ino_t input_inode_;

@@ -1,4 +1,4 @@
-#include "pm/channel.hpp"
+#include "pm/line_stream.hpp"
 
 #include <fcntl.h>
 
@@ -31,39 +31,39 @@ bool Outbox::write_to(int descriptor, std::size_t most) {
   return true;
 }
 
-Channel::Channel(Descriptor socket) : input_(nonblocking(std::move(socket))) {}
+LineStream::LineStream(Descriptor socket) : input_(nonblocking(std::move(socket))) {}
 
-Channel::Channel(Descriptor input, Descriptor output)
+LineStream::LineStream(Descriptor input, Descriptor output)
     : input_(nonblocking(std::move(input))), output_(nonblocking(std::move(output))) {}
 
-void Channel::send_line(std::string_view line) {
+void LineStream::send_line(std::string_view line) {
   if (!open()) return;
   outbox_.append(line);
   outbox_.append("\n");
 }
 
-void Channel::send_with(const Message& message, std::span<const int> descriptors) {
+void LineStream::send_with(const Message& message, std::span<const int> descriptors) {
   const std::string line = message.line() + '\n';
   const ssize_t sent = send_with_descriptors(output(), std::as_bytes(std::span(line)), descriptors);
   if (sent < 0 && errno != EPIPE) fail_system("pass shared memory to a rank");
   if (sent > 0) outbox_.append(std::string_view(line).substr(sent));
 }
 
-void Channel::flush() {
+void LineStream::flush() {
   while (outbox_.write_to(output()) && !outbox_.empty()) {
     pollfd room{output(), POLLOUT, 0};
     poll(&room, 1, -1);
   }
 }
 
-void Channel::watch(EventLoop& loop, EventLoop::Handler handler) {
+void LineStream::watch(EventLoop& loop, EventLoop::Handler handler) {
   if (!open()) return;
   outbox_.write_to(output());
   if (!outbox_.empty()) loop.when_ready(output(), POLLOUT, [] {});
   loop.when_ready(input_.get(), POLLIN, std::move(handler));
 }
 
-bool Channel::receive() {
+bool LineStream::receive() {
   if (!open()) return false;
   const ssize_t length = pmi::receive_some(input_.get(), lines_, output_ ? nullptr : &descriptors_);
   if (length == 0 || (length < 0 && errno != EAGAIN)) input_ = {};

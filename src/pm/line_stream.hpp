@@ -32,12 +32,12 @@ class Outbox {
   std::size_t written_ = 0;
 };
 
-class Channel {
+class LineStream {
  public:
-  Channel() = default;
+  LineStream() = default;
   // A Unix socket, over which descriptors can be passed too.
-  explicit Channel(Descriptor socket);
-  Channel(Descriptor input, Descriptor output);
+  explicit LineStream(Descriptor socket);
+  LineStream(Descriptor input, Descriptor output);
 
   // False once the other end has closed. Lines that came before that can still be taken.
   [[nodiscard]] bool open() const noexcept { return static_cast<bool>(input_); }
