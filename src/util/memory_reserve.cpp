@@ -9,9 +9,10 @@
 namespace tern {
 namespace {
 
-// Short enough that malloc keeps a freed piece for the next request, and does not unmap it.
-constexpr std::size_t kReservePiece = 64 << 10;
-constexpr std::size_t kReservePieces = 32;
+// Short enough that malloc keeps a freed piece for the next request, and does not unmap it. No
+// shorter, since each piece costs every process a page fault as it starts.
+constexpr std::size_t kReservePiece = 127 << 10;
+constexpr std::size_t kReservePieces = 16;
 
 std::array<std::atomic<void*>, kReservePieces> reserve_pieces;
 std::atomic<bool> reserve_kept;

@@ -67,9 +67,9 @@ void take_all_descriptors() {
 }
 
 bool is_refused(std::size_t size) {
-  // The library has 32 such pieces in reserve, and takes them back when an object is made.
-  constexpr std::size_t kReservePiece = 64 << 10;
-  constexpr int kMostPiecesSpent = 16;
+  // The library has 16 such pieces in reserve, and takes them back when an object is made.
+  constexpr std::size_t kReservePiece = 127 << 10;
+  constexpr int kMostPiecesSpent = 12;
   static int pieces_spent = 0;
   static std::bitset<1 << 24> stacks_seen;
   if (planned == Shortage::none) return false;
