@@ -34,25 +34,28 @@ bool sessions_used = false;
 int world_thread_level = MPI_THREAD_SINGLE;
 pthread_t main_thread;
 
-// The launcher has been joined by now, and would take a refused session for one left open.
-void check_settings() try { coll::check_settings(); } catch (const Error&) {
-  pmi::client().set_finalized(true);
-  throw;
+void start_library() {
+  pmi::Client& launcher = pmi::client();
+  try {
+    stats::prepare();
+    coll::check_settings();
+    ch3::start_device(/*all_ranks_call=*/!sessions_used);
+    answer_launcher();
+    launcher.set_finalized(false);
+    stats::start();
+    if (settings().progress_thread) ch3::start_progress_thread();
+  } catch (...) {
+    // The launcher would take a refused session for one left open.
+    launcher.set_finalized(true);
+    throw;
+  }
 }
 
 void add_instance() {
   keep_reserve();
   check_reserve();
   define_datatypes();
-  if (instances == 0) {
-    stats::prepare();
-    check_settings();
-    ch3::start_device(/*all_ranks_call=*/!sessions_used);
-    answer_launcher();
-    pmi::client().set_finalized(false);
-    stats::start();
-    if (settings().progress_thread) ch3::start_progress_thread();
-  }
+  if (instances == 0) start_library();
   ++instances;
   library_ready = true;
 }

@@ -196,3 +196,10 @@ MPI_CASE(bare_fork, a_child_exits_while_another_thread_is_in_mpi) {
   }
   close_session(session);
 }
+
+// The launcher must not take it for a session that was left open.
+MPI_CASE(bare_refused, a_process_whose_session_could_not_start_may_exit) {
+  CHECK_EQ(setenv("TERN_NETMOD", "nonesuch", 1), 0);
+  MPI_Session session = MPI_SESSION_NULL;
+  CHECK(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) != MPI_SUCCESS);
+}
