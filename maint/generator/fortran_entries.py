@@ -15,7 +15,9 @@ from fortran_procedures import Procedure
 # Functions that src/fortran makes the call for, as it must translate callbacks or attributes.
 _GO_BETWEENS = {
     "MPI_(.*_create_keyval|Keyval_create)": "create_keyval",
-    "MPI_(.*_set_attr|Attr_put)": "set_attribute",
+    "MPI_(Comm_set_attr|Attr_put)": "set_comm_attribute",
+    "MPI_Type_set_attr": "set_type_attribute",
+    "MPI_Win_set_attr": "set_win_attribute",
     "MPI_(.*_get_attr|Attr_get)": "get_attribute",
     "MPI_Grequest_start": "start_generalized",
     "MPI_Register_datarep(_c)?": "register_datarep",
@@ -41,20 +43,6 @@ def _refusal(procedure: Procedure) -> str:
     return "sections.refuse(PMPI_Comm_call_errhandler, MPI_COMM_SELF)"
 
 
-def _copies_of_requests(procedure: Procedure) -> list[str]:
-    """A request may own copies of array sections, to be filled, emptied or dropped."""
-    name, dummies = procedure.function.name, procedure.dummies
-    if name == "MPI_Request_free":
-        return ["abandon_copies(*request);"]
-    if not re.fullmatch("MPI_(Start|Wait|Test|Request_get_status)_?(all|any|some)?", name):
-        return []
-    first = dummies[0].name
-    requests = "request, 1" if first == "request" else f"{dummies[1].name}, *{first}"
-    if name.startswith("MPI_Start"):
-        return [f"refill_copies({requests});"]
-    return [f"const Completion completion({requests});"]
-
-
 def _body(procedure: Procedure, prefix: str) -> list[str]:
     function, call = procedure.function, _call(procedure, prefix)
     if function.name == "MPI_F_sync_reg":
@@ -68,9 +56,8 @@ def _body(procedure: Procedure, prefix: str) -> list[str]:
     if "sections." in call:
         before.insert(0, "Sections sections;")
         if gives_request(function):
-            persistent = str("_init" in function.name).lower()
-            after.append(f"sections.give_to(*request, code, {persistent});")
-    steps = [*_copies_of_requests(procedure), *before, f"const int code = {call};", *after]
+            after.append("sections.give_to(*request, code);")
+    steps = [*before, f"const int code = {call};", *after]
     return [*steps, "if (ierror != nullptr) *ierror = code;"]
 
 

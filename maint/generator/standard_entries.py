@@ -15,7 +15,7 @@ from table import Function, Parameter, TableError
 _ABSENT = re.compile(
     r"MPI_(\w+_(c|f|f08)2(c|f|f08)|Address|Errhandler_(create|get|set)"
     r"|Type_(hvector|hindexed|struct|extent|lb|ub))"
-    r"|MPIX_(Stream_\w+|Comm_get_stream|\w+_enqueue(_c)?|Info_set_hex)"
+    r"|MPIX_(Stream_\w+|Comm_get_stream|\w+_enqueue(_c)?|Info_set_hex|Request_watch)"
 )
 # These go through a function of src/binding/standard/adapters.hpp.
 _ADAPTERS = {

@@ -27,6 +27,8 @@ lib_libmpifort_la_SOURCES = \
   %D%/attributes.cpp \
   %D%/callbacks.cpp \
   %D%/callbacks.hpp \
+  %D%/cells.cpp \
+  %D%/cells.hpp \
   %D%/copies.cpp \
   %D%/copies.hpp \
   %D%/entry.hpp \

@@ -1,14 +1,11 @@
-// Attributes across languages. The standard has C see a pointer to an integer that Fortran set, and
-// Fortran see the address that C set. So Fortran's integers lie in cells, whose addresses are the
-// attributes, and a set of those addresses tells the two apart.
-//
-// A key made in Fortran frees a cell in its delete callback. Under a key made in C, whose copy
-// callback may share the pointer with other objects, a cell stays until exit.
+// Keys made in Fortran, and reading attributes. Fortran sees the integer in a cell, or else the
+// address that C set.
 #include <memory>
 #include <mutex>
 #include <unordered_map>
 
 #include "fortran/callbacks.hpp"
+#include "fortran/cells.hpp"
 
 namespace tern::fortran {
 namespace {
@@ -27,23 +24,20 @@ class Store {
     return *store;
   }
 
-  // Being little-endian, a cell also serves C as the int that MPI_ATTR_PUT sets.
+  // For what a key's copy callback gives. Its delete callback frees it.
   void* make_cell(MPI_Aint value) {
+    auto cell = std::make_unique<Cell>(value);
+    void* const address = cell->address();
     const std::lock_guard lock(mutex_);
-    auto cell = std::make_unique<MPI_Aint>(value);
-    void* const address = cell.get();
     cells_[address] = std::move(cell);
     return address;
   }
 
-  bool is_cell(void* attribute) {
-    const std::lock_guard lock(mutex_);
-    return cells_.contains(attribute);
-  }
-
+  // Does nothing to any other attribute.
   void free_cell(void* attribute) {
-    const std::lock_guard lock(mutex_);
-    cells_.erase(attribute);
+    std::unique_lock lock(mutex_);
+    const auto freed = cells_.extract(attribute);
+    lock.unlock();
   }
 
   // Nothing says when a key has gone, until its handle is given out again.
@@ -54,13 +48,13 @@ class Store {
 
  private:
   std::mutex mutex_;
-  std::unordered_map<void*, std::unique_ptr<MPI_Aint>> cells_;
+  std::unordered_map<void*, std::unique_ptr<Cell>> cells_;
   std::unordered_map<int, std::unique_ptr<Key>> keys_;
 };
 
 MPI_Aint value_of(void* attribute) {
-  return Store::get().is_cell(attribute) ? *static_cast<MPI_Aint*>(attribute)
-                                         : reinterpret_cast<MPI_Aint>(attribute);
+  return Cell::is_at(attribute) ? *static_cast<MPI_Aint*>(attribute)
+                                : reinterpret_cast<MPI_Aint>(attribute);
 }
 
 bool is_predefined(int keyval) {
@@ -82,7 +76,7 @@ int copy_attribute(int object, int keyval, void* context, void* original, void* 
   Value out = 0;
   const int code = call_fortran(key.copy, &object, &keyval, &state, &in, &out, flag);
   if (code == MPI_SUCCESS && *flag != 0) {
-    const bool same_c_pointer = out == in && !Store::get().is_cell(original);
+    const bool same_c_pointer = out == in && !Cell::is_at(original);
     *static_cast<void**>(copy) = same_c_pointer ? original : Store::get().make_cell(out);
   }
   return code;
@@ -110,14 +104,6 @@ int create_keyval(decltype(PMPI_Comm_create_keyval)* call, Procedure copy, Proce
 }
 
 template <class Value>
-int set_attribute(decltype(PMPI_Comm_set_attr)* call, int object, int keyval, const Value* value) {
-  void* const cell = Store::get().make_cell(*value);
-  const int code = call(object, keyval, cell);
-  if (code != MPI_SUCCESS) Store::get().free_cell(cell);
-  return code;
-}
-
-template <class Value>
 int get_attribute(decltype(PMPI_Comm_get_attr)* call, int object, int keyval, Value* value,
                   int* flag) {
   // Fortran's predefined keys are one more than C's, which are odd.
@@ -134,8 +120,6 @@ template int create_keyval(decltype(PMPI_Comm_create_keyval)*, Procedure, Proced
                            const int*);
 template int create_keyval(decltype(PMPI_Comm_create_keyval)*, Procedure, Procedure, int*,
                            const MPI_Aint*);
-template int set_attribute(decltype(PMPI_Comm_set_attr)*, int, int, const int*);
-template int set_attribute(decltype(PMPI_Comm_set_attr)*, int, int, const MPI_Aint*);
 template int get_attribute(decltype(PMPI_Comm_get_attr)*, int, int, int*, int*);
 template int get_attribute(decltype(PMPI_Comm_get_attr)*, int, int, MPI_Aint*, int*);
 

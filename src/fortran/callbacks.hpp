@@ -31,10 +31,15 @@ template <class Value>
 int create_keyval(decltype(PMPI_Comm_create_keyval)* call, Procedure copy, Procedure erase,
                   int* keyval, const Value* state);
 template <class Value>
-int set_attribute(decltype(PMPI_Comm_set_attr)* call, int object, int keyval, const Value* value);
-template <class Value>
 int get_attribute(decltype(PMPI_Comm_get_attr)* call, int object, int keyval, Value* value,
                   int* flag);
+int set_comm_attribute(decltype(PMPI_Comm_set_attr)* call, int comm, int keyval, const int* value);
+int set_comm_attribute(decltype(PMPI_Comm_set_attr)* call, int comm, int keyval,
+                       const MPI_Aint* value);
+int set_type_attribute(decltype(PMPI_Type_set_attr)* call, int type, int keyval,
+                       const MPI_Aint* value);
+int set_win_attribute(decltype(PMPI_Win_set_attr)* call, int win, int keyval,
+                      const MPI_Aint* value);
 
 int start_generalized(decltype(PMPI_Grequest_start)* call, Procedure query, Procedure free,
                       Procedure cancel, MPI_Aint* state, MPI_Request* request);

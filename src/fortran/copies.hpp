@@ -1,5 +1,4 @@
-// Contiguous copies of array sections, and the requests that own some. Fortran's calls that start,
-// complete and free requests look after those; with none, that costs one load.
+// Contiguous copies of array sections.
 #pragma once
 
 #include <mpi.h>
@@ -20,6 +19,7 @@ class Copy {
   [[nodiscard]] char* data() const { return data_.get(); }
   void fill() const { layout_.gather(data()); }
   void write_back() const;
+  [[nodiscard]] bool writes_to_gpu() const { return use_ == Use::written && layout_.on_gpu(); }
 
  private:
   Layout layout_;
@@ -27,21 +27,7 @@ class Copy {
   std::unique_ptr<char[]> data_;
 };
 
-void keep_copies(MPI_Request request, std::vector<Copy> copies, bool persistent);
-// Before persistent requests are started.
-void refill_copies(const MPI_Request* requests, int count);
-// Before a request is freed.
-void abandon_copies(MPI_Request request);
-
-// Surrounds a call that may complete requests, and then writes their copies back.
-class Completion {
- public:
-  Completion(const MPI_Request* requests, int count);
-  ~Completion();
-
- private:
-  struct Watched;
-  std::vector<Watched> watched_;
-};
+// The request fills them at each start, writes them back at each completion, and frees them.
+void keep_copies(MPI_Request request, std::vector<Copy> copies);
 
 }  // namespace tern::fortran

@@ -12,7 +12,6 @@
 
 #include "fortran/alias.hpp"
 #include "fortran/callbacks.hpp"
-#include "fortran/copies.hpp"
 #include "fortran/sections.hpp"
 #include "fortran/sentinels.hpp"
 #include "fortran/text.hpp"

@@ -79,9 +79,7 @@ char* Layout::copy(char* packed, char* element, std::size_t axis) const {
 
 template <bool kGather>
 void Layout::copy(char* packed) const {
-  int on_gpu = 0;
-  PMPIX_GPU_query_buffer(base_, &on_gpu);
-  if (on_gpu == 0) return void(copy<kGather>(packed, base_, axes_.size() - 1));
+  if (!on_gpu()) return void(copy<kGather>(packed, base_, axes_.size() - 1));
   MPI_Datatype section = datatype(bytes(), MPI_BYTE, 1);
   if (kGather) {
     PMPIX_Copy_local_c(base_, 1, section, packed, bytes(), MPI_BYTE);
@@ -91,6 +89,7 @@ void Layout::copy(char* packed) const {
   PMPI_Type_free(&section);
 }
 
+void Layout::locate() { PMPIX_GPU_query_buffer(base_, &on_gpu_); }
 void Layout::gather(char* packed) const { copy<true>(packed); }
 void Layout::scatter(char* packed) const { copy<false>(packed); }
 

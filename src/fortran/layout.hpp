@@ -58,6 +58,9 @@ class Layout {
   [[nodiscard]] bool contiguous() const { return axes_.empty(); }
   [[nodiscard]] MPI_Count bytes() const;
 
+  // Finds out whether it is on a GPU, as the next three need. If not, they do not call MPI.
+  void locate();
+  [[nodiscard]] bool on_gpu() const { return on_gpu_ != 0; }
   void gather(char* packed) const;
   void scatter(char* packed) const;
 
@@ -80,6 +83,7 @@ class Layout {
   char* base_;
   MPI_Count run_;
   std::vector<Axis> axes_;
+  int on_gpu_ = 0;
 };
 
 }  // namespace tern::fortran

@@ -84,9 +84,9 @@ void* Sections::contiguous(const Descriptor& array) {
   return buffer_at(array.base);
 }
 
-void Sections::give_to(MPI_Request request, int code, bool persistent) {
+void Sections::give_to(MPI_Request request, int code) {
   if (code != MPI_SUCCESS || copies_.empty()) return;
-  keep_copies(request, std::move(copies_), persistent);
+  keep_copies(request, std::move(copies_));
   copies_.clear();
 }
 

@@ -32,7 +32,7 @@ class Sections {
   void* contiguous(const Descriptor& array);
 
   // `code` is that of the call that made the request.
-  void give_to(MPI_Request request, int code, bool persistent);
+  void give_to(MPI_Request request, int code);
 
   [[nodiscard]] bool refused() const { return refusal_ != MPI_SUCCESS; }
   template <class Handle>

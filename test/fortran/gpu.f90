@@ -25,7 +25,8 @@ program gpu
   end interface
   type(c_ptr) :: context, memory
   integer, pointer :: field(:, :)
-  integer :: host(3, 50), rank, i
+  integer :: host(3, 50), rank, i, code
+  type(MPI_Datatype) :: row
   type(MPI_Request) :: request
 
   call MPI_Init()
@@ -37,6 +38,19 @@ program gpu
   call c_f_pointer(memory, field, shape(host))
   host = spread([(i + 100 * rank, i = 1, 50)], 1, 3)
   call MPI_Allgather(host, 150, MPI_INTEGER, field, 150, MPI_INTEGER, MPI_COMM_SELF)
+
+  call MPI_Type_contiguous(50, MPI_INTEGER, row)
+  call MPI_Type_commit(row)
+  call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)
+  call MPI_Irecv(field(2, :), 1, row, 0, 0, MPI_COMM_SELF, request)
+  call MPI_Request_free(request, code)
+  call MPI_Error_class(code, i)
+  if (i /= MPI_ERR_REQUEST) error stop 'an active receive through a copy was freed'
+  call MPI_Send(host, 1, row, 0, 0, MPI_COMM_SELF)
+  call MPI_Wait(request, MPI_STATUS_IGNORE)
+  call MPI_Sendrecv(field(2, :), 1, row, 0, 0, host(2, :), 1, row, 0, 0, MPI_COMM_SELF, &
+    MPI_STATUS_IGNORE)
+  if (host(2, 4) /= host(1, 2)) error stop 'the copy was not written back'
 
   call MPI_Irecv(field(2, :), 50, MPI_INTEGER, 1 - rank, 0, MPI_COMM_WORLD, request)
   call MPI_Send(field(1, :), 50, MPI_INTEGER, 1 - rank, 0, MPI_COMM_WORLD)

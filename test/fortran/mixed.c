@@ -1,4 +1,5 @@
 /* The C half of mixed.f90. */
+#include <malloc.h>
 #include <mpi.h>
 
 // NOLINTBEGIN(readability-identifier-naming): gfortran adds the underscores.
@@ -29,6 +30,15 @@ MPI_Aint c_reads_address_(const int* comm, const int* key) {
   return *(MPI_Aint*)attribute(comm, key);
 }
 int c_reads_int_(const int* comm, const int* key) { return *(int*)attribute(comm, key); }
+
+int c_heap_in_use_(void) { return (int)mallinfo2().uordblks; }
+
+void c_runs_and_frees_(const MPI_Fint* handle) {
+  MPI_Request request = MPI_Request_f2c(*handle);
+  MPI_Start(&request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);  // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
+  MPI_Request_free(&request);
+}
 
 int c_knows_ignore_(const MPI_Fint* one, const MPI_Fint* many) {
   return one == MPI_F_STATUS_IGNORE && many == MPI_F_STATUSES_IGNORE;

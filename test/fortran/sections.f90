@@ -15,6 +15,7 @@ program sections
   numbers = [(i, i = 1, 120)]
   call every_count()
   call items_that_span_gaps()
+  call freed_while_active()
   call collectives()
   call windows()
   call refusals()
@@ -47,6 +48,13 @@ contains
 
   subroutine items_that_span_gaps()
     logical :: done
+    type(MPI_Status) :: status
+    call MPI_Irecv(a(1, :3, ::2), 2, triple, 0, 0, MPI_COMM_SELF, request)
+    call MPI_Cancel(request)
+    call MPI_Wait(request, status)
+    call MPI_Test_cancelled(status, done)
+    call check(done, 'a receive into a copy can be cancelled')
+
     call reset()
     expected(1, :3, ::2) = reshape(numbers(2:12:2), [3, 2])
     call MPI_Irecv(a(1, :3, ::2), 2, triple, 0, 0, MPI_COMM_SELF, request)
@@ -60,6 +68,31 @@ contains
     a = 0
     call MPI_Wait(request, MPI_STATUS_IGNORE)
     call check(all(a == 0), 'the data arrives only once')
+  end subroutine
+
+  subroutine freed_while_active()
+    integer :: round
+    do round = 1, 2
+      call reset()
+      if (rank == 0) then
+        expected(1, :3, ::2) = reshape(numbers(2:12:2), [3, 2])
+        if (round == 1) then
+          call MPI_Irecv(a(1, :3, ::2), 2, triple, 1, 0, MPI_COMM_WORLD, request)
+        else
+          call MPI_Recv_init(a(1, :3, ::2), 2, triple, 1, 0, MPI_COMM_WORLD, request)
+          call MPI_Start(request)
+        end if
+        call MPI_Request_free(request)
+        call MPI_Barrier(MPI_COMM_WORLD)
+        call MPI_Recv(numbers, 0, MPI_INTEGER, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
+      else
+        call MPI_Barrier(MPI_COMM_WORLD)
+        call MPI_Ssend(numbers(2::2), 2, triple, 0, 0, MPI_COMM_WORLD)
+        call MPI_Send(numbers, 0, MPI_INTEGER, 0, 0, MPI_COMM_WORLD)
+      end if
+      call MPI_Barrier(MPI_COMM_WORLD)
+      call check(all(a == expected), 'a receive that was freed while active')
+    end do
   end subroutine
 
   subroutine collectives()

@@ -14,4 +14,5 @@ libcore_la_SOURCES += \
   src/mpi/pt2pt/send_receive.cpp \
   src/mpi/pt2pt/status.cpp \
   src/mpi/pt2pt/status.hpp \
-  src/mpi/pt2pt/transfer_query.cpp
+  src/mpi/pt2pt/transfer_query.cpp \
+  src/mpi/pt2pt/watched.cpp
