@@ -1,12 +1,19 @@
 // PMIx has no stable wire protocol, so its library is loaded on demand. Only functions that every
 // release from 3 on exports are used: the helpers are macros in some and functions in others.
 
+#include <netdb.h>
+
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <optional>
 
+#include "pmi/own_process.hpp"
 #include "pmi/store.hpp"
 #include "util/error.hpp"
+#include "util/parse.hpp"
 #include "util/shared_library.hpp"
 
 #if __has_include(<pmix.h>)
@@ -25,10 +32,43 @@ pmix_info_t flag(std::string_view key) {
 
 std::string prefixed(std::string_view key) { return fmt::format("tern.{}", key); }
 
+// The launcher's variables give its server's address, as in "...;tcp4://127.0.0.1:40000".
+bool leads_to_server(int socket) {
+  sockaddr_storage peer{};
+  auto* const address = reinterpret_cast<sockaddr*>(&peer);
+  socklen_t length = sizeof peer;
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  if (getpeername(socket, address, &length) != 0 || peer.ss_family == AF_UNIX ||
+      getnameinfo(address, length, host.data(), host.size(), port.data(), port.size(),
+                  NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+    return false;
+  }
+  return std::ranges::any_of(current_environment(), [&](std::string_view entry) {
+    return entry.starts_with("PMIX_SERVER_URI") && entry.find(host.data()) != entry.npos &&
+           entry.ends_with(fmt::format(":{}", port.data()));
+  });
+}
+
+// libpmix does not say which it is. -1 if there is none.
+int find_server_socket() {
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", unreadable)) {
+    const auto number =
+        static_cast<int>(parse_integer(entry.path().filename().native()).value_or(-1));
+    if (leads_to_server(number)) return number;
+  }
+  return -1;
+}
+
 class PmixStore final : public Store {
  public:
   void describe(JobFacts& facts) override {
     check(TERN_FUNCTION_IN(pmix_, PMIx_Init)(&self_, nullptr, 0), "reach the launcher");
+    // A child's copy would hide this rank's death from the launcher.
+    socket_ = find_server_socket();
+    fcntl(socket_, F_SETFD, FD_CLOEXEC);
+    Descriptor::owned.insert(socket_);
     const std::optional<int> size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
     if (!size) fail(MPI_ERR_OTHER, "the PMIx launcher does not give the job's size");
     facts.rank = static_cast<int>(self_.rank);
@@ -64,7 +104,10 @@ class PmixStore final : public Store {
     return {bytes.get(), value->data.bo.size - 1};
   }
 
-  void leave() override { check(TERN_FUNCTION_IN(pmix_, PMIx_Finalize)(nullptr, 0), "finalize"); }
+  void leave() override {
+    Descriptor::owned.erase(socket_);
+    check(TERN_FUNCTION_IN(pmix_, PMIx_Finalize)(nullptr, 0), "finalize");
+  }
 
   void abort(int status, const std::string& reason) override {
     TERN_FUNCTION_IN(pmix_, PMIx_Abort)(status, reason.c_str(), nullptr, 0);
@@ -100,6 +143,7 @@ class PmixStore final : public Store {
   // Its plug-ins look for its symbols in the global scope.
   SharedLibrary pmix_{"libpmix.so.2", "libpmix2", RTLD_GLOBAL};
   pmix_proc_t self_{};
+  int socket_ = -1;  // libpmix's, which closes it
 };
 
 }  // namespace

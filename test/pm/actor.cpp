@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <mpi.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -147,6 +149,21 @@ bool open_after_closing() {
   return MPI_File_close(&file) == MPI_SUCCESS && free;
 }
 
+// False if a forked child finds that it has a network connection.
+bool forks_unconnected() {
+  const pid_t child = fork();
+  for (int descriptor = STDERR_FILENO + 1; child == 0; ++descriptor) {
+    sockaddr_storage peer{};
+    socklen_t length = sizeof peer;
+    const bool connected =
+        getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &length) == 0;
+    if (connected && peer.ss_family != AF_UNIX) _exit(1);
+    if (descriptor == 1024) _exit(0);
+  }
+  int status = 1;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
 // Prints the text of an error on a communicator of that name, and then makes it fatally.
 void err_on(const std::string& name) {
   MPI_Comm_set_name(MPI_COMM_WORLD, name.c_str());
@@ -184,6 +201,8 @@ bool act(const std::string& action, const Words& words) {
     wait_for_ever();
   } else if (action == "closing") {
     return open_after_closing();
+  } else if (action == "fork") {
+    return forks_unconnected();
   } else if (action == "err") {
     err_on(words.at(0));
   } else if (action == "plugin") {

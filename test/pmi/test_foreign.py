@@ -89,6 +89,9 @@ class OpenMpi(OnOneHost, LaunchCase):
     NEEDS = [OPEN_MPI]
     LAUNCHER = [OPEN_MPI, "--allow-run-as-root", "--oversubscribe"]
 
+    def test_a_forked_child_has_no_connection_to_the_server(self):
+        self.finish(self.launch("-n", 1, ACTOR, "fork"))
+
     def test_server_that_has_gone(self):
         env = {"PMIX_NAMESPACE": "gone", "PMIX_RANK": "1"}
         output, errors = self.finish(self.start(*self.host.command(ACTOR, "report"), env=env), None)
