@@ -1,7 +1,7 @@
 // The library's own tags. Collectives travel in the communicator's own context, below MPI_ANY_TAG,
 // where no receive of the user's can match them.
 //
-//   -16 to -31              disconnecting, and the pairing of partitioned requests
+//   -16 to -31              spawning, disconnecting, and the pairing of partitioned requests
 //   -32 to -47              notices that a rank has failed in a collective (failure.hpp)
 //   -62                     MPI_Finalize's collective, which none of the program's can match
 //   -63                     the statistics, on their way to the rank that reports them

@@ -9,7 +9,7 @@
 
 namespace tern::mpi {
 
-Ref<Comm> introduce(Comm& comm, int root, const Trade& trade) {
+Ref<Comm> introduce(Comm& comm, int root, const Trade& trade, int* remote_root) {
   check_intracommunicator(comm, "comm");
   IntercommBuilder builder(comm, root);
   const std::string outcome = from_leader(comm, root, [&] {
@@ -30,6 +30,7 @@ Ref<Comm> introduce(Comm& comm, int root, const Trade& trade) {
     check_rank(their_root, *inter, "the other group's root");
     ch3::watch(inter->destinations().at(their_root));
   }
+  if (remote_root != nullptr) *remote_root = their_root;
   return inter;
 }
 

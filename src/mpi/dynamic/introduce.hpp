@@ -14,6 +14,7 @@ namespace tern::mpi {
 using Trade = std::function<std::string(std::string_view own)>;
 
 // Collective over `comm`. Only the root trades, and every member throws if the trade does.
-Ref<Comm> introduce(Comm& comm, int root, const Trade& trade);
+// `remote_root`, if given, gets the rank of the other group's root.
+Ref<Comm> introduce(Comm& comm, int root, const Trade& trade, int* remote_root = nullptr);
 
 }  // namespace tern::mpi

@@ -1,12 +1,15 @@
 // Spawning: the root opens a port, the launcher starts a job that is told of it, and the two
-// groups accept and connect as any others would.
+// groups accept and connect as any others would. The children's root then tells the parents' that
+// all have come through MPI_Init, so the launcher is asked only if that word does not come.
 #include <algorithm>
 #include <climits>
 
 #include "api/dynamic.hpp"
 #include "coll/coll.hpp"
+#include "coll/core/tags.hpp"
 #include "comm/info.hpp"
 #include "mpi/arguments/abi_traits.hpp"
+#include "mpi/communicator/intercomm.hpp"
 #include "mpi/communicator/world.hpp"
 #include "mpi/dynamic/dial.hpp"
 #include "mpi/dynamic/introduce.hpp"
@@ -14,12 +17,15 @@
 #include "mpi/dynamic/port.hpp"
 #include "mpi/dynamic/shutdown.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/transfer.hpp"
 #include "pmi/client.hpp"
 
 namespace tern::mpi {
 namespace {
 
 using Commands = std::vector<pmi::SpawnCommand>;
+
+constexpr int kStartedTag = coll::dynamic_tag(2);
 
 // Only a handle, so that the parent's connections close once the user has freed it.
 MPI_Comm parent_handle = MPI_COMM_NULL;
@@ -63,23 +69,36 @@ Commands checked_commands(const RootArguments& arguments, int& processes) {
   return commands;
 }
 
-std::string launch_and_accept(const Commands& commands, std::string_view own) try {
-  Port port(Port::Callers::one);
-  const std::string name = port.name().text();
-  {
-    const ch3::Unlocked unlocked;
-    pmi::client().spawn(commands, name);
+// The root's part. All its failures are MPI_ERR_SPAWN.
+class Launch {
+ public:
+  std::string start_and_accept(const Commands& commands, std::string_view own) try {
+    Port port(Port::Callers::one);
+    port_name_ = port.name().text();
+    {
+      const ch3::Unlocked unlocked;
+      pmi::client().spawn(commands, port_name_);
+    }
+    return port.accept(own, kNever, [this] { ask_launcher(false); }).value_or("");
+  } catch (const Error& error) {
+    throw Error(MPI_ERR_SPAWN, error.what());
   }
-  const auto check = [&](bool wait) {
+
+  void await_start(Comm& children) const try {
+    const ch3::Status word = ch3::receive(children, Buffer::of_bytes(nullptr, 0), 0, kStartedTag);
+    if (word.error != MPI_SUCCESS) ask_launcher(true);
+  } catch (const Error& error) {
+    throw Error(MPI_ERR_SPAWN, error.what());
+  }
+
+ private:
+  void ask_launcher(bool wait) const {
     const ch3::Unlocked unlocked;
-    pmi::client().check_spawn(name, wait);
-  };
-  std::string theirs = port.accept(own, kNever, [&] { check(false); }).value_or("");
-  check(true);
-  return theirs;
-} catch (const Error& error) {
-  throw Error(MPI_ERR_SPAWN, error.what());
-}
+    pmi::client().check_spawn(port_name_, wait);
+  }
+
+  std::string port_name_;
+};
 
 std::string trade_with_parent(std::string_view own) {
   const std::optional<PortName> port = PortName::parse(pmi::client().job().parent_port);
@@ -91,8 +110,13 @@ Ref<Comm> spawn(const RootArguments& arguments, int root, Comm& comm, int* errco
   check_intracommunicator(comm, "comm");
   int processes = 0;
   try {
+    Launch launch;
     Ref<Comm> children = introduce(comm, root, [&](std::string_view own) {
-      return launch_and_accept(checked_commands(arguments, processes), own);
+      return launch.start_and_accept(checked_commands(arguments, processes), own);
+    });
+    from_leader(comm, root, [&] {
+      launch.await_start(*children);
+      return std::string();
     });
     if (errcodes != MPI_ERRCODES_IGNORE) std::fill_n(errcodes, children->peer_count(), MPI_SUCCESS);
     return children;
@@ -122,10 +146,13 @@ void comm_spawn_multiple(int count, char** commands, char*** argvs, const int* m
 
 void connect_to_parent() {
   if (pmi::client().job().parent_port.empty()) return;
-  const Ref<Comm> parent = introduce(world(), 0, trade_with_parent);
+  int root = 0;
+  const Ref<Comm> parent = introduce(world(), 0, trade_with_parent, &root);
   parent->name = "MPI_COMM_PARENT";
   parent->is_parent = true;
   parent_handle = give_handle(parent.get());
+  coll::barrier(world());
+  if (world().rank() == 0) ch3::send(*parent, Buffer::of_bytes(nullptr, 0), root, kStartedTag);
   pmi::client().note_parent_met();
 }
 

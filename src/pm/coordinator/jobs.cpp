@@ -6,6 +6,7 @@
 #include "pm/processes.hpp"
 #include "pmi/own_process.hpp"
 #include "util/error.hpp"
+#include "util/secret.hpp"
 
 namespace tern::pm {
 namespace {
@@ -58,7 +59,9 @@ void Jobs::launch(Job& job) {
   }
   // A binding is laid out for one job alone, so a spawned one would land on its parent's CPUs.
   const LayoutFlags layout = first ? options_.layout : LayoutFlags();
+  static const int launcher = make_random<int>() & INT_MAX;
   Message order("launch");
+  order.add("launcher", launcher);
   order.add("map_by", layout.map_by)
       .add("bind_to", layout.bind_to)
       .add("threads", layout.threads_are_cpus);
@@ -193,7 +196,7 @@ void Jobs::serve(Job& job, int rank, const std::string& line) {
     } else if (request.command() == "tern_connected" && request.number("value") != 0) {
       job.ranks[rank].connected.insert(id_in(request));
     } else if (request.command() == "tern_connected") {
-      job.ranks[rank].connected.erase(id_in(request));
+      note_parting(job, rank, id_in(request));
     } else if (request.command() == "abort") {
       note_abort(job, rank, request);
     } else {

@@ -41,6 +41,7 @@ class Jobs {
   void spawn(const Parent& parent, const std::function<Job()>& read);
   void note_start(Job& job);
   void note_parent_met(Job& job, int rank);
+  void note_parting(Job& job, int rank, std::uint64_t other_id);
   void check_spawn(Job& parent, int rank, const Message& request);
   void conclude_spawn(Job& job);
   void fail_spawn(Job& job, const std::string& cause);

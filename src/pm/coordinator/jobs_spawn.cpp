@@ -1,5 +1,5 @@
 // A spawn's course. The parent is first answered when all the ranks have started MPI. It then
-// accepts their connection, and asks again to learn whether they all came through MPI_Init.
+// accepts their connection, and asks again if they do not say that all came through MPI_Init.
 
 #include <csignal>
 
@@ -42,6 +42,15 @@ void Jobs::note_start(Job& job) {
 void Jobs::note_parent_met(Job& job, int rank) {
   if (std::exchange(job.ranks[rank].met_parent, true)) return;
   if (++job.met_parent == job.size() && job.spawn_failure.empty()) conclude_spawn(job);
+}
+
+// A parent that lets go of its children has heard from them, though their own news may be slower.
+void Jobs::note_parting(Job& job, int rank, std::uint64_t other_id) {
+  job.ranks[rank].connected.erase(other_id);
+  for (auto& [number, other] : jobs_) {
+    const bool child = other.parent && other.parent->job == job.number && other.has_id(other_id);
+    if (child && other.spawn_failure.empty()) conclude_spawn(other);
+  }
 }
 
 void Jobs::check_spawn(Job& parent, int rank, const Message& request) {
