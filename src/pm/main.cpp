@@ -7,6 +7,7 @@
 
 #include "config.h"
 #include "pm/coordinator/coordinator.hpp"
+#include "pm/coordinator/partial_reports.hpp"
 #include "pm/link.hpp"
 #include "pm/proxy/proxy.hpp"
 #include "pmi/ticket.hpp"
@@ -42,13 +43,22 @@ LocalProxy start_local_proxy(Descriptor adopted, Descriptor& lifeline) {
   _exit(run_proxy(LineStream(std::move(theirs)), std::move(adopted)));
 }
 
+Options read_command(const std::vector<std::string>& words) try {
+  Options options = parse_options(words);
+  clear_old_reports(options.apps);
+  return options;
+} catch (const BadCommand& refused) {
+  clear_old_reports(refused.apps);
+  throw;
+}
+
 int run(const std::vector<std::string>& words) {
   const std::string_view role = words.size() == 1 ? words[0] : std::string_view();
   if (role == kProxyFlag) return be_remote_proxy();
 
   fill_standard_streams();
   const bool adopts = role == pmi::kAdoptFlag;
-  const Options options = adopts ? options_without_command() : parse_options(words);
+  const Options options = adopts ? options_without_command() : read_command(words);
   if (options.action != Options::Action::run) {
     const bool help = options.action == Options::Action::help;
     std::fputs(help ? kHelp : "mpiexec (" PACKAGE_NAME ") " PACKAGE_VERSION "\n", stdout);

@@ -8,8 +8,10 @@
 #include <cstring>
 #include <filesystem>
 
+#include "pmi/own_process.hpp"
 #include "stats/report/delivery.hpp"
 #include "util/error.hpp"
+#include "util/parse.hpp"
 #include "util/settings.hpp"
 
 namespace tern::stats {
@@ -70,8 +72,10 @@ void announce_writer(pmi::Client& launcher) {
 }
 
 void clear_outputs(const pmi::JobFacts& job) {
-  for (const std::string& path : destinations_of(job).files) {
-    if (!path.empty()) clear_report(path);
+  // Not through settings(), which may be about to refuse the job for another variable.
+  for (const FileKind& kind : kFileKinds) {
+    const std::string setting(trimmed(pmi::variable(kind.variable)));
+    if (!setting.empty()) clear_report(path_for(setting, job));
   }
 }
 

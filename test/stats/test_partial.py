@@ -80,6 +80,25 @@ class OlderFiles(ReportCase):
             self.finish(self.start(*words, env=JSON), None)
             self.assertFalse(older.exists(), words)
 
+    def test_nor_by_a_job_that_is_refused(self):
+        name = ("-genv", "TERN_STATS_JSON", "stats.json")
+        for words, env in (((MPIEXEC, "-bogus", "true"), JSON), ((MPIEXEC, "-n", 2), JSON),
+                           ((MPIEXEC, "-bogus", 3, *name, "true"), {}),
+                           ((MPIEXEC, "-n", "many", *name, "true"), {}),
+                           ((MPIEXEC, "-f", "absent", "true"), JSON),
+                           ((MPIEXEC, "true"), {**JSON, "TERN_RINGS": "many"}),
+                           ((TRAFFIC, "ring", 1, 1), {**JSON, "TERN_RINGS": "many"})):
+            older = self.write("stats.json", "older")
+            self.finish(self.start(*words, env=env), None)
+            self.assertFalse(older.exists(), words)
+
+    def test_one_that_the_job_would_not_have_written_is_kept(self):
+        older = self.write("stats.json", "older")
+        self.fails(2, "bogus", "-bogus", "-wdir", "bin", "true", env=JSON)
+        self.fails(2, "bogus", "-bogus", "-x", "TERN_STATS_JSON=other.json", "true", env=JSON)
+        self.mpiexec("--help", env=JSON)
+        self.assertTrue(older.exists())
+
     def test_a_link_is_kept_and_its_file_emptied(self):
         older = self.write("work/older", "older")
         (self.folder / "work/stats.json").symlink_to("older")

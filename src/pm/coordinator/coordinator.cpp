@@ -76,7 +76,6 @@ class Coordinator {
 };
 
 int Coordinator::run() {
-  clear_old_reports(options_.apps);
   run_jobs();
   finish_sites();
   output_.close_sources();

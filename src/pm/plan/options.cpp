@@ -78,6 +78,10 @@ class Parser {
   void include(const std::string& path);
   void choose_hosts();
   void complete(Segment& part);
+  void take_environment();
+  void take_word(const std::string& word);
+  template <class Step>
+  void attempt(Step step);
 
   std::deque<std::string> rest_;
   std::string flag_;  // being read
@@ -87,6 +91,7 @@ class Parser {
   std::optional<Bootstrap> bootstrap_;
   std::string map_modifiers_;
   bool included_ = false;
+  std::optional<Error> fault_;  // the first
 };
 
 const std::vector<Parser::Flag>& Parser::flags() {
@@ -179,6 +184,8 @@ void Parser::take_flag(const std::string& word) {
       return;
     }
   }
+  // A lone word between it and the next flag is more likely its value than the program.
+  if (rest_.size() > 1 && !rest_[0].starts_with('-') && rest_[1].starts_with('-')) take_value();
   fail(MPI_ERR_ARG, "unknown flag {}; the nearest is -{}, and 'mpiexec --help' lists them",
        shown(flag_), nearest_name(name.substr(0, 40), known));
 }
@@ -249,7 +256,6 @@ void Parser::choose_hosts() {
 
 void Parser::complete(Segment& part) {
   App& app = part.app;
-  if (app.program.empty()) fail(MPI_ERR_ARG, "no program was given; try 'mpiexec --help'");
   app.origin = pmi::current_directory();
   // Hydra's -wdir is for the whole job, and Open MPI's for one program.
   if (app.directory.empty() && !options_.open_mpi) app.directory = segments_.front().app.directory;
@@ -263,34 +269,53 @@ void Parser::complete(Segment& part) {
   const Words& own = part.environment.settings;
   app.settings.insert(app.settings.end(), own.begin(), own.end());
   options_.apps.push_back(app);
+  if (app.program.empty()) fail(MPI_ERR_ARG, "no program was given; try 'mpiexec --help'");
 }
 
-Options Parser::parse() {
+void Parser::take_environment() {
   if (const std::string_view text = variable("MPIEXEC_TIMEOUT"); !text.empty()) {
     options_.timeout = parse_timeout(text, "MPIEXEC_TIMEOUT");
   }
   if (const std::string_view text = variable("MPIEXEC_UNIVERSE_SIZE"); !text.empty()) {
     options_.universe_size = parse_count(text, "MPIEXEC_UNIVERSE_SIZE");
   }
+}
+
+void Parser::take_word(const std::string& word) {
+  if (word == ":") {
+    if (!segment().app.program.empty()) segments_.emplace_back();
+  } else if (word == "--") {
+    take_program(rest_.empty() ? "" : take_value());
+  } else if (word.starts_with('-')) {
+    take_flag(word);
+  } else {
+    take_program(word);
+  }
+}
+
+// Reading goes on past a fault, since later flags may say where the job's statistics were to go.
+template <class Step>
+void Parser::attempt(Step step) try {
+  step();
+} catch (const Error& error) {
+  if (!fault_) fault_ = error;
+}
+
+Options Parser::parse() {
+  attempt([this] { take_environment(); });
   while (!rest_.empty()) {
-    const std::string word = take_value();
-    if (word == ":") {
-      if (!segment().app.program.empty()) segments_.emplace_back();
-    } else if (word == "--") {
-      take_program(rest_.empty() ? "" : take_value());
-    } else if (word.starts_with('-')) {
-      take_flag(word);
-    } else {
-      take_program(word);
-    }
-    if (options_.action != Options::Action::run) return options_;
+    attempt([this] { take_word(take_value()); });
+    if (options_.action != Options::Action::run && !fault_) return options_;
   }
 
   options_.layout.map_by += map_modifiers_;
-  const Layout checked(options_.layout);
-  choose_hosts();
-  for (Segment& part : segments_) complete(part);
-  return options_;
+  attempt([this] {
+    const Layout checked(options_.layout);
+    if (!fault_) choose_hosts();
+  });
+  for (Segment& part : segments_) attempt([&] { complete(part); });
+  if (!fault_) return options_;
+  throw BadCommand(*fault_, std::move(options_.apps));
 }
 
 }  // namespace

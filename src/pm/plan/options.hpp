@@ -8,6 +8,7 @@
 #include "pm/plan/app.hpp"
 #include "pm/plan/layout.hpp"
 #include "util/clock.hpp"
+#include "util/error.hpp"
 
 namespace tern::pm {
 
@@ -40,7 +41,13 @@ struct Options {
   int universe_size = 0;  // 0 for the count of slots
 };
 
-// Reads the files that flags name, and the environment. Throws with the cause.
+// A command line's first fault, with as much of its programs' settings as could be made out.
+struct BadCommand : Error {
+  BadCommand(const Error& fault, std::vector<App> meant) : Error(fault), apps(std::move(meant)) {}
+  std::vector<App> apps;
+};
+
+// Reads the files that flags name, and the environment. Throws BadCommand.
 Options parse_options(const std::vector<std::string>& words);
 // For the spawns of a program that mpiexec did not start.
 Options options_without_command();
