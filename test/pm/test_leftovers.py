@@ -1,6 +1,8 @@
 """Nothing is cut off: what ranks leave running, and what they have printed when the job fails."""
 
+import os
 import shutil
+import signal
 import subprocess
 import unittest
 
@@ -21,9 +23,10 @@ class Leftovers(LaunchCase):
             "slept": self.leave(f"(sleep 3; touch slept) {away}"),
             "wrote": self.leave(f"setsid sh -c 'for n in $(seq 30); do echo >> w; sleep 0.1; done; touch wrote' {away}"),
             "computed": self.leave(f"(while ((SECONDS < 4)); do :; done; touch computed) {away}")}
-        idlers = [self.leave(f"setsid sleep 600 {away}"),
+        idlers = [self.leave(f"setsid sleep 60 {away}"),
                   self.leave("while :; do sleep 0.5; done &"),
                   self.leave("exec 3<&0; sleep 600 <&3 &", stdin=subprocess.PIPE)]
+        watchdog = self.leave(f"(sleep 600; touch barked) {away}")
         idlers[-1].stdin.write(b"the job's input, which nobody reads")
         endless = self.leave(f"({WRITER}) {away}", env={"TERN_LINGER_TIMEOUT": "1500ms"})
 
@@ -35,8 +38,16 @@ class Leftovers(LaunchCase):
             self.assertTrue((self.folder / name).exists(), name)
         for job in idlers:
             self.finish(job)
+        self.assertRegex(self.finish(watchdog)[1], r"slept past the limit: .*sleep \(process")
         self.assertRegex(self.finish(endless, 1)[1],
                          r"killed .* unfinished: .*bash \(process \d+\).*TERN_LINGER_TIMEOUT")
+
+    def test_a_long_sleep_is_waited_out(self):
+        job = self.leave("(sleep 200; touch worked) </dev/null >/dev/null 2>&1 &")
+        self.assertRegex(self.read_until(job.stderr, "sleep (process"), "waiting up to 300 s")
+        os.kill(self.named("sleep")[0], signal.SIGTERM)  # as if the time had passed
+        self.finish(job)
+        self.assertTrue((self.folder / "worked").exists())
 
     def test_signals_and_the_timeout_end_the_wait(self):
         timed = self.leave(f"({WRITER}) &", "-timeout", 1)

@@ -36,12 +36,18 @@ Activity activity_of(pid_t process) {
   // The number of the call that it is blocked in, and the arguments.
   std::string text = read_small_file(fmt::format("/proc/{}/syscall", process));
   char* rest = text.data();
-  std::array<std::uint64_t, 4> words{};
+  std::array<std::uint64_t, 6> words{};
   for (std::uint64_t& word : words) word = std::strtoull(rest, &rest, 0);
   if (rest == text.data()) return activity;
-  const auto [call, first, second, third] = words;
+  const auto [call, first, second, third, fourth, fifth] = words;
   activity.blocked_in_write = call == SYS_write || call == SYS_writev;
   if (call == SYS_nanosleep) activity.nap = timespec_in(process, first);
+  // With no descriptor to watch these are sleeps too, as in Perl, Tcl and Python before 3.11.
+  if (call == SYS_pselect6 && first == 0) activity.nap = timespec_in(process, fifth);
+  if (call == SYS_ppoll && second == 0) activity.nap = timespec_in(process, third);
+#ifdef SYS_poll
+  if (call == SYS_poll && second == 0) activity.nap = static_cast<int>(third) * kMillisecond;
+#endif
   if (call == SYS_clock_nanosleep) {
     const clockid_t clock = first == CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
     activity.nap = timespec_in(process, third) - (second == TIMER_ABSTIME ? now(clock) : 0);

@@ -12,7 +12,7 @@ constexpr Nanoseconds kLookPeriod = 200 * kMillisecond;
 constexpr Nanoseconds kSettling = kSecond;
 // With no sign of work for this long, what is left is idle.
 constexpr Nanoseconds kQuiet = 2 * kSecond;
-// The longest pause that work may have: a sleep, or a worker's wait for a server.
+// The longest pause that work may have with no time set for its end, such as a wait for a server.
 constexpr Nanoseconds kLongestPause = 10 * kSecond;
 // A loop that only polls takes under a tenth of a CPU. The kernel counts in ticks of 10 ms.
 constexpr int kIdleShare = 10;
@@ -20,6 +20,11 @@ constexpr Nanoseconds kWorkingCpu = 30 * kMillisecond;
 constexpr int kMostNames = 6;
 
 bool is_runnable(const ProcessStatus& status) { return status.state == 'R' || status.state == 'D'; }
+
+// No script is left to go on after it.
+bool ends_with_nap(const ProcessStatus& status) {
+  return status.name == "sleep" && status.parent == getpid();
+}
 
 double in_seconds(Nanoseconds time) { return static_cast<double>(time) / kSecond; }
 
@@ -61,12 +66,20 @@ bool Leftovers::shows_work(Sighting& present, const Sighting& earlier) const {
          activity.written != earlier.activity.written || activity.read != earlier.activity.read;
 }
 
+// A sleep is waited out if work may follow it and the limit leaves time for that.
+bool Leftovers::awaits_nap(const Sighting& sighting) const {
+  const Nanoseconds nap = sighting.activity.nap;
+  return nap <= kLongestPause ||
+         (!ends_with_nap(sighting.status) && nap < limit_ - began_ - kQuiet);
+}
+
 void Leftovers::look() {
   const Nanoseconds time = awake_time();
   const bool settled = time >= began_ + kSettling;
   std::map<pid_t, Sighting> earlier = std::exchange(seen_, {});
   Nanoseconds busy_until = 0;
   Nanoseconds nap = 0;
+  bool oversleeps = false;
   for (const ProcessStatus& status : descendants()) {
     const Sighting& before = earlier[status.process];
     Sighting& present =
@@ -75,7 +88,10 @@ void Leftovers::look() {
       last_work_ = time;
       present.busy_until = settled ? time + kLongestPause : began_ + kSettling;
     }
-    if (present.activity.nap > kLongestPause) present.activity.nap = 0;
+    if (!awaits_nap(present)) {
+      oversleeps |= !ends_with_nap(status);
+      present.activity.nap = 0;
+    }
     nap = std::max(nap, present.activity.nap);
     busy_until = std::max(busy_until, present.busy_until);
   }
@@ -88,6 +104,9 @@ void Leftovers::look() {
   const std::string busy = idle ? "" : names(true);
   if (over_ && !busy.empty()) {
     link_.send(Message("cut").add("names", busy));
+  } else if (over_ && oversleeps) {
+    link_.send(Message("notice").add(
+        "text", "killed what was left, which would have slept past the limit: " + names(false)));
   } else if (over_ && announced_ && !seen_.empty()) {
     link_.send(Message("notice").add("text", "killed what was left idle: " + names(false)));
   } else if (settled && !busy.empty() && !std::exchange(announced_, true)) {

@@ -33,6 +33,7 @@ class Leftovers {
 
   void look();
   [[nodiscard]] bool shows_work(Sighting& present, const Sighting& earlier) const;
+  [[nodiscard]] bool awaits_nap(const Sighting& sighting) const;
   [[nodiscard]] std::string names(bool busy_only) const;
 
   LineStream& link_;
