@@ -20,6 +20,7 @@ libcore_la_SOURCES += \
   src/pmi/client.hpp \
   src/pmi/own_launcher.cpp \
   src/pmi/own_launcher.hpp \
+  src/pmi/early_binding.cpp \
   src/pmi/join.cpp \
   src/pmi/pmi1_store.cpp \
   src/pmi/pmix_store.cpp \

@@ -101,6 +101,21 @@ inline std::uintptr_t valgrind_request([[maybe_unused]] const std::uintptr_t* wo
   return answer;
 }
 
+// For code that runs before the C library can be called. Negative if it fails.
+[[gnu::always_inline]] inline long bare_system_call([[maybe_unused]] long number,
+                                                    [[maybe_unused]] long first,
+                                                    [[maybe_unused]] long second = 0,
+                                                    [[maybe_unused]] long third = 0) noexcept {
+  long result = -1;
+#if defined(__x86_64__)
+  asm volatile("syscall"
+               : "=a"(result)
+               : "a"(number), "D"(first), "S"(second), "d"(third)
+               : "rcx", "r11", "memory");
+#endif
+  return result;
+}
+
 // Streaming stores are not ordered by a release store alone.
 inline void finish_streaming() noexcept {
 #if defined(__x86_64__)

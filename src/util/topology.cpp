@@ -86,9 +86,11 @@ const Hardware& hardware() {
 
 }  // namespace
 
-CpuList bound_cpus() {
+CpuList bound_cpus() { return bound_cpus(getpid()); }
+
+CpuList bound_cpus(pid_t process) {
   CpuMask mask{};
-  if (sched_getaffinity(getpid(), sizeof mask, mask.data()) != 0) fail_system("read the binding");
+  if (sched_getaffinity(process, sizeof mask, mask.data()) != 0) fail_system("read the binding");
   const std::size_t count = CPU_COUNT_S(sizeof mask, mask.data());
   CpuList cpus;
   for (int cpu = 0; cpus.size() < count; ++cpu) {
@@ -97,10 +99,10 @@ CpuList bound_cpus() {
   return cpus;
 }
 
-bool bind_to_cpus(const CpuList& cpus) {
+bool bind_to_cpus(const CpuList& cpus, pid_t thread) {
   CpuMask mask{};
   for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
-  return sched_setaffinity(0, sizeof mask, mask.data()) == 0;
+  return sched_setaffinity(thread, sizeof mask, mask.data()) == 0;
 }
 
 std::optional<Domain> domain_named(std::string_view name) {

@@ -3,6 +3,8 @@
 // Domains are numbered alike in every process of a host, whatever its binding or cgroup.
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -16,8 +18,9 @@ using CpuList = std::vector<int>;
 
 // The CPUs that this process's first thread may run on. Does not load hwloc.
 CpuList bound_cpus();
+CpuList bound_cpus(pid_t process);
 // Confines the calling thread. On failure returns false and sets errno. Does not load hwloc.
-bool bind_to_cpus(const CpuList& cpus);
+bool bind_to_cpus(const CpuList& cpus, pid_t thread = 0);
 
 enum class Domain : std::uint8_t { machine, package, numa, l3, l2, l1, core, hwthread };
 

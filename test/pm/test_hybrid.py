@@ -5,7 +5,7 @@ import re
 import subprocess
 import unittest
 
-from launching import ACTOR, MPIEXEC, PYTHON, LaunchCase
+from launching import ACTOR, BUILD, MPIEXEC, PYTHON, LaunchCase
 
 import namespaces
 
@@ -18,10 +18,33 @@ COUNT = "${OMP_NUM_THREADS-unset}"
 OPENMP = """import ctypes, os
 count = ctypes.CDLL("libgomp.so.1").omp_get_max_threads()
 print(f"{count}:{sorted(os.sched_getaffinity(0))}")"""
+FIRST_PLACE = r"""#include <mpi.h>
+#include <omp.h>
+#include <stdio.h>
+int main(void) {
+  int cpus[2];
+  MPI_Init(0, 0);
+  omp_get_place_proc_ids(0, cpus);
+  printf("%d\n", cpus[0]);
+  return MPI_Finalize();
+}"""
+
+
+@unittest.skipUnless(namespaces.available(), "needs root, to make network namespaces")
+class Alone(LaunchCase):
+    """On a host of their own, where no other test's job has claimed a CPU."""
+
+    def setUp(self):
+        super().setUp()
+        self.host = namespaces.Host("alone")
+        self.addCleanup(self.host.close)
+
+    def start(self, *words, **options):
+        return super().start(*self.host.command(*words), **options)
 
 
 @unittest.skipIf(len(CPUS) < 2, "needs two CPUs")
-class Counts(LaunchCase):
+class Counts(Alone):
     def openmp(self, *flags, **env):
         return sorted(self.mpiexec(*flags, *PYTHON, OPENMP, env=env, **TWO_CPUS).splitlines())
 
@@ -38,6 +61,25 @@ class Counts(LaunchCase):
         for env in (PINNED, {"OMP_PLACES": "cores"}):
             self.assertEqual(self.openmp("-n", 2, **env), sorted(f"1:{[cpu]}" for cpu in CPUS))
 
+    @unittest.skipIf(os.environ.get("SANITIZE"), "builds a program")
+    def test_also_when_a_wrapper_asks(self):
+        self.write("hybrid.c", FIRST_PLACE)
+        self.finish(self.start(BUILD / "bin/mpicc", "-fopenmp", "hybrid.c", "-o", "hybrid"))
+        for expected, *words in (
+                (CPUS, "env", "OMP_PROC_BIND=true", "./hybrid"),
+                (CPUS, "sh", "-c", "export OMP_PLACES=threads; ./hybrid; true"),
+                (CPUS[1:] * 2, "taskset", "-c", CPUS[1], "env", "OMP_PROC_BIND=true", "./hybrid"),
+                (CPUS[:1] * 2, "-bind-to", "none", "env", "OMP_PROC_BIND=true", "./hybrid")):
+            output = self.mpiexec("-n", 2, *words, **TWO_CPUS)
+            self.assertEqual(sorted(map(int, output.split())), expected, words)
+
+    def test_a_job_beside_another_takes_its_share(self):
+        first = self.start(MPIEXEC, "sh", "-c", f"echo {COUNT}; cat", stdin=subprocess.PIPE, **TWO_CPUS)
+        self.assertEqual(self.read_until(first.stdout, "\n"), "unset\n")
+        self.assertEqual(self.each(COUNT, **TWO_CPUS), "1")
+        self.finish(first)
+        self.assertEqual(self.each(COUNT, **TWO_CPUS), "unset")
+
     def test_the_users_places_win(self):
         for env in ({"OMP_PLACES": f"{{{CPUS[1]}}}"}, {"GOMP_CPU_AFFINITY": str(CPUS[1])}):
             self.assertEqual(self.openmp("-n", 2, **PINNED, **env), [f"1:{CPUS[1:]}"] * 2)
@@ -52,17 +94,9 @@ class Counts(LaunchCase):
             self.assertIn(f"count {count}\n", output)
 
 
-@unittest.skipUnless(namespaces.available(), "needs root, to make network namespaces")
-class Places(LaunchCase):
-    """On a host of their own, where no other test's job has claimed a CPU."""
-
-    def setUp(self):
-        super().setUp()
-        self.host = namespaces.Host("alone")
-        self.addCleanup(self.host.close)
-
+class Places(Alone):
     def launch(self, flags, **env):
-        words = self.host.command(MPIEXEC, "-report-bindings", *flags.split(), "cat")
+        words = (MPIEXEC, "-report-bindings", *flags.split(), "cat")
         return self.start(*words, env={**EIGHT_CORES, **env}, stdin=subprocess.PIPE)
 
     def bindings(self, job, ranks):

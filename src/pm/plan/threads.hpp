@@ -28,6 +28,8 @@ struct ThreadWishes {
   int count = 1;         // the largest that is given, OpenMP's or a BLAS's
   bool pins = false;     // to places that the runtime will choose
   bool spreads = false;
+
+  auto operator<=>(const ThreadWishes&) const = default;
 };
 
 // Deals `cores` out to ranks, in order. `load` counts the other jobs that are bound to a CPU; the

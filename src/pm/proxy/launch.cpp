@@ -52,8 +52,8 @@ void Launch::run() {
   for (const Rank* rank : ranks) wishes.push_back(programs.at(rank->appnum()).threads);
   const LayoutFlags flags{order.text("map_by"), order.text("bind_to"),
                           order.number("threads") != 0};
-  Seating seating(flags, wishes, others);
-  ranks.front()->job().cpu_claim = std::move(seating.claim);
+  const Seating& seating =
+      ranks.front()->job().seating.emplace(flags, wishes, others, order.number("launcher"));
   const bool reports = order.number("report") != 0;
   for (int local_rank = 0; local_rank < count; ++local_rank) {
     const Rank& rank = *ranks[local_rank];
@@ -103,7 +103,7 @@ void Launch::start(int local_rank, ChildPlan plan) {
   plan.descriptors.emplace_back((errors ? errors : output).get(), STDERR_FILENO);
   plan.descriptors.emplace_back(theirs.get(), pmi_descriptor());
   add_variables(plan, local_rank, theirs.get());
-  rank.start(nursery.start(plan), std::move(ours));
+  rank.start(local_rank, nursery.start(plan), std::move(ours));
 }
 
 void Launch::add_variables(ChildPlan& plan, int local_rank, int socket) const {

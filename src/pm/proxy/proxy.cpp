@@ -12,6 +12,7 @@
 #include "pm/proxy/launch.hpp"
 #include "pm/proxy/leftovers.hpp"
 #include "pm/proxy/program.hpp"
+#include "pmi/ticket.hpp"
 #include "util/error.hpp"
 #include "util/secret.hpp"
 
@@ -40,6 +41,7 @@ class Proxy {
   void reap();
   Rank& add_rank(const std::shared_ptr<LocalJob>& job, int number, int appnum);
   Rank* find_rank(const Message& message);
+  Rank* find_rank(RankKey key);
   std::vector<Rank*> ranks_for(const Message& order);
 
   LineStream& link_;
@@ -73,7 +75,11 @@ Rank& Proxy::add_rank(const std::shared_ptr<LocalJob>& job, int number, int appn
 }
 
 Rank* Proxy::find_rank(const Message& message) {
-  const auto found = ranks_.find({message.number("job"), message.number("rank")});
+  return find_rank(RankKey{message.number("job"), message.number("rank")});
+}
+
+Rank* Proxy::find_rank(RankKey key) {
+  const auto found = ranks_.find(key);
   return found == ranks_.end() || found->second.exited() ? nullptr : &found->second;
 }
 
@@ -253,7 +259,15 @@ void Proxy::hear(LineStream& caller) {
   try {
     const std::optional<std::string_view> line = caller.next_line();
     if (!line) return;
-    Rank* rank = find_rank(Message::parse(*line));
+    const Message request = Message::parse(*line);
+    if (request.command() == "tern_bind") {
+      const pmi::Ticket ticket = pmi::Ticket::read(request.text("ticket"));
+      const Rank* rank = find_rank(RankKey{ticket.job, ticket.rank});
+      if (rank != nullptr) rank->bind_if_pinning(peer_of(caller.socket()).pid);
+      caller = {};
+      return;
+    }
+    Rank* rank = find_rank(request);
     if (rank == nullptr) fail(1, "the rank that this process was started as has already exited");
     if (caller.open()) rank->join(std::exchange(caller, {}));
   } catch (const Error& error) {

@@ -46,7 +46,8 @@ Rank::~Rank() {
   globfree(&files);
 }
 
-void Rank::start(pid_t child, Descriptor inherited_socket) {
+void Rank::start(int local_rank, pid_t child, Descriptor inherited_socket) {
+  local_rank_ = local_rank;
   child_ = child;
   inherited_ = LineStream(std::move(inherited_socket));
 }
@@ -58,6 +59,10 @@ void Rank::adopt(Descriptor connection) {
 
 Message Rank::about(std::string_view command) const {
   return Message(command).add("job", job_->number()).add("rank", number_);
+}
+
+void Rank::bind_if_pinning(pid_t process) const {
+  if (job_->seating && process > 0) job_->seating->bind_if_pinning(local_rank_, process);
 }
 
 void Rank::join(LineStream caller) {
@@ -194,7 +199,7 @@ void Rank::handle(LineStream& lines, std::string_view line) {
   }
   if (command == "cmd=tern_finalized") {
     active_ = line.ends_with("value=0");
-    note_start();
+    if (active_) note_start();
     return;
   }
   if (command == "cmd=init" && !std::exchange(active_, true)) {

@@ -6,11 +6,12 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "pm/line_stream.hpp"
-#include "pm/proxy/cpu_claim.hpp"
 #include "pm/proxy/ledgers.hpp"
+#include "pm/proxy/seating.hpp"
 
 namespace tern::pm {
 
@@ -24,7 +25,7 @@ class LocalJob {
   // Sends the job's facts, the round's shared memory and the lifeline.
   void welcome(LineStream& lines, int appnum, int round, int lifeline);
 
-  CpuClaim cpu_claim;
+  std::optional<Seating> seating;  // once it has been launched
 
  private:
   struct Memory {
@@ -53,9 +54,11 @@ class Rank {
   Rank& operator=(const Rank&) = delete;
   ~Rank();
 
-  void start(pid_t child, Descriptor inherited_socket);
+  void start(int local_rank, pid_t child, Descriptor inherited_socket);
   // For a process that is no child and has already called init.
   void adopt(Descriptor connection);
+  // For a process that may become this rank, and has yet to run its constructors.
+  void bind_if_pinning(pid_t process) const;
   // Lets the process at the other end become this rank, or tells it why not.
   void join(LineStream caller);
   void reply(std::string_view line);
@@ -92,6 +95,7 @@ class Rank {
   std::shared_ptr<LocalJob> job_;
   int number_;
   int appnum_;
+  int local_rank_ = 0;
   pid_t child_ = 0;
   LineStream inherited_;  // PMI_FD
   LineStream session_;    // the joined process's own connection

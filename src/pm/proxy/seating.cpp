@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <climits>
+#include <fstream>
 
+#include "pm/plan/app.hpp"
 #include "util/cpu_limits.hpp"
 
 namespace tern::pm {
@@ -37,39 +39,72 @@ std::vector<CpuList> parts_for(const std::vector<CpuList>& bindings,
   return parts;
 }
 
+ThreadWishes wishes_of(pid_t process) {
+  App started;
+  std::ifstream environment(fmt::format("/proc/{}/environ", process));
+  for (std::string entry; std::getline(environment, entry, '\0');)
+    started.inherited.push_back(entry);
+  return ThreadWishes([&](const char* name) { return started.variable(name); });
+}
+
 }  // namespace
 
-Seating::Seating(const LayoutFlags& flags, const std::vector<ThreadWishes>& ranks, int others)
-    : cpus(bind_ranks(Layout(flags), static_cast<int>(ranks.size()))), threads(ranks.size()) {
-  const bool left_unbound = cpus.empty() && !flags.bind_to.empty();  // -bind-to none
-  cpus.resize(ranks.size());
+Seating::Seating(const LayoutFlags& flags, std::vector<ThreadWishes> ranks, int others,
+                 std::uint32_t launcher)
+    : cpus(bind_ranks(Layout(flags), static_cast<int>(ranks.size()))),
+      threads(ranks.size()),
+      wishes_(std::move(ranks)),
+      launcher_(launcher),
+      left_unbound_(cpus.empty() && !flags.bind_to.empty()) {
+  cpus.resize(wishes_.size());
   std::vector<CpuList> parts = cpus;
   Descriptor turn;
-  if (!left_unbound && std::ranges::any_of(ranks, &ThreadWishes::pins)) {
+  if (!left_unbound_ && std::ranges::any_of(wishes_, &ThreadWishes::pins)) {
     const std::vector<CpuList> cores = allowed_domains(Domain::core);
     turn = await_turn_to_claim();
-    parts = parts_for(cpus, ranks, cores);
-    for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-      if (ranks[rank].pins) cpus[rank] = parts[rank];
+    parts = parts_for(cpus, wishes_, cores);
+    for (std::size_t rank = 0; rank < wishes_.size(); ++rank) {
+      if (wishes_[rank].pins) cpus[rank] = parts[rank];
     }
   }
-  claim = CpuClaim(cpus);
+  // Ranks that are not bound use all the CPUs. A spawned job's are covered by the first job's
+  // claim.
+  const bool roams = others == 0 && std::ranges::any_of(cpus, &CpuList::empty);
+  claim_ = CpuClaim(roams ? std::vector(1, bound_cpus()) : cpus, launcher);
+  count_threads(parts, others);
+}
 
-  const int everyone = static_cast<int>(ranks.size()) + others;
-  const int allowed = static_cast<int>(bound_cpus().size());
+void Seating::count_threads(const std::vector<CpuList>& parts, int others) {
+  const int everyone = static_cast<int>(wishes_.size()) + others;
+  const CpuList allowed = bound_cpus();
   int by_quota = -1;  // read only if it could matter, which spares most launches the time
   for (const auto& [part, sharers] : sharers_of(parts)) {
-    const int by_cpus =
-        part.empty() ? allowed / everyone : static_cast<int>(part.size() / sharers.size());
-    if (by_cpus > 1 && by_quota < 0) {
-      by_quota = static_cast<int>(cpu_quota().value_or(INT_MAX)) / everyone;
+    int share =
+        static_cast<int>(part.empty() ? allowed.size() / everyone : part.size() / sharers.size());
+    if (share > 1) {
+      if (by_quota < 0) by_quota = static_cast<int>(cpu_quota().value_or(INT_MAX)) / everyone;
+      share = std::min(part.empty() ? fair_share(allowed, launcher_) / everyone : share, by_quota);
     }
-    const int share = std::max(std::min(by_cpus, by_quota), 1);
+    share = std::max(share, 1);
     for (const int rank : sharers) {
-      const int usable = cpus[rank].empty() ? allowed : static_cast<int>(cpus[rank].size());
-      if (!ranks[rank].counted && share < usable) threads[rank] = share;
+      const auto usable = std::ssize(cpus[rank].empty() ? allowed : cpus[rank]);
+      if (!wishes_[rank].counted && share < usable) threads[rank] = share;
     }
   }
+}
+
+void Seating::bind_if_pinning(int local_rank, pid_t process) {
+  if (left_unbound_ || wishes_.at(local_rank).pins) return;
+  const ThreadWishes wishes = wishes_of(process);
+  const CpuList& given = cpus[local_rank];
+  if (!wishes.pins || bound_cpus(process) != (given.empty() ? bound_cpus() : given)) return;
+  if (!late_partings_.contains(wishes)) {
+    const std::vector<CpuList> cores = allowed_domains(Domain::core);
+    const Descriptor turn = await_turn_to_claim();
+    const std::vector<CpuList> parts = parts_for(cpus, std::vector(cpus.size(), wishes), cores);
+    late_partings_[wishes] = {parts, CpuClaim(parts, launcher_)};
+  }
+  bind_to_cpus(late_partings_[wishes].parts[local_rank], process);
 }
 
 }  // namespace tern::pm
