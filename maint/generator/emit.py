@@ -88,6 +88,28 @@ def _takes_memory(function: Function) -> bool:
     return (makes and not asks) or adds or function.form in ("nonblocking", "persistent")
 
 
+def _lock(function: Function) -> list[str]:
+    """A `channel` call holds the channels of its first communicator, window or requests."""
+    if "unlocked" in function.marks:
+        return []
+    if "channel" not in function.marks:
+        return ["const ch3::Locked locked;"]
+    chosen: list[str] = []
+    for p in function.parameters:
+        if p.direction == "out":
+            continue
+        if p.kind.name == "comm":
+            chosen = [p.name, *(t.name for t in function.parameters if "tag" in t.kind.name)]
+        elif p.kind.name == "win":
+            chosen = ["ChannelLock::OfWindow{}", p.name]
+        elif p.kind.name in ("request", "message"):
+            first = p.name if p.length or p.direction != "in" else f"&{p.name}"
+            chosen = ["ChannelLock::OfRequests{}", p.length or "1", first]
+        if chosen:
+            break
+    return [f"const ChannelLock locked{{{', '.join(chosen)}}};"]
+
+
 def _body(function: Function) -> list[str]:
     arguments = ", ".join(conversion.argument for conversion in _passed(function))
     call = f"tern::mpi::{function.implementation}({arguments});"
@@ -113,7 +135,7 @@ def _body(function: Function) -> list[str]:
         "return MPI_SUCCESS;",
     ]
     return [
-        "const ch3::Locked locked;",
+        *_lock(function),
         "try {",
         *(f"  {step}" for step in steps),
         "} catch (const std::exception& caught) {",

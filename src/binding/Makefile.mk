@@ -31,6 +31,8 @@ API_TABLE = $(API_CHAPTERS:%=maint/api/%.txt) maint/api/standard_abi.def
 
 nodist_libcore_la_SOURCES = $(API_ENTRY_POINTS)
 libcore_la_SOURCES += \
+  src/binding/call_locks.cpp \
+  src/binding/call_locks.hpp \
   src/binding/entry.cpp \
   src/binding/entry.hpp
 

@@ -3,6 +3,7 @@
 #include "mpi/errors/raise.hpp"
 #include "mpi/io/file.hpp"
 #include "mpi/rma/window.hpp"
+#include "mpid/ch3/progress.hpp"
 
 namespace tern::binding {
 namespace {
@@ -40,6 +41,8 @@ int int_or_fail(Count value, const char* argument) {
 }
 
 int report(const char* call, const std::exception& error, Via via, int handle) {
+  const ch3::Locked locked;
+  ch3::let_launcher_speak_first();
   return mpi::report_error(call, error, target_of(via, handle));
 }
 

@@ -4,14 +4,14 @@
 #include <climits>
 #include <cstring>
 
+#include "binding/call_locks.hpp"
 #include "comm/group.hpp"
 #include "comm/info.hpp"
 #include "comm/session.hpp"
 #include "datatype/op.hpp"
 #include "mpi/arguments/checks.hpp"
 #include "mpi/state.hpp"
-#include "mpid/ch3/lock.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 #include "util/memory_reserve.hpp"
 
 namespace tern::binding {

@@ -14,7 +14,7 @@
 #include "coll/core/tags.hpp"
 #include "comm/comm.hpp"
 #include "datatype/datatype.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern {
 class Op;

@@ -3,7 +3,7 @@
 
 #include "coll/core/call.hpp"
 #include "coll/core/sequel.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern::coll {
 

@@ -8,7 +8,9 @@
 #include "comm/part.hpp"
 #include "comm/session.hpp"
 #include "comm/topology.hpp"
-#include "mpid/ch3/context.hpp"
+#include "mpid/ch3/channels.hpp"
+#include "mpid/ch3/core/context.hpp"
+#include "mpid/ch3/process.hpp"
 #include "util/attribute.hpp"
 #include "util/handle.hpp"
 
@@ -16,7 +18,7 @@ namespace tern {
 
 class CommOwner;
 
-// The info hints in force. The assertions are accepted and reported, and change nothing yet.
+// The info hints in force. Of the assertions only the first changes anything: see Comm::lanes.
 struct CommHints {
   bool no_any_tag = false;
   bool no_any_source = false;
@@ -30,10 +32,29 @@ struct CommHints {
 class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
  public:
   using Context::Context;
+  ~Comm() override {
+    for (const Ref<Comm>& lane : lanes) {
+      lane->whole = nullptr;
+      lane->user_references = 0;
+      lane->error_handler = error_handler;
+    }
+  }
 
   // Of the local group. rank() and peer_count() come from Context.
   [[nodiscard]] int size() const noexcept { return members->size(); }
   [[nodiscard]] bool is_inter() const noexcept { return static_cast<bool>(local); }
+
+  // Where messages with that tag travel.
+  Comm& lane(int tag) noexcept {
+    return lanes.empty() || tag < 0 ? *this : *lanes[static_cast<unsigned>(tag) % lanes.size()];
+  }
+
+  // With no wildcard for tags, messages with different tags need no order. They then travel in
+  // these hidden communicators, each on a channel of its own, which are good only for sends and
+  // receives.
+  std::vector<Ref<Comm>> lanes;
+  Comm* whole = nullptr;  // of a lane, until that is destroyed
+  ch3::ChannelShare channel_share;
 
   Ref<ch3::RankMap> members;  // the local group
   Ref<Comm> local;            // an intercommunicator's intracommunicator over its local group

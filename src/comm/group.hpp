@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "comm/session.hpp"
-#include "mpid/ch3/roster.hpp"
+#include "mpid/ch3/process.hpp"
+#include "mpid/job/rank_map.hpp"
 
 namespace tern {
 

@@ -33,7 +33,7 @@ struct Contents {
   std::vector<Ref<Datatype>> types;
 };
 
-class Datatype : public Counted, public Handled<Datatype, MPI_DATATYPE_NULL> {
+class Datatype : public SharedCounted, public Handled<Datatype, MPI_DATATYPE_NULL> {
  public:
   // The predefined type with that handle.
   static Datatype& predefined(MPI_Datatype handle) noexcept { return *find(handle); }

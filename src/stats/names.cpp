@@ -1,7 +1,7 @@
 #include "stats/names.hpp"
 
 #include "coll/core/activity.hpp"
-#include "mpid/ch3/engine.hpp"
+#include "mpid/ch3/instance.hpp"
 #include "netmod/fabric_netmod.hpp"
 
 namespace tern::stats {
@@ -15,7 +15,7 @@ constexpr int kGpuFabric = 12;
 static_assert(static_cast<int>(ch3::Transport::shared_window) + 1 == kTcp);
 
 std::string fabric_provider() {
-  for (const auto& entry : ch3::engine().netmods.entries()) {
+  for (const auto& entry : ch3::device().first.netmods.entries()) {
     if (entry.name != "ofi") continue;
     const auto* fabric = dynamic_cast<const netmod::FabricNetmod*>(entry.netmod.get());
     if (fabric != nullptr) return fabric->provider;

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "mpid/ch3/gauges.hpp"
+#include "mpid/ch3/tracking.hpp"
 #include "stats/names.hpp"
 
 namespace tern::stats {
@@ -74,12 +74,12 @@ class Recorder::AccountHolder final : public CommPart, public Link<> {
 
 Recorder::Recorder(const Heading& heading, std::size_t most_events)
     : ledger_(heading), most_events_(most_events) {
-  subscribe(most_events != 0 ? Times::all : Times::sampled);
+  ch3::subscribe(*this, most_events != 0 ? Times::all : Times::sampled);
 }
 
 // A communicator may outlive it, and has no more to do with it once its account is off the list.
 Recorder::~Recorder() {
-  unsubscribe();
+  ch3::tracer().unsubscribe(*this);
   while (!open_accounts_.empty()) open_accounts_.pop_front();
 }
 
@@ -208,7 +208,7 @@ void Recorder::close(AccountHolder& holder) noexcept {
 void Recorder::refresh() noexcept {
   constexpr int kMostAccounts = 256;  // the others have their turn next time
   if (paused_) return;
-  ledger_.cover().peaks = peaks_of(ch3::process_gauges);
+  ledger_.cover().peaks = peaks_of(ch3::process_gauges());
   const AccountHolder* first = nullptr;
   for (int left = kMostAccounts; left > 0 && !open_accounts_.empty(); --left) {
     if (&open_accounts_.front() == first) return;
@@ -222,7 +222,7 @@ void Recorder::refresh() noexcept {
 void Recorder::pause() {
   shortcuts_.fill({});
   ledger_.cover().ended = now();
-  ledger_.cover().peaks = peaks_of(ch3::process_gauges);
+  ledger_.cover().peaks = peaks_of(ch3::process_gauges());
   for (const AccountHolder& holder : open_accounts_) refresh(holder);
   paused_ = true;
 }
@@ -233,7 +233,7 @@ void Recorder::resume() noexcept {
 }
 
 std::string Recorder::finish() {
-  unsubscribe();
+  ch3::tracer().unsubscribe(*this);
   for (const AccountHolder& holder : open_accounts_) refresh(holder);
   return ledger_.bytes();
 }

@@ -7,7 +7,6 @@
 #include "coll/coll.hpp"
 #include "datatype/op.hpp"
 #include "mpid/ch3/device.hpp"
-#include "mpid/ch3/inquiry.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/transfer.hpp"
 #include "pmi/own_process.hpp"
@@ -145,7 +144,7 @@ void start() {
                              pmi::host_name(), program_invocation_short_name, check_outputs(job())},
                             events);
     pmi::client().deposit_ledger(recorder->ledger().file());
-    ch3::at_each_look = refresh;
+    ch3::launcher_hooks().at_each_look = refresh;
   }
   if (stage != Stage::concluded) stage = Stage::in_session;
 }

@@ -15,6 +15,7 @@ libbase_la_SOURCES += \
   src/util/cpu_limits.hpp \
   src/util/descriptor.hpp \
   src/util/descriptor_set.hpp \
+  src/util/disposable.hpp \
   src/util/error.cpp \
   src/util/error.hpp \
   src/util/forks.cpp \

@@ -1,16 +1,16 @@
-// Intrusive reference counts. They are plain integers: the library lock guards every object.
+// Intrusive reference counts. Most are plain integers, which the library lock or one channel
+// guards.
 #pragma once
 
+#include <atomic>
 #include <utility>
+
+#include "util/disposable.hpp"
 
 namespace tern {
 
-class Counted {
+class Counted : public Disposable {
  public:
-  Counted() = default;
-  Counted(const Counted&) = delete;
-  Counted& operator=(const Counted&) = delete;
-
   void retain() const noexcept { ++references_; }
   void release() const noexcept {
     if (--references_ == 0) [[unlikely]] {
@@ -20,12 +20,37 @@ class Counted {
   [[nodiscard]] long references() const noexcept { return references_; }
 
  protected:
-  virtual ~Counted() = default;
+  ~Counted() override = default;
 
  private:
-  [[gnu::noinline]] void destroy() const noexcept { delete this; }
+  friend class SharedCounted;
+
+  [[gnu::noinline]] void destroy() const noexcept { dispose(); }
 
   mutable long references_ = 0;
+};
+
+// For an object that transfers on any channel refer to.
+class SharedCounted : public Counted {
+ public:
+  void retain() const noexcept {
+    if (!among_threads()) return Counted::retain();
+    if (!lasting_) ++std::atomic_ref(references_);
+  }
+  void release() const noexcept {
+    if (!among_threads()) return Counted::release();
+    if (!lasting_ && --std::atomic_ref(references_) == 0) destroy();
+  }
+  // For one that is never destroyed, so that threads need not write its count.
+  void make_lasting() noexcept {
+    references_ += kHalfOfAll;  // which references that are no longer counted cannot use up
+    lasting_ = true;
+  }
+
+ private:
+  static constexpr long kHalfOfAll = 1L << 62;
+
+  bool lasting_ = false;
 };
 
 // A counted pointer. An object that is not on the heap must be retained once by its owner.

@@ -51,6 +51,9 @@ class Handled {
     predefined_ = true;
     user_references = 1;  // for ever
     occupy(handle);
+    if constexpr (requires(T & object) { object.make_lasting(); }) {
+      static_cast<T*>(this)->make_lasting();
+    }
   }
   [[nodiscard]] bool is_predefined() const noexcept { return predefined_; }
 

@@ -433,7 +433,7 @@ TEST(CollGrouping, SharesALargeNodeEvenly) {
 TEST(CollGroups, OfAQuarterOfAMillionShuffledProcesses) {
   constexpr int kSize = 1 << 18;
   ch3::start_device();
-  Group whole(make_ref<ch3::RankMap>(*ch3::Job::named(7), 0, kSize, 1), nullptr);
+  Group whole(make_ref<ch3::RankMap>(*ch3::job_named(7), 0, kSize, 1), nullptr);
   std::vector<int> ranks(kSize);
   for (int rank = 0; rank < kSize; ++rank) ranks[rank] = rank * 4099 % kSize;
   Ref<Group> most;

@@ -9,9 +9,10 @@
 
 #include "datatype/construct.hpp"
 #include "mpid/ch3/device.hpp"
-#include "mpid/ch3/engine.hpp"
-#include "mpid/ch3/failure.hpp"
-#include "mpid/ch3/inbound.hpp"
+#include "mpid/ch3/instance.hpp"
+#include "mpid/ch3/process.hpp"
+#include "mpid/ch3/protocol/dispatch.hpp"
+#include "mpid/ch3/protocol/failure.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::ch3::test {
@@ -50,11 +51,11 @@ class Conversation {
   using Choices = std::function<std::uint64_t(std::uint64_t limit)>;
 
   Conversation(Choices choices, Tally& tally) : choose_(std::move(choices)), tally_(tally) {
-    const Ref<Job> stranger = Job::named(~own_job().id());
+    const Ref<Job> stranger = job_named(~own_job().id());
     context_->bind(make_ref<RankMap>(*stranger, 0, 1, 1), 0);
-    peer_ = &context_->peer(0);
+    peer_ = &context_->vc(0);
     // Nobody reads the replies, so in a long conversation they back up.
-    peer_->outlet = {{ring_.data(), kRingCapacity}, {awake_, -1}};
+    peer_->shm_sender = {{ring_.data(), kRingCapacity}, {awake_, -1}};
   }
 
   void run() {
@@ -66,7 +67,7 @@ class Conversation {
       }
     }
     tally_.rejected += peer_->failed() ? 1 : 0;
-    fail_peer(*peer_, "the conversation is over");
+    fail_vc(*peer_, "the conversation is over");
     while (!probed_.empty()) receive_probed();
     for (const Transfer& transfer : transfers_) check_and_release(transfer);
   }
@@ -129,57 +130,93 @@ class Conversation {
     }
   }
 
-  // Fills in a packet that the peer might rightly send now, and gives its length.
-  std::size_t invent(Header& header, Terms& terms) {
-    header = {below(kGrant + 1), context_->context_id(), 0, any_tag()};
-    terms = {1 + below(kLongest), choose_(0), below(8), one_in(2)};
+  template <class Body>
+  static std::vector<std::byte> with(const Body& body) {
+    return {bytes_of(body).begin(), bytes_of(body).end()};
+  }
+
+  // An answer about a request that is at the right stage for it, or else nothing.
+  std::optional<std::vector<std::byte>> invent_answer(Header& header) {
+    const bool to_receive = header.kind == kData || header.kind == kDataEnd;
+    const Request* const partner = any_request(to_receive ? Stage::arriving : Stage::rts_sent);
+    if (partner == nullptr) return std::nullopt;
+    const ContextId context = std::exchange(header.target, partner->index);
+    const std::size_t wanted = partner->payload.remaining();
+    switch (header.kind) {
+      case kData:
+        return std::vector(one_in(2) ? wanted : below(wanted), kSent);
+      case kCts:
+        return with(Cts{wanted, choose_(0), below(8), one_in(2)});
+      case kFin:
+        return with(Fin{static_cast<Fin::Copy>(below(4))});
+      case kCancelled:
+        return with(Cancelled{context});
+      case kRefusal:
+        return with(Refusal{choose_(0), below(2)});
+      default:
+        return one_in(20) ? std::optional(with(DataEnd{one_in(2), one_in(2)})) : std::nullopt;
+    }
+  }
+
+  // Fills in the header of a packet that the peer might rightly send now, and gives its payload.
+  std::vector<std::byte> invent(Header& header) {
+    constexpr std::array kKinds{kEager, kEagerStart,    kRts,        kCts,       kData,
+                                kFin,   kDataEnd,       kCancel,     kCancelled, kRefusal,
+                                kData,  kCreditRequest, kCreditGrant};
+    header = {kKinds[below(kKinds.size())], context_->context_id(), 0, any_tag()};
+    const std::size_t length = 1 + below(kLongest);
     if (peer_->arriving_bytes != 0) {
       header.kind = kEagerMore;
-      return 1 + below(std::min(peer_->arriving_bytes, kLongest));
+      return std::vector(1 + below(std::min(peer_->arriving_bytes, kLongest)), kSent);
     }
-    if (header.kind == kEagerStart || header.kind == kAnnounce || header.kind == kCancel ||
-        header.kind >= kAsk) {
-      return sizeof terms;
+    switch (header.kind) {
+      case kEager:
+        break;
+      case kEagerStart:
+        return with(EagerStart{length});
+      case kRts:
+        return with(Rts{length, choose_(0), below(8), static_cast<Rts::Place>(below(3))});
+      case kCancel:
+        return with(Cancel{below(8)});
+      case kCreditRequest:
+        return {};
+      case kCreditGrant:
+        return with(CreditGrant{length});
+      default:
+        if (auto answer = invent_answer(header)) return *answer;
     }
-    const Request* const partner =
-        any_request(header.kind == kData ? Stage::arriving : Stage::announced);
-    if (header.kind == kEager || header.kind == kEagerMore || partner == nullptr) {
-      header.kind = kEager;
-      return below(kLongest);
-    }
-    header.source = static_cast<int>(header.target);
-    header.target = partner->index;
-    terms.bytes = partner->payload.remaining();
-    if (header.kind != kData) return sizeof terms;
-    return one_in(2) ? terms.bytes : below(terms.bytes);
+    header = {kEager, context_->context_id(), 0, any_tag()};
+    return std::vector(length - 1, kSent);
   }
 
   void deliver_packet() {
     Header header{};
-    Terms terms;
-    std::size_t length = invent(header, terms);
+    std::vector<std::byte> payload = invent(header);
+    std::size_t length = payload.size();
+    if (one_in(300)) header.kind = below(kPacketLimit + 1);
     spoil(header.kind);
     spoil(header.target);
     spoil(header.source);
     spoil(header.tag);
-    spoil(terms.bytes);
-    spoil(terms.in_heap);
-    spoil(terms.copied);
-    spoil(terms.memory);
     spoil(length);
     length %= 2 * kLongest;
-    // A message in a well-known mailbox would outlast the conversation.
+    payload.resize(length);
+    if (carries_data(header)) {
+      std::ranges::fill(payload, kSent);
+    } else {
+      for (std::size_t at = 0; at < length; at += 2) spoil(payload[at]);
+    }
+    // A message for a well-known context would outlast the conversation.
     const Packet packet = packet_of(header);
-    if (packet == kEager || packet == kEagerStart || packet == kAnnounce) {
+    if (packet == kEager || packet == kEagerStart || packet == kRts) {
       header.target = std::max(header.target, static_cast<ContextId>(WellKnown::self) + 1);
     }
     // An eager message is given its room at once, so only short and impossible ones are cheap.
-    if (packet == kEagerStart && terms.bytes <= netmod::kMaxPayload) terms.bytes %= 65536;
-    std::vector<std::byte> payload(length, kSent);
-    if (!carries_data(header)) {
-      std::copy_n(reinterpret_cast<const std::byte*>(&terms), std::min(length, sizeof terms),
-                  payload.begin());
+    if (const auto start = body_in<EagerStart>(payload);
+        packet == kEagerStart && start && start->length <= netmod::kMaxPayload) {
+      payload = with(EagerStart{start->length % 65536});
     }
+
     std::byte* const place = one_in(2) ? place_packet(*peer_, header, length) : nullptr;
     if (place == nullptr) {
       handle_packet(*peer_, header, payload);
@@ -187,29 +224,29 @@ class Conversation {
     }
     ++tally_.placed;
     if (one_in(2)) act_as_user();
-    if (one_in(100)) fail_peer(*peer_, "it died while a netmod held a place");
+    if (one_in(100)) fail_vc(*peer_, "it died while a netmod held a place");
     std::copy(payload.begin(), payload.end(), place);
     finish_placed_packet(*peer_, header, length);
   }
 
   void check_and_release(const Transfer& transfer) {
     require(transfer.request->done, "a request never completed");
-    const Status outcome = transfer.request->status;
+    const Status status = transfer.request->status;
     transfer.request->release();
-    const bool succeeded = outcome.error == MPI_SUCCESS && !outcome.cancelled;
+    const bool succeeded = status.error == MPI_SUCCESS && !status.cancelled;
     const bool received = succeeded && transfer.receives;
-    require(outcome.bytes <= transfer.room, "a status counts more than its buffer holds");
-    require(!received || outcome.source == 0, "a status names a rank that does not exist");
+    require(status.bytes <= transfer.room, "a status counts more than its buffer holds");
+    require(!received || status.source == 0, "a status names a rank that does not exist");
     std::vector<std::byte> expected(transfer.memory.size());
-    for (std::size_t i = 0; i < outcome.bytes; ++i) {
+    for (std::size_t i = 0; i < status.bytes; ++i) {
       const std::size_t at = i * transfer.stride;
       expected[at] = received ? kSent : transfer.memory[at];
     }
     require(transfer.memory == expected, "a buffer or its surroundings hold the wrong bytes");
     tally_.received += received ? 1 : 0;
     tally_.sent += succeeded && !received ? 1 : 0;
-    tally_.cancelled += outcome.cancelled ? 1 : 0;
-    tally_.truncated += !succeeded && outcome.bytes != 0 && outcome.bytes == transfer.room ? 1 : 0;
+    tally_.cancelled += status.cancelled ? 1 : 0;
+    tally_.truncated += !succeeded && status.bytes != 0 && status.bytes == transfer.room ? 1 : 0;
   }
 
   Choices choose_;
@@ -227,8 +264,8 @@ class Conversation {
 inline void converse(Conversation::Choices choices, Tally& tally) {
   Conversation(std::move(choices), tally).run();
   progress();
-  bool left = !engine().peers.empty() || engine().netmod_waits.count != 0;
-  engine().requests.for_each([&](const Request& /*request*/) { left = true; });
+  bool left = !device().first.vcs.empty() || device().first.requests.netmod_waits.count != 0;
+  device().first.requests.for_each([&](const Request& /*request*/) { left = true; });
   require(!left, "a request or a peer was left behind");
 }
 

@@ -1,7 +1,7 @@
 #include "coll/core/activity.hpp"
 
 #include "coll/core/tags.hpp"
-#include "mpid/ch3/records.hpp"
+#include "mpid/ch3/tracking.hpp"
 
 namespace tern::coll {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <iterator>
 
-#include "mpid/ch3/mailbox.hpp"
+#include "mpid/ch3/match/context_table.hpp"
 
 namespace tern::coll {
 
@@ -120,7 +120,7 @@ int unreceived_part(const Comm& comm) noexcept {
     if (!ch3::is_signed_tag(message.header.tag)) continue;
     return record_error(MPI_ERR_OTHER,
                         fmt::format("rank {} sent {} bytes in {} that this rank never took; {}",
-                                    message.header.source, message.terms.bytes,
+                                    message.header.source, message.length(),
                                     call_of(TagFields(message.header.tag).kind), kSameCalls));
   }
   return MPI_SUCCESS;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "coll/core/call.hpp"
-#include "mpid/ch3/series.hpp"
+#include "mpid/ch3/core/series.hpp"
 
 namespace tern::coll {
 

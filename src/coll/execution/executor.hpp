@@ -7,7 +7,7 @@
 #include "coll/core/mismatch.hpp"
 #include "coll/core/steps.hpp"
 #include "coll/execution/failure.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern::coll {
 

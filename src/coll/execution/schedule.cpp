@@ -37,7 +37,7 @@ void Schedule::start(ch3::Request& request) {
   request_ = &request;
   next_ = 0;
   executor_.start();
-  start_task();
+  start_task(*request.context, Needs::library);
   advance();
 }
 

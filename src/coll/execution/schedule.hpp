@@ -4,7 +4,7 @@
 
 #include "coll/core/sequel.hpp"
 #include "coll/execution/executor.hpp"
-#include "mpid/ch3/explanation.hpp"
+#include "mpid/ch3/progress.hpp"
 
 namespace tern::coll {
 

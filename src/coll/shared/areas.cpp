@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "mpid/ch3/shared_arena.hpp"
+#include "mpid/ch3/neighbor.hpp"
 
 namespace tern::coll {
 

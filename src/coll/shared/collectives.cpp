@@ -5,7 +5,7 @@
 #include "coll/shared/dispatch.hpp"
 #include "coll/shared/gpu.hpp"
 #include "gpu/watch.hpp"
-#include "mpid/ch3/records.hpp"
+#include "mpid/ch3/tracking.hpp"
 
 namespace tern::coll::shared {
 namespace {
@@ -45,7 +45,7 @@ int run_and_report(CollectiveSegment& segment, const Call& call) {
                          .activity = activity_of(call)};
   const bool always_timed =
       call.receive.bytes() >= kAlwaysTimedBytes || first <= kAlwaysTimedRounds;
-  transfer.weight = always_timed ? 1 : ch3::next_sample_weight();
+  transfer.weight = always_timed ? 1 : ch3::tracer().next_sample_weight();
   if (transfer.weight != 0) transfer.posted = transfer.started = now();
   if (const int error = run_unreported(segment, call); error != MPI_SUCCESS) return error;
   if (transfer.weight != 0) transfer.ended = now();
@@ -62,14 +62,14 @@ int run_and_report(CollectiveSegment& segment, const Call& call) {
       transfer.bytes = *bytes;
       transfer.source_memory = own_source;
       transfer.destination_memory = ch3::MemoryKind::unknown;
-      ch3::report_transfer(transfer);
+      ch3::tracer().report(transfer);
     }
     if (const auto bytes = bytes_between(segment, call, member, segment.rank())) {
       transfer.sent = false;
       transfer.bytes = *bytes;
       transfer.source_memory = segment.memory_log(member).kind_in(first);
       transfer.destination_memory = own_destination;
-      ch3::report_transfer(transfer);
+      ch3::tracer().report(transfer);
     }
   }
   return MPI_SUCCESS;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "coll/shared/signature.hpp"
+#include "mpid/ch3/tracking.hpp"
 
 namespace tern::coll {
 

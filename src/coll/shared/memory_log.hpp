@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "mpid/ch3/memory_kind.hpp"
+#include "mpid/ch3/memory.hpp"
 
 namespace tern::coll {
 

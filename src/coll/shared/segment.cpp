@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "mpid/ch3/explanation.hpp"
+#include "mpid/ch3/progress.hpp"
 
 namespace tern::coll {
 
@@ -18,7 +18,7 @@ CollectiveSegment::CollectiveSegment(Comm& comm, const Series& series, std::span
       rank_ = member;
       own_area_ = areas[member];
     } else {
-      *next_other++ = &comm.peer(ranks[member]);
+      *next_other++ = &comm.vc(ranks[member]);
     }
   }
 }

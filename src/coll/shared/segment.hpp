@@ -15,9 +15,8 @@
 #include "coll/execution/series.hpp"
 #include "coll/shared/areas.hpp"
 #include "comm/comm.hpp"
-#include "mpid/ch3/crowding.hpp"
+#include "mpid/ch3/neighbor.hpp"
 #include "mpid/ch3/progress.hpp"
-#include "mpid/ch3/shared_arena.hpp"
 #include "util/cpu.hpp"
 
 namespace tern::coll {

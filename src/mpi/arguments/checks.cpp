@@ -25,6 +25,12 @@ void detail::bad_rank(int rank, const Comm& comm, const char* argument, const ch
 }
 
 void detail::bad_tag(int tag, const char* argument, bool may_be_any) {
+  if (tag == kRefusedAnyTag) {
+    fail(MPI_ERR_TAG,
+         "argument {} is MPI_ANY_TAG, but the communicator was made with mpi_assert_no_any_tag; "
+         "name a tag, or make it without that hint",
+         argument);
+  }
   fail(MPI_ERR_TAG, "{} is {}, but must be from 0 to {}{}", argument, tag, INT_MAX,
        may_be_any ? ", or MPI_ANY_TAG" : "");
 }

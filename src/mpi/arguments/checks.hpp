@@ -30,6 +30,9 @@ namespace tern::mpi {
 // Which of a collective's three calls was made. A blocking one gives no request.
 enum class Form : std::uint8_t { blocking, nonblocking, persistent };
 
+// Stands for MPI_ANY_TAG on a communicator that has lanes, so that the usual check refuses it.
+constexpr int kRefusedAnyTag = -0x5a5a5a5a;
+
 struct BufferNames {
   const char* base;
   const char* count;

@@ -11,6 +11,8 @@ libcore_la_SOURCES += \
   src/mpi/communicator/hints.hpp \
   src/mpi/communicator/intercomm.cpp \
   src/mpi/communicator/intercomm.hpp \
+  src/mpi/communicator/lanes.cpp \
+  src/mpi/communicator/lanes.hpp \
   src/mpi/communicator/lifetime.cpp \
   src/mpi/communicator/lifetime.hpp \
   src/mpi/communicator/meeting.cpp \

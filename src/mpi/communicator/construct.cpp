@@ -12,9 +12,9 @@ namespace {
 
 struct Choice {
   Color color;
-  int has_color = 0;
+  std::int64_t has_color = 0;
   int key = 0;
-  ContextIds mailboxes;
+  ContextIds ids;
 };
 
 // The processes that chose that color, by key and then by rank.
@@ -26,7 +26,7 @@ Side side_of(const Color& color, const ch3::RankMap& members, const std::vector<
   std::stable_sort(ranks.begin(), ranks.end(),
                    [&](int one, int other) { return choices[one].key < choices[other].key; });
   Side side{subset(members, ranks), {}};
-  for (const int rank : ranks) side.mailboxes.push_back(choices[rank].mailboxes);
+  for (const int rank : ranks) side.ids.push_back(choices[rank].ids);
   return side;
 }
 
@@ -38,10 +38,10 @@ Ref<Comm> split(Comm& parent, std::optional<Color> color, int key) {
     return nullptr;
   }
   Draft draft(parent);
-  const Records<Choice> all = collect(parent, Choice{*color, 1, key, draft.mailboxes()});
+  const Records<Choice> all = collect(parent, Choice{*color, 1, key, draft.ids()});
   const Side local = side_of(*color, *parent.members, all.local);
   const Side remote = side_of(*color, parent.destinations(), all.remote);
-  if (parent.is_inter() && remote.mailboxes.empty()) return nullptr;
+  if (parent.is_inter() && remote.ids.empty()) return nullptr;
   return draft.finish(local, local.members->rank_of(ch3::self()), remote);
 }
 
@@ -79,12 +79,12 @@ void comm_create(Comm& comm, Group& group, Ref<Comm>& newcomm) {
 void intercomm_merge(Comm& intercomm, bool high, Ref<Comm>& newintracomm) {
   check_intercommunicator(intercomm, "intercomm");
   struct Wish {
-    ContextIds mailboxes;
+    ContextIds ids;
     int high;
   };
   // Making the intercommunicator introduced the two groups to each other, so no cards are needed.
   Draft draft(Draft::Kind::intra, intercomm);
-  const Records<Wish> all = collect(intercomm, Wish{draft.mailboxes(), high ? 1 : 0});
+  const Records<Wish> all = collect(intercomm, Wish{draft.ids(), high ? 1 : 0});
   const bool local_first =
       all.local[0].high == all.remote[0].high ? intercomm.is_low_group : all.local[0].high == 0;
   Side merged{local_first ? unite(*intercomm.members, intercomm.destinations())
@@ -92,7 +92,7 @@ void intercomm_merge(Comm& intercomm, bool high, Ref<Comm>& newintracomm) {
               {}};
   for (const bool is_local : {local_first, !local_first}) {
     for (const Wish& wish : is_local ? all.local : all.remote) {
-      merged.mailboxes.push_back(wish.mailboxes);
+      merged.ids.push_back(wish.ids);
     }
   }
   newintracomm =

@@ -1,5 +1,5 @@
 // A communicator under construction. Every constructor works alike: each process opens its new
-// mailboxes, the processes tell each other the ids, and each then finishes on its own. Nothing is
+// contexts, the processes tell each other the ids, and each then finishes on its own. Nothing is
 // agreed on and nothing is global, so any number of constructions may overlap.
 #pragma once
 
@@ -16,12 +16,13 @@ namespace tern::mpi {
 struct ContextIds {
   ch3::ContextId own = 0;
   ch3::ContextId local = 0;  // of an intercommunicator's Comm::local
+  int channel = 0;           // that it proposes
 };
 
 // One group of the new communicator.
 struct Side {
   Ref<ch3::RankMap> members;
-  std::vector<ContextIds> mailboxes;  // by rank
+  std::vector<ContextIds> ids;  // by rank
 };
 
 class Draft {
@@ -37,7 +38,7 @@ class Draft {
 
   // It has no peers until it is finished.
   [[nodiscard]] Comm& comm() const noexcept { return *comm_; }
-  [[nodiscard]] ContextIds mailboxes() const noexcept;
+  [[nodiscard]] ContextIds ids() const noexcept;
 
   // `rank` is this process's, in `local`. `remote` matters only to an intercommunicator.
   Ref<Comm> finish(const Side& local, int rank, const Side& remote = {});

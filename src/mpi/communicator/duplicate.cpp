@@ -4,6 +4,7 @@
 #include "mpi/communicator/construct.hpp"
 #include "mpi/communicator/draft.hpp"
 #include "mpi/communicator/hints.hpp"
+#include "mpi/communicator/lanes.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -32,11 +33,11 @@ class PendingClone : public coll::Sequel {
   }
 
   explicit PendingClone(Comm& parent)
-      : parent_(&parent), draft_(parent), own_(draft_.mailboxes()), all_(parent) {}
+      : parent_(&parent), draft_(parent), own_(draft_.ids()), all_(parent) {}
 
   int finish(int error) noexcept override {
-    if (error == MPI_SUCCESS) finish_clone(draft_, *parent_, std::move(all_));
-    return error;
+    if (error != MPI_SUCCESS) return error;
+    return error_of([&] { finish_clone(draft_, *parent_, std::move(all_)); });
   }
 
  private:
@@ -57,15 +58,21 @@ void inherit(const Comm& parent, const Info* info, Comm& copy) {
 
 Ref<Comm> clone(Comm& parent) {
   Draft draft(parent);
-  return finish_clone(draft, parent, collect(parent, draft.mailboxes()));
+  return finish_clone(draft, parent, collect(parent, draft.ids()));
 }
 
+// Attributes come last, so that a callback which fails leaves no peer waiting.
 void comm_dup_with_info(Comm& comm, const Info* info, Ref<Comm>& newcomm) {
   newcomm = clone(comm);
-  inherit(comm, info, *newcomm);
+  apply_hints(*newcomm, info);
+  open_lanes(*newcomm);
+  inherit(comm, nullptr, *newcomm);
 }
 
-void comm_dup(Comm& comm, Ref<Comm>& newcomm) { comm_dup_with_info(comm, nullptr, newcomm); }
+void comm_dup(Comm& comm, Ref<Comm>& newcomm) {
+  newcomm = clone(comm);
+  inherit(comm, nullptr, *newcomm);
+}
 
 void comm_idup_with_info(Comm& comm, const Info* info, Ref<Comm>& newcomm, ch3::Request*& request) {
   newcomm = PendingClone::start(comm, request);

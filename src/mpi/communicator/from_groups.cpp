@@ -7,6 +7,7 @@
 #include "mpi/communicator/construct.hpp"
 #include "mpi/communicator/hints.hpp"
 #include "mpi/communicator/intercomm.hpp"
+#include "mpi/communicator/lanes.hpp"
 #include "mpi/communicator/meeting.hpp"
 #include "util/bytes.hpp"
 
@@ -91,7 +92,7 @@ void comm_create_group(Comm& comm, Group& group, int tag, Ref<Comm>& newcomm) {
   check_intracommunicator(comm, "comm");
   check_subgroup(group, finished(comm));
   if (group.rank() == MPI_UNDEFINED) return;
-  // Every member knows the first member's mailbox in the parent, which no other parent has.
+  // Every member knows the first member's context id in the parent, which no other parent has.
   const ch3::ContextId parent = comm.context_id_at(comm.members->rank_of(group.members->at(0)));
   Draft draft(Draft::Kind::intra, comm);
   newcomm = Meeting(group.members, occasion_of("create_group", "", tag, parent)).found(draft);
@@ -100,7 +101,9 @@ void comm_create_group(Comm& comm, Group& group, int tag, Ref<Comm>& newcomm) {
 void comm_create_from_group(Group& group, std::string_view stringtag, const Info* info,
                             ErrorHandler* errhandler, Ref<Comm>& newcomm) {
   newcomm = from_group(group, "create_from_group", stringtag, errhandler);
-  if (newcomm) apply_hints(*newcomm, info);
+  if (!newcomm) return;
+  apply_hints(*newcomm, info);
+  open_lanes(*newcomm);
 }
 
 void intercomm_create(Comm& local_comm, int local_leader, MPI_Comm peer_comm, int remote_leader,
@@ -131,6 +134,7 @@ void intercomm_create_from_groups(Group& local_group, int local_leader, MPI_Grou
     return Appointment{remote.members->at(remote_leader), occasion_of("leaders", stringtag)};
   });
   apply_hints(*newintercomm, info);
+  open_lanes(*newintercomm);
 }
 
 }  // namespace tern::mpi

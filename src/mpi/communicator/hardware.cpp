@@ -7,6 +7,7 @@
 #include "mpi/communicator/construct.hpp"
 #include "mpi/communicator/draft.hpp"
 #include "mpi/communicator/hints.hpp"
+#include "mpi/communicator/lanes.hpp"
 #include "mpi/communicator/process_sets.hpp"
 #include "util/parse.hpp"
 #include "util/topology.hpp"
@@ -151,6 +152,7 @@ void comm_split_type(Comm& comm, int split_type, int key, MPI_Info info, Ref<Com
   newcomm = split(comm, share->color, key);
   if (!newcomm) return;
   apply_hints(*newcomm, hints.get());
+  open_lanes(*newcomm);
   newcomm->hints.hardware_resource = share->resource;
   if (split_type == MPI_COMM_TYPE_HW_UNGUIDED && hints && !hints->is_predefined()) {
     hints->set(kHardwareResourceKey, share->resource);

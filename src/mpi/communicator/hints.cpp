@@ -25,6 +25,7 @@ void apply_hints(Comm& comm, const Info* info) {
   for (const auto& [key, field] : kAssertions) {
     comm.hints.*field = boolean_hint(info, key).value_or(comm.hints.*field);
   }
+  if (!comm.lanes.empty()) comm.hints.no_any_tag = true;  // its messages are spread for good
   take_asserted_memory_kinds(info, comm.hints.asserted_memory_kinds);
 }
 

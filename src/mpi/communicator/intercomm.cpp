@@ -8,9 +8,9 @@ namespace tern::mpi {
 namespace {
 
 // A description is one entry for each member, in rank order.
-std::string entry_for_self(ch3::ContextId mailbox, IntercommBuilder::Reach reach) {
+std::string entry_for_self(const ContextIds& ids, IntercommBuilder::Reach reach) {
   ByteWriter entry;
-  entry.put(mailbox);
+  entry.put(ids);
   entry.put(ch3::self().rank);
   entry.put_text(reach == IntercommBuilder::Reach::any_job ? ch3::own_card() : "");
   return entry.bytes();
@@ -18,11 +18,11 @@ std::string entry_for_self(ch3::ContextId mailbox, IntercommBuilder::Reach reach
 
 Side read_description(std::string_view description) {
   Side side;
-  std::vector<Ref<ch3::Job>> jobs;  // keeps them alive until the roster does
+  std::vector<Ref<ch3::Job>> jobs;  // keeps them alive until the rank map does
   std::vector<ch3::Process> members;
   ByteReader reader(description);
   do {
-    side.mailboxes.push_back({reader.get<ch3::ContextId>()});
+    side.ids.push_back(reader.get<ContextIds>());
     const int rank = reader.get<int>();
     const std::string_view card = reader.get_text();
     if (!card.empty()) {
@@ -67,16 +67,15 @@ std::string from_leader(Comm& comm, int leader, const std::function<std::string(
 IntercommBuilder::IntercommBuilder(Comm& local, int leader, Reach reach)
     : draft_(Draft::Kind::inter, local), local_{local.members, {}}, rank_(local.rank()) {
   struct Member {
-    ContextIds mailboxes;
-    Count entry_length;
+    ContextIds ids;
+    int entry_length;
   };
-  std::string entry = entry_for_self(draft_.mailboxes().own, reach);
-  const Records<Member> all =
-      collect(local, Member{draft_.mailboxes(), static_cast<Count>(entry.size())});
+  std::string entry = entry_for_self(draft_.ids(), reach);
+  const Records<Member> all = collect(local, Member{draft_.ids(), static_cast<int>(entry.size())});
   Count longest = 0;
   for (const Member& member : all.local) {
-    local_.mailboxes.push_back(member.mailboxes);
-    longest = std::max(longest, member.entry_length);
+    local_.ids.push_back(member.ids);
+    longest = std::max<Count>(longest, member.entry_length);
   }
   // Padded, since equal blocks go up a tree, where others would each go straight to the leader.
   entry.resize(longest);

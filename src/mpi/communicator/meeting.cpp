@@ -49,8 +49,9 @@ std::vector<std::uint64_t> Meeting::share(std::uint64_t number) {
 
 Ref<Comm> Meeting::found(Draft& draft) {
   Side side{room_->members, {}};
-  for (const std::uint64_t id : share(draft.mailboxes().own)) {
-    side.mailboxes.push_back({static_cast<ch3::ContextId>(id)});
+  const ContextIds own = draft.ids();
+  for (const std::uint64_t both : share(std::uint64_t{1} * own.channel << 32 | own.own)) {
+    side.ids.push_back({static_cast<ch3::ContextId>(both), 0, static_cast<int>(both >> 32)});
   }
   return draft.finish(side, room_->rank());
 }

@@ -1,6 +1,6 @@
 // Exchanges among processes that have no communicator of their own to talk in.
 //
-// They all go through the bootstrap mailbox, under a tag that is a hash of who meets and why. So
+// They all go through the bootstrap context, under a tag that is a hash of who meets and why. So
 // only the members take part, and meetings that differ in either may overlap.
 #pragma once
 
@@ -16,7 +16,7 @@ namespace tern::mpi {
 
 class Meeting {
  public:
-  // This process must be a member. Every member gives the same roster and occasion.
+  // This process must be a member. Every member gives the same rank map and occasion.
   Meeting(const Ref<ch3::RankMap>& members, std::string_view occasion);
 
   // Makes the draft an intracommunicator of the members.

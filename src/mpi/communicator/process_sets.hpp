@@ -4,7 +4,8 @@
 #include <span>
 #include <string_view>
 
-#include "mpid/ch3/roster.hpp"
+#include "mpid/ch3/process.hpp"
+#include "mpid/job/rank_map.hpp"
 
 namespace tern::mpi {
 

@@ -5,14 +5,15 @@
 namespace tern::mpi {
 namespace {
 
-Comm& predefine(MPI_Comm handle, const char* name, ch3::WellKnown mailbox, int first, int count) {
-  auto* comm = new Comm(mailbox);
+Comm& predefine(MPI_Comm handle, const char* name, ch3::WellKnown id, int first, int count) {
+  auto* comm = new Comm(id);
   comm->retain();
   comm->predefine(handle);
   comm->name = name;
   comm->error_handler = &ErrorHandler::initial();
   comm->members = make_ref<ch3::RankMap>(ch3::own_job(), first, count, 1);
-  comm->bind(comm->members, ch3::self().rank - first);
+  comm->channel_share = ch3::ChannelShare(id == ch3::WellKnown::world ? ch3::world_channel() : 0);
+  comm->bind(comm->members, ch3::self().rank - first, {}, comm->channel_share.channel());
   return *comm;
 }
 

@@ -32,7 +32,8 @@ void meet_survivors(Comm& comm) {
 
 void comm_disconnect(Comm& comm) {
   retire(comm);
-  ch3::wait_until([&] { return !comm.has_transfers(); });
+  const auto is_quiet = [](const Ref<Comm>& each) { return !each->has_transfers(); };
+  ch3::wait_until([&] { return is_quiet(&comm) && std::ranges::all_of(comm.lanes, is_quiet); });
   // Before any member can return, and so fail with no further harm to the others.
   comm.ties.reset();
   if (!comm.is_inter()) return meet_survivors(comm);

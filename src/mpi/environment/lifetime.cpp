@@ -17,7 +17,6 @@
 #include "mpi/state.hpp"
 #include "mpi/stream/stream.hpp"
 #include "mpid/ch3/device.hpp"
-#include "mpid/ch3/progress_thread.hpp"
 #include "pmi/client.hpp"
 #include "stats/statistics.hpp"
 #include "util/memory_reserve.hpp"
@@ -57,7 +56,7 @@ void add_instance() {
   define_datatypes();
   if (instances == 0) start_library();
   ++instances;
-  library_ready = true;
+  if (!library_ready) library_ready = true;  // MPI_Pready reads it with no lock
 }
 
 void remove_instance(bool job_is_done) {
@@ -84,7 +83,7 @@ void describe_start(int thread_level) {
 // Sessions may be begun from any thread, whatever level each asks for, so the lock stays on.
 void begin_instance() {
   sessions_used = true;
-  ch3::set_threaded(true);
+  ch3::stay_threaded();
   add_instance();
 }
 
@@ -102,7 +101,8 @@ void init_thread(int* /*argc*/, char*** /*argv*/, int required, int& provided) {
   add_instance();
   provided = world_thread_level = required;
   main_thread = pthread_self();
-  ch3::set_threaded(sessions_used || required == MPI_THREAD_MULTIPLE);
+  ch3::set_threaded(required == MPI_THREAD_MULTIPLE);
+  if (required == MPI_THREAD_MULTIPLE) ch3::use_channels();
   create_world();
   world_state = World::live;
   describe_start(required);

@@ -6,7 +6,7 @@
 #include "api/environment.hpp"
 #include "mpi/memory/slab.hpp"
 #include "mpi/memory/user_heap.hpp"
-#include "mpid/ch3/heap_space.hpp"
+#include "mpid/ch3/memory.hpp"
 
 namespace tern::mpi {
 
@@ -19,13 +19,14 @@ void alloc_mem(MPI_Aint size, const Info* info, void*& baseptr) {
   if (posix_memalign(&baseptr, alignment, length) != 0) {
     fail(MPI_ERR_NO_MEM, "{} bytes of memory are not to be had; ask for less", size);
   }
-  ch3::label_memory({static_cast<std::byte*>(baseptr), length}, ch3::MemoryKind::alloc_mem);
+  ch3::address_map().label({static_cast<std::byte*>(baseptr), length}, ch3::MemoryKind::alloc_mem);
 }
 
 void free_mem(void* base) {
   if (free_shared(base)) return;
   const ch3::MemoryKind kind = ch3::memory_kind_of(base);
-  const bool is_private_block = kind == ch3::MemoryKind::alloc_mem && ch3::unlabel_memory(base);
+  const bool is_private_block =
+      kind == ch3::MemoryKind::alloc_mem && ch3::address_map().unlabel(base);
   if (!is_private_block && kind != ch3::MemoryKind::system) {
     fail(MPI_ERR_BASE, "{} is not an address that MPI_Alloc_mem gave, or it has been freed", base);
   }

@@ -62,6 +62,7 @@ ErrorTarget error_target(Comm* comm) {
     comm = Comm::find(self_has_own_handler ? MPI_COMM_SELF : MPI_COMM_WORLD);
   }
   if (comm == nullptr) return {};
+  if (comm->whole != nullptr) comm = comm->whole;
   if (comm->owner != nullptr) return error_target(*comm->owner);
   return {comm->error_handler, comm->handle(), comm};
 }

@@ -6,10 +6,9 @@
 #include "mpi/errors/streams.hpp"
 #include "mpi/hangs/call_site.hpp"
 #include "mpi/hangs/items.hpp"
-#include "mpid/ch3/engine.hpp"
-#include "mpid/ch3/inquiry.hpp"
+#include "mpid/ch3/device.hpp"
+#include "mpid/ch3/instance.hpp"
 #include "mpid/ch3/lock.hpp"
-#include "mpid/ch3/progress_thread.hpp"
 #include "pmi/message.hpp"
 
 namespace tern::mpi {
@@ -113,7 +112,7 @@ void describe_queues(const Account& account, pmi::Answer& answer) {
       }
     }
   }
-  ch3::engine().requests.for_each([&](const Request& request) {
+  ch3::for_each_request(ch3::device(), [&](const Request& request) {
     if (!is_transfer(request) || account.requests.contains(&request)) return;
     const Sketch sketch = Sketch::of_transfer(request);
     if (sketch.comm->owner != nullptr) return;
@@ -129,9 +128,9 @@ void describe_queues(const Account& account, pmi::Answer& answer) {
 void respond(const ch3::Turn& turn) {
   if (turn.question == pmi::kLastCall) {
     if (turn.threads == 0) return;
-    ch3::engine().launcher.answer(pmi::Message("tern_flushing"));
+    ch3::device().launcher.answer(pmi::Message("tern_flushing"));
     flush_streams();
-    ch3::engine().launcher.answer(pmi::Message("tern_flushed"));
+    ch3::device().launcher.answer(pmi::Message("tern_flushed"));
     return;
   }
   pmi::Answer answer;
@@ -139,7 +138,8 @@ void respond(const ch3::Turn& turn) {
   pmi::ThreadAccount& thread = answer.thread;
   const CallSite site = find_call_site();
   // A compiler may have moved the call out of the range that the function's name covers.
-  thread.call = site.call.empty() && !ch3::on_progress_thread() ? "an MPI call" : site.call;
+  thread.call =
+      site.call.empty() && !ch3::device().on_progress_thread() ? "an MPI call" : site.call;
   thread.site = site.place;
 
   Account account;
@@ -155,7 +155,7 @@ void respond(const ch3::Turn& turn) {
 
   if (turn.threads != 0) {
     answer.threads = turn.threads;
-    answer.threaded = ch3::detail::locking;
+    answer.threaded = ch3::is_threaded();
     describe_queues(account, answer);
     for (const Comm* comm : users_communicators()) {
       if (answer.positions.size() >= kMostPositions) break;
@@ -164,11 +164,11 @@ void respond(const ch3::Turn& turn) {
       }
     }
   }
-  ch3::engine().launcher.answer(pmi::Message("tern_answer").add("body", answer.write()));
+  ch3::device().launcher.answer(pmi::Message("tern_answer").add("body", answer.write()));
 }
 
 }  // namespace
 
-void answer_launcher() noexcept { ch3::respondent = respond; }
+void answer_launcher() noexcept { ch3::launcher_hooks().respond = respond; }
 
 }  // namespace tern::mpi

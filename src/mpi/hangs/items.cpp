@@ -58,6 +58,7 @@ const Comm& as_the_user_knows(const Comm& comm) {
 }
 
 std::string label_of(const Comm& comm) {
+  if (comm.whole != nullptr) return label_of(*comm.whole);
   if (comm.name == "MPI_COMM_WORLD" || comm.name == "MPI_COMM_SELF" ||
       comm.name == "MPI_COMM_PARENT") {
     return comm.name;
@@ -112,18 +113,18 @@ Sketch Sketch::of_transfer(const ch3::Request& request) {
     return posted;
   }
   const ch3::Packet packet = ch3::packet_of(request.packet);
-  if (request.stage == ch3::Request::Stage::arriving || packet == ch3::kClear ||
-      packet == ch3::kPush || packet == ch3::kTaken) {
+  if (request.stage == ch3::Request::Stage::arriving || packet == ch3::kCts ||
+      packet == ch3::kPush || packet == ch3::kFin) {
     Sketch matched = of_message(Kind::receive, context, request.status.source, request.status.tag);
     matched.moving = true;
     return matched;
   }
-  const netmod::ProcessName name = request.peer->name;
-  const Ref<ch3::Job> job = ch3::Job::named(name.job);
+  const netmod::ProcessName name = request.vc->name;
+  const Ref<ch3::Job> job = ch3::job_named(name.job);
   const int rank = context.destinations().rank_of({job.get(), static_cast<int>(name.rank)});
   Sketch send = of_message(Kind::send, context, rank,
                            packet > ch3::kEagerMore ? Item::kNone : request.packet.tag,
-                           static_cast<std::int64_t>(request.terms.bytes));
+                           static_cast<std::int64_t>(request.length));
   send.moving = packet == ch3::kData;
   if (send.kind == Kind::send && !send.moving && (request.duties & ch3::Request::kRefused) != 0) {
     send.what = "held back, since that rank is over TERN_UNEXPECTED_LIMIT";
@@ -133,7 +134,7 @@ Sketch Sketch::of_transfer(const ch3::Request& request) {
 
 Sketch Sketch::of_arrival(const Comm& comm, const ch3::UnexpectedMessage& message) {
   return of_message(Kind::unexpected, comm, message.header.source, message.header.tag,
-                    static_cast<std::int64_t>(message.terms.bytes));
+                    static_cast<std::int64_t>(message.length()));
 }
 
 Item Sketch::item() const {

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "comm/comm.hpp"
-#include "mpid/ch3/arrival.hpp"
+#include "mpid/ch3/match/unexpected_message.hpp"
 #include "pmi/report.hpp"
 
 namespace tern::mpi {

@@ -5,7 +5,7 @@
 #include "mpi/io/pieces.hpp"
 #include "mpi/io/stream.hpp"
 #include "mpi/io/view.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern::io {
 

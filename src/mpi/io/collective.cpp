@@ -5,8 +5,8 @@
 #include "mpi/io/agreement.hpp"
 #include "mpi/io/block.hpp"
 #include "mpi/io/plan.hpp"
-#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::io {

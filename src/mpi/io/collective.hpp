@@ -4,7 +4,7 @@
 
 #include "mpi/io/access.hpp"
 #include "mpi/io/file.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern::io {
 

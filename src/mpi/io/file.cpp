@@ -11,8 +11,8 @@
 #include "mpi/io/agreement.hpp"
 #include "mpi/io/file_system.hpp"
 #include "mpi/memory/kinds.hpp"
-#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/progress.hpp"
 
 namespace tern {
 

@@ -12,7 +12,7 @@
 #include "mpi/io/shared_pointer.hpp"
 #include "mpi/io/storage.hpp"
 #include "mpi/io/view.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern {
 

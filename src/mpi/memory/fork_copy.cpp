@@ -24,7 +24,7 @@ std::vector<Extent> touched_parts(std::span<const Extent> units) {
   Extent touched;
   for (const Extent& run : units) {
     for (std::uint64_t start = run.offset; start < run.end();) {
-      if (touched.end() <= start) touched = ch3::next_touched_pages(start);
+      if (touched.end() <= start) touched = ch3::shared_heap().next_touched_pages(start);
       if (touched.size == 0) return parts;
       start = std::max(start, touched.offset);
       const std::uint64_t end = std::min({run.end(), touched.end(), start + kCopiedAtOnce});
@@ -60,9 +60,9 @@ void ForkCopy::make_in_child(std::span<const Extent> units) {
   std::uint64_t bytes = 0;
   for (const Extent& part : parts) bytes += part.size;
   Promise promise(bytes);
-  for (const Extent& run : units) ch3::make_private(run);
+  for (const Extent& run : units) ch3::shared_heap().make_private(run);
   for (const Extent& part : parts) {
-    ch3::fill_private(part);
+    ch3::shared_heap().fill_private(part);
     promise.fulfil(part.size);
   }
   childs_end_ = {};

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "mpid/ch3/heap_space.hpp"
+#include "mpid/ch3/memory.hpp"
 
 namespace tern::mpi {
 

@@ -6,7 +6,7 @@
 #include "comm/info.hpp"
 #include "comm/session.hpp"
 #include "gpu/watch.hpp"
-#include "mpid/ch3/memory_kind.hpp"
+#include "mpid/ch3/memory.hpp"
 #include "util/parse.hpp"
 #include "util/settings.hpp"
 

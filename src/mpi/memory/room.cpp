@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mpid/ch3/heap_space.hpp"
+#include "mpid/ch3/memory.hpp"
 #include "mpid/nemesis/heap_state.hpp"
 #include "util/clock.hpp"
 #include "util/error.hpp"
@@ -37,12 +37,12 @@ void require_room(std::uint64_t bytes) {
          "{} leaves room for {}, and {} would be needed; ask for less, or raise the limit",
          limit.source, size_text(limit.room), size_text(needed));
   }
-  credit = std::min((limit.room - needed) / 8 / ch3::ranks_on_host(), kMostCredit);
+  credit = std::min((limit.room - needed) / 8 / ch3::shared_heap().rank_count(), kMostCredit);
   credit_expires = coarse_now() + kReadingLasts;
 }
 
 Promise::Promise(TakenOver /*unused*/, std::uint64_t bytes)
-    : promised_(ch3::heap_state().promised), bytes_(bytes) {}
+    : promised_(ch3::shared_heap().state().promised), bytes_(bytes) {}
 
 // Delegates, so that the destructor withdraws the bytes if the second check fails.
 Promise::Promise(std::uint64_t bytes) : Promise(TakenOver{}, 0) {

@@ -14,7 +14,7 @@
 #include "comm/info.hpp"
 #include "mpi/memory/joint_file.hpp"
 #include "mpi/memory/slab_store.hpp"
-#include "mpid/ch3/shared_heap.hpp"
+#include "mpid/ch3/memory.hpp"
 #include "mpid/nemesis/record.hpp"
 #include "util/memory_limits.hpp"
 #include "util/parse.hpp"
@@ -44,7 +44,7 @@ struct StepResult {
 
 std::vector<Wish> exchange_wishes(Comm& comm, const SlabRequest& request) {
   const Wish own{request.size, static_cast<std::uint32_t>(std::countr_zero(request.alignment)),
-                 request.contiguous, ch3::open_heap()};
+                 request.contiguous, ch3::shared_heap().open()};
   const std::size_t facts = request.own_facts.size();
   const std::size_t stride = sizeof own + facts;
   std::vector<std::byte> records(stride * (comm.size() + 1));
@@ -206,23 +206,23 @@ struct Slab::Backing {
   Backing(const Backing&) = delete;
   Backing& operator=(const Backing&) = delete;
   ~Backing() {
-    if (mapping.base() != nullptr) ch3::unlabel_memory(mapping.base());
-    if (charged != 0) ch3::refund(charged);
+    if (mapping.base() != nullptr) ch3::address_map().unlabel(mapping.base());
+    if (charged != 0) ch3::shared_heap().refund(charged);
   }
 
   void attach(const SlabShape& shape, std::uint64_t offset) {
-    if (offset < ch3::heap_size()) {
-      base = ch3::heap_address(offset, shape.size);
+    if (offset < ch3::shared_heap().size()) {
+      base = ch3::shared_heap().address_of(offset, shape.size);
       if (base == nullptr) fail(MPI_ERR_NO_MEM, "the heap cannot grow; raise vm.max_map_count");
       return;
     }
-    adopt(ch3::map_extent({offset, shape.size}, shape.alignment), shape);
+    adopt(ch3::shared_heap().map({offset, shape.size}, shape.alignment), shape);
   }
 
   void adopt(nemesis::Mapping own, const SlabShape& shape) {
     mapping = std::move(own);
     base = mapping.base();
-    ch3::label_memory({base, shape.size}, shape.kind);
+    ch3::address_map().label({base, shape.size}, shape.kind);
   }
 
   // The first rank's step.
@@ -230,12 +230,12 @@ struct Slab::Backing {
     const std::uint64_t offset = lease.emplace(shape).offset();
     attach(shape, offset);
     if (!lease->committed()) {
-      check_committed(
-          ch3::commit_pages({offset, shape.paged ? head_size(shape) : shape.size}, base));
+      check_committed(ch3::shared_heap().commit_pages(
+          {offset, shape.paged ? head_size(shape) : shape.size}, base));
     }
     write_head(base, shape, ranks);
     // Outside the heap, the others have yet to map it, which may fail.
-    const bool ready = (lease->committed() || !shape.paged) && offset < ch3::heap_size();
+    const bool ready = (lease->committed() || !shape.paged) && offset < ch3::shared_heap().size();
     return {ready ? StepResult::State::ready : StepResult::State::uncommitted, offset};
   }
 
@@ -262,11 +262,11 @@ void Slab::Backing::take_from_job(Comm& comm, const SlabShape& shape, std::span<
     if (!leads) attach(shape, grant.offset);
     // Unless it comes from the cache, its first rank may have replaced its pages.
     if (!leads && (owners_commit || (!shape.paged && shape.size > kPage))) {
-      ch3::forget_pages({grant.offset, shape.size});
+      ch3::shared_heap().forget_pages({grant.offset, shape.size});
     }
     if (promise) {
       commit_in_steps(own, *promise, [&](std::uint64_t offset, std::uint64_t size) {
-        return ch3::commit_pages({grant.offset + offset, size}, base + offset);
+        return ch3::shared_heap().commit_pages({grant.offset + offset, size}, base + offset);
       });
     }
     return StepResult();

@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "mpid/ch3/memory_kind.hpp"
+#include "mpid/ch3/memory.hpp"
 
 namespace tern {
 class Comm;

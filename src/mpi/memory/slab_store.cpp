@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mpid/ch3/heap_pool.hpp"
+#include "mpid/memory/heap_pool.hpp"
 #include "mpid/nemesis/heap_state.hpp"
 #include "util/error.hpp"
 #include "util/memory_limits.hpp"
@@ -30,8 +30,10 @@ struct Store {
     return kind == MemoryKind::win_allocate ? allocated : shared;
   }
 
-  ch3::HeapPool allocated{MemoryKind::win_allocate, ch3::cache_allowance(kFreedSlabBytesKept)};
-  ch3::HeapPool shared{MemoryKind::win_allocate_shared, ch3::cache_allowance(kFreedSlabBytesKept)};
+  ch3::HeapPool allocated{ch3::shared_heap(), MemoryKind::win_allocate,
+                          ch3::shared_heap().cache_allowance(kFreedSlabBytesKept)};
+  ch3::HeapPool shared{ch3::shared_heap(), MemoryKind::win_allocate_shared,
+                       ch3::shared_heap().cache_allowance(kFreedSlabBytesKept)};
   std::vector<Cached> cache;  // oldest first
 };
 
@@ -42,20 +44,20 @@ Store& store() {
 }
 
 void give_back(const SlabShape& shape, Extent place) {
-  if (place.offset < ch3::heap_size()) {
+  if (place.offset < ch3::shared_heap().size()) {
     store().pool_of(shape.kind).release(place);
   } else {
-    ch3::discard_pages(place);
-    ch3::release_units(place);
+    ch3::shared_heap().discard_pages(place);
+    ch3::shared_heap().release_units(place);
   }
-  ch3::refund(shape.size);
+  ch3::shared_heap().refund(shape.size);
 }
 
 // False if the cache was empty.
 bool evict_oldest() {
   std::vector<Cached>& cache = store().cache;
   if (cache.empty()) return false;
-  ch3::heap_state().cached -= cache.front().place.size;
+  ch3::shared_heap().state().cached -= cache.front().place.size;
   give_back(cache.front().shape, cache.front().place);
   cache.erase(cache.begin());
   return true;
@@ -63,10 +65,11 @@ bool evict_oldest() {
 
 // The bound on bytes is the host's, since any rank may be the first of some window.
 bool make_room_in_cache(std::uint64_t size) {
-  const std::uint64_t bound = ch3::cache_allowance(kCachedBytesPerRank) * ch3::ranks_on_host();
+  const std::uint64_t bound =
+      ch3::shared_heap().cache_allowance(kCachedBytesPerRank) * ch3::shared_heap().rank_count();
   if (size > bound) return false;
   if (store().cache.size() == kMostCached) evict_oldest();
-  std::atomic<std::uint64_t>& cached = ch3::heap_state().cached;
+  std::atomic<std::uint64_t>& cached = ch3::shared_heap().state().cached;
   while ((cached += size) > bound) {
     cached -= size;
     if (!evict_oldest()) return false;
@@ -78,16 +81,16 @@ std::optional<Extent> place_in_heap(const SlabShape& shape) {
   if (!shape.may_use_heap || shape.alignment > ch3::kHeapAlignment) return std::nullopt;
   const auto place = store().pool_of(shape.kind).allocate(shape.size, shape.alignment);
   // Pages left from earlier slabs may lie on the wrong NUMA node.
-  if (place && shape.paged) ch3::discard_pages(*place);
+  if (place && shape.paged) ch3::shared_heap().discard_pages(*place);
   return place;
 }
 
 Extent find_place(const SlabShape& shape) {
-  if (shape.size <= ch3::heap_size() / kSlabsPerHeap) {
+  if (shape.size <= ch3::shared_heap().size() / kSlabsPerHeap) {
     if (const auto place = place_in_heap(shape)) return *place;
   }
   try {
-    return ch3::claim_beyond_heap(nemesis::round_up(shape.size, kPage));
+    return ch3::shared_heap().claim_beyond(nemesis::round_up(shape.size, kPage));
   } catch (const Error&) {
     if (const auto place = place_in_heap(shape)) return *place;
     throw;
@@ -97,7 +100,7 @@ Extent find_place(const SlabShape& shape) {
 }  // namespace
 
 void charge_or_fail(std::uint64_t bytes) {
-  if (ch3::charge(bytes)) return;
+  if (ch3::shared_heap().charge(bytes)) return;
   fail(MPI_ERR_NO_MEM,
        "the job would pass its cap of {}; ask for less, free other windows, or raise "
        "TERN_SHM_LIMIT",
@@ -119,7 +122,7 @@ SlabLease::SlabLease(SlabShape shape) : shape_(std::move(shape)) {
 }
 
 SlabLease::~SlabLease() {
-  if (committed_ && shape_.paged && place_.offset < ch3::heap_size() &&
+  if (committed_ && shape_.paged && place_.offset < ch3::shared_heap().size() &&
       make_room_in_cache(place_.size)) {
     store().cache.push_back({std::move(shape_), place_});
   } else {
@@ -143,7 +146,7 @@ bool SlabLease::take_from_cache() {
   if (found == cache.end()) return false;
   place_ = found->place;
   committed_ = true;
-  ch3::heap_state().cached -= place_.size;
+  ch3::shared_heap().state().cached -= place_.size;
   cache.erase(found);
   return true;
 }
@@ -154,7 +157,7 @@ void SlabLease::take_new() {
   try {
     place_ = find_place(shape_);
   } catch (...) {
-    ch3::refund(shape_.size);
+    ch3::shared_heap().refund(shape_.size);
     throw;
   }
 }

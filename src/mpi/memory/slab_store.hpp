@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "mpi/memory/room.hpp"
-#include "mpid/ch3/heap_space.hpp"
+#include "mpid/ch3/memory.hpp"
 
 namespace tern::mpi {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "mpi/memory/fork_copy.hpp"
-#include "mpid/ch3/heap_pool.hpp"
-#include "mpid/ch3/shared_heap.hpp"
+#include "mpid/ch3/memory.hpp"
+#include "mpid/memory/heap_pool.hpp"
 #include "mpid/nemesis/record.hpp"
 #include "util/memory_limits.hpp"
 
@@ -22,7 +22,8 @@ using nemesis::round_up;
 constexpr std::uint64_t kFreedBytesKept = std::uint64_t{8} << 20;
 
 struct UserHeap {
-  ch3::HeapPool pool{ch3::MemoryKind::alloc_mem, ch3::cache_allowance(kFreedBytesKept)};
+  ch3::HeapPool pool{ch3::shared_heap(), ch3::MemoryKind::alloc_mem,
+                     ch3::shared_heap().cache_allowance(kFreedBytesKept)};
   std::map<std::byte*, Extent, std::less<>> blocks;
   const bool must_commit = overcommit_is_strict();
   bool in_child = false;  // the pool is then the parent's, and is left alone
@@ -36,7 +37,7 @@ std::mutex heap_mutex;
 
 // In whole units, which hold nothing of another rank's and keep the mappings few.
 std::vector<Extent> units_under_blocks() {
-  const std::uint64_t unit = ch3::heap_unit();
+  const std::uint64_t unit = ch3::shared_heap().unit();
   std::vector<Extent> runs;
   for (const auto& [address, block] : heap->blocks) {
     const std::uint64_t start = block.offset / unit * unit;
@@ -82,26 +83,27 @@ void after_fork_in_child() noexcept {
 
 void give_back(Extent block) {
   heap->pool.release(block);
-  ch3::refund(block.size);
+  ch3::shared_heap().refund(block.size);
 }
 
 }  // namespace
 
 void* allocate_shared(std::size_t size, std::size_t alignment) {
-  if (size > ch3::heap_size() || alignment > ch3::kHeapAlignment || !ch3::open_heap()) {
+  if (size > ch3::shared_heap().size() || alignment > ch3::kHeapAlignment ||
+      !ch3::shared_heap().open()) {
     return nullptr;
   }
   const std::lock_guard locked(heap_mutex);
   if (heap == nullptr) heap = new UserHeap;
   size = round_up(size, kLine);
-  if (heap->in_child || !ch3::charge(size)) return nullptr;
+  if (heap->in_child || !ch3::shared_heap().charge(size)) return nullptr;
   const std::optional<Extent> block = heap->pool.allocate(size, alignment);
   if (!block) {
-    ch3::refund(size);
+    ch3::shared_heap().refund(size);
     return nullptr;
   }
-  std::byte* const address = ch3::heap_address(block->offset, size);
-  if (heap->must_commit && !ch3::commit_pages(*block, address)) {
+  std::byte* const address = ch3::shared_heap().address_of(block->offset, size);
+  if (heap->must_commit && !ch3::shared_heap().commit_pages(*block, address)) {
     give_back(*block);
     return nullptr;
   }

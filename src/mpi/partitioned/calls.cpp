@@ -4,7 +4,8 @@
 #include "api/partitioned.hpp"
 #include "mpi/errors/raise.hpp"
 #include "mpi/partitioned/operation.hpp"
-#include "mpid/ch3/explanation.hpp"
+#include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/progress.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -26,13 +27,14 @@ ch3::Request* make_request(Comm& comm, Partitioning own) {
 template <class Side, class Work>
 void with_operation(MPI_Request handle, const char* maker, const Work& work) {
   ch3::Request* request = ch3::Request::find(handle);
-  const Ref<Comm> comm = request != nullptr ? static_cast<Comm*>(request->context) : nullptr;
   try {
     Side* side = request != nullptr ? dynamic_cast<Side*>(request->operation.get()) : nullptr;
     if (side == nullptr) fail(MPI_ERR_REQUEST, "the request must be one made by {}", maker);
     work(*side, *request);
   } catch (const Error& error) {
-    fail_on(comm.get(), error.code(), error.what());
+    const ch3::Locked locked;  // for the reference to the communicator
+    fail_on(request != nullptr ? static_cast<Comm*>(request->context) : nullptr, error.code(),
+            error.what());
   }
 }
 

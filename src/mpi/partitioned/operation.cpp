@@ -6,19 +6,23 @@
 #include <utility>
 
 #include "datatype/cursor.hpp"
-#include "mpid/ch3/explanation.hpp"
+#include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::mpi {
 
 PartitionedOperation::PartitionedOperation(Comm& comm, Partitioning own)
-    : comm_(comm), own_(std::move(own)), channel_(make_ref<Comm>()) {
+    : comm_(comm), own_(std::move(own)), pair_(make_ref<Comm>()) {
   Count bytes = 0;
   if (__builtin_mul_overflow(own_.count, own_.type->size, &bytes) ||
       __builtin_mul_overflow(bytes, own_.partitions, &bytes)) {
     fail(MPI_ERR_COUNT, "{} partitions of {} elements are more than memory can hold",
          own_.partitions, own_.count);
   }
+  if (own_.peer == MPI_PROC_NULL) return;
+  const ch3::Process peer = comm.destinations().at(own_.peer);
+  pair_->bind(make_ref<ch3::RankMap>(*peer.job, peer.rank, 1, 1), 0, {}, comm.channel());
 }
 
 void PartitionedOperation::start(ch3::Request& request) {
@@ -27,7 +31,7 @@ void PartitionedOperation::start(ch3::Request& request) {
   transfers_.clear();
   settled_ = 0;
   begin_round();
-  start_task();
+  start_task(comm_);
   advance();
 }
 
@@ -40,7 +44,7 @@ void PartitionedOperation::explain(ch3::Explanation& why) const {
   using Stage = ch3::Request::Stage;
   const ch3::Request* const next = settled_ < transfers_.size() ? transfers_[settled_] : nullptr;
   const bool unmatched =
-      next == nullptr || next->stage == Stage::posted || next->stage == Stage::announced;
+      next == nullptr || next->stage == Stage::posted || next->stage == Stage::rts_sent;
   if (const char* const step = step_of_peer();
       step != nullptr && unmatched && own_.peer != MPI_PROC_NULL) {
     return why.awaits(fmt::format("{} with tag {}", step, own_.tag), &comm_, own_.peer);
@@ -85,11 +89,6 @@ void PartitionedOperation::check_partition(int partition) const {
   }
 }
 
-void PartitionedOperation::bind_channel(ch3::ContextId mailbox) {
-  const ch3::Process peer = comm_.destinations().at(own_.peer);
-  channel_->bind(make_ref<ch3::RankMap>(*peer.job, peer.rank, 1, 1), 0, {mailbox});
-}
-
 Buffer PartitionedOperation::elements(Count first, Count count) const noexcept {
   // Integer arithmetic, since the base may be MPI_BOTTOM.
   const auto address = reinterpret_cast<std::intptr_t>(own_.base) + first * own_.type->extent;
@@ -99,12 +98,13 @@ Buffer PartitionedOperation::elements(Count first, Count count) const noexcept {
 PartitionedSend::PartitionedSend(Comm& comm, Partitioning own)
     : PartitionedOperation(comm, std::move(own)),
       layout_{static_cast<std::size_t>(own_.partitions), partition_bytes()},
-      ready_(own_.partitions) {
+      ready_(own_.partitions),
+      left_below_(own_.partitions) {
   if (own_.peer != MPI_PROC_NULL) claim_ = claim_invitation(comm, own_.peer, own_.tag);
 }
 
 void PartitionedSend::begin_round() {
-  ready_.assign(own_.partitions, false);
+  for (std::atomic<bool>& each : ready_) each.store(false, std::memory_order_relaxed);
   unsent_.clear();
   ready_count_ = 0;
 }
@@ -112,22 +112,46 @@ void PartitionedSend::begin_round() {
 void PartitionedSend::mark_ready(std::span<const int> partitions) {
   for (const int partition : partitions) check_partition(partition);
   for (std::size_t i = 0; i < partitions.size(); ++i) {
-    if (ready_[partitions[i]]) {
+    if (ready_[partitions[i]].load(std::memory_order_relaxed)) {
       for (const int marked : partitions.first(i)) ready_[marked] = false;
       fail(MPI_ERR_ARG, "partition {} is ready already; mark each once after each start",
            partitions[i]);
     }
-    ready_[partitions[i]] = true;
+    ready_[partitions[i]].store(true, std::memory_order_relaxed);
   }
-  ready_count_ += static_cast<int>(partitions.size());
-  unsent_.insert(unsent_.end(), partitions.begin(), partitions.end());
-  advance();
+  ch3::Vci& channel = comm_.vci();
+  if (const ch3::TryLocked locked(channel); locked) {
+    ready_count_ += static_cast<int>(partitions.size());
+    unsent_.insert(unsent_.end(), partitions.begin(), partitions.end());
+    advance();
+  } else {
+    // Once the last is left, another thread may complete the request and free this.
+    for (const int partition : partitions) leave_for_holder(partition);
+    return ch3::hand_over_to_tasks(channel);
+  }
+  ch3::advance_tasks_if_handed_work(channel);
+}
+
+void PartitionedSend::leave_for_holder(int partition) noexcept {
+  int top = left_;
+  do {
+    left_below_[partition] = top;
+  } while (!left_.compare_exchange_weak(top, partition));
+}
+
+void PartitionedSend::take_left_partitions() {
+  if (left_ == kNone) return;
+  for (int left = left_.exchange(kNone); left != kNone; left = left_below_[left]) {
+    ++ready_count_;
+    unsent_.push_back(left);
+  }
 }
 
 bool PartitionedSend::start_transfers() {
+  take_left_partitions();
   if (claim_) {
     if (!collect_invitation(comm_, own_.peer, claim_)) return false;
-    bind_channel(claim_->value_or(0));
+    pair_->set_destination_id(claim_->value_or(0));
     claim_.reset();
     const ch3::ActivityScope scope(ch3::Activity::internal);
     send(layout_.buffer(), kLayoutTag);
@@ -140,15 +164,14 @@ bool PartitionedSend::start_transfers() {
 }
 
 void PartitionedSend::send(const Buffer& buffer, int tag) {
-  if (ch3::try_send(*channel_, buffer, 0, tag)) return;
-  transfers_.push_back(&ch3::start_send(*channel_, buffer, 0, tag));
+  if (ch3::try_send(*pair_, buffer, 0, tag)) return;
+  transfers_.push_back(&ch3::start_send(*pair_, buffer, 0, tag));
 }
 
 PartitionedReceive::PartitionedReceive(Comm& comm, Partitioning own)
     : PartitionedOperation(comm, std::move(own)) {
   if (own_.peer == MPI_PROC_NULL) return;
-  bind_channel(channel_->context_id());  // nothing is sent back
-  invite(comm, own_.peer, own_.tag, channel_->context_id());
+  invite(comm, own_.peer, own_.tag, pair_->context_id());
 }
 
 void PartitionedReceive::begin_round() {
@@ -159,7 +182,7 @@ void PartitionedReceive::begin_round() {
 bool PartitionedReceive::learn_layout() {
   if (layout_receive_ == nullptr) {
     const ch3::ActivityScope scope(ch3::Activity::internal);
-    layout_receive_ = &ch3::start_receive(*channel_, layout_.buffer(), 0, kLayoutTag);
+    layout_receive_ = &ch3::start_receive(*pair_, layout_.buffer(), 0, kLayoutTag);
   }
   if (!layout_receive_->done) return false;
   const int error = layout_receive_->status.error;
@@ -181,7 +204,7 @@ bool PartitionedReceive::start_transfers() {
   if (!layout_known_ && !learn_layout()) return false;
   transfers_.reserve(layout_.partitions);
   for (std::size_t i = transfers_.size(); i < layout_.partitions; ++i) {
-    transfers_.push_back(&ch3::start_receive(*channel_, place_for(i), 0, tag_of(i)));
+    transfers_.push_back(&ch3::start_receive(*pair_, place_for(i), 0, tag_of(i)));
   }
   return true;
 }

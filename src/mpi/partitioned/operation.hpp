@@ -1,8 +1,9 @@
-// Partitioned sends and receives. A pair has a channel of its own. The send's layout goes through
+// Partitioned sends and receives. A pair has a context of its own. The send's layout goes through
 // it once, and then in every round one message for each of the send's partitions, as soon as that
 // is ready. The receive posts for all of them, so it may be divided in any other way.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -10,8 +11,8 @@
 #include "comm/comm.hpp"
 #include "datatype/datatype.hpp"
 #include "mpi/partitioned/pairing.hpp"
+#include "mpid/ch3/core/request.hpp"
 #include "mpid/ch3/progress.hpp"
-#include "mpid/ch3/request.hpp"
 
 namespace tern::mpi {
 
@@ -28,6 +29,7 @@ struct Partitioning {
 class PartitionedOperation : public ch3::Operation, public ch3::Task {
  public:
   [[nodiscard]] bool persistent() const noexcept final { return true; }
+  [[nodiscard]] bool needs_library() const noexcept final { return false; }
   void start(ch3::Request& request) final;
   void cancel(ch3::Request& request) final;
   void explain(ch3::Explanation& why) const final;
@@ -57,8 +59,6 @@ class PartitionedOperation : public ch3::Operation, public ch3::Task {
 
   // Whether that transfer is over. The first call that says so takes its outcome.
   bool settle(std::size_t index);
-  // Aims the channel at the peer's mailbox. The peer is rank 0 in it, on both sides.
-  void bind_channel(ch3::ContextId mailbox);
   [[nodiscard]] Buffer elements(Count first, Count count) const noexcept;
   [[nodiscard]] std::size_t partition_bytes() const noexcept {
     return own_.count * own_.type->size;
@@ -66,7 +66,7 @@ class PartitionedOperation : public ch3::Operation, public ch3::Task {
 
   Comm& comm_;  // the request keeps it alive
   Partitioning own_;
-  Ref<Comm> channel_;
+  Ref<Comm> pair_;  // on the same channel. The peer is rank 0 in it, on both sides.
   std::vector<ch3::Request*> transfers_;  // this round's; null once settled
   std::size_t settled_ = 0;               // all before this index are
   ch3::Request* request_ = nullptr;       // null between rounds
@@ -76,7 +76,7 @@ class PartitionedSend final : public PartitionedOperation {
  public:
   PartitionedSend(Comm& comm, Partitioning own);
 
-  // Marks all of them or, if it throws, none.
+  // Marks all of them or, if it throws, none. The caller holds no lock.
   void mark_ready(std::span<const int> partitions);
 
  private:
@@ -86,11 +86,17 @@ class PartitionedSend final : public PartitionedOperation {
     return ready_count_ == own_.partitions ? "a partitioned receive" : nullptr;
   }
   void send(const Buffer& buffer, int tag);
+  void leave_for_holder(int partition) noexcept;
+  void take_left_partitions();
 
-  Claim claim_;  // null once the channel is bound
+  Claim claim_;  // null once the receive's context is known
   Layout layout_;
-  std::vector<bool> ready_;
-  std::vector<int> unsent_;  // ready, but there is no channel yet
+  std::vector<std::atomic<bool>> ready_;  // relaxed: only a wrong program reads another's store
+  // A stack of those that threads have left while another held the channel.
+  static constexpr int kNone = -1;
+  std::atomic<int> left_ = kNone;
+  std::vector<int> left_below_;
+  std::vector<int> unsent_;  // ready, but the receive is not known yet
   int ready_count_ = 0;
 };
 

@@ -15,7 +15,7 @@ constexpr int kInvitationTag = coll::dynamic_tag(1);
 
 struct Invitation {
   int tag = 0;
-  ch3::ContextId mailbox = 0;
+  ch3::ContextId context = 0;
 
   Buffer buffer() { return Buffer::of_bytes(this, sizeof *this); }
 };
@@ -26,13 +26,13 @@ struct InTransit {
 };
 
 // Keeps the invitations to one rank that could not go at once: a receive may be freed first.
-class Courier final : public ch3::Task {
+class Outbox final : public ch3::Task {
  public:
   void send(Comm& comm, int rank, Invitation invitation) {
     std::list<InTransit> one{{invitation}};  // joins the line only if starting it does not throw
     one.back().request =
         &ch3::start_send(comm, one.back().invitation.buffer(), rank, kInvitationTag);
-    if (line_.empty()) start_task();
+    if (line_.empty()) start_task(comm);
     line_.splice(line_.end(), one);
   }
 
@@ -68,7 +68,7 @@ class Pairings final : public CommPart {
     return first;
   }
 
-  Courier& courier_to(int rank) { return couriers_[rank]; }
+  Outbox& outbox_to(int rank) { return outboxes_[rank]; }
 
   bool read_one(Comm& comm, int rank) {
     InTransit& reading = readings_[rank];
@@ -80,7 +80,7 @@ class Pairings final : public CommPart {
     const int error = reading.request->status.error;
     std::exchange(reading.request, nullptr)->release();
     if (error != MPI_SUCCESS) fail_recorded(error);
-    *meet(rank, reading.invitation.tag, true) = reading.invitation.mailbox;
+    *meet(rank, reading.invitation.tag, true) = reading.invitation.context;
     return true;
   }
 
@@ -88,15 +88,15 @@ class Pairings final : public CommPart {
   // By rank and tag. A line holds only sends that await invitations, or only the reverse.
   std::map<std::pair<int, int>, std::list<Claim>> lines_;
   std::map<int, InTransit> readings_;
-  std::map<int, Courier> couriers_;
+  std::map<int, Outbox> outboxes_;
 };
 
 }  // namespace
 
-void invite(Comm& comm, int source, int tag, ch3::ContextId mailbox) {
-  Invitation invitation{tag, mailbox};
+void invite(Comm& comm, int source, int tag, ch3::ContextId context) {
+  Invitation invitation{tag, context};
   if (ch3::try_send(comm, invitation.buffer(), source, kInvitationTag)) return;
-  Pairings::of(comm).courier_to(source).send(comm, source, invitation);
+  Pairings::of(comm).outbox_to(source).send(comm, source, invitation);
 }
 
 Claim claim_invitation(Comm& comm, int destination, int tag) {

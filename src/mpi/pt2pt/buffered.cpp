@@ -58,7 +58,7 @@ void bsend(const Buffer& buf, int dest, int tag, Comm& comm) {
   if (!*slot && comm.session) slot = &comm.session->send_buffer;
   if (!*slot) slot = &process_buffer();
   if (!*slot) fail(MPI_ERR_BUFFER, "no buffer is attached; call MPI_Buffer_attach first");
-  attached(*slot).send(buf, dest, tag, comm);
+  attached(*slot).send(buf, dest, tag, comm.lane(tag));
   ch3::count_pass();
 }
 

@@ -5,7 +5,6 @@
 #include "mpi/errors/raise.hpp"
 #include "mpi/pt2pt/requests.hpp"
 #include "mpi/pt2pt/status.hpp"
-#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
 

@@ -2,8 +2,8 @@
 
 #include "api/pt2pt.hpp"
 #include "datatype/cursor.hpp"
+#include "mpi/arguments/checks.hpp"
 #include "mpi/pt2pt/status.hpp"
-#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
 
@@ -11,6 +11,11 @@ namespace tern::mpi {
 namespace {
 
 using ch3::Request;
+
+Comm& lane_to_receive_in(Comm& comm, int tag) {
+  if (tag == MPI_ANY_TAG && !comm.lanes.empty()) check_receive_tag(kRefusedAnyTag, "recvtag");
+  return comm.lane(tag);
+}
 
 // The outgoing data of a call that receives into the same buffer.
 class PackedCopy {
@@ -70,13 +75,14 @@ class Exchange final : public ch3::Operation, public ch3::Task {
 
 Request& start_exchange(const Buffer& outgoing, int dest, int sendtag, const Buffer& incoming,
                         int source, int recvtag, Comm& comm, PackedCopy copy) {
+  Comm& inward = lane_to_receive_in(comm, recvtag);
   auto owned = std::make_unique<Exchange>(std::move(copy));
   Exchange& exchange = *owned;
   Request& whole = Request::make(&comm, std::move(owned));
   Request* receiving = nullptr;
   Request* sending = nullptr;
-  irecv(incoming, source, recvtag, comm, receiving);
-  isend(outgoing, dest, sendtag, comm, sending);
+  irecv(incoming, source, recvtag, inward, receiving);
+  isend(outgoing, dest, sendtag, comm.lane(sendtag), sending);
   exchange.begin(whole, *sending, *receiving);
   return whole;
 }
@@ -85,12 +91,13 @@ Request& start_exchange(const Buffer& outgoing, int dest, int sendtag, const Buf
 
 void sendrecv(const Buffer& sendbuf, int dest, int sendtag, const Buffer& recvbuf, int source,
               int recvtag, Comm& comm, MPI_Status* status) {
-  if (dest == MPI_PROC_NULL || ch3::try_send(comm, sendbuf, dest, sendtag)) {
-    return recv(recvbuf, source, recvtag, comm, status);
+  Comm& inward = lane_to_receive_in(comm, recvtag);
+  if (dest == MPI_PROC_NULL || ch3::try_send(comm.lane(sendtag), sendbuf, dest, sendtag)) {
+    return recv(recvbuf, source, recvtag, inward, status);
   }
   Request* receiving = nullptr;
-  irecv(recvbuf, source, recvtag, comm, receiving);
-  Request& sending = ch3::start_send(comm, sendbuf, dest, sendtag);
+  irecv(recvbuf, source, recvtag, inward, receiving);
+  Request& sending = ch3::start_send(comm.lane(sendtag), sendbuf, dest, sendtag);
   ch3::wait(sending, [&](ch3::Explanation& why) {
     why.awaits(sending);
     why.awaits(*receiving);
@@ -103,8 +110,9 @@ void sendrecv(const Buffer& sendbuf, int dest, int sendtag, const Buffer& recvbu
 
 void sendrecv_replace(const Buffer& buf, int dest, int sendtag, int source, int recvtag, Comm& comm,
                       MPI_Status* status) {
-  if (dest == MPI_PROC_NULL || ch3::try_send(comm, buf, dest, sendtag)) {
-    return recv(buf, source, recvtag, comm, status);
+  Comm& inward = lane_to_receive_in(comm, recvtag);
+  if (dest == MPI_PROC_NULL || ch3::try_send(comm.lane(sendtag), buf, dest, sendtag)) {
+    return recv(buf, source, recvtag, inward, status);
   }
   sendrecv(PackedCopy(buf).buffer(), dest, sendtag, buf, source, recvtag, comm, status);
 }

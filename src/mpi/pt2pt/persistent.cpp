@@ -21,6 +21,9 @@ class Persistent final : public ch3::Operation {
       : kind_(kind), buffer_(buffer), type_(buffer.type), rank_(rank), tag_(tag) {}
 
   [[nodiscard]] bool persistent() const noexcept override { return true; }
+  [[nodiscard]] bool needs_library() const noexcept override {
+    return kind_ == Kind::buffered_send;
+  }
   void cancel(Request& request) override { ch3::cancel(request); }
 
   void start(Request& request) override {

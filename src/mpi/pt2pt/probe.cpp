@@ -2,7 +2,6 @@
 
 #include "api/pt2pt.hpp"
 #include "mpi/pt2pt/status.hpp"
-#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
 

@@ -1,11 +1,9 @@
 // MPIX_Queue_status.
-
 #include <algorithm>
 
 #include "api/pt2pt.hpp"
 #include "comm/comm.hpp"
-#include "mpid/ch3/census.hpp"
-#include "mpid/ch3/gauges.hpp"
+#include "mpid/ch3/tracking.hpp"
 
 namespace tern::mpi {
 
@@ -14,18 +12,26 @@ void queue_status(Comm* comm, MPIX_Queue_figures* figures) {
     fail(MPI_ERR_UNSUPPORTED_OPERATION,
          "this Tern was configured with --disable-tracking; use a build without that option");
   }
-  const ch3::Gauges& gauges = comm != nullptr ? comm->gauges() : ch3::process_gauges;
-  const ch3::Unseen unseen = ch3::unseen_in_shared_memory(comm);
+  std::optional<ch3::Gauges> sum;
+  const ch3::Gauges* gauges = comm != nullptr ? &comm->gauges() : &ch3::process_gauges_now(sum);
+  ch3::Pending pending = ch3::pending_in_shared_memory(comm);
+  if (comm != nullptr && !comm->lanes.empty()) {
+    gauges = &sum.emplace(*gauges);
+    for (const Ref<Comm>& lane : comm->lanes) {
+      sum->add(lane->gauges());
+      pending += ch3::pending_in_shared_memory(lane.get());
+    }
+  }
   const auto both = [](const ch3::Gauge& gauge) { return MPIX_Queue_level{gauge.now, gauge.peak}; };
   // Field by field: assigning the whole would first clear it with a slow string instruction.
-  figures->posted = both(gauges.posted);
-  figures->unexpected = both(gauges.unexpected);
-  figures->unexpected_bytes = both(gauges.unexpected_bytes);
-  figures->rendezvous = both(gauges.rendezvous);
-  figures->rendezvous_bytes = both(gauges.rendezvous_bytes);
-  figures->held_sends = both(gauges.held_sends);
-  figures->unseen_messages = unseen.messages;
-  figures->unseen_bytes = unseen.bytes;
+  figures->posted = both(gauges->posted);
+  figures->unexpected = both(gauges->unexpected);
+  figures->unexpected_bytes = both(gauges->unexpected_bytes);
+  figures->rendezvous = both(gauges->rendezvous);
+  figures->rendezvous_bytes = both(gauges->rendezvous_bytes);
+  figures->held_sends = both(gauges->held_sends);
+  figures->unseen_messages = pending.messages;
+  figures->unseen_bytes = pending.bytes;
   figures->netmod_due = ch3::netmod_is_due() ? 1 : 0;
   std::fill(std::begin(figures->reserved), std::end(figures->reserved), 0);
 }

@@ -1,7 +1,7 @@
 // The user's request handles.
 #pragma once
 
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern::mpi {
 

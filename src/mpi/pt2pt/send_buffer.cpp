@@ -1,7 +1,6 @@
 #include "mpi/pt2pt/send_buffer.hpp"
 
 #include "datatype/cursor.hpp"
-#include "mpid/ch3/explanation.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
 
@@ -15,6 +14,8 @@ struct SendBuffer::Message {
       message->sent = true;
       message->storage.reset();
     }
+    [[nodiscard]] bool needs_library() const noexcept override { return false; }
+
     std::shared_ptr<Message> message;
   };
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "comm/comm.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern::mpi {
 

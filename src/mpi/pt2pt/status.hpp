@@ -3,7 +3,7 @@
 
 #include "comm/comm.hpp"
 #include "mpi/datatype/status.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern::mpi {
 

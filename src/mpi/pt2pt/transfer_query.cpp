@@ -1,6 +1,7 @@
 // What carried one request's message, and how fast.
 #include "api/pt2pt.hpp"
 #include "mpi/pt2pt/requests.hpp"
+#include "mpid/ch3/tracking.hpp"
 #include "stats/names.hpp"
 
 namespace tern::mpi {
@@ -18,7 +19,7 @@ void request_get_transfer(MPI_Request request, bool& flag, std::string& transpor
                           std::string& protocol, std::string& send_memory,
                           std::string& receive_memory, MPI_Count& bytes, double& seconds,
                           double& bytes_per_second) {
-  if (!bystander.linked()) bystander.subscribe(ch3::TransferSink::Times::sampled);
+  if (!bystander.linked()) ch3::subscribe(bystander, ch3::TransferSink::Times::sampled);
   bytes = 0;
   seconds = bytes_per_second = 0;
   if (request == MPI_REQUEST_NULL) return;

@@ -81,7 +81,9 @@ void request_watch(MPI_Request request, MPI_Grequest_free_function* start_fn,
   auto watched = std::make_unique<Watched>(
       target, Watcher{start_fn, complete_fn, abandon_fn, free_fn, extra_state});
   // That handle is shared, and its sends are over.
-  if (request != Request::kCompletedSend) target.operation = std::move(watched);
+  if (request == Request::kCompletedSend) return;
+  target.operation = std::move(watched);
+  target.locks = ch3::kLibrary;
 }
 
 }  // namespace tern::mpi

@@ -134,15 +134,15 @@ void report(const Window& window, const Access& access, const Memory& memory,
   transfer.destination_memory = transfer.sent ? target_kind : ch3::memory_kind_of(access.output);
   transfer.bytes = access.bytes;
   if (transfer.weight != 0) transfer.ended = now();
-  ch3::report_transfer(transfer);
+  ch3::tracer().report(transfer);
 }
 
 bool perform_on_node(Window& window, Access& access, const TargetView& target) {
-  const Memory memory{target.base, target.mapped ? nullptr : &window.comm().peer(access.rank),
+  const Memory memory{target.base, target.mapped ? nullptr : &window.comm().vc(access.rank),
                       target.control, &window};
   if (window.regions && !check_attached(window, access, memory)) return false;
   ch3::Transfer transfer;
-  transfer.weight = ch3::tracking() ? ch3::next_sample_weight() : 0;
+  transfer.weight = ch3::tracking() ? ch3::tracer().next_sample_weight() : 0;
   if (transfer.weight != 0) transfer.posted = transfer.started = now();
 
   if (memcheck::running && target.mapped && access.action.verb != Verb::put) {

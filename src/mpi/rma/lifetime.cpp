@@ -16,7 +16,9 @@ constexpr std::string_view kNoncontiguous = "alloc_shared_noncontig";
 struct Facts {
   rma::Shape shape;
   ContextIds context_ids;
+  int padding = 0;
 };
+static_assert(std::has_unique_object_representations_v<Facts>);
 
 void check_size(Aint size) {
   if (size < 0) fail(MPI_ERR_SIZE, "size is {}, but must not be negative", size);
@@ -30,7 +32,7 @@ Ref<Window> make_window(Comm& parent, int flavor, void* base, rma::Shape shape, 
   if (shape.unit <= 0) fail(MPI_ERR_DISP, "disp_unit is {}, but must be positive", shape.unit);
 
   Draft draft(Draft::Kind::intra, parent);
-  const Facts own{shape, draft.mailboxes()};
+  const Facts own{shape, draft.ids()};
   std::vector<Facts> all(parent.size());
   request.control_size = sizeof(rma::Control);
   request.own_facts = std::as_bytes(std::span(&own, 1));
@@ -39,10 +41,10 @@ Ref<Window> make_window(Comm& parent, int flavor, void* base, rma::Shape shape, 
 
   Side side{parent.members, {}};
   std::vector<rma::Shape> shapes;
-  side.mailboxes.reserve(all.size());
+  side.ids.reserve(all.size());
   shapes.reserve(all.size());
   for (const Facts& facts : all) {
-    side.mailboxes.push_back(facts.context_ids);
+    side.ids.push_back(facts.context_ids);
     shapes.push_back(facts.shape);
   }
   Ref<Window> window = make_ref<Window>(draft.finish(side, parent.rank()), flavor, std::move(slab),

@@ -9,7 +9,7 @@
 #include "datatype/cursor.hpp"
 #include "mpi/rma/completion.hpp"
 #include "mpi/rma/issue.hpp"
-#include "mpid/ch3/request.hpp"
+#include "mpid/ch3/core/request.hpp"
 
 namespace tern::mpi {
 namespace {

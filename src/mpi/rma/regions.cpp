@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "mpid/ch3/shared_arena.hpp"
+#include "mpid/ch3/neighbor.hpp"
 #include "util/memcheck.hpp"
 
 namespace tern::rma {

@@ -2,7 +2,7 @@
 
 #include "datatype/copy_loops.hpp"
 #include "mpi/rma/spares.hpp"
-#include "mpid/ch3/sleep.hpp"
+#include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/tracking.hpp"
 #include "mpid/ch3/transfer.hpp"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "mpid/ch3/explanation.hpp"
+#include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::rma {

@@ -5,8 +5,8 @@
 #include "mpi/rma/origin.hpp"
 #include "mpi/rma/regions.hpp"
 #include "mpi/rma/target.hpp"
+#include "mpid/ch3/memory.hpp"
 #include "mpid/ch3/neighbor.hpp"
-#include "mpid/ch3/shared_heap.hpp"
 #include "util/settings.hpp"
 
 namespace tern {
@@ -45,9 +45,10 @@ Window::Window(Ref<Comm> comm, int flavor, mpi::Slab slab, void* base,
   Control& own = *control(rank());
   own.size = shape.size;
   own.address = reinterpret_cast<Aint>(this->base);
-  own.heap_offset = flavor == MPI_WIN_FLAVOR_CREATE
-                        ? ch3::heap_offset(base, shape.size).value_or(Control::kNotInHeap)
-                        : Control::kNotInHeap;
+  own.heap_offset =
+      flavor == MPI_WIN_FLAVOR_CREATE
+          ? ch3::shared_heap().offset_of(base, shape.size).value_or(Control::kNotInHeap)
+          : Control::kNotInHeap;
   if (flavor == MPI_WIN_FLAVOR_CREATE && shape.size != 0 && gpu::holds(base)) {
     describe_gpu_memory(own, static_cast<std::byte*>(base));
   }
@@ -95,7 +96,7 @@ rma::TargetView Window::view_of(int rank) {
   } else if (lies_in_slab(flavor)) {
     mapping = slab_.part(rank);
   } else if (area->heap_offset != Control::kNotInHeap) {
-    mapping = ch3::heap_address(area->heap_offset, area->size);
+    mapping = ch3::shared_heap().address_of(area->heap_offset, area->size);
   }
   return {{area->size, area->unit.load(std::memory_order_relaxed)},
           area,

@@ -30,6 +30,7 @@ void session_init(const Info* info, ErrorHandler* errhandler, Ref<Session>& sess
   session = make_ref<Session>();
   session->error_handler = errhandler;
   session->thread_level = requested_thread_level(info);
+  if (session->thread_level == MPI_THREAD_MULTIPLE) ch3::use_channels();
   session->memory_kinds = granted_memory_kinds(info);
   take_asserted_memory_kinds(info, session->asserted_memory_kinds);
   begin_instance();

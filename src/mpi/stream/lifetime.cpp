@@ -9,7 +9,7 @@
 #include "comm/info.hpp"
 #include "gpu/watch.hpp"
 #include "mpi/communicator/construct.hpp"
-#include "mpid/ch3/progress_thread.hpp"
+#include "mpid/ch3/device.hpp"
 
 namespace tern::mpi {
 namespace {

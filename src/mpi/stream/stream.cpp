@@ -2,10 +2,9 @@
 
 #include <atomic>
 
-#include "mpid/ch3/explanation.hpp"
-#include "mpid/ch3/gpu_payload.hpp"
 #include "mpid/ch3/lock.hpp"
-#include "mpid/ch3/sleep.hpp"
+#include "mpid/ch3/memory.hpp"
+#include "mpid/ch3/progress.hpp"
 
 namespace tern {
 namespace {

@@ -92,7 +92,7 @@ void Events::record(const ch3::Transfer& transfer) noexcept {
     if (!room) ++registration->dropped;
   }
   if (!wanted) return;
-  ch3::at_end_of_call = deliver_at_end_of_call;
+  ch3::set_end_of_call(deliver_at_end_of_call);
   if (!room) return;
   last_time_ = std::max(last_time_, transfer.weight != 0 ? transfer.ended : now());
   waiting_.push_back({TransferEvent::of(transfer), last_time_, raised++, where});
@@ -112,7 +112,7 @@ void Events::call_back(Registration& registration, const Call& call) {
 // Events that the callbacks themselves raise wait for the end of the next call.
 void Events::deliver() {
   if (std::exchange(delivering_, true)) return;
-  ch3::at_end_of_call = nullptr;
+  ch3::set_end_of_call(nullptr);
   const std::vector<Event> batch = std::exchange(waiting_, {});
   std::vector<std::pair<Ref<Registration>, MPI_Count>> listeners;  // with what each lost after it
   for (const auto& [handle, registration] : registrations) {
@@ -149,7 +149,8 @@ void Events::retire(Registration& registration) const {
 
 void Events::update_subscription() {
   const auto listens = [](auto& entry) { return entry.second->callback().function != nullptr; };
-  std::ranges::any_of(registrations, listens) ? subscribe(Times::all) : unsubscribe();
+  std::ranges::any_of(registrations, listens) ? ch3::subscribe(*this, Times::all)
+                                              : ch3::tracer().unsubscribe(*this);
 }
 
 Registration& registration_of(MPI_T_event_registration handle) {

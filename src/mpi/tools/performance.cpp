@@ -191,7 +191,7 @@ void t_pvar_handle_alloc(MPI_T_pvar_session session, int pvar_index, void* obj_h
   const Variable& variable = at(lasting<Variables>().current(), pvar_index);
   Reading reading{pvar_index, variable.of_comm ? queues_behind(obj_handle) : nullptr};
   if (variable.gauge != nullptr) {
-    Gauges& gauges = reading.queues ? reading.queues->gauges : ch3::process_gauges;
+    Gauges& gauges = reading.queues ? reading.queues->gauges : ch3::process_gauges();
     reading.gauge = &(gauges.*variable.gauge);
     reading.base = reading.gauge->peak;
   }

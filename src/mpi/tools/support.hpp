@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "comm/info.hpp"
-#include "mpid/ch3/mailbox.hpp"
+#include "mpid/ch3/match/context_table.hpp"
 
 namespace tern::mpi::tools {
 

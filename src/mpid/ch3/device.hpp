@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "mpid/trace/explanation.hpp"
+
 namespace tern::ch3 {
 
 // Joins the job, at the first call. Under Tern's launcher it waits for other ranks only if all are
@@ -24,6 +26,14 @@ void set_threaded(bool threaded) noexcept;
 
 // From now on they may, whatever set_threaded says.
 void stay_threaded() noexcept;
+bool is_threaded() noexcept;
+
+// As progress/thread.hpp has them.
+void start_progress_thread();
+void stop_progress_thread() noexcept;
+
+// They may be set before the device starts.
+LauncherHooks& launcher_hooks() noexcept;
 
 // For the end of the last session: returns once nothing that was sent can be lost by exiting.
 // `job_is_done` says that no rank of this job will receive any more.

@@ -1,56 +1,80 @@
-// The library lock, which every entry point holds. It guards all of the library's state, is
-// recursive, starves no thread, and costs one branch below MPI_THREAD_MULTIPLE.
+// What an entry point holds (vci/locks.hpp). Below MPI_THREAD_MULTIPLE that costs one branch.
 #pragma once
+
+#include "mpid/ch3/instance.hpp"
 
 namespace tern::ch3 {
 
-namespace detail {
-// On until initialisation says otherwise, since some calls may come before it from any thread.
-inline bool locking = true;
-[[gnu::noinline]] void lock() noexcept;
-[[gnu::noinline]] void unlock() noexcept;
-}  // namespace detail
+inline bool locks_in_use() noexcept { return instance.early.locks.in_use; }
 
-// While the lock is in use and this is not null, it runs as each outermost holder lets go: the end
-// of an MPI call, where user code may do anything.
-inline void (*at_end_of_call)() noexcept = nullptr;
+// Each of these says whether the call is the thread's outermost. One that is not only adds to what
+// is held, until the outermost ends.
+[[gnu::noinline]] bool enter_library() noexcept;
+// Holds a channel, so that handles can be looked up; then move_to() must follow.
+inline bool enter_home() noexcept {
+  return instance.early.locks.enter(only_channel(this_thread.home));
+}
+[[gnu::noinline]] void look_for_gpu() noexcept;
+inline void move_to(ChannelSet channels, bool outermost) noexcept {
+  Locks& locks = instance.early.locks;
+  outermost ? locks.hold_only(channels) : locks.hold(channels);
+  if (gpu::may_be_in_use()) [[unlikely]] {
+    look_for_gpu();
+  }
+}
+// Holds what those requests need. Handles that name none are passed over.
+[[gnu::noinline]] bool enter_for_requests(int count, const MPI_Request* handles) noexcept;
+[[gnu::noinline]] void leave_call() noexcept;
 
-class Locked {
+class CallLock {
  public:
-  Locked() noexcept : held_(detail::locking) {
-    if (held_) [[unlikely]] {
-      detail::lock();
+  CallLock(const CallLock&) = delete;
+  CallLock& operator=(const CallLock&) = delete;
+  ~CallLock() {
+    if (outermost_) [[unlikely]] {
+      leave_call();
     }
   }
-  Locked(const Locked&) = delete;
-  Locked& operator=(const Locked&) = delete;
-  ~Locked() {
-    if (held_) [[unlikely]] {
-      detail::unlock();
+
+ protected:
+  template <class Enter>
+  [[gnu::always_inline]] explicit CallLock(Enter enter) noexcept {
+    if (locks_in_use()) [[unlikely]] {
+      outermost_ = enter();
     }
   }
 
  private:
-  bool held_;
+  bool outermost_ = false;
 };
 
-// Gives the lock up entirely for a scope: around a user's callback or a slow system call.
-class Unlocked {
+// The library lock. Within a call that held only a channel, it may first let other threads in.
+class Locked : CallLock {
  public:
-  struct Quietly {};
+  Locked() noexcept : CallLock(enter_library) {}
+};
 
-  Unlocked() noexcept;
-  // Without waking the threads that wait: for the one that polls for them.
-  explicit Unlocked(Quietly /*tag*/) noexcept;
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
-  ~Unlocked();
+// A channel, unless another thread is using it. It waits only if calls are serial.
+class TryLocked : CallLock {
+ public:
+  explicit TryLocked(const Vci& vci) noexcept : CallLock([&] { return try_enter(vci.number); }) {}
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it tells of this scope.
+  explicit operator bool() const noexcept { return !locks_in_use() || this_thread.wanted != 0; }
 
  private:
-  int depth_;
+  static bool try_enter(int channel) noexcept;
 };
 
-// Whether another thread has claimed the next turn.
-bool lock_contended() noexcept;
+// Gives every lock up for a scope: around a user's callback or a slow system call.
+class Unlocked : Released {
+ public:
+  Unlocked() noexcept : Released(instance.early.locks, Waiters::tell) {}
+};
+
+// From now on every call holds the whole library, which the caller does.
+void serialize_calls() noexcept;
+// While it is not null and locks are in use, the hook runs at the end of each MPI call, where user
+// code may do anything. Calls are then serial.
+void set_end_of_call(void (*hook)() noexcept) noexcept;
 
 }  // namespace tern::ch3

@@ -1,27 +1,35 @@
 #include "mpid/ch3/neighbor.hpp"
 
+#include <sched.h>
+
 #include <array>
 #include <climits>
 
 #include "datatype/copy_loops.hpp"
-#include "mpid/ch3/engine.hpp"
-#include "mpid/ch3/failure.hpp"
+#include "mpid/ch3/instance.hpp"
+#include "mpid/ch3/process.hpp"
 
 namespace tern::ch3 {
+
 namespace {
 
 using Direction = nemesis::CrossMemory::Direction;
 
-bool copy(Vc& owner, Direction direction, Aint base, Stripes stripes, std::byte* packed) noexcept {
-  if (engine().tuning.cross_memory == Tuning::CrossMemory::off) return false;
-  const nemesis::RankState& state = engine().segment.state(owner.host_rank);
-  static std::array<iovec, IOV_MAX> runs;  // the library lock guards it
+bool copy_runs(Vc& owner, Direction direction, std::span<iovec> runs, std::byte* packed) noexcept {
+  return device().tuning.cross_memory != Tuning::CrossMemory::off &&
+         owner.memory.copy(device().segment.state(owner.host_rank), direction, runs, packed);
+}
+
+bool copy_stripes(Vc& owner, Direction direction, Aint base, Stripes stripes,
+                  std::byte* packed) noexcept {
+  // Each run costs the kernel far more than a call does, and threads may have small stacks.
+  std::array<iovec, IOV_MAX / 4> runs;
   std::size_t count = 0;
   std::size_t bytes = 0;
   for (const Stripe& stripe : stripes) {
     for (Count run = 0; run < stripe.count; ++run) {
       if (count == runs.size()) {
-        if (!owner.memory.copy(state, direction, runs, packed)) return false;
+        if (!copy_runs(owner, direction, runs, packed)) return false;
         packed += std::exchange(bytes, 0);
         count = 0;
       }
@@ -30,35 +38,50 @@ bool copy(Vc& owner, Direction direction, Aint base, Stripes stripes, std::byte*
       bytes += stripe.length;
     }
   }
-  return owner.memory.copy(state, direction, {runs.data(), count}, packed);
+  return copy_runs(owner, direction, {runs.data(), count}, packed);
 }
 
 }  // namespace
 
-bool read_stripes(Vc& owner, Aint base, Stripes stripes, std::byte* packed) noexcept {
-  return copy(owner, Direction::read, base, stripes, packed);
+std::span<std::byte> arena_of(Process process) noexcept {
+  return device().segment.arena(device().placement.host_rank_of(process.rank));
 }
 
-bool write_stripes(Vc& owner, Aint base, Stripes stripes, const std::byte* packed) noexcept {
-  return copy(owner, Direction::write, base, stripes, const_cast<std::byte*>(packed));
-}
+bool commit(std::span<std::byte> part) noexcept { return device().segment.memory().commit(part); }
 
 void wake(Process process) noexcept {
-  Engine& all = engine();
-  if (process.job != &own_job()) {
-    // A link that is new, or waits to be accepted, wakes its other end by itself.
-    Vc& peer = process.job->peer(process.rank);
-    if (all.network.connect(peer)) peer.outlet.notify();
+  AssembledDevice& all = device();
+  if (process.job->is_own()) {
+    nemesis::Waker(all.segment, all.doorbell, all.placement.host_rank_of(process.rank)).notify();
     return;
   }
-  nemesis::Waker(all.segment, all.doorbell, all.placement.host_rank_of(process.rank)).notify();
+  // A link that is new, or waits to be accepted, wakes its other end by itself.
+  Vc& vc = all.first.vc_of(process);
+  if (all.connect(vc)) vc.shm_sender.notify();
+}
+
+bool shares_cpu(const Vc& vc) noexcept {
+  return device().oversubscription.cpu_of(vc.host_rank) == sched_getcpu();
 }
 
 void check_alive(Process process) {
-  if (process.job == &own_job()) return;
+  if (process.job->is_own()) return;
   watch(process);
-  const Vc& peer = process.job->peer(process.rank);
-  if (peer.failed()) fail_recorded(failure_code(peer));
+  const Vc& vc = device().first.vc_of(process);
+  if (vc.failed()) fail_recorded(failure_code(vc));
+}
+
+bool read_memory(Vc& owner, std::uint64_t address, std::span<std::byte> to) noexcept {
+  iovec run{reinterpret_cast<void*>(address), to.size()};
+  return copy_runs(owner, Direction::read, {&run, 1}, to.data());
+}
+
+bool read_stripes(Vc& owner, Aint base, Stripes stripes, std::byte* packed) noexcept {
+  return copy_stripes(owner, Direction::read, base, stripes, packed);
+}
+
+bool write_stripes(Vc& owner, Aint base, Stripes stripes, const std::byte* packed) noexcept {
+  return copy_stripes(owner, Direction::write, base, stripes, const_cast<std::byte*>(packed));
 }
 
 }  // namespace tern::ch3

@@ -1,68 +1,59 @@
-// Progress and the one wait primitive. Every function is called with the library lock held.
-// A wait gives the lock up while it waits, so other threads may change any state meanwhile.
+// Progress and waiting, as the layers above the device see them. Each works on the channels that
+// the call holds, visits the others now and then, and may let other threads in.
 #pragma once
 
-#include "util/clock.hpp"
-#include "util/list.hpp"
+#include "mpid/ch3/instance.hpp"
+#include "mpid/ch3/progress/pass.hpp"
+#include "mpid/ch3/progress/wait.hpp"
 
 namespace tern::ch3 {
 
-// Work that progress drives: a nonblocking collective, say.
-class Task : public Link<Task> {
- public:
-  // Does what can be done without waiting, and says whether anything was. It may start transfers
-  // and tasks, and may stop and destroy this task, but no other.
-  virtual bool advance() noexcept = 0;
-
-  void start_task() noexcept;
-  void stop_task() noexcept { unlink(); }
-
-  // For series.cpp, which finds the collectives that have lasted long.
-  Nanoseconds first_seen = 0;
-  Nanoseconds next_comparison = 0;
-
- protected:
-  ~Task() = default;
-};
-
-// For looking only.
-List<Task, Task>& running_tasks() noexcept;
-
 // One pass over shared memory, the netmods that are due, and the tasks. Says whether anything
 // happened.
-bool progress() noexcept;
-
+inline bool progress() noexcept { return make_passes(device()); }
 // A pass that looks everywhere, due or not.
-bool progress_fully() noexcept;
+inline bool progress_fully() noexcept { return make_full_passes(device()); }
 
-// For a test or probe that found nothing after a pass: polls the netmods if they have waited a
-// while, and yields if the host is crowded.
-void found_nothing() noexcept;
+// For a test or probe that found nothing after a pass.
+[[gnu::noinline]] void found_nothing(Explainer explain = kNoExplanation) noexcept;
 
-// For a call that succeeded without waiting: counts as a pass towards the netmods' periods.
-void count_pass() noexcept;
-
-// A predicate, by reference. It must be cheap and free of side effects that matter if repeated;
-// any thread may evaluate it.
-class Condition {
- public:
-  template <class F>
-  Condition(const F& predicate) noexcept
-      : predicate_(&predicate),
-        call_([](const void* erased) { return (*static_cast<const F*>(erased))(); }) {}
-  bool operator()() const { return call_(predicate_); }
-
- private:
-  const void* predicate_;
-  bool (*call_)(const void*);
-};
+// For a call that succeeded without waiting.
+inline void count_pass() noexcept {
+  count_pass(instance.early.locks.several_open() ? home_vci(device()) : device().first);
+}
+// Whether another thread on this host wants this CPU, so that spinning is harmful.
+inline bool crowded() noexcept { return home_vci(device()).crowded(); }
 
 // Makes progress until the condition holds: spins, yields, then sleeps. A process that makes it
 // true by a write to shared memory must then call notify(). False if the deadline passed first.
-bool wait_until(Condition condition, Nanoseconds deadline = kNever);
+inline bool wait_until(Condition condition, Explainer explain, Nanoseconds deadline = kNever) {
+  return await(device(), condition, explain, deadline);
+}
+inline bool wait_until(Condition condition, Nanoseconds deadline = kNever) {
+  return wait_until(condition, kNoExplanation, deadline);
+}
+// Returns once the request is done; does not release it.
+inline void wait(Request& request, Explainer explain) { await(device(), request, explain); }
+void wait(Request& request);
 
 // Makes progress until poll(2) reports one of `events`, or an error, on the descriptor. To wait
 // on several, pass an epoll descriptor. False if the deadline passed first.
 bool wait_for_descriptor(int descriptor, short events, Nanoseconds deadline = kNever);
+
+// Those on that context's channel. For looking only.
+inline List<Task, Task>& running_tasks(const Context& context) noexcept {
+  return context.vci().tasks;
+}
+// For a task that waits for the clock: a sleep after this pass ends by then.
+inline void advance_tasks_at(Nanoseconds time) noexcept { advance_tasks_at(device(), time); }
+
+// For a thread that has left work for a channel's tasks without holding it, and for one that has
+// let go of it and may have kept another out. Neither waits for the channel.
+void hand_over_to_tasks(Vci& vci) noexcept;
+void advance_tasks_if_handed_work(Vci& vci) noexcept;
+
+// Before an error reaches the program: if a rank of this job has just been lost, gives the launcher
+// time to end the job and name that rank.
+void let_launcher_speak_first() noexcept;
 
 }  // namespace tern::ch3

@@ -1,12 +1,11 @@
 // Receiving: straight from a ring, from what came early, or by posting a request.
 
-#include "mpid/ch3/engine.hpp"
-#include "mpid/ch3/failure.hpp"
-#include "mpid/ch3/inbound.hpp"
-#include "mpid/ch3/records.hpp"
-#include "mpid/ch3/socket_polls.hpp"
-#include "mpid/ch3/transfer.hpp"
 #include "util/cpu.hpp"
+
+#include "mpid/ch3/memory.hpp"
+#include "mpid/ch3/protocol/envelope.hpp"
+#include "mpid/ch3/protocol/gpu_payload.hpp"
+#include "mpid/ch3/transfer.hpp"
 
 namespace tern::ch3 {
 namespace {
@@ -14,76 +13,76 @@ namespace {
 // About two microseconds, after which the other sources and the netmods get their turn.
 constexpr int kDirectSpins = 64;
 
-// The latency path. With nothing else in the mailbox, a blocking receive watches its source's
+// The latency path. With nothing else in its queues, a blocking receive watches its source's
 // ring and copies out of it, with no request and no matching.
 template <class OnMatch>
 [[gnu::always_inline]] inline bool receive_directly(Context& context, const Buffer& buffer,
-                                                    int source, int tag, Status& outcome,
+                                                    int source, int tag, Status& status,
                                                     OnMatch on_match) noexcept {
-  Vc* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
-  if (peer == nullptr || !peer->shm_receiver.ring.attached() || !buffer.contiguous() ||
+  Vc* const vc = source != MPI_ANY_SOURCE ? context.known_vc(source) : nullptr;
+  if (vc == nullptr || !vc->shm_receiver.ring.attached() || !buffer.contiguous() ||
       !context.queues().idle()) {
     return false;
   }
-  nemesis::ShmReceiver& inlet = peer->shm_receiver;
+  nemesis::ShmReceiver& in = vc->shm_receiver;
   const std::size_t room = buffer.bytes();
   std::byte* const to = buffer.first_byte();
-  nemesis::ShmReceiver::Next next = inlet.peek();
-  for (int spins = engine().may_spin ? kDirectSpins : 0; !next; --spins) {
+  nemesis::ShmReceiver::Next next = in.peek();
+  for (int spins = context.vci().may_spin ? kDirectSpins : 0; !next; --spins) {
     if (spins == 0) return false;
     spin_pause();
-    next = inlet.peek();
+    next = in.peek();
   }
-  const nemesis::RingReader::Record record = inlet.open(next);
-  const auto& [header, payload, shuttle] = record;
-  if (!is_whole_message(header.kind) || header.target != context.context_id() ||
-      header.source != source || !tag_matches(tag, header.tag) || payload.size() > room ||
-      !inlet.plausible(record)) [[unlikely]] {
+  const nemesis::RingReader::Record record = in.open(next);
+  const Header& header = record.header;
+  const Bytes payload = record.payload;
+  if (!fits_in_ring(context, context.context_id(), source, tag, header.kind, header) ||
+      payload.size() > room || !in.plausible(record)) [[unlikely]] {
     return false;
   }
   on_match(header);
   copy_bytes(to, payload.data(), payload.size());
-  outcome = {source, header.tag, payload.size()};
-  inlet.consume(next, record);
+  status = {source, header.tag, payload.size()};
+  in.consume(next, record);
   return true;
 }
 
 // A whole eager message that came early needs no request either.
 bool receive_early_message(Context& context, const Buffer& buffer, int source, int tag,
-                           Status& outcome) noexcept {
+                           Status& status) noexcept {
   if (tracking() || !buffer.contiguous()) return false;
   UnexpectedMessage* const message = find_unexpected(context, source, tag);
-  if (message == nullptr || !message->is_whole() || message->terms.bytes > buffer.bytes() ||
+  if (message == nullptr || !message->is_whole() || message->length() > buffer.bytes() ||
       on_gpu(buffer)) {
     return false;
   }
   context.queues().unexpected.remove(*message);
-  outcome = {message->header.source, message->header.tag, message->terms.bytes};
-  copy_bytes(buffer.first_byte(), message->data(), outcome.bytes);
+  status = {message->header.source, message->header.tag, message->length()};
+  copy_bytes(buffer.first_byte(), message->data(), status.bytes);
   message->destroy();
-  count_pass();
+  count_pass(context.vci());
   return true;
 }
 
 [[gnu::noinline]] Status receive_with_request(Context& context, Buffer buffer, int source,
                                               int tag) {
-  if (Status outcome; receive_early_message(context, buffer, source, tag, outcome)) return outcome;
+  if (Status status; receive_early_message(context, buffer, source, tag, status)) return status;
   Request& request = start_receive(context, buffer, source, tag);
   request.cancellable = false;
   wait(request);
-  const Status outcome = request.status;
+  const Status status = request.status;
   request.release();
-  return outcome;
+  return status;
 }
 
 [[gnu::always_inline]] inline Status receive_on_host(Context& context, const Buffer& buffer,
                                                      int source, int tag) {
-  Status outcome;
-  if (!receive_directly(context, buffer, source, tag, outcome, [](const Header&) {})) [[unlikely]] {
+  Status status;
+  if (!receive_directly(context, buffer, source, tag, status, [](const Header&) {})) [[unlikely]] {
     return receive_with_request(context, buffer, source, tag);
   }
-  count_pass();
-  return outcome;
+  count_pass(context.vci());
+  return status;
 }
 
 [[gnu::noinline]] Status receive_anywhere(Context& context, Buffer buffer, int source, int tag) {
@@ -94,16 +93,16 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
 // The record is prepared while the message is still on its way.
 [[gnu::noinline, gnu::flatten]] Status receive_and_report(Context& context, Buffer buffer,
                                                           int source, int tag) {
-  report_put_off_receive();
-  const Vc* const sender = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
+  tracer().report_put_off_receive();
+  const Vc* const sender = source != MPI_ANY_SOURCE ? context.known_vc(source) : nullptr;
   if (sender == nullptr) return receive_with_request(context, buffer, source, tag);
-  Transfer& transfer = put_off.transfer;
+  Transfer& transfer = tracer().latest_receive;
   transfer = {.context = &context,
               .rank = source,
               .transport = Transport::fastbox,
               .activity = activity_for(tag),
               .destination_memory = memory_kind_of(buffer),
-              .weight = next_sample_weight()};
+              .weight = tracer().next_sample_weight()};
   if (is_on_gpu(transfer.destination_memory))
     return receive_with_request(context, buffer, source, tag);
   name_peer(transfer, *sender);
@@ -114,20 +113,19 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
     transfer.tag = header.tag;
     transfer.source_memory = memory_of(header);
   };
-  Status outcome;
-  if (!receive_directly(context, buffer, source, tag, outcome, on_match)) {
+  Status status;
+  if (!receive_directly(context, buffer, source, tag, status, on_match)) {
     return receive_with_request(context, buffer, source, tag);
   }
-  transfer.bytes = outcome.bytes;
+  transfer.bytes = status.bytes;
   if (timed) {
     transfer.ended = now();
-    report_transfer(transfer);
+    tracer().report(transfer);
   } else {
-    context.retain();
-    put_off.waiting = true;
+    tracer().put_off_latest_receive(context);
   }
-  count_pass();
-  return outcome;
+  count_pass(context.vci());
+  return status;
 }
 
 void post(Request& request, int source, int tag) {
@@ -139,14 +137,13 @@ void post(Request& request, int source, int tag) {
 
 // Whether a receive has nothing to do but to be posted.
 bool is_plain_receive(const Context& context, const Buffer& buffer, int source) noexcept {
-  const Vc* const peer = source != MPI_ANY_SOURCE ? context.known_peer(source) : nullptr;
-  return peer != nullptr && peer->path <= Path::segment && is_surely_host_run(buffer) &&
-         context.queues().unexpected.empty() && engine().failed_peers == 0 && !tracking();
+  const Vc* const vc = source != MPI_ANY_SOURCE ? context.known_vc(source) : nullptr;
+  return vc != nullptr && vc->path <= Path::segment && is_surely_host_run(buffer) &&
+         context.queues().unexpected.empty() && context.vci().failed_vcs == 0 && !tracking();
 }
 
 [[gnu::noinline]] void begin_or_give_back(Request& request, Buffer buffer, int source, int tag) {
-  engine().requests.give_back_on_failure(request,
-                                         [&] { begin_receive(request, buffer, source, tag); });
+  request.pool->give_back_on_failure(request, [&] { begin_receive(request, buffer, source, tag); });
 }
 
 }  // namespace
@@ -163,29 +160,29 @@ Status receive(Context& context, const Buffer& buffer, int source, int tag) {
 
 void begin_receive(Request& request, const Buffer& buffer, int source, int tag) {
   Context& context = *request.context;
-  MatchQueues& mailbox = context.queues();
-  Vc* const peer = source != MPI_ANY_SOURCE ? &context.peer(source) : nullptr;
-  request.payload.open(buffer, on_gpu(buffer));
+  MatchQueues& queues = context.queues();
+  Vc* const vc = source != MPI_ANY_SOURCE ? &context.vc(source) : nullptr;
+  open_payload(context.vci(), request.payload, buffer, on_gpu(buffer));
   if (tracking()) [[unlikely]] {
-    begin_receive_record(request, buffer, tag);
+    begin_receive_record(request, memory_kind_of(buffer), tag);
   }
-  expect_from(request, peer);
+  expect_from(context.vci(), request, vc);
   if (UnexpectedMessage* const message = find_unexpected(context, source, tag)) {
-    mailbox.unexpected.remove(*message);
-    return receive_arrival(request, *message);
+    queues.unexpected.remove(*message);
+    return receive_unexpected(request, *message);
   }
-  if (engine().failed_peers != 0) [[unlikely]] {
-    if (Vc* const dead = failed_source(context, source)) return complete_as_failed(request, *dead);
+  if (context.vci().failed_vcs != 0) [[unlikely]] {
+    if (Vc* const dead = failed_source(context, source)) return request.complete_as_failed(*dead);
   }
-  if (peer != nullptr && peer->path > Path::segment) request.peer = peer;
+  if (vc != nullptr && vc->path > Path::segment) request.vc = vc;
   request.cancellable = tag >= MPI_ANY_TAG;
   post(request, source, tag);
 }
 
 Request& start_receive(Context& context, const Buffer& buffer, int source, int tag) {
-  Request& request = engine().requests.take(&context);
+  Request& request = context.vci().requests.take(&context);
   if (is_plain_receive(context, buffer, source)) [[likely]] {
-    request.payload.open(buffer, /*on_gpu=*/false);
+    request.payload.open(buffer);
     post(request, source, tag);
   } else {
     begin_or_give_back(request, buffer, source, tag);

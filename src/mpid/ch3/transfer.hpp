@@ -1,17 +1,21 @@
 // Point-to-point transfers, as the layers above the device see them. Ranks are the context's,
-// never MPI_PROC_NULL. A transfer keeps its context and datatype alive.
+// never MPI_PROC_NULL. A transfer keeps its context and datatype alive. The caller holds the
+// context's channel.
 #pragma once
 
 #include <optional>
 
 #include "datatype/datatype.hpp"
-#include "mpid/ch3/request.hpp"
+
+#include "mpid/ch3/progress.hpp"
+#include "mpid/ch3/protocol/cancel.hpp"
+#include "mpid/ch3/tracking.hpp"
 
 namespace tern::ch3 {
 
 enum class SendMode { standard, synchronous };
 
-// The caller releases the request. Failures, truncation included, are recorded in its outcome.
+// The caller releases the request. Failures, truncation included, are recorded in its status.
 Request& start_send(Context& context, const Buffer& buffer, int destination, int tag,
                     SendMode mode = SendMode::standard);
 Request& start_receive(Context& context, const Buffer& buffer, int source, int tag);
@@ -23,18 +27,12 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag);
 // Sends a small message at once, with no request, or does nothing and returns false.
 bool try_send(Context& context, const Buffer& buffer, int destination, int tag) noexcept;
 
-// The blocking forms. send throws on failure; receive reports it in the outcome.
+// The blocking forms. send throws on failure; receive reports it in the status.
 void send(Context& context, const Buffer& buffer, int destination, int tag,
           SendMode mode = SendMode::standard);
 Status receive(Context& context, const Buffer& buffer, int source, int tag);
 
-// Returns once the request is done; does not release it.
-void wait(Request& request);
-
-// Tries to withdraw a send or receive. It completes either way, and its outcome says which.
-void cancel(Request& request);
-
-// Describes the first message that a receive would match, without making progress. The outcome
+// Describes the first message that a receive would match, without making progress. The status
 // has an error if the source has died.
 std::optional<Status> probe(Context& context, int source, int tag);
 // Waits until there is one.

@@ -1,0 +1,32 @@
+// The settings that hot code reads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "util/clock.hpp"
+
+namespace tern::ch3 {
+
+struct Tuning {
+  enum class CrossMemory : std::uint8_t { automatic, on, off };
+
+  // From the settings as they are now.
+  Tuning();
+
+  std::size_t direct_limit;  // the longest message that goes into a ring as one record
+  std::size_t eager_limit;
+  std::size_t net_eager_limit;
+  std::int64_t unexpected_limit;
+  bool unexpected_limit_given;  // by the user, so that the budget may not grow
+  CrossMemory cross_memory;
+  Nanoseconds test_poll_interval;
+  Nanoseconds busy_poll_interval;
+  Nanoseconds spin_time;
+  Nanoseconds sleep_timeout;
+  Nanoseconds peer_timeout;
+  Nanoseconds deadlock_patience;
+  Nanoseconds short_patience = deadlock_patience / 10;  // where a deadlock can be proved
+};
+
+}  // namespace tern::ch3

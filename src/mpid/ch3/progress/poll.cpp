@@ -1,0 +1,97 @@
+#include "mpid/ch3/progress/poll.hpp"
+
+#include "mpid/ch3/match/burst.hpp"
+#include "mpid/ch3/protocol/dispatch.hpp"
+#include "mpid/ch3/protocol/failure.hpp"
+#include "mpid/ch3/vci/send_queue.hpp"
+
+namespace tern::ch3 {
+
+namespace {
+
+// One busy sender must not keep a pass from the others.
+constexpr int kRecordsPerPass = 64;
+
+void drain_fastbox(Vc& sender) noexcept {
+  const ContextTable& contexts = sender.vci.device.contexts;
+  if (receive_burst(contexts, sender)) return;
+  nemesis::ShmReceiver& in = sender.shm_receiver;
+  for (int records = 0; records < kRecordsPerPass; ++records) {
+    const nemesis::ShmReceiver::Next next = in.peek();
+    if (!next) return;
+    const nemesis::RingReader::Record record = in.open(next);
+    if (!in.plausible(record)) [[unlikely]] {
+      reject(sender);
+      return in.consume(next, {});
+    }
+    if (records != 0) in.ring.prefetch(record.payload.size());
+    const bool sated = handle_packet(sender, record.header, record.payload);
+    in.consume(next, record);
+    if (record.header.kind == kData) take_turn(sender);
+    // The next line may be in the sender's cache, and the caller can return without it.
+    if (sated || (next.in_slot && receive_burst(contexts, sender))) return;
+  }
+}
+
+void adopt_ring(Vc& sender, std::uint32_t index) noexcept {
+  const Device& device = sender.vci.device;
+  nemesis::prefault(sender.vci.memory.ring(device.segment.own_rank(), index));
+  const Fastbox promoted = promoted_fastbox(sender, index);
+  sender.reply_slot = promoted.reply_slot;
+  sender.shm_receiver = {promoted.ring,
+                         {device.segment, device.doorbell, sender.host_rank},
+                         &sender.reply_slot,
+                         &sender.shm_sender.copy_buffers};
+  sender.vci.receivers.add(sender);
+}
+
+[[gnu::noinline]] void drain_queue(Vci& vci) noexcept {
+  for (int records = 0; records < kRecordsPerPass; ++records) {
+    nemesis::QueueRecord* const record = vci.queue.peek();
+    if (record == nullptr) return;
+    Vc& sender = vc_in_segment(vci, static_cast<int>(record->sender));
+    if (record->header.kind == nemesis::kPromotion) {
+      adopt_ring(sender, record->header.target);
+    } else {
+      handle_packet(sender, record->header, {record->payload(), record->length});
+    }
+    vci.queue.consume(*record, [&](int rank) {
+      nemesis::Waker(vci.device.segment, vci.device.doorbell, rank).notify();
+    });
+  }
+}
+
+}  // namespace
+
+bool poll_shared_memory(Vci& vci) noexcept {
+  const HandlingPackets handling(vci);
+  const bool queued = vci.queue.peek() != nullptr;
+  if (queued) drain_queue(vci);
+  return vci.receivers.poll(drain_fastbox) || queued;
+}
+
+void take_waiting_message(Vc& sender) noexcept {
+  if (sender.vci.handling_packets() || !sender.shm_receiver.has_waiting()) return;
+  const HandlingPackets handling(sender.vci);
+  drain_fastbox(sender);
+}
+
+void drain_fully(Vc& sender) noexcept {
+  const HandlingPackets handling(sender.vci);
+  while (!sender.failed() && sender.shm_receiver.has_waiting()) drain_fastbox(sender);
+}
+
+Vc& vc_in_segment(Vci& vci, int host_rank) noexcept {
+  return vci.vc_of({&vci.device.jobs.own(), vci.device.placement.ranks_on_own_host()[host_rank]});
+}
+
+Fastbox promoted_fastbox(const Vc& sender, std::uint32_t index) noexcept {
+  const nemesis::ChannelMemory& memory = sender.vci.memory;
+  const int own_rank = memory.segment().own_rank();
+  const nemesis::RingReader ring(memory.ring(own_rank, index).data(), memory.ring_capacity());
+  // The reply slot lies in the ring from the lower rank.
+  const bool from_lower = sender.host_rank < own_rank;
+  return {ring, from_lower ? nemesis::ReplySlot(ring.reply_lines(), false) : sender.reply_slot};
+}
+
+}  // namespace tern::ch3

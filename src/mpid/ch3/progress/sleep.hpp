@@ -1,0 +1,13 @@
+// Sleeping until another process, a socket or another thread has something for this one. One thread
+// sleeps for all channels; any other that has as little to do rests until that one wakes.
+#pragma once
+
+#include "mpid/ch3/vci/vci.hpp"
+
+namespace tern::ch3 {
+
+// Sleeps once, unless a last look finds work or the condition true. Says whether there is a sign of
+// work. `vci` is the wait's first channel.
+bool sleep_unless(Vci& vci, const Condition& condition, Nanoseconds deadline);
+
+}  // namespace tern::ch3

@@ -1,0 +1,132 @@
+// A channel, or virtual communication interface: all that a transfer touches, under one lock. It
+// talks only to the channel with the same number in other processes. Only channel 0 has netmods and
+// links to other jobs.
+#pragma once
+
+#include "mpid/ch3/vci/device.hpp"
+#include "mpid/nemesis/channel_memory.hpp"
+#include "mpid/nemesis/link.hpp"
+
+namespace tern::ch3 {
+
+struct Follower;
+
+struct WaitingThread : Link<> {
+  Waiter* waiter;
+};
+
+// The program's threads that wait on a channel, while locks are in use.
+struct Waiters {
+  List<WaitingThread> threads;
+  int count = 0;
+  bool one_polls = false;
+  List<Follower> followers;
+};
+
+// Which thread was lately making progress on a channel. It writes this; any may read it.
+struct alignas(nemesis::kApart) Attendance {
+  std::atomic<const void*> thread = nullptr;
+  std::atomic<Nanoseconds> time = 0;
+};
+
+struct alignas(nemesis::kApart) Vci {
+  // Throws MPI_ERR_NO_MEM.
+  Vci(Device& device, int number);
+  Vci(const Vci&) = delete;
+  Vci& operator=(const Vci&) = delete;
+  ~Vci();
+
+  // While this holds, connections are neither made nor ended: progress does that afterwards.
+  [[nodiscard]] bool handling_packets() const noexcept {
+    return handler_depth != 0 || netmods.inside_poll();
+  }
+
+  // Made if there is none. The second lasts as long as its job.
+  Ref<Vc> vc_named(netmod::ProcessName name);
+  Vc& vc_of(Process process);
+  // By rank in this job. It never moves; an entry is null until vc_of() makes it.
+  Vc** own_job_vcs();
+  // Null if there is none.
+  [[nodiscard]] Vc* known_vc(netmod::ProcessName name) const noexcept;
+
+  // Whether the threads awake on this host outnumber its usable CPUs.
+  [[nodiscard]] bool outnumbered() const noexcept;
+  // Whether they do, and one of them wants this CPU. Spinning is then harmful.
+  bool crowded() noexcept;
+
+  nemesis::PollList netmods;
+  RequestPool requests;
+  // Whether a blocking receive may spin on one ring for a moment, as of the last wait.
+  bool may_spin = false;
+  long failed_vcs = 0;  // ever
+  int handler_depth = 0;
+  Device& device;
+  const int number;
+  nemesis::ChannelMemory memory;
+  nemesis::Queue queue;
+  nemesis::ShmReceivers<Vc> receivers;
+  nemesis::Links* links = nullptr;
+  List<Vc> busy_vcs;  // counted
+  List<Task, Task> tasks;
+  Account account;
+  Gauges own_gauges;
+  Gauges* gauges;  // the totals of its contexts: those, or the tracer's
+  std::uint64_t rts_sent = 0;
+  VcsByName vcs;
+
+  PendingCount queue_pending;
+  std::vector<Header> pending_promotions;  // that the count passed, for rings not yet adopted
+  Waiters waiters;
+  nemesis::CpuWatch cpu_watch;
+  Nanoseconds last_countdown = 0;
+  Nanoseconds last_cooling = 0;
+  Nanoseconds last_socket_poll = 0;
+  Nanoseconds attentive_until = 0;  // until then, sockets are polled every few passes
+  Nanoseconds next_watch = 0;       // of the processes that receives wait for
+  Nanoseconds next_visit = 0;       // to the other channels
+  bool visit_found_work = false;
+  Attendance attendance;
+  std::atomic<int> handed_work = 0;  // by a thread that left some for the tasks without the lock
+
+ private:
+  std::vector<Vc*> own_job_vcs_;
+};
+
+// A scope in which packets from shared memory are handled.
+class HandlingPackets {
+ public:
+  explicit HandlingPackets(Vci& vci) noexcept : vci_(vci) { ++vci.handler_depth; }
+  HandlingPackets(const HandlingPackets&) = delete;
+  HandlingPackets& operator=(const HandlingPackets&) = delete;
+  ~HandlingPackets() { --vci_.handler_depth; }
+
+ private:
+  Vci& vci_;
+};
+
+// For these three the caller holds the library.
+//
+// From now on every call does, and all channels move the same gauges.
+void serialize_calls(Device& device) noexcept;
+template <class Visit>
+void for_each_request(const Device& device, Visit visit) {
+  device.for_each_vci([&](Vci& vci) { vci.requests.for_each(visit); });
+}
+// The program's.
+int waiting_threads(const Device& device) noexcept;
+
+// Has waits poll the sockets for that receive if its message may come by one. A null source is any.
+inline void expect_from(Vci& vci, Request& receive, const Vc* source) noexcept {
+  const bool by_socket =
+      source != nullptr ? source->path > Path::segment && !source->shm_receiver.ring.attached()
+                        : vci.number == 0 && (vci.device.placement.may_span_nodes() ||
+                                              !receive.context->destinations().within_own_job());
+  if (by_socket) vci.requests.netmod_waits.begin(receive);
+}
+
+// For a task that waits for the clock: a sleep after this pass ends by then.
+inline void advance_tasks_at(Device& device, Nanoseconds time) noexcept {
+  if (device.sleeper.looking) device.sleeper.deadline = std::min(device.sleeper.deadline, time);
+}
+
+}  // namespace tern::ch3
