@@ -66,11 +66,10 @@ void emit(const Comm& comm, const Team& team, const Call& call) {
 
 std::unique_ptr<Schedule> plan(Comm& comm, Call& call, int tag, Schedule::Use use,
                                std::unique_ptr<Sequel> sequel = nullptr) {
+  resolve_in_place(call, comm.rank());
   auto schedule = std::make_unique<Schedule>(comm, tag, call, use, std::move(sequel));
   // Tracking may begin before a persistent one is started.
   if (ch3::tracking() || schedule->persistent()) schedule->activity = activity_of(call);
-  resolve_in_place(call, comm.rank());
-  schedule->part = part_of(comm, call);
   State& state = State::of(comm);
   state.schedules.push_back(*schedule);
   emit(comm, state.team(*schedule), call);
@@ -96,11 +95,13 @@ bool holds_anywhere(Comm& comm, bool here) {
 int free_persistent_tag(Comm& comm) {
   constexpr std::uint64_t kTags = persistent_tag(0) - private_tag(0);
   State& state = State::of(comm);
-  while (true) {
-    const std::uint64_t number = state.persistent_calls++;
-    const int tag = persistent_tag(number);
-    if (number < kTags || !holds_anywhere(comm, state.persistent(tag) != nullptr)) return tag;
+  const auto next = [&] { return persistent_tag(state.persistent_calls); };
+  // A tag counts as taken only once it is agreed on: a rank that is ahead may ask about it.
+  while (state.persistent_calls >= kTags &&
+         holds_anywhere(comm, state.persistent(next()) != nullptr)) {
+    ++state.persistent_calls;
   }
+  return persistent_tag(state.persistent_calls++);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "coll/core/mismatch.hpp"
 
+#include <algorithm>
 #include <iterator>
 
 #include "mpid/ch3/match/context_table.hpp"
@@ -57,6 +58,20 @@ std::size_t common_length(const Call& call, int rank) noexcept {
   }
 }
 
+// Two longer blocks pass for equal, which does no harm: both are sent, and then compared.
+constexpr int kPairBits = 32;
+constexpr std::size_t kLongestOfPair = UINT32_MAX;
+
+int pair_mismatch(int rank, std::uint64_t theirs, std::uint64_t ours) noexcept {
+  const int shift = (theirs ^ ours) >> kPairBits != 0 ? kPairBits : 0;
+  return record_error(
+      MPI_ERR_COUNT,
+      fmt::format("rank {} gives {} bytes for a block between it and this rank, "
+                  "where this rank gives {}; each block's sender and receiver must "
+                  "describe the same data",
+                  rank, theirs >> shift & kLongestOfPair, ours >> shift & kLongestOfPair));
+}
+
 }  // namespace
 
 int signature_of(const Comm& comm, const Call& call, std::uint32_t number) noexcept {
@@ -69,6 +84,12 @@ int signature_of(const Comm& comm, const Call& call, std::uint32_t number) noexc
 
 ch3::Part part_of(const Comm& comm, const Call& call, std::uint32_t number) noexcept {
   return {signature_of(comm, call, number), comm.is_inter() ? 0 : common_length(call, comm.rank())};
+}
+
+std::uint64_t pair_length(const Comm& comm, int peer, std::size_t sent,
+                          std::size_t expected) noexcept {
+  if (comm.is_inter() ? !comm.is_low_group : peer < comm.rank()) std::swap(sent, expected);
+  return std::min(sent, kLongestOfPair) << kPairBits | std::min(expected, kLongestOfPair);
 }
 
 int length_mismatch(int rank, std::size_t theirs, std::size_t ours) noexcept {
@@ -111,8 +132,12 @@ int part_mismatch(int rank, const ch3::Part& theirs, const ch3::Part& ours) noex
                         fmt::format("rank {} has gone on without doing its part in this call; {}",
                                     rank, kSameCalls));
   }
-  return theirs.signature != ours.signature ? tag_mismatch(rank, theirs.signature, ours.signature)
-                                            : length_mismatch(rank, theirs.length, ours.length);
+  if (theirs.signature != ours.signature) {
+    return tag_mismatch(rank, theirs.signature, ours.signature);
+  }
+  return TagFields(ours.signature).kind == Kind::alltoallv
+             ? pair_mismatch(rank, theirs.length, ours.length)
+             : length_mismatch(rank, theirs.length, ours.length);
 }
 
 int unreceived_part(const Comm& comm) noexcept {

@@ -24,12 +24,19 @@ constexpr int kFinalizeTag = -62;
 constexpr int kStatisticsTag = -63;
 constexpr int kBlockingTag = -64;
 
+constexpr int kNonblockingTagBits = 28;
+constexpr int kPersistentTagBits = 29;
+
 // Each uses as many low bits of its argument as its range has room for.
 constexpr int rotating_tag(int bits, std::uint32_t number) noexcept {
   return -(1 << bits) - static_cast<int>(number & ((1U << bits) - 1));
 }
-constexpr int nonblocking_tag(std::uint32_t number) noexcept { return rotating_tag(28, number); }
-constexpr int persistent_tag(std::uint32_t number) noexcept { return rotating_tag(29, number); }
+constexpr int nonblocking_tag(std::uint32_t number) noexcept {
+  return rotating_tag(kNonblockingTagBits, number);
+}
+constexpr int persistent_tag(std::uint32_t number) noexcept {
+  return rotating_tag(kPersistentTagBits, number);
+}
 constexpr int private_tag(std::uint32_t number) noexcept { return rotating_tag(30, number); }
 
 }  // namespace tern::coll

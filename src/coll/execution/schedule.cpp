@@ -8,6 +8,8 @@ Schedule::Schedule(Comm& comm, int tag, const Call& call, Use use, std::unique_p
       op_(call.op),
       sequel_(std::move(sequel)),
       executor_(comm, tag, call, transfers_),
+      part_(part_of(comm, call)),
+      kind_(call.kind),
       use_(use) {
   steps_.reserve(8);
 }
@@ -33,9 +35,22 @@ void Schedule::add(const Step& step) {
   steps_.push_back(step);
 }
 
+ch3::Part Schedule::part_with(int peer) const noexcept {
+  if (kind_ != Kind::alltoallv) return part_;
+  std::size_t sent = 0;
+  std::size_t expected = 0;
+  for (const Step& step : steps_) {
+    if (step.peer != peer) continue;
+    if (step.action == Step::Action::send) sent = step.source.bytes();
+    if (step.action == Step::Action::receive) expected = step.target.bytes();
+  }
+  return {part_.signature, pair_length(*comm_, peer, sent, expected)};
+}
+
 void Schedule::start(ch3::Request& request) {
   request_ = &request;
   next_ = 0;
+  ++starts_;
   executor_.start();
   start_task(*request.context, Needs::library);
   advance();

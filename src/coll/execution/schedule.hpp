@@ -15,6 +15,7 @@ class Schedule final : public Steps,
  public:
   enum class Use : bool { once, persistent };
 
+  // The call has no MPI_IN_PLACE left.
   Schedule(Comm& comm, int tag, const Call& call, Use use,
            std::unique_ptr<Sequel> sequel = nullptr);
   ~Schedule() override;
@@ -32,9 +33,10 @@ class Schedule final : public Steps,
   [[nodiscard]] int tag() const noexcept { return executor_.tag(); }
   // Whether running it takes the whole library, and not just its communicator's channel.
   [[nodiscard]] bool needs_library() const noexcept { return sequel_ || executor_.has_user_op(); }
+  [[nodiscard]] std::uint32_t starts() const noexcept { return starts_; }
+  [[nodiscard]] ch3::Part part_with(int peer) const noexcept;
   [[nodiscard]] bool running() const noexcept { return request_ != nullptr; }
 
-  ch3::Part part;
   ch3::Activity activity = ch3::Activity::unlabelled;  // of its transfers
 
  private:
@@ -49,6 +51,9 @@ class Schedule final : public Steps,
   Executor executor_;
   ch3::Request* request_ = nullptr;  // while it runs
   std::size_t next_ = 0;
+  ch3::Part part_;
+  std::uint32_t starts_ = 0;
+  Kind kind_;
   Use use_;
   bool advancing_ = false;  // a user's operation may call MPI, and so make progress
 };

@@ -50,15 +50,14 @@ class Series : ch3::CollectiveSeries {
   ~Series() { comm_.set_series(nullptr); }
 
  private:
-  // A blocking call's id is its number, less the top bit. That of any other is its tag.
-  [[nodiscard]] int blocking_id() const noexcept {
-    return static_cast<int>(blocking_calls % (1U << 31));
-  }
-  [[nodiscard]] Schedule* running(int tag) const noexcept;
-  [[nodiscard]] bool has_begun(int call) const noexcept;
-  [[nodiscard]] std::optional<int> call_with(std::optional<int> tag) const noexcept override;
-  [[nodiscard]] std::optional<ch3::Part> part_in(int call) const noexcept override;
-  void lose(int call, int rank, const ch3::Part& theirs, bool missed) noexcept override;
+  // A blocking call's id is its number. That of any other is negative: its tag, and how often it
+  // has been started.
+  [[nodiscard]] Schedule* running(CallId call) const noexcept;
+  [[nodiscard]] bool has_begun(CallId call) const noexcept;
+  [[nodiscard]] ch3::Part blocking_part_with(int peer) const noexcept;
+  [[nodiscard]] std::optional<CallId> call_with(std::optional<int> tag) const noexcept override;
+  [[nodiscard]] std::optional<ch3::Part> part_in(CallId call, int peer) const noexcept override;
+  void lose(CallId call, int rank, const ch3::Part& theirs, bool missed) noexcept override;
 
   Comm& comm_;
   const Call* current_ = nullptr;

@@ -29,6 +29,7 @@ void expect_error(std::initializer_list<const char*> texts,
 }
 
 constexpr const char* kGone = "has gone on without";
+constexpr const char* kBlock = "for a block between it and this rank";
 
 MPI_CASE(mismatch, of_calls_whose_messages_would_fit) {
   std::vector<int> data(size + 1);
@@ -118,10 +119,73 @@ MPI_CASE(mismatch, of_a_block_that_is_short_or_empty) {
   sent[1] = rank == 0 ? 0 : 1;
   std::vector<int> places(size);
   for (int member = 0; member < size; ++member) places[member] = member;
-  expect_error({kGone}, [&](MPI_Comm comm) {
+  expect_error({kGone, kBlock}, [&](MPI_Comm comm) {
     return MPI_Alltoallv(out.data(), sent.data(), places.data(), MPI_INT, in.data(), ones.data(),
                          places.data(), MPI_INT, comm);
   });
+}
+
+MPI_CASE(mismatch, of_blocks_that_only_one_end_knows_of) {
+  constexpr int kLong = 100000;
+  std::vector<int> data(kLong);
+  const std::vector<int> zeros(size);
+  std::vector<int> from_next = zeros;
+  from_next[(rank + 1) % size] = kLong;
+  // Every rank waits for the next, to send or to receive.
+  for (const bool sends : {false, true}) {
+    const auto call = [&](auto function, auto... last) {
+      return function(data.data(), (sends ? from_next : zeros).data(), zeros.data(), MPI_INT,
+                      data.data(), (sends ? zeros : from_next).data(), zeros.data(), MPI_INT,
+                      last...);
+    };
+    expect_error({kBlock}, [&](MPI_Comm comm) { return call(MPI_Alltoallv, comm); });
+    expect_error({kBlock}, [&](MPI_Comm comm) {
+      MPI_Request request = MPI_REQUEST_NULL;
+      OK(call(MPI_Ialltoallv, comm, &request));
+      return MPI_Wait(&request, MPI_STATUS_IGNORE);
+    });
+  }
+}
+
+// Rank 0 expects a block from rank 1, which has none and so finishes at once.
+MPI_CASE(mismatch, of_a_persistent_call_that_a_rank_has_finished) {
+  const std::vector<int> zeros(size);
+  std::vector<int> expected = zeros;
+  expected[1] = rank == 0 ? 1 : 0;
+  int in = 0;
+  expect_error({kGone}, [&](MPI_Comm comm) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    OK(MPI_Alltoallv_init(&rank, zeros.data(), zeros.data(), MPI_INT, &in, expected.data(),
+                          zeros.data(), MPI_INT, comm, MPI_INFO_NULL, &request));
+    int error = MPI_SUCCESS;
+    // The second time, rank 1 has freed its request.
+    for (const bool again : {false, true}) {
+      OK(MPI_Start(&request));
+      error = MPI_Wait(&request, MPI_STATUS_IGNORE);
+      CHECK_CLASS(error, rank == 0 ? MPI_ERR_OTHER : MPI_SUCCESS);
+      if (again) OK(MPI_Request_free(&request));
+      OK(MPI_Barrier(MPI_COMM_WORLD));
+    }
+    return error;
+  });
+}
+
+// Rank 0 is asked about each start while it has finished only the one before.
+MPI_CASE(mismatch, is_not_seen_in_a_rank_that_is_late_to_start_again) {
+  int value = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  OK(MPI_Bcast_init(&value, 1, MPI_INT, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request));
+  for (int turn = 1; turn <= 2; ++turn) {
+    int found = 0;
+    for (const double end = MPI_Wtime() + 0.03; rank == 0 && MPI_Wtime() < end;) {
+      OK(MPI_Iprobe(1, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE));
+    }
+    if (rank == 0) value = turn;
+    OK(MPI_Start(&request));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    CHECK_EQ(value, turn);
+  }
+  OK(MPI_Request_free(&request));
 }
 
 // The lengths are close enough to choose one algorithm, so the communicator stays in step.

@@ -19,12 +19,12 @@ struct Part {
 // A call has the same id on every rank. Only the context's channel is held.
 class CollectiveSeries {
  public:
-  using CallId = std::int32_t;
+  using CallId = std::int64_t;
 
   // The call in progress whose messages have that tag. With no tag, the blocking one.
   [[nodiscard]] virtual std::optional<CallId> call_with(std::optional<int> tag) const noexcept = 0;
-  // Nothing unless this process has begun that call.
-  [[nodiscard]] virtual std::optional<Part> part_in(CallId call) const noexcept = 0;
+  // As far as it concerns that rank. Nothing unless this process has begun that call.
+  [[nodiscard]] virtual std::optional<Part> part_in(CallId call, int peer) const noexcept = 0;
   // That rank will do no more for a call in progress. If `missed`, transfers with it are being
   // cancelled.
   virtual void lose(CallId call, int rank, const Part& theirs, bool missed) noexcept = 0;

@@ -10,7 +10,8 @@ namespace {
 
 using CallId = CollectiveSeries::CallId;
 
-// The struct of both packets, whose header's source is the rank that is waited for.
+// The struct of both packets, whose header's source is the rank that is waited for. A question's
+// tag is the rank that waits.
 struct ComparisonPacket {
   ComparisonPacket() = default;
   ComparisonPacket(CallId call, const Part& part, ContextId sender) noexcept
@@ -19,7 +20,7 @@ struct ComparisonPacket {
   std::uint64_t length;  // of the sender's part
   CallId call;
   std::int32_t signature;
-  std::uint64_t sender;  // its context id
+  ContextId sender;  // its context id
 };
 static_assert(sizeof(ComparisonPacket) == 24);
 
@@ -76,9 +77,9 @@ class Comparison final : public Explanation {
 
   void add(const Awaited& awaited) {
     const auto [context, call, rank] = awaited;
-    const Part own = context->queues().series->part_in(call).value_or(Part{});
+    const Part own = context->queues().series->part_in(call, rank).value_or(Part{});
     questions_.push_back({&context->vc(rank),
-                          {kWaitingIn, context->context_id_at(rank), rank, 0},
+                          {kWaitingIn, context->context_id_at(rank), rank, context->rank()},
                           {call, own, context->context_id()}});
   }
 
@@ -149,15 +150,16 @@ bool handle_comparison(Vc& sender, const Header& header, Bytes payload) noexcept
   const Part theirs{packet->signature, packet->length};
   MatchQueues* const queues = sender.vci.device.contexts.find(header.target);
   if (queues != nullptr && queues->series == nullptr) return true;
+  const int peer = header.kind == kElsewhere ? header.source : header.tag;
   const std::optional<Part> own =
-      queues != nullptr ? queues->series->part_in(packet->call) : Part{};
+      queues != nullptr ? queues->series->part_in(packet->call, peer) : Part{};
   if (!own) return true;
   if (header.kind == kElsewhere) {
     if (own->signature != Part::kOver) {
       give_up_on(sender.vci, header.source, *queues, packet->call, theirs);
     }
   } else if (*own != theirs && is_within_call(sender)) {
-    send_control(sender, {kElsewhere, static_cast<ContextId>(packet->sender), header.source, 0},
+    send_control(sender, {kElsewhere, packet->sender, header.source, 0},
                  ComparisonPacket(packet->call, *own, header.target));
   }
   return true;
