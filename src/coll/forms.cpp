@@ -126,6 +126,8 @@ ch3::Request& start(Comm& comm, Call& call, std::unique_ptr<Sequel> sequel, void
     call.receive.base = receive_local;
     perform(state.team(*schedule), call);
   }
+  std::optional<ch3::Locked> locked;
+  if (schedule->needs_library()) locked.emplace();
   ch3::Request& request = ch3::Request::make(&comm, std::move(schedule));
   request.operation->start(request);
   return request;

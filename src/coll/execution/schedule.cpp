@@ -52,7 +52,7 @@ void Schedule::start(ch3::Request& request) {
   next_ = 0;
   ++starts_;
   executor_.start();
-  start_task(*request.context, Needs::library);
+  start_task(*request.context, needs_library() ? Needs::library : Needs::channel);
   advance();
 }
 

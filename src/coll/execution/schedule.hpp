@@ -31,8 +31,10 @@ class Schedule final : public Steps,
   bool advance() noexcept override;
 
   [[nodiscard]] int tag() const noexcept { return executor_.tag(); }
-  // Whether running it takes the whole library, and not just its communicator's channel.
-  [[nodiscard]] bool needs_library() const noexcept { return sequel_ || executor_.has_user_op(); }
+  // A sequel or a user's operation may touch anything.
+  [[nodiscard]] bool needs_library() const noexcept override {
+    return sequel_ || executor_.has_user_op();
+  }
   [[nodiscard]] std::uint32_t starts() const noexcept { return starts_; }
   [[nodiscard]] ch3::Part part_with(int peer) const noexcept;
   [[nodiscard]] bool running() const noexcept { return request_ != nullptr; }

@@ -126,7 +126,7 @@ class CollectiveSegment {
  private:
   static constexpr int kEveryone = -1;
   static constexpr int kNoteSignatureBits = 16;
-  // A few microseconds, during which no message moves and no other thread enters the library.
+  // A few microseconds, during which no message moves and no other thread enters the channel.
   static constexpr int kSpins = 128;
 
   [[nodiscard]] Area::Slot& slot(int member, Round round) const noexcept {
