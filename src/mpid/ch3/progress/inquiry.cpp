@@ -14,16 +14,18 @@ constexpr Nanoseconds kQuestionLife = kSecond;
 
 void look_for_question(Device& device, Nanoseconds time) noexcept {
   Inquiry& inquiry = device.inquiry;
-  if (time < inquiry.next_look) return;
-  inquiry.next_look = time + kLookPeriod;
-  if (device.hooks.at_each_look != nullptr) device.hooks.at_each_look();
-  if (const int asked = device.launcher.take_question(); asked != 0) {
-    inquiry = {inquiry.next_look, asked, time, false};
+  listen_to_launcher(device, time);
+  if (!inquiry.open) return;
+  if (inquiry.unread != 0) {
+    inquiry.question = std::exchange(inquiry.unread, 0);
+    inquiry.noticed = time;
+    inquiry.answered = false;
     wake_all(device, Role::follower);
     wake_all(device, Role::resting_poller);
     wake_sleeper(device);
   } else if (inquiry.answered && time - inquiry.noticed > kQuestionLife) {
     inquiry.question = 0;
+    inquiry.open = false;
   }
 }
 
@@ -44,6 +46,18 @@ void look_for_question(Device& device, Nanoseconds time) noexcept {
 }
 
 }  // namespace
+
+void listen_to_launcher(Device& device, Nanoseconds time) noexcept {
+  Inquiry& inquiry = device.inquiry;
+  if (time < inquiry.next_look) return;
+  inquiry.next_look = time + kLookPeriod;
+  // It is set only while calls are serial.
+  if (device.hooks.at_each_look != nullptr) device.hooks.at_each_look();
+  if (const int asked = device.launcher.take_question(); asked != 0) {
+    inquiry.unread = asked;
+    inquiry.open = true;
+  }
+}
 
 void attend_to_launcher(Device& device, const Waiter& waiter, Nanoseconds time) noexcept {
   look_for_question(device, time);

@@ -42,6 +42,7 @@ bool visit(Vci& vci, Nanoseconds time, Nanoseconds socket_interval) noexcept {
     vci.device.doorbell.consider_going_fast();
   }
   cool_if_due(vci, time);
+  if (socket_interval != kNever) look_for_reason(vci, time);
   vci.account.report_if_drifted();
   for (int pass = 0; pass < kMostPassesInVisit && move_traffic(vci); ++pass) happened = true;
   if (happened) tell_waiters(vci);
@@ -58,7 +59,7 @@ bool visit(Vci& vci, Nanoseconds time, Nanoseconds socket_interval) noexcept {
       vci.netmods.poll_due(soon ? kSlowCountdown : nemesis::PollList::kLongestCountdown);
   if (vci.number == 0) device.doorbell.consider_going_fast();
   vci.cpu_watch.note_cpu();
-  review_in_passing(device, time);
+  review_in_passing(vci, time);
   cool_if_due(vci, time);
   if (attentive || time - vci.last_socket_poll >= device.tuning.busy_poll_interval) {
     happened |= poll_sockets(vci, time);
@@ -67,6 +68,7 @@ bool visit(Vci& vci, Nanoseconds time, Nanoseconds socket_interval) noexcept {
   }
   if (!device.locks.several_open()) return happened;
   const Nanoseconds precise = now();
+  look_for_reason(vci, precise);
   attend(vci, precise);
   vci.account.report_if_drifted();
   return visit_other_channels(vci, precise, device.tuning.busy_poll_interval) || happened;

@@ -9,53 +9,64 @@ namespace tern::ch3 {
 
 namespace {
 
-constexpr Nanoseconds kPeriodOfLongWait = 10 * kMillisecond;
-constexpr Nanoseconds kPeriodWhileHolding = 200 * kMicrosecond;
+constexpr Nanoseconds kPauseBetweenReviews = 200 * kMicrosecond;
 
-void note_start(Waiter& waiter, Nanoseconds time) noexcept {
+void note_start(const Device& device, Waiter& waiter, Nanoseconds time) noexcept {
   if (waiter.since != 0) return;
   waiter.since = time;
-  waiter.next_review = time + kPeriodOfLongWait;
+  waiter.next_review = time + device.tuning.short_patience;
 }
 
 }  // namespace
 
 Nanoseconds review(Device& device, Waiter& waiter, Nanoseconds time) noexcept {
-  note_start(waiter, time);
+  note_start(device, waiter, time);
   const Holding library(device.locks, kLibrary);
+  if (device.wants_review) device.wants_review = false;
   attend_to_launcher(device, waiter, time);
-  const Nanoseconds next_survey = look_for_deadlock(device, waiter, time);
-  Nanoseconds again =
-      std::min({next_survey, compare_waiter(device, waiter, time), compare_tasks(device, time)});
+  Nanoseconds again = std::min({look_for_deadlock(device, waiter, time),
+                                compare_waiter(device, waiter, time), compare_tasks(device, time)});
   for_each_waiter(
       device, [&](Waiter& other) { again = std::min(again, compare_waiter(device, other, time)); });
-  waiter.next_review = time + kPeriodOfLongWait;
-  device.next_review =
-      time + (next_survey != kNever && device.holding_since != 0 ? kPeriodWhileHolding
-                                                                 : kPeriodOfLongWait);
+  waiter.next_review = std::min(again, time + device.tuning.short_patience);
+  device.next_review = time + kPauseBetweenReviews;
   return again;
+}
+
+void look_for_reason(Vci& vci, Nanoseconds time) noexcept {
+  Device& device = vci.device;
+  const bool first = vci.number == 0;
+  if (first) listen_to_launcher(device, time);
+  const bool found = vci.account.held_messages != 0 ||
+                     (first && device.surveys && device.surveys->live) ||
+                     (!vci.tasks.empty() && time >= device.next_task_comparison);
+  if (found && !device.wants_review) device.wants_review = true;
 }
 
 void review_if_due(Vci& vci, Waiter& waiter, Nanoseconds time) noexcept {
   Device& device = vci.device;
-  note_start(waiter, time);
-  if (!device.locks.several_open() || time >= std::min(device.next_review, waiter.next_review) ||
-      device.inquiry.question != 0) {
-    review(device, waiter, time);
+  if (device.locks.several_open()) {
+    note_start(device, waiter, time);
+    look_for_reason(vci, time);
+    const bool has_reason = device.wants_review || time >= waiter.next_review;
+    if (!device.inquiry.open && !(has_reason && time >= device.next_review)) return;
   }
+  review(device, waiter, time);
 }
 
 void answer_if_asked(Device& device, Waiter& waiter) noexcept {
   const Nanoseconds time = coarse_now();
-  note_start(waiter, time);
-  if (device.inquiry.question == 0) return;
+  note_start(device, waiter, time);
+  if (!device.inquiry.open) return;
   const Holding library(device.locks, kLibrary);
   attend_to_launcher(device, waiter, time);
 }
 
-void review_in_passing(Device& device, Nanoseconds time) noexcept {
-  if (time < device.inquiry.next_look && device.inquiry.question == 0) return;
+void review_in_passing(Vci& vci, Nanoseconds time) noexcept {
+  Device& device = vci.device;
   if (device.tuning.busy_poll_interval == kNever) return;
+  if (vci.number == 0) listen_to_launcher(device, time);
+  if (!device.inquiry.open) return;
   const Holding library(device.locks, kLibrary);
   attend_to_launcher_in_passing(device, time);
 }

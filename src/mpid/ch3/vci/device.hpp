@@ -43,7 +43,11 @@ struct Sleeper {
 
 // mpiexec's question of what this rank is doing (progress/inquiry.hpp).
 struct Inquiry {
+  // Channel 0 guards these, though any may read the last.
   Nanoseconds next_look = 0;
+  int unread = 0;  // a question that has been taken from the socket
+  std::atomic<bool> open = false;
+
   int question = 0;  // none
   Nanoseconds noticed = 0;
   bool answered = false;
@@ -117,7 +121,8 @@ class Device : public Locks::Listener {
   Sleeper sleeper;
   Inquiry inquiry;
   std::unique_ptr<Surveys> surveys;
-  Nanoseconds next_review = 0;    // by a thread that holds only its channel (progress/review.hpp)
+  std::atomic<bool> wants_review = false;  // set under any channel (progress/review.hpp)
+  Nanoseconds next_review = 0;
   Nanoseconds holding_since = 0;  // zero until a wait has noticed held messages, and after a fetch
   Nanoseconds next_task_comparison = 0;
   std::optional<pthread_t> progress_thread;  // the one that should be running; any other ends
