@@ -1,4 +1,5 @@
 EXTRA_DIST += \
+  test/models/bias.pml \
   test/models/doorbell.pml \
   test/models/memory.pml \
   test/models/queue.pml \

@@ -1,4 +1,4 @@
-/* nemesis/doorbell.hpp and ch3/sleep.cpp. No process sleeps for ever beside published work.
+/* nemesis/doorbell.hpp and ch3/progress/sleep.cpp. No process sleeps for ever beside published work.
  *
  * fault 1: the sleeper does not look for work after announcing its sleep
  * fault 2: the sleeper has no fence

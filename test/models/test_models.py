@@ -42,6 +42,9 @@ class Models(unittest.TestCase):
     def test_queue(self):
         self.check("queue.pml")
 
+    def test_bias(self):
+        self.check("bias.pml")
+
     def test_doorbell(self):
         self.check("doorbell.pml")
 

@@ -1,4 +1,5 @@
 unit_test(Nemesis TAGS threaded)
+unit_test(Protocol ENV TERN_NETMOD=none)
 unit_test(Packets ENV TERN_NETMOD=none)
 
 set(no_guards TERN_TEST_POLL_INTERVAL=never TERN_BUSY_POLL_INTERVAL=never)

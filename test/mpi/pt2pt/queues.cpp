@@ -120,10 +120,9 @@ MPI_CASE(queues, unexpected_messages_and_offers_are_counted) {
     for (const int length : {0, 100, 20000})
       OK(MPI_Send(data.data(), length, MPI_BYTE, 0, 1, comm));
     OK(MPI_Isend(data.data(), kRendezvous, MPI_BYTE, 0, 1, comm, &offer));
-    signal(0);
     OK(MPI_Wait(&offer, MPI_STATUS_IGNORE));
   } else {
-    await_signal(1);
+    while (figures_of(comm).rendezvous.now == 0) make_progress();
     const MPIX_Queue_figures full = figures_of(comm);
     CHECK_EQ(full.unexpected.now, 4);
     CHECK_EQ(full.unexpected_bytes.now, 20100);

@@ -25,6 +25,13 @@ mpi_test(mpi/pt2pt/cases held_collective RANKS 1 2 ONLY shm ENV ${sleepless})
 mpi_test(mpi/pt2pt/cases held_cycle RANKS 4 ONLY shm tcp ENV ${sleepless})
 mpi_test(mpi/pt2pt/cases held_wildcards RANKS 4 ONLY nodes ENV ${sleepless})
 mpi_test(mpi/pt2pt/cases held_polling RANKS 3 ONLY shm)
+mpi_test(mpi/pt2pt/cases threads_apart RANKS 1 ONLY shm TAGS no-sanitizer)
+mpi_test(mpi/pt2pt/cases threads_channels RANKS 2 ONLY shm tcp ENV ${sleepless})
+mpi_test(mpi/pt2pt/cases threads_channels RANKS 3 ONLY shm LABEL few ENV ${sleepless} TERN_CHANNELS=3)
+mpi_test(mpi/pt2pt/cases threads_lanes RANKS 2 ONLY shm)
+plain_test(pt2pt.mixed_thread_levels COMMAND "${MPIEXEC}"
+  env MANY_THREADS=1 "${BUILD}/test/mpi/pt2pt/cases" bare_mixed_levels :
+  "${BUILD}/test/mpi/pt2pt/cases" bare_mixed_levels)
 mpi_test(mpi/pt2pt/cases threads_held RANKS 3 ONLY shm ENV ${sleepless})
 mpi_test(mpi/pt2pt/cases held_nonblocking RANKS 2 ENV ${sleepless})
 set(impatient ${sleepless} TERN_UNEXPECTED_LIMIT=1M TERN_DEADLOCK_PATIENCE=100ms)

@@ -1,25 +1,11 @@
 // Point-to-point calls from several threads at once.
 
 #include <atomic>
-#include <chrono>
-#include <thread>
 
 #include "mpi/pt2pt/messages.hpp"
+#include "mpi/pt2pt/threads.hpp"
 
 using namespace test;
-
-namespace {
-
-template <class Body>
-void in_threads(int count, Body body) {
-  std::vector<std::jthread> threads;
-  threads.reserve(count);
-  for (int number = 0; number < count; ++number) threads.emplace_back(body, number);
-}
-
-void let_others_fall_asleep() { std::this_thread::sleep_for(std::chrono::milliseconds(30)); }
-
-}  // namespace
 
 MPI_CASE(threads, each_exchanges_on_its_own_tag) {
   in_threads(4, [](int tag) {

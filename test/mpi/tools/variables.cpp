@@ -184,9 +184,12 @@ MPI_CASE(performance, queues_are_counted_for_the_process_and_each_communicator) 
   std::vector<char> data(kLong);
   if (rank == 1) {
     for (int i = 0; i < 3; ++i) OK(MPI_Send(data.data(), 100, MPI_BYTE, 0, 1, MPI_COMM_WORLD));
+    // Once this is received, those have arrived.
+    OK(MPI_Send(nullptr, 0, MPI_BYTE, 0, 2, MPI_COMM_WORLD));
     OK(MPI_Send(data.data(), 10, MPI_BYTE, 0, 1, other));
     OK(MPI_Send(data.data(), kLong, MPI_BYTE, 0, 2, other));
   } else {
+    OK(MPI_Recv(nullptr, 0, MPI_BYTE, 1, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
     OK(MPI_Probe(1, 2, other, MPI_STATUS_IGNORE));
     MPI_Request never = MPI_REQUEST_NULL;
     OK(MPI_Irecv(nullptr, 0, MPI_BYTE, 1, 7, other, &never));
