@@ -127,7 +127,11 @@ libcore_la_SOURCES += \
   src/mpid/memory/shared_heap.hpp \
   src/mpid/nemesis/channel_memory.cpp \
   src/mpid/nemesis/channel_memory.hpp \
+  src/mpid/nemesis/copy_buffer_pool.cpp \
+  src/mpid/nemesis/copy_buffer_pool.hpp \
+  src/mpid/nemesis/copy_buffers.cpp \
   src/mpid/nemesis/copy_buffers.hpp \
+  src/mpid/nemesis/cpu_loads.hpp \
   src/mpid/nemesis/cross_memory.cpp \
   src/mpid/nemesis/cross_memory.hpp \
   src/mpid/nemesis/distance.hpp \
@@ -137,13 +141,16 @@ libcore_la_SOURCES += \
   src/mpid/nemesis/heap_state.hpp \
   src/mpid/nemesis/link.cpp \
   src/mpid/nemesis/link.hpp \
+  src/mpid/nemesis/loan.hpp \
   src/mpid/nemesis/oversubscription.cpp \
   src/mpid/nemesis/oversubscription.hpp \
+  src/mpid/nemesis/pointer.hpp \
   src/mpid/nemesis/poll_list.cpp \
   src/mpid/nemesis/poll_list.hpp \
   src/mpid/nemesis/queue.hpp \
   src/mpid/nemesis/record.hpp \
   src/mpid/nemesis/reply_slot.hpp \
+  src/mpid/nemesis/ring_lender.hpp \
   src/mpid/nemesis/segment.cpp \
   src/mpid/nemesis/segment.hpp \
   src/mpid/nemesis/segment_layout.cpp \
@@ -153,6 +160,7 @@ libcore_la_SOURCES += \
   src/mpid/nemesis/shm_receiver.hpp \
   src/mpid/nemesis/shm_sender.cpp \
   src/mpid/nemesis/shm_sender.hpp \
+  src/mpid/nemesis/tenants.hpp \
   src/mpid/nemesis/unix_name.hpp \
   src/mpid/trace/explanation.hpp \
   src/mpid/trace/gauges.hpp \

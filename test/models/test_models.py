@@ -39,6 +39,9 @@ class Models(unittest.TestCase):
     def test_reply_slot(self):
         self.check("reply_slot.pml")
 
+    def test_loan(self):
+        self.check("loan.pml")
+
     def test_queue(self):
         self.check("queue.pml")
 

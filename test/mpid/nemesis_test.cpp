@@ -13,6 +13,7 @@
 #include "mpid/nemesis/oversubscription.hpp"
 #include "mpid/nemesis/poll_list.hpp"
 #include "mpid/nemesis/queue.hpp"
+#include "util/secret.hpp"
 
 namespace tern::nemesis {
 namespace {
@@ -35,7 +36,7 @@ TEST(NemesisRing, OldPayloadNeverLooksLikeARecord) {
     ASSERT_NE(payload, nullptr) << "a drained ring must have room";
     std::memset(payload, 0xff, length);
     ASSERT_EQ(reader.peek(), 0U);
-    writer.commit({3, 0, i, -i}, length);
+    writer.commit(payload, {3, 0, i, -i}, length);
     const auto [header, got, copy_buffer] = reader.open(reader.peek());
     ASSERT_TRUE(header.kind == 3 && header.source == i && header.tag == -i);
     ASSERT_TRUE(got.data() == payload && got.size() == length);
@@ -53,7 +54,7 @@ TEST(NemesisRing, ThreadsSeeEveryRecordWholeAndInOrder) {
       std::byte* payload = nullptr;
       while ((payload = writer.reserve(length_of(i))) == nullptr) std::this_thread::yield();
       std::memset(payload, i, length_of(i));
-      writer.commit({0, 0, i, 0}, length_of(i));
+      writer.commit(payload, {0, 0, i, 0}, length_of(i));
     }
   });
   RingReader reader(memory.bytes, kCapacity);
@@ -158,14 +159,16 @@ struct Neighbours {
 
 // Whether a rank with those neighbours says that it moves.
 bool moves_among(Neighbours neighbours, const std::array<int, 2>& cpus) {
-  const Segment segment(Descriptor(memfd_create("segment", MFD_ALLOW_SEALING)), 8, 0);
-  const Oversubscription host(segment);
   for (;;) {
+    const Segment segment(Descriptor(memfd_create("segment", MFD_ALLOW_SEALING)), 8, 0);
+    const Oversubscription host(segment);
+    CpuLoads& loads = segment.host().cpu_loads;
+    const CpuLoads::Period period = CpuLoads::period_at(coarse_now());
     const int own = host.note_cpu();
     for (int rank = 1; rank <= neighbours.here + neighbours.there; ++rank) {
-      RankState& state = segment.state(rank);
-      state.cpu_plus_one = (rank <= neighbours.here ? own : cpus[0] + cpus[1] - own) + 1;
-      state.noted_at = neighbours.in_mpi ? kNever : 0;
+      const int cpu = rank <= neighbours.here ? own : cpus[0] + cpus[1] - own;
+      loads.move(segment.state(rank).counted_on, cpu);
+      if (neighbours.in_mpi) loads.answer(cpu, period);
     }
     rusage before{};
     rusage after{};
@@ -173,6 +176,7 @@ bool moves_among(Neighbours neighbours, const std::array<int, 2>& cpus) {
     if (sched_getcpu() != own) continue;
     host.spread_out({}, neighbours.count_runnable);
     getrusage(RUSAGE_THREAD, &after);
+    if (CpuLoads::period_at(coarse_now()) != period) continue;
     // A move is one switch. With more, the kernel may have moved it too.
     const bool moved = host.cpu_of(0) != own;
     if (after.ru_nivcsw - before.ru_nivcsw <= (moved ? 1 : 0)) return moved;
@@ -201,6 +205,25 @@ TEST(NemesisOversubscription, ARankMovesOnlyToEvenTheCpusOut) {
     ASSERT_EQ(sched_getaffinity(0, sizeof afterwards, &afterwards), 0);
     EXPECT_TRUE(CPU_EQUAL(&afterwards, &two));
   }).join();
+}
+
+TEST(NemesisOversubscription, ARankCountsOnItsCpuOnlyWhileAwake) {
+  const Segment segment(Descriptor(memfd_create("segment", MFD_ALLOW_SEALING)), 1, 0);
+  const Oversubscription host(segment);
+  Doorbell doorbell(segment, make_random<std::uint64_t>());
+  const auto counted = [&] { return segment.host().cpu_loads.awake_on(host.cpu_of(0)); };
+  host.note_cpu();
+  EXPECT_EQ(counted(), 1);
+  doorbell.announce_sleep();
+  host.note_cpu();
+  EXPECT_EQ(counted(), 0);
+  Waker(segment, doorbell, 0).notify();
+  EXPECT_EQ(counted(), 1);
+  doorbell.announce_awake();
+  EXPECT_EQ(counted(), 1);
+  const int cpu = host.cpu_of(0);
+  host.leave();
+  EXPECT_EQ(segment.host().cpu_loads.awake_on(cpu), 0);
 }
 
 struct QuietNetmod final : netmod::Netmod {

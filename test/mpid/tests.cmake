@@ -17,6 +17,10 @@ mpi_test(mpid/cases silent RANKS 2 ONLY shm ENV TERN_BUSY_POLL_INTERVAL=never TA
 mpi_test(mpid/cases bare_crowded RANKS 2 ONLY shm TAGS no-sanitizer)
 mpi_test(mpid/cases absent RANKS 3 ALSO queue)
 mpi_test(mpid/cases many_senders RANKS 9 ONLY shm ENV TERN_BUSY_POLL_INTERVAL=1ms TERN_SLEEP_TIMEOUT=never)
+set(scarce TERN_RINGS=1 TERN_RING_SIZE=32K TERN_CMA=off TERN_SLEEP_TIMEOUT=never)
+mpi_test(mpid/cases late_pairs RANKS 4 ONLY shm ENV ${scarce} TAGS tracking)
+mpi_test(mpid/cases lending RANKS 4 ONLY shm ENV ${scarce} TERN_SPIN_TIME=0us)
+mpi_test(mpid/cases threads_lending RANKS 2 ONLY shm)
 plain_test(mpid.environments TAGS no-sanitizer
   COMMAND "${PYTHON}" "${SOURCE}/test/mpid/test_environments.py")
 plain_test(mpid.valgrind TAGS no-sanitizer TIMEOUT 200 ENV "HAVE_TRACKING=${HAVE_TRACKING}"

@@ -7,7 +7,6 @@
 
 #include "coll/shared/memory_log.hpp"
 #include "mpid/ch3/process.hpp"
-#include "mpid/nemesis/copy_buffers.hpp"
 #include "mpid/nemesis/record.hpp"
 
 namespace tern::coll {
@@ -26,7 +25,7 @@ struct alignas(kPage) Area {
     union {
       std::byte payload[kSlotBytes];
       struct {
-        nemesis::Pointer place;  // in the bulk memory, or a copy buffer
+        std::ptrdiff_t offset;  // from this area, or from the origin of copy buffers
         bool is_copy_buffer;
       } longer;
     };

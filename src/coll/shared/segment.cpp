@@ -21,6 +21,7 @@ CollectiveSegment::CollectiveSegment(Comm& comm, const Series& series, std::span
       *next_other++ = &comm.vc(ranks[member]);
     }
   }
+  if (size_ == 2) copy_buffer_origin_ = ch3::copy_buffer_origin(*others_[0]);
 }
 
 // Members free a communicator at different times, and the slower may still be reading this area.
@@ -36,14 +37,15 @@ std::byte* CollectiveSegment::claim_longer(Round round, std::size_t room) {
   std::byte* const copy_buffer = size_ == 2 ? ch3::take_copy_buffer(*others_[0]) : nullptr;
   std::byte* const payload = copy_buffer != nullptr ? copy_buffer : claim_cell(round, room);
   auto& longer = slot(rank_, round).longer;
-  longer.place.aim_at(payload);
   longer.is_copy_buffer = copy_buffer != nullptr;
+  longer.offset = payload - origin(rank_, longer.is_copy_buffer);
   return payload;
 }
 
 void CollectiveSegment::keep_copy_buffer(Round round) noexcept {
   const auto& longer = slot(1 - rank_, round).longer;
-  if (longer.is_copy_buffer) ch3::keep_copy_buffer(*others_[0], longer.place.target());
+  if (longer.is_copy_buffer)
+    ch3::keep_copy_buffer(*others_[0], copy_buffer_origin_ + longer.offset);
 }
 
 std::byte* CollectiveSegment::claim_cell(Round round, std::size_t room) {

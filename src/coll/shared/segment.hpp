@@ -51,7 +51,8 @@ class CollectiveSegment {
 
   [[nodiscard]] std::byte* payload(int member, Round round, std::size_t room) const noexcept {
     if (room <= Area::kSlotBytes) return slot(member, round).payload;
-    return slot(member, round).longer.place.target();
+    const auto& longer = slot(member, round).longer;
+    return origin(member, longer.is_copy_buffer) + longer.offset;
   }
 
   // Waits until this member's payload for the round may be written, and gives it. In a group of
@@ -157,6 +158,10 @@ class CollectiveSegment {
     for (int other = 0; other < size_ - 1; ++other) ch3::notify(*others_[other]);
   }
 
+  // A channel may be mapped apart from the areas, at a distance that differs between processes.
+  [[nodiscard]] std::byte* origin(int member, bool of_copy_buffer) const noexcept {
+    return of_copy_buffer ? copy_buffer_origin_ : reinterpret_cast<std::byte*>(areas_[member]);
+  }
   std::byte* claim_longer(Round round, std::size_t room);
   std::byte* claim_cell(Round round, std::size_t room);
   void keep_copy_buffer(Round round) noexcept;
@@ -176,6 +181,7 @@ class CollectiveSegment {
   Round last_in_cell_ = 0;
   Area* areas_[Grouping::kLargestGroup];
   ch3::Vc* others_[Grouping::kLargestGroup - 1];
+  std::byte* copy_buffer_origin_ = nullptr;
   int ranks_[Grouping::kLargestGroup];
   int own_area_ = kNoArea;
   const Comm& comm_;

@@ -60,6 +60,8 @@ void wake(Process process) noexcept {
   if (all.connect(vc)) vc.shm_sender.notify();
 }
 
+std::byte* copy_buffer_origin(const Vc& vc) noexcept { return vc.vci.memory.base(); }
+
 bool shares_cpu(const Vc& vc) noexcept {
   return device().oversubscription.cpu_of(vc.host_rank) == sched_getcpu();
 }

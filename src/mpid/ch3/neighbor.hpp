@@ -36,6 +36,9 @@ inline void keep_copy_buffer(Vc& vc, std::byte* buffer) noexcept {
   vc.shm_sender.copy_buffers.add(buffer);
 }
 
+// An offset from here names a copy buffer alike in both processes.
+std::byte* copy_buffer_origin(const Vc& vc) noexcept;
+
 // These copy between its private memory, one run or stripes at `base`, and packed data here. False
 // if the settings or the kernel forbid it, from then on; a part may have been copied.
 bool read_memory(Vc& owner, std::uint64_t address, std::span<std::byte> to) noexcept;

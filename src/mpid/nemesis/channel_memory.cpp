@@ -33,17 +33,24 @@ Queue ChannelMemory::queue(int receiver) const noexcept {
           static_cast<std::size_t>(segment_.rank_count())};
 }
 
-std::span<std::byte> ChannelMemory::ring(int receiver, std::uint32_t index) const noexcept {
+std::span<std::byte> ChannelMemory::ring(int receiver, std::size_t index) const noexcept {
   const std::size_t size = ring_footprint(ring_capacity());
   return {base_ + layout().rings_at + (std::size_t{layout().rings} * receiver + index) * size,
           size};
 }
 
-std::span<std::byte> ChannelMemory::copy_buffers(int receiver, std::uint32_t index) const noexcept {
-  const std::size_t rings = layout().rings_with_copy_buffers;
-  if (index >= rings) return {};
-  const std::size_t size = layout().copy_buffer_room;
-  return {base_ + layout().copy_buffers_at + (rings * receiver + index) * size, size};
+std::span<std::byte> ChannelMemory::own_copy_buffers() const noexcept {
+  return {base_ + layout().pools_at + segment_.own_rank() * layout().pool_size, layout().pool_size};
+}
+
+PairLines& ChannelMemory::pair(int peer) const noexcept {
+  const int own = segment_.own_rank();
+  return reinterpret_cast<PairLines*>(
+      base_ + layout().pairs_at)[pairs_among(std::max(own, peer)) + std::min(own, peer)];
+}
+
+bool ChannelMemory::commit_pair(int peer) const noexcept {
+  return commit(std::as_writable_bytes(std::span(&pair(peer), 1)));
 }
 
 bool ChannelMemory::commit(std::span<std::byte> part) const noexcept {

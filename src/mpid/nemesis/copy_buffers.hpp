@@ -1,71 +1,72 @@
-// Copy buffers pass back and forth between two ranks, each with one fragment of data.
+// The copy buffers that this process uses with one peer, each for one fragment of data.
 //
 // Writing to a ring costs two transfers of each cache line: the sender takes it back from the
 // receiver, who then fetches it. The lines of a copy buffer that has just been read are already
-// here, so a reply in it costs one. A ring brings some to its pair. Whoever holds one may fill it,
-// and hands it over by a Pointer in a ring or on a collective's board. The other holds it once it
-// has read it. So a process can hold copy buffers before it has a ring of its own to send them by.
+// here, so a reply in it costs one. Whoever holds one may fill it, and hands it over by a Pointer
+// in a ring or in a collective's shared memory. The other holds it once it has read it.
+//
+// They come from a stock of either rank's pool, which takes it back only while none is in transit.
+// Neither rank is told: each finds out when it next wants a buffer, and forgets those it held.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <vector>
 
-#include "util/memcheck.hpp"
+#include "mpid/nemesis/copy_buffer_pool.hpp"
 
 namespace tern::nemesis {
 
-// In shared memory, it says where other shared memory lies, the same in every mapping.
-class Pointer {
- public:
-  void aim_at(const std::byte* target) noexcept {
-    distance_ = reinterpret_cast<std::intptr_t>(target) - reinterpret_cast<std::intptr_t>(this);
-  }
-  [[nodiscard]] std::byte* target() const noexcept {
-    return reinterpret_cast<std::byte*>(reinterpret_cast<std::intptr_t>(this) + distance_);
-  }
-
- private:
-  std::intptr_t distance_;
-};
-static_assert(sizeof(Pointer) == 8);
-
-// The copy buffers that this process holds for one peer.
 class CopyBuffers {
  public:
-  [[nodiscard]] bool any() const noexcept { return !held_.empty(); }
+  // Towards a process with which there are none.
+  CopyBuffers() = default;
+  CopyBuffers(CopyBufferPool& pool, int peer) noexcept;
+
+  // Whether take() is likely to give one. A caller shows by this that the pair is busy.
+  [[nodiscard]] bool any() noexcept { return !held_.empty() || (pool_ != nullptr && get_more()); }
   // Whether one has come since the last was taken: the peer spoke last.
   [[nodiscard]] bool fresh() const noexcept { return fresh_; }
 
-  void add(std::byte* copy_buffer) noexcept {
-    if (memcheck::running) return;
-    held_.push_back(copy_buffer);
-    fresh_ = true;
-    filler_ = nullptr;
-  }
+  // The one that came last, since it is likeliest to be in the cache. Null if none is held.
+  std::byte* take() noexcept;
+  // For one that the peer took, once it has been read.
+  void add(std::byte* buffer) noexcept;
 
-  // The one that came last, since it is likeliest to be in the cache.
-  std::byte* take() noexcept {
-    std::byte* const copy_buffer = held_.back();
-    held_.pop_back();
-    fresh_ = false;
-    filler_ = nullptr;
-    return copy_buffer;
-  }
-
-  // The next to be taken may be filled ahead of time. That is forgotten when any comes or goes, or
-  // at the next call. Gives null if there is none, or no filler.
-  std::byte* fill_for(const void* filler) noexcept {
-    filler_ = any() ? filler : nullptr;
-    return filler_ != nullptr ? held_.back() : nullptr;
-  }
+  // Fills the next to be taken ahead of time. That is forgotten when any comes or goes, or at the
+  // next call. With no data it only forgets.
+  void fill_for(const void* filler, Bytes data) noexcept;
   [[nodiscard]] const std::byte* filled_for(const void* filler) const noexcept {
     return filler == filler_ ? held_.back() : nullptr;
   }
 
+  // Whether a one-way buffer is free, or will be once this peer has read it.
+  [[nodiscard]] bool expects_one_way() noexcept {
+    return pool_ != nullptr && (pool_->has_one_way() || awaits_one_way());
+  }
+  [[nodiscard]] bool awaits_one_way() const noexcept { return pool_->awaits(other_->returned); }
+  std::byte* take_one_way() noexcept {
+    return pool_->has_one_way() ? pool_->take_one_way(other_->returned, ++sent_one_way_) : nullptr;
+  }
+  // For the oldest that the peer has sent, once it has been read.
+  void give_back() noexcept;
+
  private:
+  bool get_more() noexcept;
+  template <class Use>
+  void with_next(Use use) noexcept;
+  void check_own_stock() noexcept;
+  void forget(bool own) noexcept;
+  void count(std::int32_t change) noexcept;
+
   std::vector<std::byte*> held_;
   const void* filler_ = nullptr;
+  CopyBufferPool* pool_ = nullptr;
+  CopyBufferPool::Stock* stock_ = nullptr;
+  std::uint64_t serial_ = 0;  // of that stock, when this pair got it
+  PairEnd* own_ = nullptr;
+  const PairEnd* other_ = nullptr;
+  int peer_ = 0;
+  int misses_before_asking_ = 0;
+  std::uint32_t sent_one_way_ = 0;
   bool fresh_ = false;
 };
 

@@ -31,6 +31,8 @@ bool mark_awake(std::atomic<WakeState>& state) noexcept {
 
 }  // namespace
 
+bool fence_other_processes() noexcept { return membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED); }
+
 Doorbell::Doorbell(const Segment& segment, std::uint64_t job)
     : segment_(segment),
       job_(job),
@@ -64,11 +66,11 @@ void Doorbell::set_states(WakeState state) noexcept {
 void Doorbell::announce_sleep() noexcept {
   const std::scoped_lock lock(changing_);
   const bool wakers_skip_fences = state_ == WakeState::fast;
-  ++segment_.host().resting;
+  segment_.count_as_resting(segment_.own_rank());
   set_states(WakeState::asleep);
   // Pairs with the fence in Waker::fence_and_notify.
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  if (wakers_skip_fences && !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) {
+  if (wakers_skip_fences && !fence_other_processes()) {
     // Forbidden since we registered. Short sleeps cover the wake-up that may now be lost.
     Waker::needs_no_fence = WakeState::never;
     segment_.state(segment_.own_rank()).doorbell_unreachable = true;
@@ -77,7 +79,8 @@ void Doorbell::announce_sleep() noexcept {
 
 void Doorbell::announce_awake() noexcept {
   const std::scoped_lock lock(changing_);
-  if (mark_awake(segment_.state(segment_.own_rank()).wake)) --segment_.host().resting;
+  const int own = segment_.own_rank();
+  if (mark_awake(segment_.state(own).wake)) segment_.count_as_awake(own);
   set_states(WakeState::fenced);
   awake_since_ = now();
 }
@@ -101,7 +104,7 @@ bool Doorbell::unreachable() const noexcept {
 }
 
 void Doorbell::ring(int rank) const noexcept {
-  --segment_.host().resting;
+  segment_.count_as_awake(rank);
   const UnixName name("bell", job_, rank);
   if (send_byte(socket_.get(), name)) return;
   // Unread datagrams count against the sending socket, so waking hundreds at once can fill it.

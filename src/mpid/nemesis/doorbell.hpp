@@ -18,6 +18,9 @@ namespace tern::nemesis {
 
 enum class WakeState : std::uint32_t { fenced, fast, asleep, never };
 
+// Acts as a full fence in every process that hears membarriers. False if the kernel refuses.
+[[nodiscard]] bool fence_other_processes() noexcept;
+
 // This process's side: its states, and the socket it is woken by. All channels share it, so any
 // thread may call it, but only one at a time may sleep.
 class Doorbell {
@@ -25,6 +28,7 @@ class Doorbell {
   Doorbell(const Segment& segment, std::uint64_t job);
 
   [[nodiscard]] int descriptor() const noexcept { return socket_.get(); }
+  [[nodiscard]] bool hears_membarriers() const noexcept { return registered_; }
 
   // A state in a link's memory, which mirrors the one in the segment.
   void add_state(std::atomic<WakeState>& state);

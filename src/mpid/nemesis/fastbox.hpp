@@ -9,7 +9,7 @@
 #include <atomic>
 #include <utility>
 
-#include "mpid/nemesis/copy_buffers.hpp"
+#include "mpid/nemesis/pointer.hpp"
 #include "mpid/nemesis/record.hpp"
 #include "mpid/nemesis/reply_slot.hpp"
 #include "util/cpu.hpp"
@@ -18,9 +18,16 @@ namespace tern::nemesis {
 
 struct alignas(kApart) RingControl {
   std::atomic<std::uint64_t> consumed;  // by the receiver
-  ReplyLines reply_slot;
+  ReplyLines reply_slot;                // a link's; a pair of the segment has its own
 };
 static_assert(sizeof(RingControl) == 384);
+
+// The payload of a record whose data lies in a copy buffer.
+struct BufferNote {
+  Pointer buffer;
+  bool one_way;  // it goes back to the sender
+};
+static_assert(sizeof(BufferNote) == 16);
 
 // Zeroed memory of this size is an empty ring. The capacity is a power of two.
 constexpr std::size_t ring_footprint(std::size_t capacity) {
@@ -96,10 +103,12 @@ class RingWriter : public RingEnd {
   // Where to write a payload of up to longest_payload(). Null if the ring is full or absent.
   std::byte* reserve(std::size_t length) noexcept {
     const std::uint64_t end = position_ + record_size(length);
-    if (end >= limit_) [[unlikely]] {
+    if (end >= next_stop_) [[unlikely]] {
       if (!attached()) return nullptr;
-      refresh();
+      if (end >= limit_) refresh();
       if (end >= limit_) return nullptr;
+      stamp_ = stamp();
+      next_stop_ = std::min(limit_, (position_ | (capacity_ - 1)) + 1);
     }
     return at(position_) + payload_offset(length);
   }
@@ -117,21 +126,20 @@ class RingWriter : public RingEnd {
     for_lines_ahead(kWriterLead, length, prefetch_for_write);
   }
 
-  void commit(const Header& header, std::size_t length) noexcept {
-    publish(header, length, length);
+  // `payload` is what reserve() gave.
+  void commit(std::byte* payload, const Header& header, std::size_t length) noexcept {
+    publish(payload, header, length, length);
   }
-  // For a record whose reserved payload is a Pointer to a copy buffer.
-  void commit_copy_buffer(const Header& header, std::size_t length) noexcept {
-    publish(header, sizeof(Pointer), kInCopyBuffer | length);
+  void commit(BufferNote& note, const Header& header, std::size_t length) noexcept {
+    publish(reinterpret_cast<std::byte*>(&note), header, sizeof note, kInCopyBuffer | length);
   }
 
  private:
-  void publish(const Header& header, std::size_t length, std::uint32_t stated) noexcept {
-    const std::uint64_t start = position_;
-    const std::uint64_t end = start + record_size(length);
-    std::byte* const record = at(start);
-    const auto word = first_word(start);
-    const std::uint32_t stamped = stamp() | header.kind << kKindShift | stated;
+  void publish(std::byte* payload, const Header& header, std::size_t length,
+               std::uint32_t stated) noexcept {
+    const std::uint64_t end = position_ + record_size(length);
+    auto* const fields = reinterpret_cast<Header*>(payload - payload_offset(length));
+    const std::uint32_t stamped = stamp_ | header.kind << kKindShift | stated;
     position_ = end;
     // Relaxed: the release below publishes it. A needless store would take the line from the
     // reader.
@@ -139,14 +147,15 @@ class RingWriter : public RingEnd {
       first_word(end).store(0, std::memory_order_relaxed);
     }
     if (length > kOneLinePayload) payload_until_ = end + capacity_;
-    auto* const fields = reinterpret_cast<Header*>(record);
     fields->target = header.target;
     fields->source = header.source;
     fields->tag = header.tag;
     // Pairs with the acquire in RingReader::peek.
-    word.store(stamped, std::memory_order_release);
+    std::atomic_ref(fields->kind).store(stamped, std::memory_order_release);
   }
 
+  std::uint64_t next_stop_ = 0;  // the limit, or the end of the lap that stamp_ is for
+  std::uint32_t stamp_ = 0;
   std::uint64_t limit_ = 0;          // a record must end before this, leaving a line to clear
   std::uint64_t payload_until_ = 0;  // lines before this may hold the last lap's payload
 };
@@ -159,11 +168,13 @@ class RingReader : public RingEnd {
     std::byte* copy_buffer;  // null if the payload is in the ring
 
     [[nodiscard]] std::size_t length_in_ring() const noexcept {
-      return copy_buffer != nullptr ? sizeof(Pointer) : payload.size();
+      return copy_buffer != nullptr ? sizeof(BufferNote) : payload.size();
     }
   };
 
-  using RingEnd::RingEnd;
+  RingReader() = default;
+  RingReader(std::byte* memory, std::size_t capacity) noexcept
+      : RingEnd(memory, capacity), publish_at_(longest_payload()) {}
 
   // The next record's first word, or zero if none has come.
   [[nodiscard]] std::uint32_t peek() const noexcept {
@@ -184,6 +195,11 @@ class RingReader : public RingEnd {
     return reinterpret_cast<const Header*>(at(position_));
   }
 
+  // Of a record that has a copy buffer.
+  [[nodiscard]] const BufferNote& note() const noexcept {
+    return *reinterpret_cast<const BufferNote*>(short_header() + 1);
+  }
+
   [[nodiscard]] bool fits(const Record& record) const noexcept {
     return record.payload.size() <=
            (record.copy_buffer != nullptr ? kLongestFragment : longest_payload());
@@ -197,7 +213,7 @@ class RingReader : public RingEnd {
     const Header header{kind_in(word), fields->target, fields->source, fields->tag};
     if ((word & kInCopyBuffer) == 0)
       return {header, {record + payload_offset(length), length}, nullptr};
-    std::byte* const copy_buffer = reinterpret_cast<const Pointer*>(fields + 1)->target();
+    std::byte* const copy_buffer = note().buffer.target();
     return {header, {copy_buffer, length}, copy_buffer};
   }
 
@@ -231,17 +247,26 @@ class RingReader : public RingEnd {
     } else {
       position_ += record_size(length);
     }
-    if (position_ - published_ < longest_payload()) [[likely]] {
+    if (position_ < publish_at_) [[likely]] {
       return false;
     }
-    published_ = position_;
+    publish_at_ = position_ + longest_payload();
     // Pairs with the acquire in RingWriter::refresh.
     control().consumed.store(position_, std::memory_order_release);
     return true;
   }
 
+  // Makes the memory an empty ring again. Every record must have been read, and the writer gone.
+  void clear() const noexcept {
+    // Relaxed: RingTable::release publishes them.
+    for (std::uint64_t line = 0; line < std::min(position_, capacity_); line += kLine) {
+      first_word(line).store(0, std::memory_order_relaxed);
+    }
+    control().consumed.store(0, std::memory_order_relaxed);
+  }
+
  private:
-  std::uint64_t published_ = 0;
+  std::uint64_t publish_at_ = 0;
 };
 
 }  // namespace tern::nemesis

@@ -18,7 +18,7 @@
 namespace tern::nemesis {
 namespace {
 
-constexpr std::uint64_t kLinkVersion = 0x7465726e'00000002;
+constexpr std::uint64_t kLinkVersion = 0x7465726e'00000003;
 constexpr std::size_t kLargestCapacity = std::size_t{1} << 22;
 // A real sender's hello follows its connect at once, so few are ever unproven.
 constexpr std::ptrdiff_t kMostUnproven = 64;

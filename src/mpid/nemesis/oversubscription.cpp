@@ -11,11 +11,6 @@
 #include "util/cpu_limits.hpp"
 
 namespace tern::nemesis {
-namespace {
-
-constexpr Nanoseconds kLately = 20 * kMillisecond;
-
-}  // namespace
 
 Oversubscription::Oversubscription(const Segment& segment)
     : segment_(segment),
@@ -38,36 +33,35 @@ Oversubscription::Oversubscription(const Segment& segment)
 }
 
 // Relaxed here and below: these are hints, and order nothing.
-int Oversubscription::note_cpu() const noexcept {
-  const auto update = [](auto& word, auto value) {
-    if (word.load(std::memory_order_relaxed) != value) word.store(value, std::memory_order_relaxed);
-  };
+void Oversubscription::settle_on(int cpu) const noexcept {
   RankState& own = segment_.state(segment_.own_rank());
+  const CpuLoads::Period period = CpuLoads::period_at(coarse_now());
+  if (cpu_of(segment_.own_rank()) != cpu ||
+      own.answered_in.load(std::memory_order_relaxed) != period) {
+    own.cpu_plus_one.store(cpu + 1, std::memory_order_relaxed);
+    own.answered_in.store(period, std::memory_order_relaxed);
+    host_.cpu_loads.answer(cpu, period);
+  }
+  // A rank makes a last pass after it has said that it sleeps.
+  if (own.wake.load(std::memory_order_relaxed) != WakeState::asleep) {
+    host_.cpu_loads.move(own.counted_on, cpu);
+  }
+}
+
+int Oversubscription::note_cpu() const noexcept {
   const int cpu = sched_getcpu();
-  update(own.cpu_plus_one, cpu + 1);
-  update(own.noted_at, coarse_now());
+  settle_on(cpu);
   return cpu;
 }
 
 bool Oversubscription::spread_out(const cpu_set_t& others, int (*count_runnable)()) const noexcept {
   const int own = note_cpu();
-  if (own < 0 || own >= CPU_SETSIZE) return true;
-  // A rank that has not been in MPI lately may be computing or blocked. It counts against a move
-  // to its CPU, and for a move away only if that is to a vacant one.
-  std::array<std::uint16_t, CPU_SETSIZE> awake_on{};
-  int active_here = 0;
-  const Nanoseconds lately = coarse_now() - kLately;
-  for (int rank = 0; rank < rank_count_; ++rank) {
-    const RankState& state = segment_.state(rank);
-    const int cpu = cpu_of(rank);
-    if (rank == segment_.own_rank() || cpu < 0 || cpu >= CPU_SETSIZE ||
-        state.wake.load(std::memory_order_relaxed) == WakeState::asleep) {
-      continue;
-    }
-    ++awake_on[cpu];
-    if (cpu == own && state.noted_at.load(std::memory_order_relaxed) >= lately) ++active_here;
-  }
-  const auto load_of = [&](int cpu) { return awake_on[cpu] + (CPU_ISSET(cpu, &others) ? 1 : 0); };
+  if (!CpuLoads::covers(own)) return true;
+  const CpuLoads& loads = host_.cpu_loads;
+  const auto ranks_on = [&](int cpu) {
+    return std::max(loads.awake_on(cpu) - (cpu == own ? 1 : 0), 0);
+  };
+  const auto load_of = [&](int cpu) { return ranks_on(cpu) + (CPU_ISSET(cpu, &others) ? 1 : 0); };
   cpu_set_t allowed;
   if (load_of(own) == 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return true;
   int best = own;
@@ -76,13 +70,17 @@ bool Oversubscription::spread_out(const cpu_set_t& others, int (*count_runnable)
     --left;
     if (load_of(cpu) < load_of(best)) best = cpu;
   }
+  // A rank that has not been in MPI lately may be computing or blocked. It counts against a move
+  // to its CPU, and for a move away only if that is to a vacant one.
+  const int active_here =
+      std::min(ranks_on(own), loads.lately_in_mpi_on(own, CpuLoads::period_at(coarse_now())) - 1);
   if (load_of(best) >= std::max(active_here, 1)) return true;
   // Beside a program that does not yield, each yield loses a whole time slice. The kernel knows
   // where that runs, and may have made the ranks uneven for that reason.
   const int guests = CPU_COUNT(&others);
   if (outnumbered(guests) && count_runnable() > awake() + guests) return false;
   // Said first, or a rank left behind would follow.
-  segment_.state(segment_.own_rank()).cpu_plus_one.store(best + 1, std::memory_order_relaxed);
+  settle_on(best);
   cpu_set_t one{};
   CPU_SET(best, &one);
   if (sched_setaffinity(0, sizeof one, &one) == 0) sched_setaffinity(0, sizeof allowed, &allowed);

@@ -38,12 +38,13 @@ class Oversubscription {
 
   // This rank will use no more CPU time on the job's communication.
   void leave() const noexcept {
-    ++host_.resting;
     segment_.state(segment_.own_rank()).cpu_plus_one = 0;
+    segment_.count_as_resting(segment_.own_rank());
   }
-  void rejoin() const noexcept { --host_.resting; }
+  void rejoin() const noexcept { segment_.count_as_awake(segment_.own_rank()); }
 
  private:
+  void settle_on(int cpu) const noexcept;
   // Relaxed: these are hints, and order nothing.
   [[nodiscard]] int awake() const noexcept {
     return rank_count_ - host_.resting.load(std::memory_order_relaxed);

@@ -29,6 +29,9 @@ constexpr std::size_t fragment_for(std::size_t total) {
                     kLongestFragment);
 }
 
+// Long data is quickest with this much between writer and reader: more than a core's own cache.
+constexpr std::size_t kLongPipeline = std::size_t{1} << 20;
+
 struct Header {
   std::uint32_t kind;  // below kKindLimit
   std::uint32_t target;

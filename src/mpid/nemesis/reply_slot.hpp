@@ -3,8 +3,8 @@
 //
 // Whoever received the last message in it holds it, and may send the next one in it. Answering in
 // the line just read takes about 0.7 of the time of a ring's fresh line. A message in the reply
-// slot states its place among the records of its sender's ring, so the pair still has one order. It
-// lies beside the ring from the pair's lower process, which holds it first.
+// slot states its place among the records of its sender's ring, so the pair still has one order.
+// The pair's lower process holds it first.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,7 @@ namespace tern::nemesis {
 
 // By the holder.
 struct alignas(kApart) ReplyLines {
-  std::uint32_t word;  // whose turn it is, then the place, the kind and the length
+  std::uint32_t word;  // the place, then whose turn it is, the kind and the length
   std::uint32_t target;
   std::int32_t source;
   std::int32_t tag;
@@ -35,25 +35,24 @@ class ReplySlot {
   ReplySlot(ReplyLines& line, bool lower) noexcept
       : line_(&line),
         own_turn_(lower ? kLowersTurn : kHighersTurn),
-        may_send_(lower && !memcheck::running),
-        may_arrive_(!lower),
-        stopped_(memcheck::running) {}
+        others_turn_(own_turn_ ^ kTurnMask),
+        state_(lower ? State::held : State::away) {
+    if (memcheck::running) stop_sending();
+  }
 
-  [[nodiscard]] bool may_send() const noexcept { return may_send_; }
+  [[nodiscard]] bool may_send() const noexcept { return state_ == State::held; }
   // Messages may still arrive in it, but none will be sent.
   void stop_sending() noexcept {
-    may_send_ = false;
-    stopped_ = true;
+    on_return_ = State::shelved;
+    if (may_send()) state_ = State::shelved;
   }
 
   // `position` is that of the sender's ring.
   void send(const Header& header, const std::byte* payload, std::size_t length,
             std::uint64_t position) noexcept {
     ReplyLines& line = *line_;
-    const std::uint32_t word =
-        (own_turn_ ^ kTurnMask) | place(position) | header.kind << kKindShift | length;
-    may_send_ = false;
-    may_arrive_ = true;
+    const std::uint32_t word = others_turn_ | place(position) | header.kind << kKindShift | length;
+    state_ = State::away;
     copy_first_line_last(line.payload, payload, length);
     line.target = header.target;
     line.source = header.source;
@@ -64,10 +63,10 @@ class ReplySlot {
 
   // The first word of a message that comes before the ring's record at `position`, or zero.
   [[nodiscard]] std::uint32_t peek(std::uint64_t position) const noexcept {
-    if (!may_arrive_) return 0;
+    if (state_ != State::away) return 0;
     // Pairs with the release in send.
     const std::uint32_t word = std::atomic_ref(line_->word).load(std::memory_order_acquire);
-    return word >> kPlaceShift == (own_turn_ | place(position)) >> kPlaceShift ? word : 0;
+    return (word ^ (own_turn_ | place(position))) < kLowersTurn ? word : 0;
   }
 
   // Fetches a message's later lines for writing, so that the answer need not fetch them again.
@@ -79,7 +78,7 @@ class ReplySlot {
 
   // As peek, whatever its place among the ring's records.
   [[nodiscard]] std::uint32_t peek_anywhere() const noexcept {
-    if (!may_arrive_) return 0;
+    if (state_ != State::away) return 0;
     // Pairs with the release in send.
     const std::uint32_t word = std::atomic_ref(line_->word).load(std::memory_order_acquire);
     return (word & kTurnMask) == own_turn_ ? word : 0;
@@ -92,29 +91,28 @@ class ReplySlot {
     return {line_->payload, std::min<std::size_t>(word & kLengthMask, sizeof line_->payload)};
   }
 
-  void consume() noexcept {
-    may_arrive_ = false;
-    may_send_ = !stopped_;
-  }
+  void consume() noexcept { state_ = on_return_; }
 
  private:
+  enum class State : std::uint8_t { away, held, shelved };
+
   static constexpr int kKindShift = 8;
   static constexpr std::uint32_t kLengthMask = (1U << kKindShift) - 1;
-  static constexpr int kPlaceShift = 14;
-  static constexpr std::uint32_t kPlaces = 1U << 16;  // the lines of the longest ring
-  static constexpr std::uint32_t kLowersTurn = 1U << 30;
-  static constexpr std::uint32_t kHighersTurn = 1U << 31;
+  static constexpr std::uint32_t kFirstPlace = 1U
+                                               << 16;  // leaves bits for the longest ring's lines
+  static constexpr std::uint32_t kLowersTurn = 1U << 14;
+  static constexpr std::uint32_t kHighersTurn = 1U << 15;
   static constexpr std::uint32_t kTurnMask = kLowersTurn | kHighersTurn;
 
   static std::uint32_t place(std::uint64_t position) noexcept {
-    return position / kLine % kPlaces << kPlaceShift;
+    return position * (kFirstPlace / kLine);  // a position is whole lines
   }
 
   ReplyLines* line_ = nullptr;
   std::uint32_t own_turn_ = 0;
-  bool may_send_ = false;
-  bool may_arrive_ = false;
-  bool stopped_ = false;
+  std::uint32_t others_turn_ = 0;
+  State state_ = State::shelved;
+  State on_return_ = State::held;
 };
 
 }  // namespace tern::nemesis

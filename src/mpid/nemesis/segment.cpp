@@ -18,4 +18,14 @@ std::span<std::byte> Segment::arena(int rank) const noexcept {
   return {memory_.base() + layout_.arenas_at + rank * layout_.arena_size, layout_.arena_size};
 }
 
+void Segment::count_as_resting(int rank) const noexcept {
+  ++host().resting;
+  host().cpu_loads.move(state(rank).counted_on, CpuLoads::kNowhere);
+}
+
+void Segment::count_as_awake(int rank) const noexcept {
+  --host().resting;
+  host().cpu_loads.move(state(rank).counted_on, state(rank).cpu_plus_one - 1);
+}
+
 }  // namespace tern::nemesis

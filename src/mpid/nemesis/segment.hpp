@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 
+#include "mpid/nemesis/cpu_loads.hpp"
 #include "mpid/nemesis/record.hpp"
 #include "mpid/nemesis/segment_layout.hpp"
 #include "mpid/nemesis/shared_memory.hpp"
@@ -22,14 +23,16 @@ struct HostState {
   std::array<std::atomic<std::uint64_t>, 64> cpu_set;  // each rank adds the CPUs it may use
   alignas(kApart) std::atomic<int> cpu_count;          // the size of that set
   std::atomic<int> resting;  // ranks asleep or finalized: by them, and by whoever wakes them
+  alignas(kApart) CpuLoads cpu_loads;
 };
-static_assert(sizeof(HostState) == 768);
+static_assert(sizeof(HostState) == 768 + sizeof(CpuLoads));
 
 struct RankState {
   alignas(kApart) std::atomic<WakeState> wake;             // by the rank, and by whoever wakes it
   alignas(kApart) std::atomic<bool> doorbell_unreachable;  // by a sender that could not ring
-  std::atomic<int> cpu_plus_one;       // by the rank: where it last ran, or zero
-  std::atomic<std::int64_t> noted_at;  // by the rank: when that was, by the coarse clock
+  std::atomic<int> cpu_plus_one;  // by the rank: where it last ran, or zero
+  std::atomic<int> counted_on;    // its word for CpuLoads: by the rank, and by whoever wakes it
+  std::atomic<CpuLoads::Period> answered_in;  // by the rank
   // By the rank, before its first send: for cross-memory attach.
   std::int32_t pid;
   std::uint64_t cookie;
@@ -55,6 +58,10 @@ class Segment {
     return reinterpret_cast<RankState*>(&host() + 1)[rank];
   }
   [[nodiscard]] std::span<std::byte> arena(int rank) const noexcept;
+
+  // Each keeps the host's counts, for a rank that stops or starts wanting a CPU.
+  void count_as_resting(int rank) const noexcept;
+  void count_as_awake(int rank) const noexcept;
 
  private:
   int rank_count_;

@@ -18,7 +18,8 @@ namespace {
 
 using Plan = SegmentLayout::Plan;
 
-constexpr std::uint64_t kLayoutVersion = 5;
+constexpr std::uint64_t kLayoutVersion = 6;
+constexpr std::size_t kMostStocks = 3;
 constexpr std::size_t kFewestCopyBuffers = 4;
 constexpr std::uint64_t kLeastQueueShift = 12;
 constexpr std::uint64_t kMostArenaPages = (std::size_t{8} << 20) / kPage;
@@ -64,13 +65,17 @@ bool shrink_segment(Plan& plan) {
   return true;
 }
 
-// Further channels get an eighth of the room that nothing else has asked for. What they take under
-// a cap is lost to windows even if they are never used, so there the user has to ask for them.
-void add_channels(Plan& plan, const SegmentLayout& so_far, std::uint64_t room) {
+// More copy buffers, and then further channels, may each have a share of the room that nothing else
+// has asked for. Under a cap they would be lost to windows even if they were never used, so there
+// they come only to a user who asks for channels.
+void add_extras(Plan& plan, int rank_count, std::uint64_t room) {
   if (settings().shm_limit != 0 && !setting_is_given("channels")) return;
-  const std::uint64_t spare = (room - so_far.size - so_far.heap_size) / 8;
-  plan.further_channels =
-      std::min<std::uint64_t>(settings().channels - 1, spare / so_far.channel_size);
+  const SegmentLayout plain(plan, rank_count);
+  const std::uint64_t share = (room - plain.size - plain.heap_size) / 8;
+  plan.ample_copy_buffers = 1;
+  if (SegmentLayout(plan, rank_count).size - plain.size > share) plan.ample_copy_buffers = 0;
+  plan.further_channels = std::min<std::uint64_t>(
+      settings().channels - 1, share / SegmentLayout(plan, rank_count).channel_size);
 }
 
 struct Fit {
@@ -83,7 +88,7 @@ Fit fit_to_limits(int rank_count) {
   Plan plan = plan_asked_for(rank_count, limit.room);
   const SegmentLayout asked(plan, rank_count);
   if (asked.size + asked.heap_size <= limit.room) {
-    add_channels(plan, asked, limit.room);
+    add_extras(plan, rank_count, limit.room);
     return {plan, ""};
   }
 
@@ -143,7 +148,7 @@ std::size_t ring_capacity_for(int rank_count) {
   }
   // In a ring longer than a core's own cache, lines pass through the shared cache, which is quicker
   // than taking them from the other core. A rank's rings together stay near a mebibyte.
-  if (rank_count <= 2) return std::size_t{1} << 20;
+  if (rank_count <= 2) return kLongPipeline;
   if (rank_count <= 4) return std::size_t{512} << 10;
   if (rank_count <= 8) return std::size_t{128} << 10;
   return std::size_t{rank_count <= 32 ? 64U : 32U} << 10;
@@ -151,16 +156,26 @@ std::size_t ring_capacity_for(int rank_count) {
 
 SegmentLayout::SegmentLayout(const Plan& plan, int rank_count)
     : rings(plan.rings),
-      rings_with_copy_buffers(std::min(rings, kMostRingsWithCopyBuffers)),
+
       ring_capacity(ring_capacity_for(rank_count)),
-      copy_buffer_room(std::max(ring_capacity, kFewestCopyBuffers * kLongestFragment)),
+      stocks(std::min<std::size_t>(rings, kMostStocks)),
+      stock_size(std::max(ring_capacity, plan.ample_copy_buffers != 0
+                                             ? kLongPipeline
+                                             : kFewestCopyBuffers * kLongestFragment)),
+      one_way_buffers(plan.ample_copy_buffers != 0 && rings != 0 &&
+                              ring_capacity / kFragmentsPerLap < kLongestFragment
+                          ? kLongPipeline / kLongestFragment
+                          : 0),
+      pool_size(stocks * stock_size + one_way_buffers * kLongestFragment),
       queue_capacity(std::size_t{1} << plan.queue_shift),
       arena_size(plan.arena_pages * kPage),
       queue_size(Queue::footprint(queue_capacity, rank_count)),
       queues_at(rings != 0 ? round_up(rank_count * sizeof(RingTable), kPage) : 0),
       rings_at(queues_at + rank_count * queue_size),
-      copy_buffers_at(rings_at + ring_footprint(ring_capacity) * rings * rank_count),
-      channel_size(copy_buffers_at + copy_buffer_room * rings_with_copy_buffers * rank_count),
+      pools_at(rings_at + ring_footprint(ring_capacity) * rings * rank_count),
+      pairs_at(pools_at + pool_size * rank_count),
+      channel_size(pairs_at +
+                   (rings != 0 ? round_up(pairs_among(rank_count) * sizeof(PairLines), kPage) : 0)),
       channels(1 + static_cast<int>(plan.further_channels)),
       first_channel_at(round_up(sizeof(HostState) + rank_count * sizeof(RankState), kPage)),
       arenas_at(first_channel_at + channel_size),

@@ -9,8 +9,6 @@
 namespace tern::nemesis {
 
 struct SegmentLayout {
-  static constexpr std::uint32_t kMostRingsWithCopyBuffers = 3;
-
   // The sizes that the limits can change. They fit one word, by which the ranks agree.
   struct Plan {
     std::uint64_t rings : 7;
@@ -18,17 +16,20 @@ struct SegmentLayout {
     std::uint64_t further_channels : 4;
     std::uint64_t arena_pages : 12;
     std::uint64_t beyond_shift : 6;  // of the unit in which space beyond the heap is shared out
-    std::uint64_t heap_grains : 30;
+    std::uint64_t heap_grains : 29;
+    std::uint64_t ample_copy_buffers : 1;
   };
   static_assert(sizeof(Plan) == 8);
   static constexpr std::size_t kHeapGrain = std::size_t{64} << 10;
 
   SegmentLayout(const Plan& plan, int rank_count);
 
-  std::uint32_t rings;  // these seven are for each rank
-  std::uint32_t rings_with_copy_buffers;
+  std::uint32_t rings;  // these nine are for each rank
   std::size_t ring_capacity;
-  std::size_t copy_buffer_room;  // for those that one ring brings
+  std::size_t stocks;  // of copy buffers
+  std::size_t stock_size;
+  std::size_t one_way_buffers;
+  std::size_t pool_size;  // of all those
   std::size_t queue_capacity;
   std::size_t arena_size;
   std::size_t queue_size;
@@ -36,7 +37,8 @@ struct SegmentLayout {
   // Within a channel, which starts with the ring tables.
   std::size_t queues_at;
   std::size_t rings_at;
-  std::size_t copy_buffers_at;
+  std::size_t pools_at;
+  std::size_t pairs_at;
   std::size_t channel_size;
 
   // Within the memfd.

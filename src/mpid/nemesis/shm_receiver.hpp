@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "mpid/nemesis/copy_buffers.hpp"
 #include "mpid/nemesis/doorbell.hpp"
 #include "mpid/nemesis/fastbox.hpp"
 
@@ -40,8 +41,14 @@ struct ShmReceiver {
   void consume(Next next, const RingReader::Record& record) noexcept {
     spoke = true;
     if (next.in_slot) return reply_slot->consume();
-    if (record.copy_buffer != nullptr) copy_buffers->add(record.copy_buffer);
-    if (ring.consume(record.length_in_ring())) sender.notify();
+    if (record.copy_buffer != nullptr) return consume_note();
+    if (ring.consume(record.payload.size())) sender.notify();
+  }
+
+  [[gnu::noinline]] void consume_note() noexcept {
+    const bool one_way = ring.note().one_way;
+    one_way ? copy_buffers->give_back() : copy_buffers->add(ring.note().buffer.target());
+    if (ring.consume(sizeof(BufferNote)) || one_way) sender.notify();
   }
 
   RingReader ring;

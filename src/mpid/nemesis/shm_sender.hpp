@@ -1,34 +1,40 @@
 // The sending end of shared memory towards one process. Towards a rank of the segment it starts
-// on that rank's queue; once the pair has shown traffic, a last queue record moves it to a
-// fastbox, if the receiver has one left. Towards another job it is a link's fastbox.
+// on that rank's queue. Once the pair has shown traffic, a last queue record moves it to a fastbox,
+// which it has on loan: if the receiver takes that back, it starts on the queue again. Towards
+// another job it is a link's fastbox.
 #pragma once
 
-#include "mpid/nemesis/channel_memory.hpp"
+#include "mpid/nemesis/copy_buffers.hpp"
 #include "mpid/nemesis/distance.hpp"
 #include "mpid/nemesis/doorbell.hpp"
 #include "mpid/nemesis/fastbox.hpp"
 
 namespace tern::nemesis {
 
-// The kind of the queue record that promotes a pair. Its target is the ring's index.
-constexpr std::uint32_t kPromotion = kKindLimit;
+// The kind of a queue record for the receiver's RingLender. Its source is the sender's rank in the
+// segment. Its target is the index of the ring that the sender has claimed, or kNoRingFree.
+constexpr std::uint32_t kRingNotice = kKindLimit;
+constexpr std::uint32_t kNoRingFree = UINT32_MAX;
 
 class ShmSender {
  public:
   // Leads nowhere: it is always full.
   ShmSender() = default;
-  ShmSender(const ChannelMemory& channel, const Doorbell& doorbell, int receiver,
-            ReplySlot& reply_slot) noexcept;
+  // Also sets up the pair's reply slot.
+  ShmSender(CopyBufferPool& pool, int receiver, ReplySlot& reply_slot) noexcept;
   ShmSender(const RingWriter& ring, const Waker& waker) noexcept;
 
-  [[nodiscard]] bool open() const noexcept { return ring_.attached() || channel_ != nullptr; }
+  [[nodiscard]] bool open() const noexcept { return ring_.attached() || pool_ != nullptr; }
+  // It will lead nowhere, but copy buffers that the other process sends can still be read.
+  void close() noexcept;
   [[nodiscard]] bool has_ring() const noexcept { return ring_.attached(); }
   // How much of that length the next record can carry.
   std::size_t room_for(std::size_t length) noexcept {
     if (!has_ring()) return std::min(length, queue_.longest_payload());
     length = std::min(length, kLongestFragment);
-    return length <= ring_.longest_payload() || has_copy_buffer() ? length
-                                                                  : ring_.longest_payload();
+    const bool fits =
+        length <= ring_.longest_payload() || copy_buffers.any() || copy_buffers.expects_one_way();
+    return fits ? length : ring_.longest_payload();
   }
 
   // The latency path: a whole message that the ring can hold as one record, if there is room.
@@ -41,6 +47,7 @@ class ShmSender {
     return put_short(header, payload, length, reply_slot);
   }
 
+  // Of a link.
   [[nodiscard]] ReplyLines& reply_lines() const noexcept { return ring_.reply_lines(); }
 
   // For a sender that is likely to put more at once.
@@ -48,37 +55,31 @@ class ShmSender {
 
   enum class Stores : std::uint8_t { cached, streaming };
 
-  // One record, whose payload fill(to, stores) writes. False if there is no room; the receiver
-  // then wakes this process when there is.
+  // One record, whose payload fill(to, stores) writes. False if there is no room; this process is
+  // then woken when there is, and should ask room_for() again.
   template <class Fill>
   bool put(const Header& header, std::size_t length, Fill fill) noexcept {
-    if (!has_ring()) {
+    if (has_ring()) {
+      Loan& loan = *loan_;
+      if (!loan.enter()) return return_to_queue();
+      const bool sent = put_by_ring(header, length, fill);
+      loan.leave();
+      if (!sent) return false;
+    } else {
       QueueRecord* const record = queue_.reserve(own_rank_, length);
       if (record == nullptr) return false;
       fill(record->payload(), Stores::cached);
       Queue::commit(*record, header);
-      count_towards_ring();
-    } else if (length >= kShortestInCopyBuffer && has_copy_buffer()) {
-      auto* const note = reinterpret_cast<Pointer*>(ring_.reserve(sizeof(Pointer)));
-      if (note == nullptr) return false;
-      std::byte* const copy_buffer = copy_buffers.take();
-      fill(copy_buffer, Stores::cached);
-      note->aim_at(copy_buffer);
-      ring_.commit_copy_buffer(header, length);
-    } else {
-      const bool streaming = length >= kShortestStreamed && receiver_is_far(length);
-      std::byte* const to = ring_.reserve(length);
-      if (to == nullptr) return false;
-      fill(to, streaming ? Stores::streaming : Stores::cached);
-      if (streaming) finish_streaming();
-      ring_.commit(header, length);
+      if (--records_before_ring_ <= 0) seek_ring();
     }
     waker_.notify();
     return true;
   }
 
   // For data that the caller hands over by its own means. Null if none is held.
-  std::byte* take_copy_buffer() noexcept;
+  std::byte* take_copy_buffer() noexcept {
+    return copy_buffers.any() ? copy_buffers.take() : nullptr;
+  }
 
   void notify() const noexcept { waker_.notify(); }
 
@@ -91,41 +92,67 @@ class ShmSender {
 
   [[gnu::always_inline]] bool put_short(const Header& header, const std::byte* payload,
                                         std::size_t length, ReplySlot& reply_slot) noexcept {
-    if (reply_slot.may_send() && has_ring()) {
+    Loan& loan = *loan_;
+    if (!loan.try_enter()) return false;
+    if (reply_slot.may_send()) {
       reply_slot.send(header, payload, length, ring_.position());
-    } else {
-      std::byte* const to = ring_.reserve(length);
-      if (to == nullptr) return false;
+    } else if (std::byte* const to = ring_.reserve(length)) {
       copy_first_line_last(to, payload, length);
-      ring_.commit(header, length);
+      ring_.commit(to, header, length);
+    } else {
+      loan.leave();
+      return false;
     }
+    loan.leave();
     waker_.notify();
     return true;
   }
   [[gnu::noinline]] bool put_lines_in_ring(const Header& header, const std::byte* payload,
                                            std::size_t length, ReplySlot& reply_slot) noexcept;
-  bool has_copy_buffer() noexcept {
-    return copy_buffers.any() || (!unused_.empty() && make_copy_buffer());
+
+  template <class Fill>
+  bool put_by_ring(const Header& header, std::size_t length, Fill fill) noexcept {
+    const bool oversized = length > ring_.longest_payload();
+    BufferNote* note = nullptr;
+    std::byte* to = nullptr;
+    if (length >= kShortestInCopyBuffer && (copy_buffers.any() || oversized)) {
+      note = reinterpret_cast<BufferNote*>(ring_.reserve(sizeof(BufferNote)));
+      if (note == nullptr) return false;
+      to = copy_buffers.take();
+    }
+    const bool passes = to != nullptr;
+    const bool streaming = !passes && length >= kShortestStreamed && receiver_is_far(length);
+    if (!passes) to = oversized ? take_one_way() : ring_.reserve(length);
+    if (to == nullptr) return false;
+    fill(to, streaming ? Stores::streaming : Stores::cached);
+    if (streaming) finish_streaming();
+    if (passes || oversized) {
+      note->buffer.aim_at(to);
+      note->one_way = !passes;
+      ring_.commit(*note, header, length);
+    } else {
+      ring_.commit(to, header, length);
+    }
+    return true;
   }
-  bool make_copy_buffer() noexcept;
+
+  std::byte* take_one_way() noexcept;
   bool receiver_is_far(std::size_t length) noexcept;
-  void count_towards_ring() noexcept {
-    if (--records_before_ring_ <= 0) promote();
-  }
-  void promote() noexcept;
+  [[nodiscard]] std::int64_t records_to_earn_ring() const noexcept;
+  void seek_ring() noexcept;
+  bool send_notice(std::uint32_t ring) noexcept;
+  bool return_to_queue() noexcept;
+  void retry_at_once() const noexcept;
 
   RingWriter ring_;
+  LoanHandle loan_;  // of that ring
   Waker waker_;
   Distance distance_;
   std::size_t bytes_since_sample_ = 0;
-  // Room for copy buffers, which take memory only once they are needed.
-  std::span<std::byte> unused_;
   Queue queue_;
-  const ChannelMemory* channel_ = nullptr;
-  ReplySlot* reply_slot_ = nullptr;  // for promote() to set
+  const CopyBufferPool* pool_ = nullptr;
   int own_rank_ = 0;
   int receiver_ = 0;
-  int claimed_ring_ = -1;
   std::int64_t records_before_ring_ = 0;
 };
 

@@ -152,7 +152,7 @@ bool Network::hang_up(Vc& vc) noexcept {
     vci_.netmods.refresh(*vc.netmod);
   }
   if (vc.path == Path::link) {
-    vc.shm_sender = {};
+    vc.shm_sender.close();
     retire_reply_slot(vc, nemesis::Direction::outward);
     links.close_outward(vc.name);
   }
@@ -259,7 +259,7 @@ void Network::link_ended(netmod::ProcessName other, nemesis::Direction direction
   const HandlingPackets handling(vci_);
   const Ref<Vc> vc = vci_.vc_named(other);
   if (direction == nemesis::Direction::outward) {
-    vc->shm_sender = {};
+    vc->shm_sender.close();
     forget_own_request(*vc);
   }
   drain_fully(*vc);

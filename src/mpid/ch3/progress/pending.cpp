@@ -25,16 +25,17 @@ struct PendingTotal {
     constexpr bool kIsQueue = std::is_same_v<Source, nemesis::Queue>;
     if (last.from != source.position() || last.context != context) {
       last = {source.position(), source.position(), context, {}};
-      if constexpr (kIsQueue) vci.pending_promotions.clear();
+      if constexpr (kIsQueue) vci.pending_ring_notices.clear();
     }
     last.to = source.look_ahead(last.to, [&](const Header& header, Bytes payload) {
-      const bool promotes = kIsQueue && header.kind == nemesis::kPromotion;
-      promotes ? vci.pending_promotions.push_back(header) : count(last.found, header, payload);
+      const bool is_notice = kIsQueue && header.kind == nemesis::kRingNotice;
+      is_notice ? vci.pending_ring_notices.push_back(header) : count(last.found, header, payload);
     });
     total += last.found;
   }
 
-  void add_fastbox(Vc& sender, const nemesis::RingReader& ring, const nemesis::ReplySlot& slot) {
+  void add_fastbox(Vc& sender, const nemesis::RingReader& ring) {
+    const nemesis::ReplySlot& slot = sender.reply_slot;
     add_waiting(sender.pending, ring);
     if (const std::uint32_t word = slot.peek_anywhere()) {
       count(total, slot.header(word), slot.payload(word));
@@ -51,13 +52,11 @@ struct PendingTotal {
 Pending pending_in_shared_memory(Vci& vci, const Context* context) noexcept {
   PendingTotal sum{vci, context != nullptr ? context->context_id() : kAllContexts};
   sum.add_waiting(vci.queue_pending, vci.queue);
-  for (const Header& promotion : vci.pending_promotions) {
-    Vc& sender = vc_in_segment(vci, promotion.source);
-    const Fastbox promoted = promoted_fastbox(sender, promotion.target);
-    sum.add_fastbox(sender, promoted.ring, promoted.reply_slot);
+  for (const Header& notice : vci.pending_ring_notices) {
+    const nemesis::RingReader ring = vci.rings.ring_after(notice);
+    if (ring.attached()) sum.add_fastbox(vc_in_segment(vci, notice.source), ring);
   }
-  vci.receivers.for_each(
-      [&](Vc& sender) { sum.add_fastbox(sender, sender.shm_receiver.ring, sender.reply_slot); });
+  vci.receivers.for_each([&](Vc& sender) { sum.add_fastbox(sender, sender.shm_receiver.ring); });
   // The next pass then sees all of it, even from a sender that had gone quiet.
   if (sum.total.messages + sum.total.bytes != 0) vci.receivers.sweep();
   return sum.total;

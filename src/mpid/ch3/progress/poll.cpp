@@ -33,16 +33,9 @@ void drain_fastbox(Vc& sender) noexcept {
   }
 }
 
-void adopt_ring(Vc& sender, std::uint32_t index) noexcept {
-  const Device& device = sender.vci.device;
-  nemesis::prefault(sender.vci.memory.ring(device.segment.own_rank(), index));
-  const Fastbox promoted = promoted_fastbox(sender, index);
-  sender.reply_slot = promoted.reply_slot;
-  sender.shm_receiver = {promoted.ring,
-                         {device.segment, device.doorbell, sender.host_rank},
-                         &sender.reply_slot,
-                         &sender.shm_sender.copy_buffers};
-  sender.vci.receivers.add(sender);
+[[gnu::noinline]] void handle_ring_notice(Vci& vci, const Header& notice) noexcept {
+  const auto vc_of = [&](int rank) -> Vc& { return vc_in_segment(vci, rank); };
+  if (Vc* const loser = vci.rings.handle(notice, vci.receivers, vc_of)) loser->pending = {};
 }
 
 [[gnu::noinline]] void drain_queue(Vci& vci) noexcept {
@@ -50,8 +43,8 @@ void adopt_ring(Vc& sender, std::uint32_t index) noexcept {
     nemesis::QueueRecord* const record = vci.queue.peek();
     if (record == nullptr) return;
     Vc& sender = vc_in_segment(vci, static_cast<int>(record->sender));
-    if (record->header.kind == nemesis::kPromotion) {
-      adopt_ring(sender, record->header.target);
+    if (record->header.kind == nemesis::kRingNotice) {
+      handle_ring_notice(vci, record->header);
     } else {
       handle_packet(sender, record->header, {record->payload(), record->length});
     }
@@ -83,15 +76,6 @@ void drain_fully(Vc& sender) noexcept {
 
 Vc& vc_in_segment(Vci& vci, int host_rank) noexcept {
   return vci.vc_of({&vci.device.jobs.own(), vci.device.placement.ranks_on_own_host()[host_rank]});
-}
-
-Fastbox promoted_fastbox(const Vc& sender, std::uint32_t index) noexcept {
-  const nemesis::ChannelMemory& memory = sender.vci.memory;
-  const int own_rank = memory.segment().own_rank();
-  const nemesis::RingReader ring(memory.ring(own_rank, index).data(), memory.ring_capacity());
-  // The reply slot lies in the ring from the lower rank.
-  const bool from_lower = sender.host_rank < own_rank;
-  return {ring, from_lower ? nemesis::ReplySlot(ring.reply_lines(), false) : sender.reply_slot};
 }
 
 }  // namespace tern::ch3

@@ -14,11 +14,4 @@ void drain_fully(Vc& sender) noexcept;
 // The sender of a record in the queue.
 Vc& vc_in_segment(Vci& vci, int host_rank) noexcept;
 
-// Where a sender writes after a record of promotion with that index.
-struct Fastbox {
-  nemesis::RingReader ring;
-  nemesis::ReplySlot reply_slot;
-};
-Fastbox promoted_fastbox(const Vc& sender, std::uint32_t index) noexcept;
-
 }  // namespace tern::ch3

@@ -53,7 +53,7 @@ void fail_vc(Vc& vc, std::string_view reason) noexcept {
   const HandlingPackets handling(vci);
   if (!vc.failed()) {
     vc.failure = reason.empty() ? "no reason is known" : reason;
-    vc.shm_sender = {};
+    vc.shm_sender.close();
     vci.next_watch = 0;  // others may have died with it
     if (++vci.failed_vcs == 1 && vc.own_job) {
       vci.device.head_start_ends = now() + kLaunchersHeadStart;

@@ -113,10 +113,9 @@ void fill_ahead(const Request& send) noexcept {
   // Without a ring the first fragments go by the queue, and a later one would take the copy buffer.
   const bool fills = shm_sender.has_ring() && !send.may_defer && send.payload.contiguous() &&
                      send.body.get<Rts>().place != Rts::Place::shared_heap && send.vc->vci.may_spin;
-  if (std::byte* const buffer = shm_sender.copy_buffers.fill_for(fills ? &send : nullptr)) {
-    copy_bytes(buffer, send.payload.next_byte(),
-               std::min(send.payload.remaining(), nemesis::fragment_for(send.length)));
-  }
+  const std::size_t length = std::min(send.payload.remaining(), nemesis::fragment_for(send.length));
+  shm_sender.copy_buffers.fill_for(&send,
+                                   fills ? Bytes(send.payload.next_byte(), length) : Bytes());
 }
 
 }  // namespace tern::ch3

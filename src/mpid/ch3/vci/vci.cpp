@@ -50,7 +50,7 @@ Ref<Vc> Vci::vc_named(netmod::ProcessName name) {
   vc->path = rank == job.rank ? Path::self : Path::segment;
   vc->host_rank = placement.host_rank_of(rank);
   if (vc->path == Path::segment) {
-    vc->shm_sender = nemesis::ShmSender(memory, device.doorbell, vc->host_rank, vc->reply_slot);
+    vc->shm_sender = nemesis::ShmSender(copy_buffers, vc->host_rank, vc->reply_slot);
   }
   return vc;
 }

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "mpid/ch3/vci/device.hpp"
-#include "mpid/nemesis/channel_memory.hpp"
 #include "mpid/nemesis/link.hpp"
+#include "mpid/nemesis/ring_lender.hpp"
 
 namespace tern::ch3 {
 
@@ -74,8 +74,10 @@ struct alignas(nemesis::kApart) Vci {
   std::uint64_t rts_sent = 0;
   VcsByName vcs;
 
+  nemesis::CopyBufferPool copy_buffers{memory, device.doorbell};
+  nemesis::RingLender rings{memory, device.doorbell};
   PendingCount queue_pending;
-  std::vector<Header> pending_promotions;  // that the count passed, for rings not yet adopted
+  std::vector<Header> pending_ring_notices;  // that the count passed, for rings not yet adopted
   Waiters waiters;
   nemesis::CpuWatch cpu_watch;
   Nanoseconds last_countdown = 0;
