@@ -8,9 +8,12 @@ bool receive_burst(const ContextTable& contexts, Vc& sender) noexcept {
   RingReader ring = sender.shm_receiver.ring;  // a copy, which stores to payloads cannot alias
   std::uint32_t word = ring.peek();
   if (word == 0 || sender.failed() || sender.mid_message()) return false;
+  // Another packet's target is no context id, and queues without receives may not know their
+  // channel.
+  if (!is_whole_message(RingReader::kind_in(word))) return false;
   const ContextId target = ring.short_header()->target;
   MatchQueues* const queues = contexts.find(target);
-  if (queues == nullptr) return false;
+  if (queues == nullptr || queues->posted.empty()) return false;
 
   bool freed_space = false;
   std::int64_t taken = 0;
