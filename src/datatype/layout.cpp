@@ -126,19 +126,20 @@ void LayoutBuilder::close_runs() {
   runs_.clear();
 }
 
-void detail::release_flatly(Ref<const Counted> object) noexcept {
-  // The outermost call's list; the library lock guards it.
-  static std::vector<Ref<const Counted>>* doomed = nullptr;
+void detail::release_flatly(Ref<const SharedCounted> object) noexcept {
+  // The outermost call's list.
+  [[gnu::tls_model(
+      "initial-exec")]] static thread_local std::vector<Ref<const SharedCounted>>* doomed = nullptr;
   if (!object || object->references() > 1) return;
   if (doomed != nullptr) {
     doomed->push_back(std::move(object));
     return;
   }
-  std::vector<Ref<const Counted>> list;
+  std::vector<Ref<const SharedCounted>> list;
   doomed = &list;
   object = {};
   while (!list.empty()) {
-    const Ref<const Counted> last = std::move(list.back());
+    const Ref<const SharedCounted> last = std::move(list.back());
     list.pop_back();
   }
   doomed = nullptr;

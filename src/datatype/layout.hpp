@@ -34,8 +34,10 @@ struct Layout {
 };
 
 // The inside of a unit: either a table of runs or a sequence of layouts.
-struct Body : Counted {
+struct Body : SharedCounted {
   ~Body() override;
+  // It touches only other bodies, so a cursor that made one needs no lock to drop it.
+  void dispose() const noexcept override { delete this; }
 
   [[nodiscard]] bool is_table() const noexcept { return parts.empty(); }
   [[nodiscard]] Count start_of(Count index) const noexcept {
@@ -78,13 +80,13 @@ class LayoutBuilder {
 };
 
 namespace detail {
-void release_flatly(Ref<const Counted> object) noexcept;
+void release_flatly(Ref<const SharedCounted> object) noexcept;
 }  // namespace detail
 
 // Drops a reference from a destructor without recursing, since types nest to any depth.
 template <class T>
 void release_flatly(Ref<T>& reference) noexcept {
-  Ref<const Counted> object = reference;
+  Ref<const SharedCounted> object = reference;
   reference = {};
   detail::release_flatly(std::move(object));
 }

@@ -41,6 +41,7 @@ class SharedCounted : public Counted {
     if (!among_threads()) return Counted::release();
     if (!lasting_ && --std::atomic_ref(references_) == 0) destroy();
   }
+  [[nodiscard]] long references() const noexcept { return std::atomic_ref(references_); }
   // For one that is never destroyed, so that threads need not write its count.
   void make_lasting() noexcept {
     references_ += kHalfOfAll;  // which references that are no longer counted cannot use up
