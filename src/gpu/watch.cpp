@@ -71,6 +71,8 @@ Driver* adopt(Driver* found) noexcept {
 }  // namespace
 
 Driver* detail::look_for_driver() noexcept {
+  // Moving the marker frees the word that other channels' holders read.
+  if (holds_library != nullptr && !holds_library()) return nullptr;
   if (count_loads() == loads_seen) return nullptr;
   move_marker_to_end();
   loads_seen = count_loads();

@@ -1,5 +1,5 @@
-// Finding the GPU driver once the program loads it, which may be at any time. The library lock
-// guards all of src/gpu.
+// Finding the GPU driver once the program loads it, which may be at any time. Any channel's holder
+// may ask about an address. The library lock guards the looking, and the rest of src/gpu.
 #pragma once
 
 #include "gpu/driver.hpp"
@@ -12,6 +12,7 @@ namespace detail {
 inline constexpr const void* kUnsure = &kUnsure;
 inline const void* const* watched = &kUnsure;
 inline Driver* driver = nullptr;
+inline bool (*holds_library)() noexcept = nullptr;
 [[gnu::noinline]] Driver* look_for_driver() noexcept;
 }  // namespace detail
 
@@ -21,6 +22,12 @@ inline std::uintptr_t zero_unless_in_use() noexcept {
 }
 // False if no address can be on a GPU. It is all that a program without one pays.
 inline bool may_be_in_use() noexcept { return zero_unless_in_use() != 0; }
+
+// From now on only a thread for which that is true looks for the driver. Each call must have looked
+// as it began, if may_be_in_use(): a driver that is loaded later has none of its buffers.
+inline void share_among_threads(bool (*holds_library)() noexcept) noexcept {
+  detail::holds_library = holds_library;
+}
 
 // Null unless it has been loaded.
 inline Driver* driver() noexcept {

@@ -2,12 +2,12 @@
 
 namespace tern::ch3 {
 
-// Nothing guards a GPU's streams and mappings but the library lock.
+// Nothing guards a GPU's streams and mappings, or the search for its driver, but the library lock.
 void look_for_gpu() noexcept {
   Locks& locks = instance.early.locks;
-  if (locks.serial() || !locks.several_open() || gpu::driver() == nullptr) return;
+  if (locks.serial() || !locks.several_open()) return;
   const Holding library(locks, kLibrary);
-  serialize_calls();
+  if (gpu::driver() != nullptr) serialize_calls();
 }
 
 bool enter_library() noexcept {

@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "gpu/watch.hpp"
 #include "util/cpu.hpp"
 
 namespace tern::ch3 {
@@ -295,6 +296,7 @@ void Locks::watch(ChannelSet channels, int change) noexcept {
 
 void Locks::open_channel(int channel) noexcept {
   Disposable::share_among_threads(postpone_destruction);
+  gpu::share_among_threads([]() noexcept { return holds(kLibrary); });
   if (this_thread.wanted != 0) {
     locks_[channel].take();
     this_thread.taken |= only_channel(channel);
