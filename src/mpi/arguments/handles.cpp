@@ -5,6 +5,7 @@
 #include "comm/error_handler.hpp"
 #include "comm/group.hpp"
 #include "mpi/arguments/environment_info.hpp"
+#include "mpid/ch3/lock.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -68,6 +69,7 @@ void detail::not_freeable(int null_handle, const char* argument) {
 }
 
 void detail::define_on_demand(int handle) {
+  const ch3::Locked locked;  // MPI_Win_post, say, holds only a channel
   define_error_handlers();
   if (handle == MPI_GROUP_EMPTY) Group::empty();
   if (handle == MPI_INFO_ENV) environment_info();

@@ -12,11 +12,14 @@
 namespace tern::rma {
 namespace {
 
-// The library lock guards these, and nothing here waits.
-using Staging = std::array<std::byte, kPieceBytes>;
-alignas(64) Staging staged_input;
-alignas(64) Staging staged_output;
-alignas(64) Staging staged_target;
+using Piece = std::array<std::byte, kPieceBytes>;
+struct alignas(kLine) StagedPieces {
+  Piece input;
+  Piece output;
+  Piece target;
+};
+// Each is guarded by its channel, and takes memory only once it is used.
+std::array<StagedPieces, ch3::kMostChannels> staged;
 
 // Through a cursor, which knows what lies on a GPU.
 [[gnu::noinline]] void copy_gpu_stripes(Aint base, Stripes stripes, std::byte* packed, bool reads) {
@@ -85,7 +88,7 @@ bool perform(const Action& action, const Memory& memory, Stripes stripes, Count 
   const bool in_place =
       memory.owner == nullptr && !memory.on_gpu() && stripes.size() == 1 && stripes[0].count == 1;
   std::byte* const target =
-      in_place ? byte_at(memory.base + stripes[0].offset) : staged_target.data();
+      in_place ? byte_at(memory.base + stripes[0].offset) : staged[memory.channel].target.data();
   if (!in_place && !read(memory, stripes, target)) return false;
   if (action.fetches()) copy_overlapping(output, target, bytes);
   return !update(action, target, bytes, input) || in_place || write(memory, stripes, target);
@@ -108,6 +111,10 @@ bool perform(Access& access, const Memory& memory) {
   const bool stages_output =
       action.fetches() && (!access.output.contiguous() || output.is_on_gpu());
   const bool in_pieces = action.atomic() || stages_input || stages_output;
+  // A wait for a lock that another job may hold lets other threads use the channel.
+  const bool may_wait = stages_input && action.atomic() && memory.window != nullptr &&
+                        !memory.window->comm().members->within_own_job();
+  const auto own_input = may_wait ? std::make_unique_for_overwrite<Piece>() : nullptr;
   StripeWalk walk(*access.type, access.count, access.offset);
   access.resume(walk);
   input.seek(access.done);
@@ -115,8 +122,8 @@ bool perform(Access& access, const Memory& memory) {
   while (access.done < access.bytes) {
     const Count bytes =
         walk.next(in_pieces ? access.next_piece() : access.bytes - access.done, action.element);
-    std::byte* from = staged_input.data();
-    std::byte* to = staged_output.data();
+    std::byte* from = (own_input ? *own_input : staged[memory.channel].input).data();
+    std::byte* to = staged[memory.channel].output.data();
     if (has_input && !stages_input) from = access.input.first_byte() + access.done;
     if (action.fetches() && !stages_output) to = access.output.first_byte() + access.done;
     if (stages_input) input.pack(from, action.input_for(bytes));

@@ -76,6 +76,7 @@ struct Memory {
   Aint base;
   ch3::Vc* owner;  // null if `base` is in this address space
   Control* control;
+  int channel;                        // the window's
   const CommOwner* window = nullptr;  // for AccumulateLock::hold
 };
 

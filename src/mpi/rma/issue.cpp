@@ -139,7 +139,7 @@ void report(const Window& window, const Access& access, const Memory& memory,
 
 bool perform_on_node(Window& window, Access& access, const TargetView& target) {
   const Memory memory{target.base, target.mapped ? nullptr : &window.comm().vc(access.rank),
-                      target.control, &window};
+                      target.control, window.comm().channel(), &window};
   if (window.regions && !check_attached(window, access, memory)) return false;
   ch3::Transfer transfer;
   transfer.weight = ch3::tracking() ? ch3::tracer().next_sample_weight() : 0;

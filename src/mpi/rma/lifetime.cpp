@@ -31,6 +31,9 @@ Ref<Window> make_window(Comm& parent, int flavor, void* base, rma::Shape shape, 
   check_size(shape.size);
   if (shape.unit <= 0) fail(MPI_ERR_DISP, "disp_unit is {}, but must be positive", shape.unit);
 
+  // The first search makes an index, which MPI_Win_post may not do under its channel alone.
+  static_cast<void>(parent.members->rank_of(ch3::self()));
+
   Draft draft(Draft::Kind::intra, parent);
   const Facts own{shape, draft.ids()};
   std::vector<Facts> all(parent.size());

@@ -16,6 +16,7 @@ constexpr std::size_t kMostHeldBytes = 8 << 20;
 class AwaitedAnswer final : public ch3::Operation {
  public:
   AwaitedAnswer(const Comm& comm, int rank) noexcept : comm_(comm), rank_(rank) {}
+  [[nodiscard]] bool needs_library() const noexcept override { return false; }
   void explain(ch3::Explanation& why) const override {
     why.awaits(fmt::format("rank {} to serve a one-sided operation", rank_), &comm_);
   }
@@ -89,16 +90,16 @@ void RmaOrigin::Batch::reset() noexcept {
 
 RmaOrigin::~RmaOrigin() {
   if (linked()) stop_task();
-  Spares<Batch>::drop();
+  Spares<Batch>::of(comm_).drop();
 }
 
 RmaOrigin::Batch& RmaOrigin::open_batch(int rank) {
-  Batch& batch = Spares<Batch>::append_to(routes_[rank]);
+  Batch& batch = Spares<Batch>::of(comm_).append_to(routes_[rank]);
   batch.number = ++batches_opened_;
   if (control_of(slab_, rank) == nullptr) batch.head.lock = take_unrequested_lock(epochs_, rank);
   batch.commands.extend(sizeof(BatchHead));
   held_bytes_ += sizeof batch + batch.commands.size() + batch.answer_size;
-  if (!linked()) start_task();
+  if (!linked()) start_task(comm_);
   return batch;
 }
 
@@ -266,7 +267,8 @@ bool RmaOrigin::advance() noexcept {
       send(rank, route.back());
       moved = true;
     }
-    for (; !route.empty() && route.front().transfers.done(); Spares<Batch>::take_first_of(route)) {
+    for (; !route.empty() && route.front().transfers.done();
+         Spares<Batch>::of(comm_).take_first_of(route)) {
       settle(rank, route.front());
       moved = true;
     }

@@ -20,13 +20,13 @@ RmaTarget::RmaTarget(Comm& comm, const mpi::Slab& slab, const Regions* regions) 
     : comm_(comm), slab_(slab), own_(*control_of(slab, comm.rank())), regions_(regions) {
   comm_.on_message(this);
   // A rank that finished making the window sooner may have sent already.
-  if (ch3::probe(comm_, MPI_ANY_SOURCE, kBatchTag)) start_task();
+  if (ch3::probe(comm_, MPI_ANY_SOURCE, kBatchTag)) start_task(comm_);
 }
 
 RmaTarget::~RmaTarget() {
   comm_.on_message(nullptr);
   if (linked()) stop_task();
-  Spares<Batch>::drop();
+  Spares<Batch>::of(comm_).drop();
 }
 
 bool RmaTarget::busy_with(int origin) const {
@@ -40,7 +40,7 @@ bool RmaTarget::accept_batches() {
     const std::optional<ch3::Status> found = ch3::probe(comm_, MPI_ANY_SOURCE, kBatchTag);
     if (!found || found->error != MPI_SUCCESS) return any;
     std::list<Batch>& batches = batches_[found->source];
-    Batch& batch = Spares<Batch>::append_to(batches);
+    Batch& batch = Spares<Batch>::of(comm_).append_to(batches);
     // A batch beyond the limits is dropped, and so found malformed. An origin may have its answers
     // before their sends are known here to be complete.
     if (found->bytes <= kLongestMessage && batches.size() <= 2 * kMostBatches) {
@@ -121,7 +121,8 @@ Result RmaTarget::execute(int origin, Batch& batch, const Order& order) {
   }
   if (!inside) return status;
   const int error = error_of([&] {
-    perform(order.action, {base, nullptr, &own_}, order.stripes, order.bytes, order.input, output);
+    perform(order.action, {base, nullptr, &own_, comm_.channel()}, order.stripes, order.bytes,
+            order.input, output);
   });
   return error == MPI_SUCCESS ? status : Result::gpu_failed;
 }
@@ -175,7 +176,7 @@ bool RmaTarget::serve(int origin, std::list<Batch>& batches) {
   }
   while (!batches.empty() && batches.front().stage == Stage::answering &&
          batches.front().transfers.done()) {
-    Spares<Batch>::take_first_of(batches);
+    Spares<Batch>::of(comm_).take_first_of(batches);
     moved = true;
   }
   return moved;

@@ -4,6 +4,8 @@
 //   - by cross-memory attach, for other memory on this node, chiefly in passive epochs (issue.cpp);
 //   - by messages, from its RmaOrigin to the target's RmaTarget.
 // What a rank must know of the others on its node lies in their control areas, not in a copy here.
+//
+// Operations and their synchronisation hold only the channel of the window's communicator.
 #pragma once
 
 #include <climits>

@@ -2,6 +2,8 @@
 // and the predefined operations, and each has values of its own, so that a shared buffer would
 // show.
 
+#include <dlfcn.h>
+
 #include <array>
 #include <deque>
 #include <numeric>
@@ -20,11 +22,13 @@ constexpr int kCount = 512;
 using Values = std::array<int, 2 * kCount>;
 constexpr MPI_Aint kCounter = sizeof(Values);
 
-// Some elements, `step` apart.
+int adjacent(int element) { return element; }
+int scattered(int element) { return 2 * element + (element % 4 == 0 ? 1 : 0); }
+
 struct Shape {
   int count;
   MPI_Datatype type;
-  int step;
+  int (*place_of)(int element);
 };
 
 // A thread's accesses to its window at the rank on the right.
@@ -102,7 +106,8 @@ class Worker {
                       shape_.type, MPI_SUM, win_));
   }
   void expect(const int* found, int times, const Values& given) const {
-    for (int at = 0; at < kCount * shape_.step; at += shape_.step) {
+    for (int element = 0; element < kCount; ++element) {
+      const int at = shape_.place_of(element);
       CHECK_EQ(found[at], times * given[at]);
     }
   }
@@ -115,9 +120,14 @@ class Worker {
 
 template <class Work>
 void with_a_window_each(Work work) {
-  MPI_Datatype strided = MPI_DATATYPE_NULL;
-  OK(MPI_Type_vector(kCount, 1, 2, MPI_INT, &strided));
-  OK(MPI_Type_commit(&strided));
+  std::array<int, kCount / 2> places;
+  for (int element = 0; element < kCount / 2; ++element) places[element] = scattered(element);
+  MPI_Datatype table = MPI_DATATYPE_NULL;
+  MPI_Datatype half = MPI_DATATYPE_NULL;
+  OK(MPI_Type_create_indexed_block(kCount / 2, 1, places.data(), MPI_INT, &table));
+  OK(MPI_Type_create_resized(table, 0, sizeof(Values) / 2, &half));
+  OK(MPI_Type_free(&table));
+  OK(MPI_Type_commit(&half));
   for (const Kind kind : {Kind::allocated, Kind::over_malloc}) {
     std::deque<Exposed> windows;
     std::array<std::thread, kThreads> threads;
@@ -126,7 +136,7 @@ void with_a_window_each(Work work) {
     }
     for (int thread = 0; thread < kThreads; ++thread) {
       threads[thread] = std::thread([&, thread] {
-        for (const Shape shape : {Shape{kCount, MPI_INT, 1}, Shape{1, strided, 2}}) {
+        for (const Shape shape : {Shape{kCount, MPI_INT, adjacent}, Shape{2, half, scattered}}) {
           work(Worker(windows[thread], thread, shape));
         }
       });
@@ -134,11 +144,21 @@ void with_a_window_each(Work work) {
     for (std::thread& thread : threads) thread.join();
     while (!windows.empty()) windows.pop_back();
   }
-  OK(MPI_Type_free(&strided));
+  OK(MPI_Type_free(&half));
 }
 
 MPI_CASE(threads_apart, passive_target) {
   with_a_window_each([](const Worker& worker) { worker.run_passively(); });
+}
+
+// Each load has the next call look for a GPU's driver, while other threads are in theirs.
+MPI_CASE(threads_apart, libraries_come_and_go) {
+  with_a_window_each([](const Worker& worker) {
+    void* const library = dlopen("libBrokenLocale.so.1", RTLD_LAZY);
+    CHECK(library != nullptr);
+    worker.run_passively();
+    CHECK_EQ(dlclose(library), 0);
+  });
 }
 
 MPI_CASE(threads_apart, active_target) {
