@@ -17,6 +17,11 @@ class CommError : public Error {
  public:
   CommError(Comm* comm, int code, std::string message)
       : Error(code, std::move(message)), comm_(comm) {}
+  // It may outlast its call's lock.
+  ~CommError() override {
+    const ch3::Locked locked;
+    comm_ = nullptr;
+  }
   [[nodiscard]] Comm* comm() const noexcept { return comm_.get(); }
 
  private:
@@ -62,7 +67,11 @@ ErrorTarget error_target(Comm* comm) {
     comm = Comm::find(self_has_own_handler ? MPI_COMM_SELF : MPI_COMM_WORLD);
   }
   if (comm == nullptr) return {};
-  if (comm->whole != nullptr) comm = comm->whole;
+  if (Comm* const whole = comm->whole) {
+    // With no reference left, it only awaits its destruction.
+    if (whole->references() == 0) return {whole->error_handler, comm->handle(), comm};
+    comm = whole;
+  }
   if (comm->owner != nullptr) return error_target(*comm->owner);
   return {comm->error_handler, comm->handle(), comm};
 }

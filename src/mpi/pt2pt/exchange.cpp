@@ -4,6 +4,7 @@
 #include "datatype/cursor.hpp"
 #include "mpi/arguments/checks.hpp"
 #include "mpi/pt2pt/status.hpp"
+#include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/transfer.hpp"
 
@@ -40,13 +41,16 @@ ch3::Status finish(Request& sending, ch3::Status received) noexcept {
 
 class Exchange final : public ch3::Operation, public ch3::Task {
  public:
-  explicit Exchange(PackedCopy copy) : copy_(std::move(copy)) {}
+  Exchange(PackedCopy copy, bool spans_channels)
+      : copy_(std::move(copy)), spans_channels_(spans_channels) {}
+
+  [[nodiscard]] bool needs_library() const noexcept override { return spans_channels_; }
 
   void begin(Request& whole, Request& sending, Request& receiving) noexcept {
     whole_ = &whole;
     sending_ = &sending;
     receiving_ = &receiving;
-    start_task();
+    start_task(*whole.context, spans_channels_ ? Needs::library : Needs::channel);
   }
 
   bool advance() noexcept override {
@@ -68,6 +72,7 @@ class Exchange final : public ch3::Operation, public ch3::Task {
 
  private:
   PackedCopy copy_;
+  bool spans_channels_;
   Request* whole_ = nullptr;
   Request* sending_ = nullptr;
   Request* receiving_ = nullptr;
@@ -76,7 +81,9 @@ class Exchange final : public ch3::Operation, public ch3::Task {
 Request& start_exchange(const Buffer& outgoing, int dest, int sendtag, const Buffer& incoming,
                         int source, int recvtag, Comm& comm, PackedCopy copy) {
   Comm& inward = lane_to_receive_in(comm, recvtag);
-  auto owned = std::make_unique<Exchange>(std::move(copy));
+  std::optional<ch3::Locked> library;
+  if (!comm.lanes.empty()) library.emplace();
+  auto owned = std::make_unique<Exchange>(std::move(copy), library.has_value());
   Exchange& exchange = *owned;
   Request& whole = Request::make(&comm, std::move(owned));
   Request* receiving = nullptr;

@@ -2,6 +2,7 @@
 
 #include "api/pt2pt.hpp"
 #include "mpi/pt2pt/requests.hpp"
+#include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/transfer.hpp"
 
 namespace tern::mpi {
@@ -55,7 +56,8 @@ class Watched final : public ch3::Operation {
            "complete it before freeing it");
     }
     if (inner_) inner_->abandon(request);
-    if (request.done) report_completion();
+    // Whichever thread completes it must report that before the program can learn of it.
+    request.done ? report_completion() : ch3::serialize_calls();
   }
 
   void explain(ch3::Explanation& why) const override {

@@ -16,7 +16,7 @@ Context::Context(Device& device)
 Context::Context() : Context(device()) {}
 
 Context::Context(WellKnown id)
-    : Context(device(), *device().contexts.find(static_cast<ContextId>(id))) {}
+    : Context(device(), *device().contexts.find(static_cast<ContextId>(id), 0)) {}
 
 Context::~Context() { queues_->release(); }
 
@@ -34,6 +34,7 @@ void Context::bind(Ref<RankMap> destinations, int own_rank, std::vector<ContextI
   gauges_->totals = vci.gauges;
   destinations_ = std::move(destinations);
   peer_count_ = destinations_->size();
+  if (peer_count_ != 0) vci.device.contexts.confine(context_id_, channel);
   rank_ = own_rank;
   shared_id_ = ids.empty() ? context_id_ : ids[0];
   const bool all_alike = std::all_of(ids.begin(), ids.end(), [&](auto id) { return id == ids[0]; });

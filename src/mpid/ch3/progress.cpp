@@ -28,7 +28,7 @@ bool wait_for_descriptor(int descriptor, short events, Nanoseconds deadline) {
 }
 
 void hand_over_to_tasks(Vci& vci) noexcept {
-  vci.handed_work = 1;
+  vci.handed_work = true;
   // The holder may be about to sleep, and have had its last look.
   nemesis::Waker(vci.device.segment, vci.device.doorbell, vci.device.segment.own_rank()).notify();
   advance_tasks_if_handed_work(vci);
@@ -36,12 +36,14 @@ void hand_over_to_tasks(Vci& vci) noexcept {
 
 void advance_tasks_if_handed_work(Vci& vci) noexcept {
   if (!locks_in_use()) return;
-  // An exchange, so that letting go of the channel comes before it: either this sees the other
-  // thread's work, or that thread finds the channel free.
-  while (vci.handed_work.fetch_or(0) != 0) {
+  for (;;) {
+    // Pairs with the store in hand_over_to_tasks: either this thread sees that work, or that one
+    // finds the channel free.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (!vci.handed_work) return;
     const TryLocked locked(vci);
     if (!locked) return;
-    vci.handed_work = 0;
+    vci.handed_work = false;
     advance_tasks(vci);
   }
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <functional>
@@ -150,6 +151,39 @@ MPI_CASE(threads_channels, are_made_and_freed_beside_traffic) {
       OK(MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE));
       CHECK(got == (std::array{round, -1, number}));
     }
+  });
+}
+
+MPI_CASE(threads_channels, share_a_datatype) {
+  const Communicators comms(2);
+  const std::array lengths{1, 2, 1};
+  const std::array places{0, 2, 7};
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  OK(MPI_Type_indexed(3, lengths.data(), places.data(), MPI_INT, &type));
+  OK(MPI_Type_commit(&type));
+  in_threads(2, [&](int number) {
+    for (int round = 1; round <= 300; ++round) {
+      std::array<int, 16> sent{};
+      std::array<int, 16> got{};
+      sent.fill(round);
+      OK(MPI_Sendrecv(sent.data(), 2, type, rank, 0, got.data(), 2, type, rank, 0, comms[number],
+                      MPI_STATUS_IGNORE));
+      CHECK_EQ(std::ranges::count(got, round), 8);
+    }
+  });
+  OK(MPI_Type_free(&type));
+}
+
+// A wait drops its last reference while holding only a channel, and a lane's receive then fails.
+MPI_CASE(threads_channels, a_lane_outlasts_its_communicator) {
+  Communicators comms(1, NoWildcards().info);
+  std::array<MPI_Request, 2> requests{};
+  OK(MPI_Ibarrier(comms[0], &requests[0]));
+  OK(MPI_Irecv(nullptr, 0, MPI_INT, rank, 15, comms[0], &requests[1]));
+  OK(MPI_Send(&rank, 1, MPI_INT, rank, 15, comms[0]));
+  OK(MPI_Comm_free(&comms[0]));
+  in_threads(1, [&](int /*number*/) {
+    CHECK_CLASS(MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE), MPI_ERR_IN_STATUS);
   });
 }
 

@@ -25,12 +25,12 @@ class Task : public Link<Task> {
   void stop_task() noexcept { unlink(); }
 
   void join(List<Task, Task>& running, Needs needs) noexcept {
-    needs_library = needs == Needs::library;
+    takes_library = needs == Needs::library;
     first_seen = 0;
     running.push_back(*this);
   }
 
-  bool needs_library = false;
+  bool takes_library = false;
   // For progress/mismatch.cpp, which finds the collectives that have lasted long.
   Nanoseconds first_seen = 0;
   Nanoseconds next_comparison = 0;

@@ -4,7 +4,7 @@ namespace tern::ch3 {
 
 using nemesis::RingReader;
 
-bool receive_burst(const ContextTable& contexts, Vc& sender) noexcept {
+bool receive_burst(const ContextTable& contexts, int channel, Vc& sender) noexcept {
   RingReader ring = sender.shm_receiver.ring;  // a copy, which stores to payloads cannot alias
   std::uint32_t word = ring.peek();
   if (word == 0 || sender.failed() || sender.mid_message()) return false;
@@ -12,7 +12,7 @@ bool receive_burst(const ContextTable& contexts, Vc& sender) noexcept {
   // channel.
   if (!is_whole_message(RingReader::kind_in(word))) return false;
   const ContextId target = ring.short_header()->target;
-  MatchQueues* const queues = contexts.find(target);
+  MatchQueues* const queues = contexts.find(target, channel);
   if (queues == nullptr || queues->posted.empty()) return false;
 
   bool freed_space = false;

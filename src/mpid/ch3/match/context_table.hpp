@@ -14,9 +14,15 @@ class ContextTable {
   ContextId add(MatchQueues& queues);
   void remove(ContextId id) noexcept;
 
-  [[nodiscard]] MatchQueues* find(ContextId id) const noexcept {
-    const std::size_t place = id % kPlaces;
-    return place < places_.size() && places_[place].id == id ? places_[place].queues : nullptr;
+  // Until then, a packet on any channel may name it.
+  void confine(ContextId id, int channel) noexcept {
+    places_[id % kPlaces].channels = only_channel(channel);
+  }
+
+  [[nodiscard]] MatchQueues* find(ContextId id, int channel) const noexcept {
+    if (id % kPlaces >= places_.size()) return nullptr;
+    const Place& place = places_[id % kPlaces];
+    return place.id == id && (place.channels >> channel & 1) != 0 ? place.queues : nullptr;
   }
 
   template <class Visit>
@@ -32,6 +38,7 @@ class ContextTable {
   struct Place {
     MatchQueues* queues;
     ContextId id;
+    ChannelSet channels = kLibrary;
   };
   std::vector<Place> places_;
   std::vector<ContextId> vacant_;  // the next id of each vacant place

@@ -148,7 +148,7 @@ bool handle_comparison(Vc& sender, const Header& header, Bytes payload) noexcept
   const std::optional<ComparisonPacket> packet = body_in<ComparisonPacket>(payload);
   if (!packet) return false;
   const Part theirs{packet->signature, packet->length};
-  MatchQueues* const queues = sender.vci.device.contexts.find(header.target);
+  MatchQueues* const queues = sender.vci.queues_for(header.target);
   if (queues != nullptr && queues->series == nullptr) return true;
   const int peer = header.kind == kElsewhere ? header.source : header.tag;
   const std::optional<Part> own =

@@ -77,7 +77,7 @@ bool visit(Vci& vci, Nanoseconds time, Nanoseconds socket_interval) noexcept {
 bool has_library_task(Vci& vci) noexcept {
   // NOLINTNEXTLINE(readability-use-anyofallof): a List is no range.
   for (const Task& task : vci.tasks) {
-    if (task.needs_library) return true;
+    if (task.takes_library) return true;
   }
   return false;
 }

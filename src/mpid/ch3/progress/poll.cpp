@@ -14,7 +14,7 @@ constexpr int kRecordsPerPass = 64;
 
 void drain_fastbox(Vc& sender) noexcept {
   const ContextTable& contexts = sender.vci.device.contexts;
-  if (receive_burst(contexts, sender)) return;
+  if (receive_burst(contexts, sender.vci.number, sender)) return;
   nemesis::ShmReceiver& in = sender.shm_receiver;
   for (int records = 0; records < kRecordsPerPass; ++records) {
     const nemesis::ShmReceiver::Next next = in.peek();
@@ -29,7 +29,7 @@ void drain_fastbox(Vc& sender) noexcept {
     in.consume(next, record);
     if (record.header.kind == kData) take_turn(sender);
     // The next line may be in the sender's cache, and the caller can return without it.
-    if (sated || (next.in_slot && receive_burst(contexts, sender))) return;
+    if (sated || (next.in_slot && receive_burst(contexts, sender.vci.number, sender))) return;
   }
 }
 

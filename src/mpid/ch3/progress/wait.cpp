@@ -95,6 +95,11 @@ class Idleness {
   bool yielding_ = false;
 };
 
+// What a thread has put off must not wait as long as it may.
+void destroy_doomed(Locks& locks) noexcept {
+  if (this_thread.doomed != nullptr) const Holding library(locks, kLibrary);
+}
+
 // `source`, if not null, is a process that only a socket brings news from.
 template <bool kAmongThreads, class Predicate>
 bool poll_until(Vci& vci, const Predicate& holds, Nanoseconds deadline, Vc* source,
@@ -113,6 +118,7 @@ bool poll_until(Vci& vci, const Predicate& holds, Nanoseconds deadline, Vc* sour
       Device& device = vci.device;
       device.for_each_vci(wake_satisfied_followers, this_thread.wanted);
       if (happened) wake_sleeper(device);
+      destroy_doomed(device.locks);
       if (device.locks.contended())
         const Released others_in(device.locks, Released::Waiters::leave);
     }
@@ -186,6 +192,7 @@ class Polling {
   tell_waiters(vci);
   while (has_poller()) {
     answer_if_asked(device, waiter);
+    destroy_doomed(device.locks);
     if (holds()) return true;
     if (deadline != kNever && now() >= deadline) return false;
     if (has_poller()) follow(vci, Role::follower, holds, deadline);

@@ -23,7 +23,7 @@ void cancel(Request& request) {
 }
 
 bool handle_cancel(Vc& sender, const Header& header, const Cancel& cancel) noexcept {
-  if (MatchQueues* const queues = sender.vci.device.contexts.find(header.target)) {
+  if (MatchQueues* const queues = sender.vci.queues_for(header.target)) {
     UnexpectedMessage* const message = queues->unexpected.find_rts(sender, cancel.send);
     if (message == nullptr) return true;  // it has been matched, and the sender will hear of that
     queues->unexpected.remove(*message);

@@ -107,7 +107,7 @@ std::byte* place_packet(Vc& sender, const Header& header, std::size_t length) no
     const Request* const receive = receive_for_data(sender, header, length);
     if (fits(receive)) place = receive->payload.next_byte();
   } else if (packet_of(header) == kEager && length <= netmod::kMaxBufferedPayload) {
-    MatchQueues* const queues = sender.vci.device.contexts.find(header.target);
+    MatchQueues* const queues = sender.vci.queues_for(header.target);
     const Request* const receive = queues != nullptr ? queues->posted.find(header) : nullptr;
     if (receive != nullptr && !fits(receive)) return nullptr;
     begin_eager(sender, header, length);

@@ -34,7 +34,7 @@ void await_eager_data(Request& receive, Vc& sender) noexcept {
 }  // namespace
 
 bool handle_whole_message(Vc& sender, const Header& header, Bytes payload) noexcept {
-  MatchQueues* const queues = sender.vci.device.contexts.find(header.target);
+  MatchQueues* const queues = sender.vci.queues_for(header.target);
   if (queues == nullptr) [[unlikely]] {
     return false;
   }
@@ -51,7 +51,7 @@ bool handle_whole_message(Vc& sender, const Header& header, Bytes payload) noexc
 }
 
 void handle_rts(Vc& sender, const Header& header, const Rts& rts) noexcept {
-  MatchQueues* const queues = sender.vci.device.contexts.find(header.target);
+  MatchQueues* const queues = sender.vci.queues_for(header.target);
   if (queues == nullptr) return;
   if (Request* const receive = queues->posted.take(header)) {
     note_match(*receive, sender, header, rts.length);
@@ -62,7 +62,7 @@ void handle_rts(Vc& sender, const Header& header, const Rts& rts) noexcept {
 }
 
 void begin_eager(Vc& sender, const Header& header, std::size_t length) noexcept {
-  MatchQueues* const queues = sender.vci.device.contexts.find(header.target);
+  MatchQueues* const queues = sender.vci.queues_for(header.target);
   sender.arriving_bytes = length;
   if (Request* const receive = queues != nullptr ? queues->posted.take(header) : nullptr) {
     note_match(*receive, sender, header, length);

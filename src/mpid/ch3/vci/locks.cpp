@@ -117,8 +117,11 @@ ChannelSet Locks::revoke(ChannelSet channels) noexcept {
   for_each_channel(channels, [&](int channel) {
     Lock& lock = locks_[channel];
     if (lock.bias == nullptr || lock.bias == this_thread.caller) return;
-    // With a bias for less than all, it has none for the channels that are not open either.
-    lock.bias->biased &= open_ & ~only_channel(channel);
+    // A bias for the library goes whole, since a part is of no use once calls are serial.
+    ChannelSet biased = lock.bias->biased;
+    while (!lock.bias->biased.compare_exchange_weak(
+        biased, biased == kLibrary ? 0 : biased & ~only_channel(channel))) {
+    }
     lock.streak_for_bias =
         now() - lock.biased_at > kWorthwhileBias
             ? kShortestStreak
@@ -300,11 +303,10 @@ void Locks::open_channel(int channel) noexcept {
   if (this_thread.wanted != 0) {
     locks_[channel].take();
     this_thread.taken |= only_channel(channel);
-    if (this_thread.caller != nullptr) this_thread.caller->biased &= open_;
+    if (this_thread.caller != nullptr) this_thread.caller->biased = 0;
   }
   locks_[channel].watchers = watching_all_;
   open_ |= only_channel(channel);
-  several_open_ = true;
 }
 
 void Locks::serialize() noexcept {

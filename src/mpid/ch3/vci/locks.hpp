@@ -96,10 +96,8 @@ class Locks {
   [[nodiscard]] int callers() const noexcept {
     return callers_.load(std::memory_order_relaxed);  // a hint
   }
-  [[nodiscard]] ChannelSet open() const noexcept {
-    return open_.load(std::memory_order_relaxed);  // the locks order it
-  }
-  [[nodiscard]] bool several_open() const noexcept { return several_open_; }
+  [[nodiscard]] ChannelSet open() const noexcept { return open_; }
+  [[nodiscard]] bool several_open() const noexcept { return open_ != only_channel(0); }
   [[nodiscard]] bool serial() const noexcept { return serial_; }
 
   // The rest is for the holder of the library lock.
@@ -169,8 +167,7 @@ class Locks {
   ChannelSet revoke(ChannelSet channels) noexcept;
   void consider_bias() noexcept;
 
-  std::atomic<ChannelSet> open_ = only_channel(0);  // a revoker reads it while its owner is inside
-  bool several_open_ = false;
+  ChannelSet open_ = only_channel(0);
   bool serial_ = false;
   int watching_all_ = 0;  // even channels that open later
   std::atomic<bool> may_bias_ = false;

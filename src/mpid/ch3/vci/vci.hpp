@@ -49,6 +49,11 @@ struct alignas(nemesis::kApart) Vci {
   // Null if there is none.
   [[nodiscard]] Vc* known_vc(netmod::ProcessName name) const noexcept;
 
+  // Those of a context on this channel that a packet names, or null.
+  [[nodiscard]] MatchQueues* queues_for(ContextId id) const noexcept {
+    return device.contexts.find(id, number);
+  }
+
   // Whether the threads awake on this host outnumber its usable CPUs.
   [[nodiscard]] bool outnumbered() const noexcept;
   // Whether they do, and one of them wants this CPU. Spinning is then harmful.
@@ -88,7 +93,8 @@ struct alignas(nemesis::kApart) Vci {
   Nanoseconds next_visit = 0;       // to the other channels
   bool visit_found_work = false;
   Attendance attendance;
-  std::atomic<int> handed_work = 0;  // by a thread that left some for the tasks without the lock
+  std::atomic<bool> handed_work =
+      false;  // by a thread that left some for the tasks without the lock
 
  private:
   std::vector<Vc*> own_job_vcs_;
