@@ -139,9 +139,12 @@ libcore_la_SOURCES += \
   src/mpid/nemesis/doorbell.hpp \
   src/mpid/nemesis/fastbox.hpp \
   src/mpid/nemesis/heap_state.hpp \
+  src/mpid/nemesis/host_state.hpp \
+  src/mpid/nemesis/lending_state.hpp \
   src/mpid/nemesis/link.cpp \
   src/mpid/nemesis/link.hpp \
   src/mpid/nemesis/loan.hpp \
+  src/mpid/nemesis/membarrier.hpp \
   src/mpid/nemesis/oversubscription.cpp \
   src/mpid/nemesis/oversubscription.hpp \
   src/mpid/nemesis/pointer.hpp \

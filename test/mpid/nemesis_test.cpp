@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "mpid/nemesis/channel_memory.hpp"
+#include "mpid/nemesis/doorbell.hpp"
 #include "mpid/nemesis/fastbox.hpp"
 #include "mpid/nemesis/oversubscription.hpp"
 #include "mpid/nemesis/poll_list.hpp"

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "mpid/nemesis/channel_memory.hpp"
+#include "mpid/nemesis/doorbell.hpp"
 #include "mpid/nemesis/tenants.hpp"
 
 namespace tern::nemesis {

@@ -1,10 +1,8 @@
 #include "mpid/nemesis/doorbell.hpp"
 
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
-
 #include <cerrno>
 
+#include "mpid/nemesis/membarrier.hpp"
 #include "mpid/nemesis/unix_name.hpp"
 #include "util/error.hpp"
 
@@ -12,8 +10,6 @@ namespace tern::nemesis {
 namespace {
 
 constexpr Nanoseconds kAwakeBeforeFast = kMillisecond;
-
-bool membarrier(int command) noexcept { return syscall(SYS_membarrier, command, 0, 0) == 0; }
 
 Descriptor datagram_socket() noexcept {
   return Descriptor(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -31,13 +27,11 @@ bool mark_awake(std::atomic<WakeState>& state) noexcept {
 
 }  // namespace
 
-bool fence_other_processes() noexcept { return membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED); }
-
 Doorbell::Doorbell(const Segment& segment, std::uint64_t job)
     : segment_(segment),
       job_(job),
       socket_(datagram_socket()),
-      registered_(membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED)) {
+      registered_(register_for_membarriers()) {
   const UnixName name("bell", job, segment.own_rank());
   if (!socket_ || bind(socket_.get(), name.address(), name.length()) != 0) {
     fail_system("make this rank's wake-up socket");

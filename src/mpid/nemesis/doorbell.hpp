@@ -18,9 +18,6 @@ namespace tern::nemesis {
 
 enum class WakeState : std::uint32_t { fenced, fast, asleep, never };
 
-// Acts as a full fence in every process that hears membarriers. False if the kernel refuses.
-[[nodiscard]] bool fence_other_processes() noexcept;
-
 // This process's side: its states, and the socket it is woken by. All channels share it, so any
 // thread may call it, but only one at a time may sleep.
 class Doorbell {

@@ -9,7 +9,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "mpid/nemesis/doorbell.hpp"
+#include "mpid/nemesis/membarrier.hpp"
 
 namespace tern::nemesis {
 

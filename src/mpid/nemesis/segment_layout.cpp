@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
-#include "mpid/nemesis/channel_memory.hpp"
 #include "mpid/nemesis/fastbox.hpp"
 #include "mpid/nemesis/heap_state.hpp"
-#include "mpid/nemesis/segment.hpp"
+#include "mpid/nemesis/host_state.hpp"
+#include "mpid/nemesis/lending_state.hpp"
+#include "mpid/nemesis/queue.hpp"
+#include "mpid/nemesis/shared_memory.hpp"
 #include "util/error.hpp"
 #include "util/memory_limits.hpp"
 #include "util/settings.hpp"
