@@ -6,6 +6,7 @@
 #include "coll/selection.hpp"
 #include "coll/shared/areas.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/tracking.hpp"
 
 namespace tern::coll {
 

@@ -1,7 +1,9 @@
 #include "coll/core/steps.hpp"
 
+#include "datatype/gpu_buffer.hpp"
 #include "datatype/host_image.hpp"
 #include "gpu/gpu.hpp"
+#include "gpu/watch.hpp"
 
 namespace tern::coll {
 

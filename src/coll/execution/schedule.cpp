@@ -1,5 +1,7 @@
 #include "coll/execution/schedule.hpp"
 
+#include "mpid/ch3/tracking.hpp"
+
 namespace tern::coll {
 
 Schedule::Schedule(Comm& comm, int tag, const Call& call, Use use, std::unique_ptr<Sequel> sequel)

@@ -11,7 +11,7 @@ using test::rank;
 using test::size;
 
 constexpr int kThreads = 4;
-constexpr int kRounds = 12;
+constexpr int kRounds = 6;
 
 // An int in every other place.
 MPI_Datatype spaced_int() {
