@@ -7,11 +7,23 @@ AM_CFLAGS = $(WARNING_FLAGS)
 # Pairing scalar stores into vectors costs the message path more instructions than it saves.
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
   -fopenmp-simd -fno-tree-slp-vectorize $(WARNING_FLAGS) $(LTO_FLAGS)
-# Each ABI's library repeats the link-time optimisation. These gain nothing by it, as their work is
-# rare or is system calls, so their code is generated once.
-COLD_FOLDERS = netmod pmi stats/report \
-  $(addprefix mpi/,attributes dynamic errors hangs info io session tools topology)
-$(foreach folder,$(COLD_FOLDERS),src/$(folder)/%.lo): CXXFLAGS += -fno-lto
+
+# How maint/units.mk groups the sources for link-time optimisation. Each of these folders is
+# compiled with its sub-folders.
+JOINED_FOLDERS = src/coll/ src/netmod/ src/pm/
+# Each ABI's library repeats the optimisation. These files gain nothing by it, as their work is rare,
+# is system calls or is reached through pointers, so their code is generated once.
+FINAL_FILES = src/netmod/% src/datatype/kernels.cpp \
+  $(foreach name,datatype io stream tools topology,src/mpi/$(name)/% \
+    src/binding/generated/$(name).cpp) \
+  $(patsubst %,src/mpi/communicator/%.cpp,construct draft duplicate from_groups groups hardware \
+    intercomm meeting process_sets)
+# Likewise, and no transfer runs through them, so they are also optimised less.
+COLD_FILES = src/pm/% src/pmi/% src/stats/report/% src/tools/% \
+  $(foreach name,attributes dynamic errors group hangs info session,src/mpi/$(name)/% \
+    src/binding/generated/$(name).cpp) \
+  $(patsubst %,src/util/%.cpp,cgroup controls cpu_limits error forks memory_limits parse secret \
+    settings shared_library topology unix_socket)
 
 BUILT_SOURCES =
 CLEANFILES =

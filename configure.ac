@@ -1,7 +1,7 @@
 AC_INIT([Tern MPI], [0.1.0], [], [tern])
 AC_CONFIG_AUX_DIR([maint/build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign no-dependencies subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 : "${CFLAGS=-O2}" "${CXXFLAGS=-O2}" "${FCFLAGS=-O2}"
