@@ -13,8 +13,10 @@ check_LTLIBRARIES += test/libharness.la
 test_libharness_la_SOURCES = test/harness/cases.cpp test/harness/cases.hpp
 MPI_TEST_LIBS = test/libharness.la lib/libmpi.la
 
-# The tests' own code need not be fast, and compiles in half the time so.
-test/%.o: CXXFLAGS += $(if $(SANITIZE),,-O1 -fno-lto)
+# The tests' own code need not be fast, and compiles in half the time so. UBSan is for the library's
+# code, of which the programs of MPI cases include none.
+TEST_SANITIZE = $(if $(findstring _cases.,$@),-fno-sanitize=undefined)
+test/%.o: private CXXFLAGS += $(if $(SANITIZE),$(TEST_SANITIZE),-O1 -fno-lto)
 
 CTEST_FLAGS = --output-on-failure
 check-local:

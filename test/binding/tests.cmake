@@ -9,7 +9,5 @@ foreach(name library maint mpich_abi wrappers)
   plain_test(binding.${name} TIMEOUT 240 ENV "SANITIZE=${SANITIZE}" "HAVE_OFI=${HAVE_OFI}"
     COMMAND "${PYTHON}" -B "${SOURCE}/test/binding/test_${name}.py")
 endforeach()
-# It runs 'make install', which may relink what other tests are using.
 plain_test(binding.builds TIMEOUT 300 TAGS no-sanitizer
   COMMAND "${PYTHON}" -B "${SOURCE}/test/binding/test_builds.py")
-set_tests_properties(binding.builds PROPERTIES RUN_SERIAL TRUE)

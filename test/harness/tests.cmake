@@ -2,6 +2,13 @@
 #   no-sanitizer  left out of sanitizer runs (it limits or measures memory or time, or is too slow)
 #   threaded      run under ThreadSanitizer; implied by "thread" in the test's name
 #   tracking      needs the queue figures, events or statistics; skipped under --disable-tracking
+#   sleeps        spends seconds waiting for timeouts, so it starts early and takes less room
+
+# Of the room that ctest -j gives, a test that sleeps takes one place, and any other two.
+set(BUSY_PLACES 2)
+
+# maint/test builds UBSan's checks as traps, for which AddressSanitizer then prints the stack.
+set(ENV{ASAN_OPTIONS} "handle_sigill=1:handle_sigtrap=1:$ENV{ASAN_OPTIONS}")
 
 set(ENV_shm "TERN_NETMOD=tcp")
 set(ENV_tcp "TERN_NOLOCAL=1;TERN_NETMOD=tcp")
@@ -31,6 +38,16 @@ function(plain_test name)
   add_test("${name}" ${arg_COMMAND})
   set_tests_properties("${name}" PROPERTIES TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 77
     LABELS "${arg_TAGS}" ENVIRONMENT "BUILD=${BUILD};SOURCE=${SOURCE};${arg_ENV}")
+  list(FIND arg_TAGS sleeps place)
+  if(place GREATER -1)
+    set_tests_properties("${name}" PROPERTIES COST 1000)
+  else()
+    set_tests_properties("${name}" PROPERTIES PROCESSORS ${BUSY_PLACES})
+  endif()
+  # These fill gibibytes, so they take turns.
+  if(name MATCHES "[.]huge[.]")
+    set_tests_properties("${name}" PROPERTIES RESOURCE_LOCK memory COST 500)
+  endif()
 endfunction()
 
 # unit_test(SUITE): the GoogleTest suites whose names begin with SUITE.

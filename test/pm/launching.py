@@ -67,7 +67,8 @@ class LaunchCase(unittest.TestCase):
         self.mark = uuid.uuid4().hex
         outer = ("SLURM", "HYDRA_", "MPIEXEC_", "PMI", "OMPI_", "TERN_", "HWLOC_", "OMP_", "GOMP_",
                  "KMP_", "OPENBLAS_", "MKL_", "BLIS_", "PYTHONUNBUFFERED")
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(outer)}
+        self.env = {name: value for name, value in os.environ.items()
+                    if not name.startswith(outer) or name == "TERN_CHANNELS_FORCED"}
         self.env.update(TEST_MARK=self.mark, TEST_FOLDER=folder.name, TERN_INTERFACES="lo",
                         PATH=f"{self.folder}/bin:{os.environ['PATH']}")
         self.write("bin/ssh", MOCK_SSH)

@@ -7,7 +7,7 @@ mpi_test(mpi/dynamic/cases ports RANKS 2 5)
 mpi_test(mpi/dynamic/cases threads_ports RANKS 2)
 
 foreach(suite Ports Names Spawn Bystander KilledClients DeadMember)
-  plain_test(dynamic.one_host.${suite} TIMEOUT 300
+  plain_test(dynamic.one_host.${suite} TIMEOUT 300 TAGS sleeps
     COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/one_host_test.py" ${suite})
 endforeach()
 plain_test(dynamic.one_host.Rounds TIMEOUT 300 TAGS no-sanitizer
@@ -18,6 +18,6 @@ if(HAVE_OFI)
   list(APPEND suites Libfabric)
 endif()
 foreach(suite IN LISTS suites)
-  plain_test(dynamic.hosts.${suite} TIMEOUT 300
+  plain_test(dynamic.hosts.${suite} TIMEOUT 300 TAGS sleeps
     COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/dynamic/hosts_test.py" ${suite})
 endforeach()

@@ -130,7 +130,7 @@ class Hangs(Stuck):
         self.says(self.report("among_many_communicators", 1), "a near miss on the tag at rank 0")
 
     def test_ranks_that_never_call_mpi(self):
-        job = self.start(MPIEXEC, "-timeout", 0.3, "-n", 3, "sleep", 60)
+        job = self.start(MPIEXEC, "-timeout", SLOWNESS, "-n", 3, "sleep", 60)
         self.says(self.finish(job, 124)[1], "ranks 0-2: outside MPI, before MPI_Init")
 
     @many_processes
