@@ -48,7 +48,8 @@ void suffer(const std::string& fate, MPI_Comm inter) {
       code = MPI_Recv(data.data(), kLength, MPI_CHAR, 0, 0, inter, MPI_STATUS_IGNORE);
     }
   }
-  CHECK_CLASS(code, MPI_ERR_PROC_ABORTED);
+  // A network may take the rest of a half-read message before its receiver has died.
+  if (fate != "half read" || code != MPI_SUCCESS) CHECK_CLASS(code, MPI_ERR_PROC_ABORTED);
   CHECK_CLASS(MPI_Ssend(nullptr, 0, MPI_CHAR, 0, 0, inter), MPI_ERR_PROC_ABORTED);
 }
 
