@@ -6,8 +6,8 @@
 
 A target defines LLVMFuzzerTestOneInput, and lists the files of src that it needs on comment lines
 that begin "// Sources:". After a line "// Links the core", all else comes uninstrumented from the
-build tree's libcore. That has one object for each folder, so such a target lists folders. The files
-in seeds/NAME, if any, are its first inputs.
+build tree's libcore. Its objects are whole folders, so such a target lists folders, each of which
+stands for its sub-folders too. The files in seeds/NAME, if any, are its first inputs.
 """
 
 import fcntl
@@ -50,26 +50,26 @@ def made_from(source, suffix, options, also=()):
     return made
 
 
-def unit_of(folder):
-    place = folder.relative_to(SOURCE)
-    return BUILD / place / f"libcore_la.{'.'.join(place.parts)}.unit.cpp"
+def units_of(folder):
+    """Those that libcore has in the folder and below it."""
+    members = subprocess.check_output(["ar", "t", BUILD / ".libs/libcore.a"], text=True).split()
+    units = (BUILD / folder.relative_to(SOURCE)).rglob("*.unit.cpp")
+    return sorted(unit for unit in units if f"{unit.stem}.o" in members)
 
 
 def compiled(source):
-    source = unit_of(source) if source.is_dir() else source
     common = made_from(SOURCE / "maint/precompiled.hpp", ".pch",
                        ["-fpch-instantiate-templates", "-x", "c++-header"])
     return made_from(source, ".o", ["-include-pch", common, "-c"], also=[common])
 
 
-def rest_of_core(name, objects, folders):
+def rest_of_core(name, objects, units):
     """The build's own compiler does this link, since the core may be in its format for LTO. It
     must not see clang's objects, or it would count on their copies of inline functions."""
     compiler = re.search(r"^CXX = (.*)", (BUILD / "Makefile").read_text(), re.M)[1].split()
     joined = OUTPUT / f"{name}-joined.o"
     rest = shutil.copy(BUILD / ".libs/libcore.a", OUTPUT / f"{name}-rest.a")
-    subprocess.run(["ar", "d", rest, *(f"{unit_of(folder).stem}.o" for folder in folders)],
-                   check=True)
+    subprocess.run(["ar", "d", rest, *(f"{unit.stem}.o" for unit in units)], check=True)
     needed = subprocess.check_output(["nm", "--undefined-only", *objects], text=True)
     # GCC 12 crashes if it partitions a partial link of objects with and without LTO.
     subprocess.run([*compiler, "-r", "-flto", "-flto-partition=none", "-flinker-output=nolto-rel",
@@ -83,6 +83,7 @@ def fuzz(name, options):
     target = HERE / f"{name}.cpp"
     sources = [SOURCE / "src" / word for line in target.read_text().splitlines()
                if line.startswith("// Sources:") for word in line.split()[2:]]
+    sources = [file for each in sources for file in (units_of(each) if each.is_dir() else [each])]
     program = OUTPUT / name
     inputs = list(map(compiled, [target, *sources]))
     if "// Links the core" in target.read_text():
