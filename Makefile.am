@@ -11,8 +11,8 @@ AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidde
 # How maint/units.mk groups the sources for link-time optimisation. Each of these folders is
 # compiled with its sub-folders.
 JOINED_FOLDERS = src/coll/ src/mpid/ch3/ src/netmod/ src/pm/
-# Each ABI's library repeats the optimisation. These files gain nothing by it, as their work is rare,
-# is system calls or is reached through pointers, so their code is generated once.
+# Each ABI's library repeats the optimisation. These files gain nothing by it, as their work is
+# rare, is system calls or is reached through pointers, so their code is generated once.
 FINAL_FILES = src/netmod/% src/datatype/kernels.cpp \
   $(foreach name,datatype io stream tools topology,src/mpi/$(name)/% \
     src/binding/generated/$(name).cpp) \

@@ -3,8 +3,9 @@
 # Automake's rule for each file remains: `make src/util/parse.lo`.
 
 cxx_sources = $(filter %.cpp,$($1_SOURCES) $(nodist_$1_SOURCES))
-# A file's group is its folder. With link-time optimisation, Makefile.am's lists join and split them.
-folder_of = $(or $(strip $(foreach top,$(JOINED_FOLDERS),$(if $(filter $(top)%,$1),$(top)))),$(dir $1))
+# A file's group is its folder. With link-time optimisation, Makefile.am's lists have a say.
+folder_of = $(or $(strip $(foreach top,$(JOINED_FOLDERS),$(if $(filter $(top)%,$1),$(top)))),$(strip \
+  $(dir $1)))
 class_of = $(if $(filter $(COLD_FILES),$1),cold.,$(if $(filter $(FINAL_FILES),$1),final.))
 group_of = $(if $(LTO_FLAGS),$(call folder_of,$1)$(call class_of,$1),$(dir $1))
 groups_of = $(sort $(foreach file,$1,$(call group_of,$(file))))
