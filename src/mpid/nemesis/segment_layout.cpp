@@ -25,7 +25,7 @@ constexpr std::size_t kMostStocks = 3;
 constexpr std::size_t kFewestCopyBuffers = 4;
 constexpr std::uint64_t kLeastQueueShift = 12;
 constexpr std::uint64_t kMostArenaPages = (std::size_t{8} << 20) / kPage;
-constexpr std::uint64_t kArenaPagesOfOneBoard = (std::size_t{512} << 10) / kPage;
+constexpr std::uint64_t kArenaPagesOfOneCollectiveSegment = (std::size_t{512} << 10) / kPage;
 constexpr std::uint64_t kLeastDefaultHeap = std::uint64_t{256} << 20;
 constexpr std::uint64_t kMostDefaultHeapPerRank = std::uint64_t{4} << 30;
 constexpr std::uint64_t kMostHeap = std::uint64_t{1} << 44;
@@ -37,7 +37,7 @@ Plan plan_asked_for(int rank_count, std::uint64_t room) {
   plan.rings = std::min<std::int64_t>(settings().rings, rank_count - 1);
   plan.queue_shift = std::countr_zero(std::bit_ceil<std::size_t>(settings().queue_size));
   plan.arena_pages =
-      std::clamp(room / 8 / rank_count / kPage, kArenaPagesOfOneBoard, kMostArenaPages);
+      std::clamp(room / 8 / rank_count / kPage, kArenaPagesOfOneCollectiveSegment, kMostArenaPages);
   const std::uint64_t beyond = std::min(file_size_limit(), kMostBeyondHeap);
   plan.beyond_shift = std::countr_zero(std::bit_ceil(std::max(beyond / UnitTable::kUnits, kPage)));
 
@@ -53,8 +53,8 @@ Plan plan_asked_for(int rank_count, std::uint64_t room) {
 
 // One step towards the least segment, giving up first what costs least speed. False at the end.
 bool shrink_segment(Plan& plan) {
-  if (plan.arena_pages > kArenaPagesOfOneBoard) {
-    plan.arena_pages = kArenaPagesOfOneBoard;
+  if (plan.arena_pages > kArenaPagesOfOneCollectiveSegment) {
+    plan.arena_pages = kArenaPagesOfOneCollectiveSegment;
   } else if (plan.rings > 0) {
     --plan.rings;
   } else if (plan.arena_pages > 0) {
