@@ -1,4 +1,4 @@
-// A group: a roster with a handle. Groups and communicators share rosters, which never change.
+// A group: a rank map with a handle. Groups and communicators share rank maps, which never change.
 #pragma once
 
 #include <utility>

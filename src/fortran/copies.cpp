@@ -30,7 +30,7 @@ int drop_copies(void* copies) {
 
 }  // namespace
 
-Copy::Copy(Layout layout, Use use)
+Copy::Copy(ArrayLayout layout, Use use)
     : layout_(std::move(layout)),
       use_(use),
       data_(std::make_unique_for_overwrite<char[]>(layout_.bytes())) {

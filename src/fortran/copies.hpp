@@ -15,14 +15,14 @@ enum class Use : bool { read, written };
 // It starts out full even for a receive, which may write only a part.
 class Copy {
  public:
-  Copy(Layout layout, Use use);
+  Copy(ArrayLayout layout, Use use);
   [[nodiscard]] char* data() const { return data_.get(); }
   void fill() const { layout_.gather(data()); }
   void write_back() const;
   [[nodiscard]] bool writes_to_gpu() const { return use_ == Use::written && layout_.on_gpu(); }
 
  private:
-  Layout layout_;
+  ArrayLayout layout_;
   Use use_;
   std::unique_ptr<char[]> data_;
 };

@@ -32,7 +32,7 @@ void convert(const CDescriptor& from, Descriptor& to) {
   }
 }
 
-Layout::Layout(const Descriptor& array) : base_(array.base), run_(array.element_bytes) {
+ArrayLayout::ArrayLayout(const Descriptor& array) : base_(array.base), run_(array.element_bytes) {
   for (const Descriptor::Dimension& dimension : std::span(array.dimensions, rank_of(array))) {
     const Axis axis{dimension.upper - dimension.lower + 1, dimension.stride * array.span};
     // The array is empty, or of assumed size and so contiguous.
@@ -48,7 +48,7 @@ Layout::Layout(const Descriptor& array) : base_(array.base), run_(array.element_
   }
 }
 
-MPI_Count Layout::bytes() const {
+MPI_Count ArrayLayout::bytes() const {
   MPI_Count total = run_;
   for (const Axis& axis : axes_) total *= axis.extent;
   return total;
@@ -56,7 +56,7 @@ MPI_Count Layout::bytes() const {
 
 // Returns the end of what it copied in `packed`.
 template <bool kGather>
-char* Layout::copy(char* packed, char* element, std::size_t axis) const {
+char* ArrayLayout::copy(char* packed, char* element, std::size_t axis) const {
   const Axis along = axes_[axis];
   const auto copy_runs = [&](std::size_t run) {
     for (MPI_Count i = 0; i < along.extent; ++i, packed += run, element += along.stride) {
@@ -78,7 +78,7 @@ char* Layout::copy(char* packed, char* element, std::size_t axis) const {
 }
 
 template <bool kGather>
-void Layout::copy(char* packed) const {
+void ArrayLayout::copy(char* packed) const {
   if (!on_gpu()) return void(copy<kGather>(packed, base_, axes_.size() - 1));
   MPI_Datatype section = datatype(bytes(), MPI_BYTE, 1);
   if (kGather) {
@@ -89,13 +89,13 @@ void Layout::copy(char* packed) const {
   PMPI_Type_free(&section);
 }
 
-void Layout::locate() { PMPIX_GPU_query_buffer(base_, &on_gpu_); }
-void Layout::gather(char* packed) const { copy<true>(packed); }
-void Layout::scatter(char* packed) const { copy<false>(packed); }
+void ArrayLayout::locate() { PMPIX_GPU_query_buffer(base_, &on_gpu_); }
+void ArrayLayout::gather(char* packed) const { copy<true>(packed); }
+void ArrayLayout::scatter(char* packed) const { copy<false>(packed); }
 
 // The count is a number whose digits are the axes, with a place for the items within one run. Each
 // digit gives a block of that many whole slices.
-MPI_Datatype Layout::datatype(MPI_Count count, MPI_Datatype type, MPI_Count extent) const {
+MPI_Datatype ArrayLayout::datatype(MPI_Count count, MPI_Datatype type, MPI_Count extent) const {
   std::vector<Axis> places{{run_ / extent, extent}};
   places.insert(places.end(), axes_.begin(), axes_.end());
   std::vector<MPI_Datatype> made;

@@ -51,9 +51,9 @@ struct CDescriptor {
 void convert(const CDescriptor& from, Descriptor& to);
 
 // Equal runs of contiguous bytes, repeated along each axis, the first of which varies fastest.
-class Layout {
+class ArrayLayout {
  public:
-  explicit Layout(const Descriptor& array);
+  explicit ArrayLayout(const Descriptor& array);
 
   [[nodiscard]] bool contiguous() const { return axes_.empty(); }
   [[nodiscard]] MPI_Count bytes() const;

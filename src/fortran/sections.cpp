@@ -22,13 +22,13 @@ Sections::~Sections() {
 }
 
 void* Sections::copied(const Descriptor& array, Use use) {
-  Layout layout(array);
+  ArrayLayout layout(array);
   if (layout.contiguous()) return buffer_at(array.base);
   return copies_.emplace_back(std::move(layout), use).data();
 }
 
 bool Sections::describe(const Descriptor& array, Message& message) {
-  const Layout layout(array);
+  const ArrayLayout layout(array);
   // The call itself reports a bad count or datatype.
   if (layout.contiguous() || message.count <= 0 || message.type == MPI_DATATYPE_NULL) return true;
   MPI_Count lower = 0;
@@ -75,7 +75,7 @@ Message Sections::described_or_copied(const Descriptor& array, MPI_Count count, 
 }
 
 void* Sections::contiguous(const Descriptor& array) {
-  if (!Layout(array).contiguous()) {
+  if (!ArrayLayout(array).contiguous()) {
     static const int kHasGaps =
         new_error(MPI_ERR_BUFFER,
                   "this call cannot take an array section with gaps; pass a contiguous array");

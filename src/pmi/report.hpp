@@ -35,7 +35,7 @@ struct Run {
 // One communicator's blocking, or nonblocking, collectives. All its members name it alike.
 struct Series {
   ProcessId leader;
-  std::uint32_t mailbox = 0;  // the leader's
+  std::uint32_t context_id = 0;  // the leader's
   std::uint32_t nonblocking = 0;
   auto operator<=>(const Series&) const = default;
 };

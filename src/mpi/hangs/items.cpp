@@ -33,9 +33,9 @@ bool is_collective(const Comm& comm, int tag) {
 
 pmi::ProcessId id_of(ch3::Process process) { return {process.job->id(), process.rank}; }
 
-void add_members(std::vector<pmi::Run>& runs, const ch3::RankMap& roster) {
-  for (int rank = 0; rank < roster.size(); ++rank) {
-    const pmi::ProcessId member = id_of(roster.at(rank));
+void add_members(std::vector<pmi::Run>& runs, const ch3::RankMap& members) {
+  for (int rank = 0; rank < members.size(); ++rank) {
+    const pmi::ProcessId member = id_of(members.at(rank));
     if (!runs.empty() && runs.back().first.job == member.job) {
       pmi::Run& run = runs.back();
       if (run.count == 1) run.stride = static_cast<int>(member.rank - run.first.rank);

@@ -97,7 +97,7 @@ Buffer PartitionedOperation::elements(Count first, Count count) const noexcept {
 
 PartitionedSend::PartitionedSend(Comm& comm, Partitioning own)
     : PartitionedOperation(comm, std::move(own)),
-      layout_{static_cast<std::size_t>(own_.partitions), partition_bytes()},
+      split_{static_cast<std::size_t>(own_.partitions), partition_bytes()},
       ready_(own_.partitions),
       left_below_(own_.partitions) {
   if (own_.peer != MPI_PROC_NULL) claim_ = claim_invitation(comm, own_.peer, own_.tag);
@@ -154,7 +154,7 @@ bool PartitionedSend::start_transfers() {
     pair_->set_destination_id(claim_->value_or(0));
     claim_.reset();
     const ch3::ActivityScope scope(ch3::Activity::internal);
-    send(layout_.buffer(), kLayoutTag);
+    send(split_.buffer(), kSplitTag);
   }
   for (const int partition : unsent_) {
     send(elements(partition * own_.count, own_.count), tag_of(partition));
@@ -180,30 +180,30 @@ void PartitionedReceive::begin_round() {
 }
 
 bool PartitionedReceive::learn_layout() {
-  if (layout_receive_ == nullptr) {
+  if (split_receive_ == nullptr) {
     const ch3::ActivityScope scope(ch3::Activity::internal);
-    layout_receive_ = &ch3::start_receive(*pair_, layout_.buffer(), 0, kLayoutTag);
+    split_receive_ = &ch3::start_receive(*pair_, split_.buffer(), 0, kSplitTag);
   }
-  if (!layout_receive_->done) return false;
-  const int error = layout_receive_->status.error;
-  std::exchange(layout_receive_, nullptr)->release();
+  if (!split_receive_->done) return false;
+  const int error = split_receive_->status.error;
+  std::exchange(split_receive_, nullptr)->release();
   if (error != MPI_SUCCESS) fail_recorded(error);
   Count bytes = 0;
-  if (layout_.partitions > INT_MAX ||
-      __builtin_mul_overflow(layout_.partitions, layout_.partition_bytes, &bytes)) {
-    fail(MPI_ERR_OTHER, "rank {} sent a malformed layout of partitions", own_.peer);
+  if (split_.partitions > INT_MAX ||
+      __builtin_mul_overflow(split_.partitions, split_.partition_bytes, &bytes)) {
+    fail(MPI_ERR_OTHER, "rank {} sent a malformed split of partitions", own_.peer);
   }
-  if (!own_.type->contiguous && capacity() != 0 && layout_.partition_bytes % own_.type->size != 0) {
+  if (!own_.type->contiguous && capacity() != 0 && split_.partition_bytes % own_.type->size != 0) {
     staging_.resize(capacity());
   }
-  layout_known_ = true;
+  split_known_ = true;
   return true;
 }
 
 bool PartitionedReceive::start_transfers() {
-  if (!layout_known_ && !learn_layout()) return false;
-  transfers_.reserve(layout_.partitions);
-  for (std::size_t i = transfers_.size(); i < layout_.partitions; ++i) {
+  if (!split_known_ && !learn_layout()) return false;
+  transfers_.reserve(split_.partitions);
+  for (std::size_t i = transfers_.size(); i < split_.partitions; ++i) {
     transfers_.push_back(&ch3::start_receive(*pair_, place_for(i), 0, tag_of(i)));
   }
   return true;
@@ -211,8 +211,8 @@ bool PartitionedReceive::start_transfers() {
 
 // What lies past the end of the buffer gets no room, and so is reported as truncated.
 Buffer PartitionedReceive::place_for(std::size_t send_partition) {
-  const std::size_t offset = std::min(send_partition * layout_.partition_bytes, capacity());
-  const std::size_t length = std::min(layout_.partition_bytes, capacity() - offset);
+  const std::size_t offset = std::min(send_partition * split_.partition_bytes, capacity());
+  const std::size_t length = std::min(split_.partition_bytes, capacity() - offset);
   if (length == 0) return Buffer::of_bytes(nullptr, 0);
   if (!staging_.empty()) return Buffer::of_bytes(&staging_[offset], length);
   if (own_.type->contiguous) return Buffer::of_bytes(elements(0, 0).first_byte() + offset, length);
@@ -226,7 +226,7 @@ void PartitionedReceive::on_transferred(std::size_t index, std::size_t bytes) {
   const Buffer staged = place_for(index);
   if (staged.count == 0) return;
   Cursor cursor(elements(0, own_.count * own_.partitions));
-  cursor.seek(index * layout_.partition_bytes);
+  cursor.seek(index * split_.partition_bytes);
   const int error =
       error_of([&] { cursor.unpack(staged.first_byte(), std::min(bytes, staged.bytes())); });
   if (request_->status.error == MPI_SUCCESS) request_->status.error = error;
@@ -234,8 +234,8 @@ void PartitionedReceive::on_transferred(std::size_t index, std::size_t bytes) {
 
 bool PartitionedReceive::arrived(int partition, const ch3::Request& request) {
   bool all = request_ == nullptr;
-  if (!all && layout_known_ && layout_.partition_bytes != 0) {
-    const std::size_t each = layout_.partition_bytes;
+  if (!all && split_known_ && split_.partition_bytes != 0) {
+    const std::size_t each = split_.partition_bytes;
     const std::size_t start = partition * partition_bytes();
     const std::size_t end =
         std::min((start + partition_bytes() + each - 1) / each, transfers_.size());

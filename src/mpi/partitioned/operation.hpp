@@ -1,4 +1,4 @@
-// Partitioned sends and receives. A pair has a context of its own. The send's layout goes through
+// Partitioned sends and receives. A pair has a context of its own. The send's split goes through
 // it once, and then in every round one message for each of the send's partitions, as soon as that
 // is ready. The receive posts for all of them, so it may be divided in any other way.
 #pragma once
@@ -39,13 +39,13 @@ class PartitionedOperation : public ch3::Operation, public ch3::Task {
   void check_partition(int partition) const;
 
  protected:
-  struct Layout {
+  struct Split {
     std::size_t partitions = 0;
     std::size_t partition_bytes = 0;
 
     Buffer buffer() { return Buffer::of_bytes(this, sizeof *this); }
   };
-  static constexpr int kLayoutTag = 0;
+  static constexpr int kSplitTag = 0;
   static int tag_of(std::size_t partition) noexcept { return static_cast<int>(partition + 1); }
 
   PartitionedOperation(Comm& comm, Partitioning own);
@@ -57,7 +57,7 @@ class PartitionedOperation : public ch3::Operation, public ch3::Task {
   [[nodiscard]] virtual const char* step_of_peer() const noexcept = 0;
   virtual void on_transferred(std::size_t /*index*/, std::size_t /*bytes*/) {}
 
-  // Whether that transfer is over. The first call that says so takes its outcome.
+  // Whether that transfer is over. The first call that says so takes its status.
   bool settle(std::size_t index);
   [[nodiscard]] Buffer elements(Count first, Count count) const noexcept;
   [[nodiscard]] std::size_t partition_bytes() const noexcept {
@@ -90,7 +90,7 @@ class PartitionedSend final : public PartitionedOperation {
   void take_left_partitions();
 
   Claim claim_;  // null once the receive's context is known
-  Layout layout_;
+  Split split_;
   std::vector<std::atomic<bool>> ready_;  // relaxed: only a wrong program reads another's store
   // A stack of those that threads have left while another held the channel.
   static constexpr int kNone = -1;
@@ -118,9 +118,9 @@ class PartitionedReceive final : public PartitionedOperation {
     return partition_bytes() * own_.partitions;
   }
 
-  Layout layout_;  // the send's
-  ch3::Request* layout_receive_ = nullptr;
-  bool layout_known_ = false;
+  Split split_;  // the send's
+  ch3::Request* split_receive_ = nullptr;
+  bool split_known_ = false;
   // Where the data arrives if the send's partitions split elements that have gaps.
   std::vector<std::byte> staging_;
 };

@@ -110,9 +110,9 @@ void sendrecv(const Buffer& sendbuf, int dest, int sendtag, const Buffer& recvbu
     why.awaits(*receiving);
   });
   ch3::wait(*receiving);
-  const ch3::Status outcome = finish(sending, receiving->status);
+  const ch3::Status ended = finish(sending, receiving->status);
   receiving->release();
-  report(status, outcome);
+  report(status, ended);
 }
 
 void sendrecv_replace(const Buffer& buf, int dest, int sendtag, int source, int recvtag, Comm& comm,

@@ -1,4 +1,4 @@
-// Reporting the outcome of a transfer to the user.
+// Reporting the status of a transfer to the user.
 #pragma once
 
 #include "comm/comm.hpp"
@@ -10,17 +10,17 @@ namespace tern::mpi {
 constexpr ch3::Status kFromProcNull{.source = MPI_PROC_NULL};
 
 // Leaves MPI_ERROR alone, as the standard demands of all but calls that return several.
-inline void fill_status(MPI_Status* status, const ch3::Status& outcome) noexcept {
+inline void fill_status(MPI_Status* status, const ch3::Status& ended) noexcept {
   if (status == MPI_STATUS_IGNORE) return;
-  status->MPI_SOURCE = outcome.source;
-  status->MPI_TAG = outcome.tag;
-  set_status_bytes(*status, outcome.bytes, outcome.cancelled);
+  status->MPI_SOURCE = ended.source;
+  status->MPI_TAG = ended.tag;
+  set_status_bytes(*status, ended.bytes, ended.cancelled);
 }
 
 // Fills the status, then throws if the transfer failed.
-inline void report(MPI_Status* status, const ch3::Status& outcome) {
-  fill_status(status, outcome);
-  if (outcome.error != MPI_SUCCESS) fail_recorded(outcome.error);
+inline void report(MPI_Status* status, const ch3::Status& ended) {
+  fill_status(status, ended);
+  if (ended.error != MPI_SUCCESS) fail_recorded(ended.error);
 }
 
 inline Comm* comm_of(const ch3::Request& request) noexcept {

@@ -27,7 +27,7 @@ class Cluster {
   std::optional<HostList> with_slots(HostList hosts, bool spawned, bool slots_matter);
 
   const Options& options_;
-  Layout layout_;
+  RankLayout layout_;
   std::map<std::string, std::shared_ptr<Site>> sites_;
   std::map<std::string, std::string> site_keys_;  // by Host::key, since this host has many names
   int universe_size_ = 0;

@@ -62,7 +62,7 @@ CpuList common_cpus(const CpuList& one, const CpuList& other) {
   return both;
 }
 
-Layout::Layout(const LayoutFlags& flags) {
+RankLayout::RankLayout(const LayoutFlags& flags) {
   if (flags.threads_are_cpus) cpu = Domain::hwthread;
   const bool counts_cpus = !flags.map_by.empty() && read_map(lower_case(flags.map_by));
   if (across != Domain::machine && across < Domain::l2) {
@@ -79,7 +79,7 @@ Layout::Layout(const LayoutFlags& flags) {
 }
 
 // Returns whether it gives PE=n.
-bool Layout::read_map(std::string_view text) {
+bool RankLayout::read_map(std::string_view text) {
   std::string plain(text);
   std::ranges::replace(plain, ',', ':');
   const std::vector<std::string_view> words = split(plain, ':');
@@ -117,7 +117,7 @@ bool Layout::read_map(std::string_view text) {
   return counts_cpus;
 }
 
-void Layout::read_binding(std::string_view text) {
+void RankLayout::read_binding(std::string_view text) {
   const std::vector<std::string_view> words = split(text, ':');
   bind_to = words[0] == "rr" ? Domain::hwthread : domain_named(words[0]);
   bind_width = 1;
@@ -135,7 +135,7 @@ void Layout::read_binding(std::string_view text) {
   }
 }
 
-Placer::Placer(HostList hosts, const Layout& layout)
+Placer::Placer(HostList hosts, const RankLayout& layout)
     : hosts_(std::move(hosts)),
       by_host_(layout.by_host),
       may_oversubscribe_(layout.may_oversubscribe),
@@ -180,7 +180,7 @@ std::vector<CpuList> allowed_domains(Domain kind) {
   return domains;
 }
 
-std::vector<CpuList> bind_ranks(const Layout& layout, int count) {
+std::vector<CpuList> bind_ranks(const RankLayout& layout, int count) {
   if (!layout.listed.empty()) return bind_as_listed(layout.listed, count);
   if (!layout.bind_to) return {};
 

@@ -18,9 +18,9 @@ struct LayoutFlags {
   bool threads_are_cpus = false;
 };
 
-struct Layout {
+struct RankLayout {
   // Throws for a value that is not understood.
-  explicit Layout(const LayoutFlags& flags);
+  explicit RankLayout(const LayoutFlags& flags);
 
   Domain cpu = Domain::core;  // what a slot stands for
   bool by_host = false;       // deal ranks round the hosts, instead of filling each
@@ -44,7 +44,7 @@ struct Layout {
 class Placer {
  public:
   // Every host has a count of slots.
-  Placer(HostList hosts, const Layout& layout);
+  Placer(HostList hosts, const RankLayout& layout);
 
   [[nodiscard]] int slots() const noexcept { return slots_; }
   // Throws if the hosts may take no more.
@@ -66,7 +66,7 @@ CpuList common_cpus(const CpuList& one, const CpuList& other);
 // The domains of a kind, cut down to the allowed CPUs.
 std::vector<CpuList> allowed_domains(Domain kind);
 // The CPUs for each of this host's ranks; none if they are not to be bound.
-std::vector<CpuList> bind_ranks(const Layout& layout, int count);
+std::vector<CpuList> bind_ranks(const RankLayout& layout, int count);
 // "0-3,8"
 std::string describe_cpus(const CpuList& cpus);
 

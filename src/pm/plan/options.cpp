@@ -310,7 +310,7 @@ Options Parser::parse() {
 
   options_.layout.map_by += map_modifiers_;
   attempt([this] {
-    const Layout checked(options_.layout);
+    const RankLayout checked(options_.layout);
     if (!fault_) choose_hosts();
   });
   for (Segment& part : segments_) attempt([&] { complete(part); });

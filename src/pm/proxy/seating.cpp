@@ -51,7 +51,7 @@ ThreadWishes wishes_of(pid_t process) {
 
 Seating::Seating(const LayoutFlags& flags, std::vector<ThreadWishes> ranks, int others,
                  std::uint32_t launcher)
-    : cpus(bind_ranks(Layout(flags), static_cast<int>(ranks.size()))),
+    : cpus(bind_ranks(RankLayout(flags), static_cast<int>(ranks.size()))),
       threads(ranks.size()),
       wishes_(std::move(ranks)),
       launcher_(launcher),

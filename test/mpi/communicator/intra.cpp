@@ -40,7 +40,7 @@ MPI_CASE(intra, predefined_communicators) {
 }
 
 MPI_CASE(intra, a_duplicate_has_its_own_messages) {
-  // Ranks with different histories pick different mailbox ids.
+  // Ranks with different histories pick different context ids.
   std::vector<MPI_Comm> extras(rank);
   for (MPI_Comm& extra : extras) extra = duplicate(MPI_COMM_SELF);
   MPI_Comm copy = duplicate();

@@ -170,7 +170,7 @@ MPI_CASE(million, requests_are_limited_by_memory_alone) {
   for (int i = 0; i < kCount; ++i) CHECK_EQ(values[i], ~i);
 }
 
-// A mailbox's id counts its place's uses in eight bits, of which the highest is the sign's.
+// A context id counts its place's uses in eight bits, of which the highest is the sign's.
 MPI_CASE(matching, communicators_stay_apart_as_their_ids_wrap) {
   for (int use = 0; use < 260; ++use) {
     MPI_Comm comm = MPI_COMM_NULL;
