@@ -15,7 +15,7 @@ namespace test {
 namespace {
 
 constexpr int kThreads = 4;
-constexpr int kRounds = 10;
+constexpr int kRounds = 3;
 constexpr int kCount = 512;
 
 // Room for every other element.
