@@ -10,6 +10,7 @@
 #include "mpi/rma/completion.hpp"
 #include "mpi/rma/issue.hpp"
 #include "mpid/ch3/core/request.hpp"
+#include "mpid/ch3/tracking.hpp"
 
 namespace tern::mpi {
 namespace {
