@@ -150,7 +150,7 @@ MPI_CASE(queues, a_freed_communicator_leaves_nothing_in_the_figures) {
   CHECK_EQ(figures_of(MPI_COMM_NULL).unexpected_bytes.now, before);
 }
 
-// The first rounds go through the queue, and later ones through the baton, ring and shuttle.
+// The first rounds go through the queue, and later ones through the slot, ring and copy buffer.
 MPI_CASE(queues, what_has_arrived_is_seen_without_progress) {
   MPI_Comm comm = duplicate_of_world();
   Message data(1000);

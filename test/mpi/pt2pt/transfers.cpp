@@ -222,7 +222,7 @@ MPI_CASE(transfers, a_truncated_rendezvous_leaves_nothing_for_the_next) {
   }
 }
 
-// The two directions take turns in the same shuttles, with the boards of a pair's collectives.
+// The two directions take turns in the same copy buffers, with the segment of a pair's collectives.
 MPI_CASE(transfers, windows_in_both_directions_mix_with_collectives) {
   constexpr int kWindow = 5;
   for (const int length : {300, 40000, 65536, 65537, 1500001}) {
@@ -245,7 +245,7 @@ MPI_CASE(transfers, windows_in_both_directions_mix_with_collectives) {
   }
 }
 
-// The sender holds shuttles before it has a ring, which it earns in the middle of this message.
+// The sender holds copy buffers before it has a ring, which it earns in the middle of this message.
 MPI_CASE(first_answer, a_rendezvous_moves_from_the_queue_to_a_ring) {
   constexpr int kQuestions = 16;
   constexpr int kQuestionBytes = 1000;

@@ -66,7 +66,7 @@ TEST(RmaBatch, DamagedOnesStayWithinTheirBounds) {
     ASSERT_LE(order->input + order->action.input_for(order->bytes), batch.data() + batch.size());
     std::vector<std::byte> memory(3 * kWindow);
     std::vector<std::byte> output(order->bytes);
-    perform(order->action, {reinterpret_cast<Aint>(&memory[kWindow]), nullptr, &control},
+    perform(order->action, {reinterpret_cast<Aint>(&memory[kWindow]), nullptr, &control, 0},
             order->stripes, order->bytes, order->input, output.data());
     std::fill(&memory[kWindow + order->bounds.first], &memory[kWindow + order->bounds.end],
               std::byte{});
