@@ -40,7 +40,7 @@ inline void count_synchronisation(Window& window) noexcept {
     window.calls_before_yield = Window::kCallsBetweenYields;
     return ch3::found_nothing();
   }
-  ch3::count_pass();
+  ch3::count_pass(window.comm().vci());
 }
 
 }  // namespace tern::rma

@@ -267,7 +267,8 @@ void fetch_and_op(const void* origin, void* result, Datatype& type, int rank, Ai
                   Window& win) {
   if (type.scalar.family == Family::integer && origin != nullptr && result != nullptr &&
       op.handle() == MPI_SUM && !gpu::may_be_in_use()) {
-    if (std::byte* const target = mapped_run(win, {rank, disp, 1, &type}, {result, 1, type})) {
+    if (win.recent.rank != rank) rma::make_recent(win, rank);
+    if (std::byte* const target = recent_run(win, rank, disp, type.size)) {
       if (type.size == 8) return fetch_and_add<std::uint64_t>(win, target, origin, result);
       if (type.size == 4) return fetch_and_add<std::uint32_t>(win, target, origin, result);
     }
