@@ -46,7 +46,8 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
 
   // Where messages with that tag travel.
   Comm& lane(int tag) noexcept {
-    return lanes.empty() || tag < 0 ? *this : *lanes[static_cast<unsigned>(tag) % lanes.size()];
+    const auto count = static_cast<int>(lanes.size());
+    return count == 0 || tag < 0 ? *this : *lanes[tag % count];
   }
 
   // With no wildcard for tags, messages with different tags need no order. They then travel in

@@ -33,6 +33,12 @@ class Handled {
     return find_in_table(handle);
   }
 
+  // The same, but it may miss one that is not among the latest.
+  static T* find_recent(int handle) noexcept {
+    const Shortcut& shortcut = shortcut_for(handle);
+    return shortcut.handle == handle ? shortcut.object : nullptr;
+  }
+
   // Visits every object that has a handle.
   template <class Visit>
   static void for_each(Visit visit) {
@@ -45,6 +51,9 @@ class Handled {
     if (handle_ == kNull) assign_handle();
     return handle_;
   }
+
+  // The null handle, until it has been asked for one.
+  [[nodiscard]] int given_handle() const noexcept { return handle_; }
 
   // Makes this the object behind one of mpi.h's constants.
   void predefine(int handle) {

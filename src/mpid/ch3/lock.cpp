@@ -19,9 +19,15 @@ bool enter_library() noexcept {
 bool enter_for_requests(int count, const MPI_Request* handles) noexcept {
   ChannelSet needed = 0;
   for (int i = 0; handles != nullptr && i < count; ++i) {
+    if (handles[i] == Request::kCompletedSend) continue;
     const Request* const request = device().requests.at(Request::index_of(handles[i]));
     if (request != nullptr) needed |= request->locks;
   }
+  // With no request that has a channel, any that this thread has a bias for will do.
+  const auto any_biased = [] {
+    return gpu::may_be_in_use() ? 0 : this_thread.held & -this_thread.held;
+  };
+  if (needed == 0 && Locks::enter_by_bias(any_biased)) return true;
   const bool outermost =
       instance.early.locks.enter(needed != 0 ? needed : only_channel(this_thread.home));
   if (gpu::may_be_in_use()) look_for_gpu();

@@ -10,10 +10,7 @@ void Task::start_task(const Context& context, Needs needs) noexcept {
 
 void Task::start_task() noexcept { join(device().first.tasks, Needs::library); }
 
-void found_nothing(Explainer explain) noexcept {
-  const bool all = this_thread.wanted == kLibrary;
-  after_failed_test(all ? device().first : home_vci(device()), explain);
-}
+void found_nothing(Explainer explain) noexcept { after_failed_test(home_vci(device()), explain); }
 
 void wait(Request& request) {
   wait(request, [&](Explanation& why) { why.awaits(request); });

@@ -1,9 +1,11 @@
 // Starting sends: straight into a ring, or with a request.
 #include "mpid/ch3/memory.hpp"
 #include "mpid/ch3/progress/poll.hpp"
+#include "mpid/ch3/protocol/envelope.hpp"
 #include "mpid/ch3/protocol/rendezvous.hpp"
 #include "mpid/ch3/tracking.hpp"
 #include "mpid/ch3/transfer.hpp"
+#include "mpid/ch3/vci/flow_control.hpp"
 #include "mpid/ch3/vci/send_queue.hpp"
 
 namespace tern::ch3 {
@@ -55,8 +57,25 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   enqueue(request);
 }
 
+// An eager message to this process needs no request either. False if it has not been sent.
+bool send_to_self(Context& context, const Buffer& buffer, int destination, int tag) noexcept {
+  Vc* const self = context.known_vc(destination);
+  if (self == nullptr || self->path != Path::self || self->failed() || tracking() ||
+      !is_surely_host_run(buffer) || buffer.bytes() > device().tuning.eager_limit ||
+      overfills_budget(*self)) {
+    return false;
+  }
+  const Header header{kind_for(kEager, memory_kind_of(buffer.first_byte())),
+                      context.context_id_at(destination), context.rank(), tag};
+  handle_whole_message(*self, header, {buffer.first_byte(), buffer.bytes()});
+  return !self->failed();
+}
+
 [[gnu::noinline]] Request& start_with_request(Context& context, Buffer buffer, int destination,
                                               int tag, SendMode mode, bool may_defer) {
+  if (mode == SendMode::standard && send_to_self(context, buffer, destination, tag)) {
+    return *device().completed_send;
+  }
   RequestPool& pool = context.vci().requests;
   Request& request = pool.take(&context);
   request.may_defer = may_defer;

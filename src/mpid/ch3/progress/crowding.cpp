@@ -8,7 +8,7 @@ namespace tern::ch3 {
 
 void spread_out(Vci& vci) noexcept {
   // The count has one CPU for each rank, so the kernel knows better where there are more threads.
-  if (vci.device.locks.several_open() && vci.device.locks.callers() > 1) return;
+  if (vci.other_threads() != 0) return;
   const auto trade_cpus = [&] {
     const int own = vci.cpu_watch.note_cpu();
     return vci.links != nullptr ? vci.links->trade_cpus(own) : cpu_set_t{};

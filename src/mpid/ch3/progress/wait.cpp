@@ -35,7 +35,11 @@ class Idleness {
 
   // False once the deadline has passed.
   bool pass_time(const Condition& condition, Nanoseconds deadline) {
-    if (passes_++ == 0) yielding_ = vci_.crowded();
+    if (passes_++ == 0) {
+      yielding_ = vci_.crowded();
+      trying_ = yielding_ && vci_.other_threads() != 0 && vci_.spin_record.worth_trying();
+      yielding_ &= !trying_;
+    }
     if (!yielding_ && passes_ % kPassesPerClockRead != 0) {
       spin_pause();
       return true;
@@ -62,7 +66,8 @@ class Idleness {
       if (visit_other_channels(vci_, time, interval)) return end(), true;
     }
     if (yielding_ || idle >= kSpinBeforeYield ||
-        (vci_.waiters.count > 1 && passes_ >= kPassesAmongThreads)) {
+        ((trying_ || vci_.waiters.count > 1) && passes_ >= kPassesAmongThreads)) {
+      if (std::exchange(trying_, false)) vci_.spin_record.note_failure();
       if (!std::exchange(yielding_, true)) spread_out(vci_);
       if (poll_sockets_if_stale(vci_, time)) return end(), true;
       yield(vci_, Released::Waiters::leave, time);
@@ -93,6 +98,7 @@ class Idleness {
   long passes_ = 0;
   Nanoseconds since_ = 0;
   bool yielding_ = false;
+  bool trying_ = false;  // a short spin, though the host is crowded
 };
 
 // What a thread has put off must not wait as long as it may.
@@ -181,7 +187,7 @@ class Polling {
 
 [[gnu::noinline]] bool wait_among_threads(Device& device, const Condition& holds,
                                           Nanoseconds deadline, Vc* source, Waiter& waiter) {
-  Vci& vci = *device.vcis[first_channel(this_thread.wanted)];
+  Vci& vci = home_vci(device);
   // A wait on several channels polls them for itself.
   const auto has_poller = [&] {
     return vci.waiters.one_polls && std::has_single_bit(this_thread.wanted & device.locks.open());

@@ -13,7 +13,7 @@ bool await(Device& device, const Condition& condition, Explainer explain, Nanose
 
 // The first of the channels that the call holds.
 inline Vci& home_vci(const Device& device) noexcept {
-  return *device.vcis[device.locks.several_open() ? this_thread.home : 0];
+  return *device.vcis[this_thread.wanted != 0 ? first_channel(this_thread.wanted) : 0];
 }
 
 }  // namespace tern::ch3

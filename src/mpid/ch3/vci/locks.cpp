@@ -128,7 +128,7 @@ ChannelSet Locks::revoke(ChannelSet channels) noexcept {
             : std::clamp(2 * lock.streak_for_bias, kShortestStreak, kLongestStreak);
     revoked |= only_channel(channel);
   });
-  // Pairs with the signal fence in acquire_by_bias.
+  // Pairs with the signal fence in hold_biased.
   if (revoked != 0 && !private_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
     // Forbidden since we registered. No store stays in a core's buffer for this long.
     constexpr timespec kDrain{0, 10 * kMillisecond};
@@ -179,12 +179,12 @@ bool Locks::try_enter(int channel) noexcept {
 void Locks::release() noexcept {
   for_each_channel(std::exchange(this_thread.taken, 0),
                    [&](int channel) { locks_[channel].give_up(); });
-  // Pairs with the acquire in has_departed.
-  if (held_by_bias() != 0) this_thread.caller->holding.store(0, std::memory_order_release);
+  if (held_by_bias() != 0) drop_biased();
 }
 
 void Locks::change_to(ChannelSet set) noexcept {
   this_thread.wanted = set;
+  if (set != kLibrary) this_thread.home = first_channel(set);
   if (!includes(this_thread.held, set)) {
     tell_listener();
     release();
@@ -289,7 +289,6 @@ void Locks::step_in(ChannelSet wanted) noexcept {
   if (wanted == 0) return;
   this_thread.wanted = wanted;
   acquire();
-  if (wanted != kLibrary) this_thread.home = first_channel(wanted);
 }
 
 void Locks::watch(ChannelSet channels, int change) noexcept {

@@ -31,7 +31,7 @@ struct ThreadLocks {
   ChannelSet wanted = 0;               // what its call needs; nothing outside MPI
   ChannelSet held = 0;                 // at least that, and kLibrary if it is every open channel
   ChannelSet taken = 0;                // the part that it holds by a lock's word, and not by bias
-  int home = 0;                        // a channel that it holds, and tries first in its next call
+  int home = 0;                        // the channel that its next call tries first
   const Disposable* doomed = nullptr;  // objects that await the library lock to be destroyed
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadLocks this_thread;
@@ -56,28 +56,37 @@ class Locks {
   bool enter(ChannelSet set) noexcept {
     if (this_thread.wanted != 0) return hold(set), false;
     this_thread.wanted = set;
-    if (set != kLibrary) this_thread.home = first_channel(set);
     if (!acquire_by_bias()) [[unlikely]] {
       enter_by_word();
     }
     return true;
   }
-  // The same for an outermost call that will not wait for that channel. It may not be enough, if
-  // calls are serial. False if nothing is held.
+  // A quicker way for an outermost call that must look up its channel: if the thread has any bias,
+  // find() runs under that and gives the channel, or nothing. False if nothing is held.
+  template <class Find>
+  [[gnu::always_inline]] static bool enter_by_bias(Find find) noexcept {
+    if (this_thread.wanted != 0) return false;
+    const ChannelSet held = hold_biased();
+    if (held == 0) return false;
+    const ChannelSet channel = find();
+    if ((held & channel) == 0) return drop_biased(), false;
+    this_thread.wanted = channel;
+    return true;
+  }
+  // The same as enter() for an outermost call that will not wait for that channel. It may not be
+  // enough, if calls are serial. False if nothing is held.
   bool try_enter(int channel) noexcept;
   void leave() noexcept {
     if (this_thread.taken != 0 || this_thread.doomed != nullptr) [[unlikely]] {
       return leave_slowly();
     }
     this_thread.wanted = 0;
-    // Pairs with the acquire in await_departure.
-    this_thread.caller->holding.store(0, std::memory_order_release);
+    drop_biased();
   }
 
   // Within a call: these as well, or these instead.
   void hold(ChannelSet set) noexcept { hold_only(this_thread.wanted | set); }
   void hold_only(ChannelSet set) noexcept {
-    if (set != kLibrary) this_thread.home = first_channel(set);
     if (set != this_thread.wanted) change_to(set);
   }
   // That one as well, if nobody is using it. It never waits, and lets go of nothing.
@@ -140,20 +149,28 @@ class Locks {
     if (!acquire_by_bias()) acquire_by_word();
   }
   static bool acquire_by_bias() noexcept {
+    const ChannelSet held = hold_biased();
+    if (includes(held, this_thread.wanted)) return true;
+    if (held != 0) drop_biased();
+    return false;
+  }
+  // Holds all that is biased to this thread, and gives that.
+  [[gnu::always_inline]] static ChannelSet hold_biased() noexcept {
     Caller* const caller = this_thread.caller;
-    if (caller == nullptr) return false;
+    if (caller == nullptr) return 0;
     const ChannelSet biased = caller->biased.load(std::memory_order_relaxed);
-    if (!includes(biased, this_thread.wanted)) return false;
-    // Pairs with the acquire in await_departure, which may see this store in place of the last.
+    // Pairs with the acquire in has_departed, which may see this store in place of the last.
     caller->holding.store(biased, std::memory_order_release);
     // Pairs with the membarrier in revoke, which makes it a full fence.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    this_thread.held = biased;
-    if (caller->biased.load(std::memory_order_relaxed) == biased) [[likely]] {
-      return true;
+    if (caller->biased.load(std::memory_order_relaxed) != biased) [[unlikely]] {
+      return drop_biased(), 0;
     }
-    caller->holding.store(0, std::memory_order_release);  // pairs as the store above does
-    return false;
+    return this_thread.held = biased;
+  }
+  static void drop_biased() noexcept {
+    // Pairs with the acquire in has_departed.
+    this_thread.caller->holding.store(0, std::memory_order_release);
   }
   [[gnu::noinline]] void enter_by_word() noexcept;
   [[gnu::noinline]] void acquire_by_word() noexcept;

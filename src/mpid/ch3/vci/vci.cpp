@@ -76,11 +76,14 @@ Vc& Context::find_vc(int rank) const {
   return *(vcs_[rank] = &vci_->vc_of(destinations_->at(rank)));
 }
 
+// On one channel, only one thread polls.
+int Vci::other_threads() const noexcept {
+  return device.locks.several_open() ? std::max(device.locks.callers() - 1, 0) : 0;
+}
+
 bool Vci::outnumbered() const noexcept {
-  // On one channel, only one thread polls.
-  const int own_threads = device.locks.several_open() ? std::max(device.locks.callers() - 1, 0) : 0;
   const int guests = links != nullptr ? links->awake_count() : 0;
-  return device.oversubscription.outnumbered(guests + own_threads);
+  return device.oversubscription.outnumbered(guests + other_threads());
 }
 
 bool Vci::crowded() noexcept {

@@ -29,6 +29,25 @@ struct alignas(nemesis::kApart) Attendance {
   std::atomic<Nanoseconds> time = 0;
 };
 
+// Where threads outnumber the CPUs, the one that a wait is for may still be running on another. A
+// short spin then saves two switches of thread, and otherwise only delays them.
+class SpinRecord {
+ public:
+  bool worth_trying() noexcept {
+    if (skips_ != 0) return --skips_, false;
+    if (pause_ != 0) --pause_;
+    return true;
+  }
+  // Tries are rare for as long as most fail.
+  void note_failure() noexcept { skips_ = pause_ = std::min(2 * pause_ + 2, kLongestPause); }
+
+ private:
+  static constexpr int kLongestPause = 32;
+
+  int skips_ = 0;
+  int pause_ = 0;
+};
+
 struct alignas(nemesis::kApart) Vci {
   // Throws MPI_ERR_NO_MEM.
   Vci(Device& device, int number);
@@ -54,6 +73,8 @@ struct alignas(nemesis::kApart) Vci {
     return device.contexts.find(id, number);
   }
 
+  // Those of this process that may be polling at the same time.
+  [[nodiscard]] int other_threads() const noexcept;
   // Whether the threads awake on this host outnumber its usable CPUs.
   [[nodiscard]] bool outnumbered() const noexcept;
   // Whether they do, and one of them wants this CPU. Spinning is then harmful.
@@ -84,6 +105,7 @@ struct alignas(nemesis::kApart) Vci {
   PendingCount queue_pending;
   std::vector<Header> pending_ring_notices;  // that the count passed, for rings not yet adopted
   Waiters waiters;
+  SpinRecord spin_record;
   nemesis::CpuWatch cpu_watch;
   Nanoseconds last_countdown = 0;
   Nanoseconds last_cooling = 0;
