@@ -44,11 +44,11 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
   [[nodiscard]] int size() const noexcept { return members->size(); }
   [[nodiscard]] bool is_inter() const noexcept { return static_cast<bool>(local); }
 
+  // A constant, so that finding a lane takes no division.
+  static constexpr int kLanes = ch3::kMostChannels - 1;
+
   // Where messages with that tag travel.
-  Comm& lane(int tag) noexcept {
-    const auto count = static_cast<int>(lanes.size());
-    return count == 0 || tag < 0 ? *this : *lanes[tag % count];
-  }
+  Comm& lane(int tag) noexcept { return lanes.empty() || tag < 0 ? *this : *lanes[tag % kLanes]; }
 
   // With no wildcard for tags, messages with different tags need no order. They then travel in
   // these hidden communicators, each on a channel of its own, which are good only for sends and

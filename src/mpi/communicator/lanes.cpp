@@ -19,22 +19,22 @@ bool all_assert_no_any_tag(Comm& comm) {
 void open_lanes(Comm& comm) {
   if (comm.channel() == 0 || !all_assert_no_any_tag(comm)) return;
   // Channel 0 is left to the predefined communicators and the network.
-  const int count = ch3::channel_count() - 1;
-  using Ids = std::array<ch3::ContextId, ch3::kMostChannels>;
+  const int channels = ch3::channel_count() - 1;
+  using Ids = std::array<ch3::ContextId, Comm::kLanes>;
   Ids own{};
   std::vector<Ref<Comm>> lanes;
-  lanes.reserve(count);
-  for (int lane = 0; lane < count; ++lane) {
+  lanes.reserve(Comm::kLanes);
+  for (int lane = 0; lane < Comm::kLanes; ++lane) {
     own[lane] = lanes.emplace_back(make_ref<Comm>())->context_id();
   }
   const Records<Ids> all = collect(comm, own);
-  for (int number = 0; number < count; ++number) {
+  for (int number = 0; number < Comm::kLanes; ++number) {
     std::vector<ch3::ContextId> ids;
     for (const Ids& each : comm.is_inter() ? all.remote : all.local) ids.push_back(each[number]);
     Comm& lane = *lanes[number];
     lane.members = comm.members;
     lane.bind(&comm.destinations(), comm.rank(), std::move(ids),
-              1 + (comm.channel() - 1 + number) % count);
+              1 + (comm.channel() - 1 + number) % channels);
     // Calls reach it by a handle, which no user sees.
     static_cast<void>(lane.handle());
   }
