@@ -15,11 +15,14 @@ Gauges& process_gauges() noexcept {
   return tracer().gauges;
 }
 
-const Gauges& process_gauges_now(std::optional<Gauges>& room) noexcept {
-  if (!device().locks.several_open() || device().locks.serial()) return tracer().gauges;
-  room.emplace();
-  device().for_each_vci([&](const Vci& vci) { room->add(*vci.gauges); });
-  return *room;
+const Gauges* gauges_of_all_channels() noexcept {
+  return !device().locks.several_open() || device().locks.serial() ? &tracer().gauges : nullptr;
+}
+
+Gauges sum_of_gauges() noexcept {
+  Gauges sum;
+  device().for_each_vci([&](const Vci& vci) { sum.add(*vci.gauges); });
+  return sum;
 }
 
 Pending pending_in_shared_memory(const Context* context) noexcept {

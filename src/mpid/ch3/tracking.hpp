@@ -21,8 +21,9 @@ class ActivityScope : ActivityLabel {
 // The process's gauges, kept as one from now on. Calls are then serial.
 Gauges& process_gauges() noexcept;
 
-// The same as they are now, summed in `room` if channels keep their own.
-const Gauges& process_gauges_now(std::optional<Gauges>& room) noexcept;
+// The same with no change to how calls run. Null if channels keep their own, which must be summed.
+const Gauges* gauges_of_all_channels() noexcept;
+Gauges sum_of_gauges() noexcept;
 
 // As progress/pending.hpp has it, on every channel if the context is null.
 Pending pending_in_shared_memory(const Context* context) noexcept;
