@@ -3,7 +3,7 @@
 // Sources: netmod/ofi/connection.cpp netmod/ofi/connection_data.cpp netmod/ofi/fabrics.cpp
 // Sources: netmod/inbox.cpp netmod/outbox.cpp netmod/interfaces.cpp netmod/proof.cpp
 // Sources: netmod/ofi/connection_wreck.cpp util/copy.cpp util/controls.cpp util/error.cpp
-// util/parse.cpp Sources: netmod/ofi/connection_gpu.cpp util/secret.cpp
+// Sources: netmod/ofi/connection_gpu.cpp util/parse.cpp util/secret.cpp
 
 #include <fuzzer/FuzzedDataProvider.h>
 #include <rdma/fi_errno.h>

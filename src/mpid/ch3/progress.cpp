@@ -10,6 +10,8 @@ void Task::start_task(const Context& context, Needs needs) noexcept {
 
 void Task::start_task() noexcept { join(device().first.tasks, Needs::library); }
 
+bool progress() noexcept { return make_passes(device()); }
+
 void found_nothing(Explainer explain) noexcept { after_failed_test(home_vci(device()), explain); }
 
 void wait(Request& request) {

@@ -10,7 +10,7 @@ namespace tern::ch3 {
 
 // One pass over shared memory, the netmods that are due, and the tasks. Says whether anything
 // happened.
-inline bool progress() noexcept { return make_passes(device()); }
+bool progress() noexcept;
 // A pass that looks everywhere, due or not.
 inline bool progress_fully() noexcept { return make_full_passes(device()); }
 
