@@ -196,12 +196,13 @@ void backlog() {
   char data[100] = {};
   std::vector<MPI_Request> requests(21, MPI_REQUEST_NULL);
   if (rank == 0) {
-    for (int i = 0; i < 20; ++i) MPI_Isend(data, 100, MPI_BYTE, 1, 0, named, &requests[i]);
+    for (int i = 0; i < 20; ++i) MPI_Isend(data, 100, MPI_BYTE, 1, i, named, &requests[i]);
     MPI_Isend(data, 0, MPI_BYTE, 1, 0, comm, &requests[20]);
     MPI_Waitall(21, requests.data(), MPI_STATUSES_IGNORE);
   } else if (rank == 1) {
     MPI_Recv(data, 0, MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
-    for (int i = 0; i < 20; ++i) MPI_Recv(data, 100, MPI_BYTE, 0, 0, named, MPI_STATUS_IGNORE);
+    MPI_Probe(0, 19, named, MPI_STATUS_IGNORE);  // communicators keep no order with each other
+    for (int i = 0; i < 20; ++i) MPI_Recv(data, 100, MPI_BYTE, 0, i, named, MPI_STATUS_IGNORE);
   }
   MPI_Comm_set_name(named, words.at(1).c_str());
   MPI_Comm_free(&named);
