@@ -27,9 +27,6 @@ class CopyBufferPool {
 
   [[nodiscard]] const ChannelMemory& channel() const noexcept { return channel_; }
   [[nodiscard]] const Doorbell& doorbell() const noexcept { return doorbell_; }
-  [[nodiscard]] bool owns(const std::byte* buffer) const noexcept {
-    return buffer >= memory_.data() && buffer < memory_.data() + memory_.size();
-  }
 
   // For a busy pair that has none. Null if all serve pairs that are busy too.
   Stock* stock_for(int peer) noexcept;

@@ -6,12 +6,14 @@ namespace tern::nemesis {
 
 CopyBuffers::CopyBuffers(CopyBufferPool& pool, int peer) noexcept
     : pool_(&pool),
+      pool_start_(std::bit_cast<std::uintptr_t>(pool.channel().own_copy_buffers().data())),
+      pool_size_(pool.channel().own_copy_buffers().size()),
       own_(&pool.channel().own_end(peer)),
       other_(&pool.channel().other_end(peer)),
       peer_(peer) {}
 
 void CopyBuffers::forget(bool own) noexcept {
-  std::erase_if(held_, [&](const std::byte* buffer) { return pool_->owns(buffer) == own; });
+  std::erase_if(held_, [&](const std::byte* buffer) { return is_own(buffer) == own; });
   filler_ = nullptr;
 }
 
@@ -42,7 +44,7 @@ bool CopyBuffers::get_more() noexcept {
 template <class Use>
 void CopyBuffers::with_next(Use use) noexcept {
   check_own_stock();
-  if (!held_.empty() && !pool_->owns(held_.back())) {
+  if (!held_.empty() && !is_own(held_.back())) {
     if (own_->stock.enter()) {
       use();
       return own_->stock.leave();
@@ -72,7 +74,7 @@ std::byte* CopyBuffers::take() noexcept {
 }
 
 void CopyBuffers::add(std::byte* buffer) noexcept {
-  if (!pool_->owns(buffer) && own_->stock.ended()) {
+  if (!is_own(buffer) && own_->stock.ended()) {
     forget(/*own=*/false);
     own_->stock.accept(!pool_->doorbell().hears_membarriers());
   }

@@ -50,16 +50,21 @@ class CopyBuffers {
   void give_back() noexcept;
 
  private:
-  bool get_more() noexcept;
+  [[gnu::noinline]] bool get_more() noexcept;
   template <class Use>
   void with_next(Use use) noexcept;
   void check_own_stock() noexcept;
-  void forget(bool own) noexcept;
+  [[gnu::noinline, gnu::cold]] void forget(bool own) noexcept;
+  [[nodiscard]] bool is_own(const std::byte* buffer) const noexcept {
+    return std::bit_cast<std::uintptr_t>(buffer) - pool_start_ < pool_size_;
+  }
   void count(std::int32_t change) noexcept;
 
   std::vector<std::byte*> held_;
   const void* filler_ = nullptr;
   CopyBufferPool* pool_ = nullptr;
+  std::uintptr_t pool_start_ = 0;
+  std::size_t pool_size_ = 0;
   CopyBufferPool::Stock* stock_ = nullptr;
   std::uint64_t serial_ = 0;  // of that stock, when this pair got it
   PairEnd* own_ = nullptr;

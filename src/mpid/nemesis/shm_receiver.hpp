@@ -45,7 +45,7 @@ struct ShmReceiver {
     if (ring.consume(record.payload.size())) sender.notify();
   }
 
-  [[gnu::noinline]] void consume_note() noexcept {
+  [[gnu::noinline, gnu::flatten]] void consume_note() noexcept {
     const bool one_way = ring.note().one_way;
     one_way ? copy_buffers->give_back() : copy_buffers->add(ring.note().buffer.target());
     if (ring.consume(sizeof(BufferNote)) || one_way) sender.notify();

@@ -107,8 +107,10 @@ class ShmSender {
     waker_.notify();
     return true;
   }
-  [[gnu::noinline]] bool put_lines_in_ring(const Header& header, const std::byte* payload,
-                                           std::size_t length, ReplySlot& reply_slot) noexcept;
+  [[gnu::noinline, gnu::flatten]] bool put_lines_in_ring(const Header& header,
+                                                         const std::byte* payload,
+                                                         std::size_t length,
+                                                         ReplySlot& reply_slot) noexcept;
 
   template <class Fill>
   bool put_by_ring(const Header& header, std::size_t length, Fill fill) noexcept {
@@ -136,12 +138,12 @@ class ShmSender {
     return true;
   }
 
-  std::byte* take_one_way() noexcept;
-  bool receiver_is_far(std::size_t length) noexcept;
+  [[gnu::noinline]] std::byte* take_one_way() noexcept;
+  [[gnu::noinline]] bool receiver_is_far(std::size_t length) noexcept;
   [[nodiscard]] std::int64_t records_to_earn_ring() const noexcept;
-  void seek_ring() noexcept;
+  [[gnu::noinline]] void seek_ring() noexcept;
   bool send_notice(std::uint32_t ring) noexcept;
-  bool return_to_queue() noexcept;
+  [[gnu::noinline]] bool return_to_queue() noexcept;
   void retry_at_once() const noexcept;
 
   RingWriter ring_;
