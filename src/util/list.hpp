@@ -52,9 +52,10 @@ class List {
 
   void push_back(T& element) noexcept {
     Link<Tag>& link = element;
+    Link<Tag>* const last = ends_.previous;
     link.next = &ends_;
-    link.previous = ends_.previous;
-    ends_.previous->next = &link;
+    link.previous = last;
+    last->next = &link;
     ends_.previous = &link;
   }
 

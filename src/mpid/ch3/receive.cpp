@@ -128,11 +128,11 @@ bool receive_early_message(Context& context, const Buffer& buffer, int source, i
   return status;
 }
 
-void post(Request& request, int source, int tag) {
+void post(MatchQueues& queues, Request& request, int source, int tag) {
   request.stage = Request::Stage::posted;
   request.packet.source = source;
   request.packet.tag = tag;
-  request.context->queues().posted.add(request);
+  queues.posted.add(request);
 }
 
 // Whether a receive has nothing to do but to be posted.
@@ -142,8 +142,19 @@ bool is_plain_receive(const Context& context, const Buffer& buffer, int source) 
          context.queues().unexpected.empty() && context.vci().failed_vcs == 0 && !tracking();
 }
 
-[[gnu::noinline]] void begin_or_give_back(Request& request, Buffer buffer, int source, int tag) {
-  request.pool->give_back_on_failure(request, [&] { begin_receive(request, buffer, source, tag); });
+[[gnu::noinline]] Request& start_in_general(Context& context, Buffer buffer, int source, int tag) {
+  RequestPool& pool = context.vci().requests;
+  Request& request = pool.take(&context);
+  pool.give_back_on_failure(request, [&] { begin_receive(request, buffer, source, tag); });
+  return request;
+}
+
+// The same as context.vci(), with no load if there is one channel. See docs/architecture.md#stores.
+[[gnu::always_inline]] inline Vci& vci_of(const Context& context) noexcept {
+  if (instance.early.locks.several_open()) [[unlikely]] {
+    return context.vci();
+  }
+  return device().first;
 }
 
 }  // namespace
@@ -176,17 +187,17 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag) 
   }
   if (vc != nullptr && vc->path > Path::segment) request.vc = vc;
   request.cancellable = tag >= MPI_ANY_TAG;
-  post(request, source, tag);
+  post(queues, request, source, tag);
 }
 
 Request& start_receive(Context& context, const Buffer& buffer, int source, int tag) {
-  Request& request = context.vci().requests.take(&context);
-  if (is_plain_receive(context, buffer, source)) [[likely]] {
-    request.payload.open(buffer);
-    post(request, source, tag);
-  } else {
-    begin_or_give_back(request, buffer, source, tag);
+  if (!is_plain_receive(context, buffer, source)) [[unlikely]] {
+    return start_in_general(context, buffer, source, tag);
   }
+  MatchQueues& queues = context.queues();
+  Request& request = vci_of(context).requests.take(&context);
+  request.payload.open(buffer);
+  post(queues, request, source, tag);
   return request;
 }
 

@@ -3,6 +3,15 @@
 #include "util/memcheck.hpp"
 
 namespace tern::nemesis {
+namespace {
+
+void count_handed_over(PairEnd& own, std::int32_t change) noexcept {
+  std::atomic<std::int32_t>& total = own.handed_over;
+  // Pairs with the load in CopyBufferPool::take_back: our reads of a buffer end before its reuse.
+  total.store(total.load(std::memory_order_relaxed) + change, std::memory_order_release);
+}
+
+}  // namespace
 
 CopyBuffers::CopyBuffers(CopyBufferPool& pool, int peer) noexcept
     : pool_(&pool),
@@ -40,57 +49,56 @@ bool CopyBuffers::get_more() noexcept {
   return true;
 }
 
-// Calls use() if a buffer is held. The peer cannot take the last of them back meanwhile.
+// Calls use(buffer) with the next, if one is held. The peer cannot take it back meanwhile.
 template <class Use>
-void CopyBuffers::with_next(Use use) noexcept {
+void CopyBuffers::with_next(PairEnd& own, Use use) noexcept {
   check_own_stock();
-  if (!held_.empty() && !is_own(held_.back())) {
-    if (own_->stock.enter()) {
-      use();
-      return own_->stock.leave();
-    }
-    forget(/*own=*/false);
+  if (held_.empty()) return;
+  std::byte* const buffer = held_.back();
+  if (is_own(buffer)) return use(buffer);
+  if (own.stock.enter()) [[likely]] {
+    use(buffer);
+    return own.stock.leave();
   }
-  if (!held_.empty()) use();
-}
-
-void CopyBuffers::count(std::int32_t change) noexcept {
-  std::atomic<std::int32_t>& total = own_->handed_over;
-  // Pairs with the load in CopyBufferPool::take_back: our reads of a buffer end before its reuse.
-  total.store(total.load(std::memory_order_relaxed) + change, std::memory_order_release);
+  forget(/*own=*/false);
+  if (!held_.empty()) use(held_.back());
 }
 
 std::byte* CopyBuffers::take() noexcept {
-  std::byte* buffer = nullptr;
-  with_next([&] {
-    buffer = held_.back();
-    held_.pop_back();
-    count(1);
-    if (stock_ != nullptr) stock_->used = true;
-  });
   fresh_ = false;
   filler_ = nullptr;
-  return buffer;
+  if (held_.empty()) return nullptr;
+  PairEnd& own = *own_;
+  if (stock_ != nullptr) stock_->used = true;
+  std::byte* taken = nullptr;
+  with_next(own, [&](std::byte* buffer) {
+    taken = buffer;
+    held_.pop_back();
+    count_handed_over(own, 1);
+  });
+  return taken;
 }
 
 void CopyBuffers::add(std::byte* buffer) noexcept {
-  if (!is_own(buffer) && own_->stock.ended()) {
+  PairEnd& own = *own_;
+  if (!is_own(buffer) && own.stock.ended()) [[unlikely]] {
     forget(/*own=*/false);
-    own_->stock.accept(!pool_->doorbell().hears_membarriers());
+    own.stock.accept(!pool_->doorbell().hears_membarriers());
   }
-  count(-1);
   // Memcheck would go on seeing what this process last wrote there.
-  if (memcheck::running) return;
-  held_.push_back(buffer);
-  fresh_ = true;
-  filler_ = nullptr;
+  if (!memcheck::running) {
+    held_.push_back(buffer);
+    fresh_ = true;
+    filler_ = nullptr;
+  }
+  count_handed_over(own, -1);
 }
 
 void CopyBuffers::fill_for(const void* filler, Bytes data) noexcept {
   filler_ = nullptr;
-  if (data.empty()) return;
-  with_next([&] {
-    copy_bytes(held_.back(), data.data(), data.size());
+  if (data.empty() || held_.empty()) return;
+  with_next(*own_, [&](std::byte* buffer) {
+    copy_bytes(buffer, data.data(), data.size());
     filler_ = filler;
   });
 }

@@ -22,7 +22,7 @@ class CopyBuffers {
   CopyBuffers(CopyBufferPool& pool, int peer) noexcept;
 
   // Whether take() is likely to give one. A caller shows by this that the pair is busy.
-  [[nodiscard]] bool any() noexcept { return !held_.empty() || (pool_ != nullptr && get_more()); }
+  [[nodiscard]] bool any() noexcept { return !held_.empty() || (may_get_more() && get_more()); }
   // Whether one has come since the last was taken: the peer spoke last.
   [[nodiscard]] bool fresh() const noexcept { return fresh_; }
 
@@ -50,15 +50,18 @@ class CopyBuffers {
   void give_back() noexcept;
 
  private:
+  [[nodiscard]] bool may_get_more() const noexcept {
+    if (stock_ == nullptr) return pool_ != nullptr;
+    return !stock_->unissued.empty() || stock_->serial != serial_;
+  }
   [[gnu::noinline]] bool get_more() noexcept;
   template <class Use>
-  void with_next(Use use) noexcept;
+  void with_next(PairEnd& own, Use use) noexcept;
   void check_own_stock() noexcept;
   [[gnu::noinline, gnu::cold]] void forget(bool own) noexcept;
   [[nodiscard]] bool is_own(const std::byte* buffer) const noexcept {
     return std::bit_cast<std::uintptr_t>(buffer) - pool_start_ < pool_size_;
   }
-  void count(std::int32_t change) noexcept;
 
   std::vector<std::byte*> held_;
   const void* filler_ = nullptr;

@@ -113,6 +113,12 @@ class RingWriter : public RingEnd {
     return at(position_) + payload_offset(length);
   }
 
+  // The same, but null unless it can tell with no look at the ring's memory.
+  [[nodiscard]] std::byte* known_room(std::size_t length) const noexcept {
+    const bool known = position_ + record_size(length) < next_stop_;
+    return known ? at(position_) + payload_offset(length) : nullptr;
+  }
+
   // Reads the receiver's position, and says whether it had moved.
   bool refresh() noexcept {
     // Pairs with the release in RingReader::consume: its reads end before we overwrite.

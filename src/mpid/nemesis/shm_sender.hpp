@@ -93,10 +93,12 @@ class ShmSender {
   [[gnu::always_inline]] bool put_short(const Header& header, const std::byte* payload,
                                         std::size_t length, ReplySlot& reply_slot) noexcept {
     Loan& loan = *loan_;
+    const bool replies = reply_slot.may_send();
+    std::byte* const known = replies ? nullptr : ring_.known_room(length);
     if (!loan.try_enter()) return false;
-    if (reply_slot.may_send()) {
+    if (replies) {
       reply_slot.send(header, payload, length, ring_.position());
-    } else if (std::byte* const to = ring_.reserve(length)) {
+    } else if (std::byte* const to = known != nullptr ? known : ring_.reserve(length)) {
       copy_first_line_last(to, payload, length);
       ring_.commit(to, header, length);
     } else {

@@ -38,8 +38,10 @@ class PostedQueue {
 
   // The request's packet holds the source and tag that it wants.
   void add(Request& receive) noexcept {
+    Gauges* const totals = gauges.totals;  // read before any store, so that none waits for it
     in_order_.push_back(receive);
-    gauges.raise(&Gauges::posted);
+    gauges.posted.rise(1);
+    if constexpr (kTrackingBuilt) totals->posted.rise(1);
     if (index_) [[unlikely]] {
       add_to_index(receive);
     }

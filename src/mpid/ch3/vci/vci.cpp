@@ -41,7 +41,7 @@ Vc* Vci::known_vc(netmod::ProcessName name) const noexcept {
 Ref<Vc> Vci::vc_named(netmod::ProcessName name) {
   if (Vc* const known = known_vc(name)) return known;
   const pmi::JobFacts& job = device.job;
-  const Ref<Vc> vc = new Vc(*this, account, vcs, name, name.job == job.id);
+  Ref<Vc> vc = new Vc(*this, account, vcs, name, name.job == job.id);
   vcs.emplace(name, vc.get());
   vc->credits = first_credits(job.size, vc->own_job);
   const auto rank = static_cast<int>(name.rank);
