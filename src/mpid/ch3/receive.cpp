@@ -149,12 +149,12 @@ bool is_plain_receive(const Context& context, const Buffer& buffer, int source) 
   return request;
 }
 
-// The same as context.vci(), with no load if there is one channel. See docs/architecture.md#stores.
-[[gnu::always_inline]] inline Vci& vci_of(const Context& context) noexcept {
+// With one channel, the pool's address needs no load. See docs/architecture.md#stores.
+[[gnu::always_inline]] inline Request& take_request(Context& context) {
   if (instance.early.locks.several_open()) [[unlikely]] {
-    return context.vci();
+    return context.vci().requests.take(&context);
   }
-  return device().first;
+  return device().first.requests.take(&context);
 }
 
 }  // namespace
@@ -195,7 +195,7 @@ Request& start_receive(Context& context, const Buffer& buffer, int source, int t
     return start_in_general(context, buffer, source, tag);
   }
   MatchQueues& queues = context.queues();
-  Request& request = vci_of(context).requests.take(&context);
+  Request& request = take_request(context);
   request.payload.open(buffer);
   post(queues, request, source, tag);
   return request;
