@@ -65,13 +65,16 @@ class List {
     return first;
   }
 
-  // Unlinks the first elements for as long as drop(element) holds, and counts them.
+  // Unlinks the first elements for as long as drop(element) holds, and counts them. It must not
+  // change the list.
   template <class Drop>
   [[gnu::always_inline]] std::size_t drop_while(Drop drop) noexcept {
     std::size_t count = 0;
     Link<Tag>* first = ends_.next;
-    for (; first != &ends_ && drop(static_cast<T&>(*first)); ++count) {
-      first = std::exchange(first->next, nullptr);
+    for (; first != &ends_; ++count) {
+      Link<Tag>* const next = first->next;
+      if (!drop(static_cast<T&>(*first))) break;
+      std::exchange(first, next)->next = nullptr;
     }
     ends_.next = first;
     first->previous = &ends_;

@@ -165,11 +165,22 @@ void test_one(Handle& handle, bool& flag, MPI_Status* status) {
 template <class Handle>
 [[gnu::flatten]] void wait_for_all(int count, Handle* handles, MPI_Status* statuses) {
   Statuses results(statuses);
+  Request* next = nullptr;
   for (int i = 0; i < count; ++i) {
     if constexpr (!std::is_const_v<Handle>) {
-      if (handles[i] == Request::kCompletedSend) handles[i] = MPI_REQUEST_NULL;
+      if (handles[i] == Request::kCompletedSend) {
+        handles[i] = MPI_REQUEST_NULL;
+        results.add_empty();
+        next = nullptr;
+        continue;
+      }
     }
-    Request* const request = active_request(handles[i], i);
+    // Each is found a turn early: see docs/architecture.md#stores.
+    Request* request = next;
+    if (i + 1 < count) next = Request::find_even_if_vacant(handles[i + 1]);
+    if (request == nullptr || request->released || !request->active) {
+      request = active_request(handles[i], i);
+    }
     if (request == nullptr) {
       results.add_empty();
       continue;

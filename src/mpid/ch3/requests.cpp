@@ -23,13 +23,17 @@ Request& Request::make_complete(Context* context, const Status& status) {
   return request;
 }
 
+Request* Request::find_even_if_vacant(MPI_Request handle) noexcept {
+  return device().requests.at(index_of(handle));
+}
+
 Request* Request::find_even_if_released(MPI_Request handle) noexcept {
-  Request* const request = device().requests.at(index_of(handle));
+  Request* const request = find_even_if_vacant(handle);
   return request != nullptr && request->stage != Stage::vacant ? request : nullptr;
 }
 
 Request* Request::find(MPI_Request handle) noexcept {
-  Request* const request = device().requests.at(index_of(handle));
+  Request* const request = find_even_if_vacant(handle);
   return request != nullptr && !request->released ? request : nullptr;
 }
 

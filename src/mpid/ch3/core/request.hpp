@@ -70,7 +70,7 @@ struct Request : Link<>, Link<Request> {
     copying,    // this process's GPU or card is moving the data, and `packet` follows
   };
 
-  // These four use the process's device, so ch3/requests.cpp defines them.
+  // These five use the process's device, so ch3/requests.cpp defines them.
   //
   // An incomplete request for an operation, which calls complete() when it is done. The context,
   // which may be null, is kept alive and chooses the channel and the error handler. A persistent
@@ -81,6 +81,7 @@ struct Request : Link<>, Link<Request> {
   // The request with that handle, or null.
   static Request* find(MPI_Request handle) noexcept;
   static Request* find_even_if_released(MPI_Request handle) noexcept;
+  static Request* find_even_if_vacant(MPI_Request handle) noexcept;
 
   static std::uint32_t index_of(MPI_Request handle) noexcept {
     return static_cast<std::uint32_t>(handle) ^ kHandleBits;
