@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <numeric>
 #include <random>
 
 #include "mpi/pt2pt/messages.hpp"
@@ -77,6 +78,38 @@ MPI_CASE(late_pairs, each_gets_the_ring_of_a_sender_that_is_outside_mpi) {
   }
   for (int other = 1; rank == 0 && other < size; ++other) turns.give(other);
   if (rank != 0) Turns::await();
+}
+
+// Rank 1 has put its first fragment in a copy buffer by the time that rank 2 takes its ring. That
+// fragment then goes by the queue, and the ring comes back before the last.
+MPI_CASE(lost_ring, a_long_message_outlasts_it) {
+  constexpr int kCount = 8 << 20;
+  constexpr int kInCopyBuffer = 5000;
+  const auto ping_pong = [](int other, int length, int rounds, int pause) {
+    for (int round = 0; round < rounds; ++round) {
+      if (rank == 0) send_message(length, round, other);
+      expect_message(length, round, other - rank, 0);
+      if (rank != 0) send_message(length, round, 0);
+      if (rank == 0 && pause != 0) usleep(pause);
+    }
+  };
+  std::vector<int> sent(rank != 2 ? kCount : 0);
+  std::iota(sent.begin(), sent.end(), 0);  // no two fragments are alike
+  if (rank == 1) {
+    ping_pong(1, kInCopyBuffer, 1000, 0);
+    expect_message(kInCopyBuffer, 0, 0, 0);
+    OK(MPI_Send(sent.data(), kCount, MPI_INT, 0, 0, MPI_COMM_WORLD));
+  }
+  if (rank == 0) {
+    ping_pong(1, kInCopyBuffer, 1000, 0);
+    send_message(kInCopyBuffer, 0, 1);
+    OK(MPI_Probe(1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+  }
+  if (rank != 1) ping_pong(2, 8, 500, 50);
+  if (rank != 0) return;
+  std::vector<int> received(kCount);
+  OK(MPI_Recv(received.data(), kCount, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+  CHECK(received == sent);
 }
 
 // Senders pause at random, so some come back just as their ring or copy buffers are being taken.

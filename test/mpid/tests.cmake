@@ -19,6 +19,7 @@ mpi_test(mpid/cases absent RANKS 3 ALSO queue)
 mpi_test(mpid/cases many_senders RANKS 9 ONLY shm ENV TERN_BUSY_POLL_INTERVAL=1ms TERN_SLEEP_TIMEOUT=never)
 set(scarce TERN_RINGS=1 TERN_RING_SIZE=32K TERN_CMA=off TERN_SLEEP_TIMEOUT=never)
 mpi_test(mpid/cases late_pairs RANKS 4 ONLY shm ENV ${scarce} TAGS tracking)
+mpi_test(mpid/cases lost_ring RANKS 3 ONLY shm ENV ${scarce})
 mpi_test(mpid/cases lending RANKS 4 ONLY shm ENV ${scarce} TERN_SPIN_TIME=0us)
 mpi_test(mpid/cases threads_lending RANKS 2 ONLY shm)
 plain_test(mpid.environments TAGS no-sanitizer

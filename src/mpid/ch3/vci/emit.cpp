@@ -26,10 +26,13 @@ bool put_fragment(nemesis::ShmSender& shm_sender, Request& request, std::size_t 
   Payload& payload = request.payload;
   const std::byte* const filled =
       request.packet.kind == kData ? shm_sender.copy_buffers.filled_for(&request) : nullptr;
-  return shm_sender.put(request.packet, length, [&](std::byte* to, Stores stores) {
+  const bool sent = shm_sender.put(request.packet, length, [&](std::byte* to, Stores stores) {
     if (to == filled) return payload.skip(length);
     stores == Stores::streaming ? payload.read_streaming(to, length) : payload.read(to, length);
   });
+  // It holds this fragment and no later one, even if this one went another way.
+  if (sent && filled != nullptr) shm_sender.copy_buffers.fill_for(nullptr, {});
+  return sent;
 }
 
 Step emit_to_shared_memory(Vc& vc, Request& request) noexcept {
@@ -110,7 +113,6 @@ Step emit(Vc& vc, Request& request) noexcept {
 
 void fill_ahead(const Request& send) noexcept {
   nemesis::ShmSender& shm_sender = send.vc->shm_sender;
-  // Without a ring the first fragments go by the queue, and a later one would take the copy buffer.
   const bool fills = shm_sender.has_ring() && !send.may_defer && send.payload.contiguous() &&
                      send.body.get<Rts>().place != Rts::Place::shared_heap && send.vc->vci.may_spin;
   const std::size_t length = std::min(send.payload.remaining(), nemesis::fragment_for(send.length));
