@@ -12,7 +12,10 @@ using Message = std::vector<unsigned char>;
 
 inline Message message(std::size_t length, unsigned seed) {
   Message bytes(length);
-  for (std::size_t i = 0; i < length; ++i) bytes[i] = (i * 131 + (i >> 8) + seed * 7 + 1) & 0xff;
+  // It does not repeat within 16 MiB at a fragment's distance, so one in the wrong place shows.
+  for (std::size_t i = 0; i < length; ++i) {
+    bytes[i] = (i * 131 + (i >> 8) + (i >> 16) * (i % 2 * 2 + 1) + seed * 7 + 1) & 0xff;
+  }
   return bytes;
 }
 
