@@ -14,6 +14,7 @@ libcore_la_SOURCES += \
   src/mpid/ch3/core/request.cpp \
   src/mpid/ch3/core/request.hpp \
   src/mpid/ch3/core/series.hpp \
+  src/mpid/ch3/core/task.cpp \
   src/mpid/ch3/core/task.hpp \
   src/mpid/ch3/core/tuning.cpp \
   src/mpid/ch3/core/tuning.hpp \

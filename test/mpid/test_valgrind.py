@@ -45,6 +45,23 @@ class Instructions(unittest.TestCase):
         self.assertIn(round(count), range(50, 610))
 
 
+class WaitingRequests(unittest.TestCase):
+    def test_cost_other_traffic_nothing(self):
+        with tempfile.TemporaryDirectory() as folder:
+            options = ["--tool=callgrind", f"--callgrind-out-file={folder}/out",
+                       "--toggle-collect=counted_traffic", "--dump-after=counted_traffic"]
+            rank_0_under(options, BUILD / "test/mpid/cases", "counted", "waiting",
+                         env={"TERN_DEADLOCK_PATIENCE": "never", "TERN_CHANNELS_FORCED": "off"})
+            dumps = sorted(Path(folder).glob("out.*"), key=lambda dump: int(dump.suffix[1:]))
+            counts = [int(re.search(r"^totals: (\d+)", dump.read_text(), re.M)[1])
+                      for dump in dumps]
+        print(counts)
+        self.assertEqual(len(counts), 11)
+        # The first warms up, and the second has nothing waiting. Long queues are matched by index.
+        for count in counts[2:]:
+            self.assertLess(count, 1.5 * counts[1])
+
+
 class Memcheck(unittest.TestCase):
     def test_is_quiet(self):
         for env in ({}, {"TERN_NOLOCAL": "1"}):

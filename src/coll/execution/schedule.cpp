@@ -54,7 +54,8 @@ void Schedule::start(ch3::Request& request) {
   next_ = 0;
   ++starts_;
   executor_.start();
-  start_task(*request.context, needs_library() ? Needs::library : Needs::channel);
+  const Needs lock = needs_library() ? Needs::library : Needs::channel;
+  start_task(*request.context, executor_.has_user_op() ? Needs::program_thread : lock);
   advance();
 }
 
@@ -68,6 +69,7 @@ bool Schedule::advance() noexcept {
       executor_.begin(steps_[next_]);
     } else if (!executor_.settled()) {
       advancing_ = false;
+      wait_for(*transfers_.back().request);
       return next_ != first;
     }
   }

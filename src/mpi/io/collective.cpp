@@ -58,10 +58,13 @@ class Exchange {
   }
 
   [[nodiscard]] bool finished() const noexcept { return next_ == nullptr; }
-  [[nodiscard]] bool ready() const noexcept {
-    return std::all_of(awaited_->rbegin(), awaited_->rend(),
-                       [](const ch3::Request* request) { return request->done; });
+  // One of the requests that the next step waits for, or null if it is ready.
+  [[nodiscard]] ch3::Request* hindrance() const noexcept {
+    const auto found = std::find_if(awaited_->rbegin(), awaited_->rend(),
+                                    [](const ch3::Request* request) { return !request->done; });
+    return found != awaited_->rend() ? *found : nullptr;
   }
+  [[nodiscard]] bool ready() const noexcept { return hindrance() == nullptr; }
   [[nodiscard]] Result result() const noexcept { return access_.result(error_); }
 
   void explain(ch3::Explanation& why) const {
@@ -345,13 +348,13 @@ class Pending final : public ch3::Operation, public ch3::Task {
   void start(ch3::Request& request) override {
     request_ = &request;
     ++file_.pending_collectives;
-    start_task();
+    start_task(file_.comm(), Needs::library);
   }
 
   void explain(ch3::Explanation& why) const override { exchange_.explain(why); }
 
   bool advance() noexcept override {
-    if (!exchange_.ready()) return false;
+    if (ch3::Request* const hindrance = exchange_.hindrance()) return wait_for(*hindrance), false;
     exchange_.step();
     if (!exchange_.finished()) return true;
     stop_task();

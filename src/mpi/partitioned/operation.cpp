@@ -66,7 +66,10 @@ bool PartitionedOperation::advance() noexcept {
     request_->status.error = record_error(MPI_ERR_NO_MEM, "no memory for so many partitions");
   }
   while (settled_ < transfers_.size() && settle(settled_)) ++settled_;
-  if (!all_started || settled_ < transfers_.size()) return transfers_.size() + settled_ != before;
+  if (!all_started || settled_ < transfers_.size()) {
+    if (all_started) wait_for(*transfers_[settled_]);
+    return transfers_.size() + settled_ != before;
+  }
   stop_task();
   std::exchange(request_, nullptr)->complete();
   return true;
@@ -103,7 +106,18 @@ PartitionedSend::PartitionedSend(Comm& comm, Partitioning own)
   if (own_.peer != MPI_PROC_NULL) claim_ = claim_invitation(comm, own_.peer, own_.tag);
 }
 
+PartitionedSend::~PartitionedSend() { forget_left_partitions(); }
+
+// A round that fails, or has no peer, ends before its partitions are ready.
+void PartitionedSend::forget_left_partitions() noexcept {
+  if (left_ == kNone) return;
+  comm_.vci().tasks.wake_handed_over();
+  was_handed_over();
+  left_ = kNone;
+}
+
 void PartitionedSend::begin_round() {
+  forget_left_partitions();
   for (std::atomic<bool>& each : ready_) each.store(false, std::memory_order_relaxed);
   unsent_.clear();
   ready_count_ = 0;
@@ -137,10 +151,11 @@ void PartitionedSend::leave_for_holder(int partition) noexcept {
   do {
     left_below_[partition] = top;
   } while (!left_.compare_exchange_weak(top, partition));
+  if (top == kNone) hand_over(comm_.vci().tasks);
 }
 
 void PartitionedSend::take_left_partitions() {
-  if (left_ == kNone) return;
+  if (!was_handed_over()) return;
   for (int left = left_.exchange(kNone); left != kNone; left = left_below_[left]) {
     ++ready_count_;
     unsent_.push_back(left);
@@ -150,8 +165,8 @@ void PartitionedSend::take_left_partitions() {
 bool PartitionedSend::start_transfers() {
   take_left_partitions();
   if (claim_) {
-    if (!collect_invitation(comm_, own_.peer, claim_)) return false;
-    pair_->set_destination_id(claim_->value_or(0));
+    if (!collect_invitation(comm_, own_.peer, claim_)) return wait_for(claim_->settled), false;
+    pair_->set_destination_id(claim_->context.value_or(0));
     claim_.reset();
     const ch3::ActivityScope scope(ch3::Activity::internal);
     send(split_.buffer(), kSplitTag);
@@ -160,7 +175,8 @@ bool PartitionedSend::start_transfers() {
     send(elements(partition * own_.count, own_.count), tag_of(partition));
   }
   unsent_.clear();
-  return ready_count_ == own_.partitions;
+  if (ready_count_ != own_.partitions) return suspend(), false;
+  return true;
 }
 
 void PartitionedSend::send(const Buffer& buffer, int tag) {
@@ -184,7 +200,7 @@ bool PartitionedReceive::learn_layout() {
     const ch3::ActivityScope scope(ch3::Activity::internal);
     split_receive_ = &ch3::start_receive(*pair_, split_.buffer(), 0, kSplitTag);
   }
-  if (!split_receive_->done) return false;
+  if (!split_receive_->done) return wait_for(*split_receive_), false;
   const int error = split_receive_->status.error;
   std::exchange(split_receive_, nullptr)->release();
   if (error != MPI_SUCCESS) fail_recorded(error);

@@ -51,7 +51,8 @@ class PartitionedOperation : public ch3::Operation, public ch3::Task {
   PartitionedOperation(Comm& comm, Partitioning own);
 
   virtual void begin_round() = 0;
-  // Starts what transfers it can, and says whether all of the round's have been started.
+  // Starts what transfers it can, and says whether all of the round's have been started. If not,
+  // it has made the task wait.
   virtual bool start_transfers() = 0;
   // What the peer has yet to do if nothing moves. Null if this process has more to do first.
   [[nodiscard]] virtual const char* step_of_peer() const noexcept = 0;
@@ -75,6 +76,7 @@ class PartitionedOperation : public ch3::Operation, public ch3::Task {
 class PartitionedSend final : public PartitionedOperation {
  public:
   PartitionedSend(Comm& comm, Partitioning own);
+  ~PartitionedSend() override;
 
   // Marks all of them or, if it throws, none. The caller holds no lock.
   void mark_ready(std::span<const int> partitions);
@@ -88,11 +90,13 @@ class PartitionedSend final : public PartitionedOperation {
   void send(const Buffer& buffer, int tag);
   void leave_for_holder(int partition) noexcept;
   void take_left_partitions();
+  void forget_left_partitions() noexcept;
 
   Claim claim_;  // null once the receive's context is known
   Split split_;
   std::vector<std::atomic<bool>> ready_;  // relaxed: only a wrong program reads another's store
-  // A stack of those that threads have left while another held the channel.
+  // A stack of those that threads have left while another held the channel. Whoever leaves the
+  // first hands the task over.
   static constexpr int kNone = -1;
   std::atomic<int> left_ = kNone;
   std::vector<int> left_below_;

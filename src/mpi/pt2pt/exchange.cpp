@@ -54,7 +54,9 @@ class Exchange final : public ch3::Operation, public ch3::Task {
   }
 
   bool advance() noexcept override {
-    if (!sending_->done || !receiving_->done) return false;
+    for (Request* const half : {receiving_, sending_}) {
+      if (!half->done) return wait_for(*half), false;
+    }
     stop_task();
     whole_->status = finish(*sending_, receiving_->status);
     receiving_->release();

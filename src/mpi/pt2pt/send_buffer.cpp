@@ -20,8 +20,8 @@ struct SendBuffer::Message {
   };
 
   std::size_t footprint = 0;
-  std::unique_ptr<std::byte[]> storage;   // if automatic
-  const ch3::Request* request = nullptr;  // until it is sent
+  std::unique_ptr<std::byte[]> storage;  // if automatic
+  ch3::Request* request = nullptr;       // until it is sent
   bool sent = false;
 };
 
@@ -29,7 +29,7 @@ class SendBuffer::Flush final : public ch3::Operation, public ch3::Task {
  public:
   bool advance() noexcept override {
     while (!unsent.empty() && unsent.back()->sent) unsent.pop_back();
-    if (!unsent.empty()) return false;
+    if (!unsent.empty()) return wait_for(*unsent.back()->request), false;
     stop_task();
     request->complete();
     return true;

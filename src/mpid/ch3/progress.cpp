@@ -27,7 +27,6 @@ bool wait_for_descriptor(int descriptor, short events, Nanoseconds deadline) {
 }
 
 void hand_over_to_tasks(Vci& vci) noexcept {
-  vci.handed_work = true;
   // The holder may be about to sleep, and have had its last look.
   nemesis::Waker(vci.device.segment, vci.device.doorbell, vci.device.segment.own_rank()).notify();
   advance_tasks_if_handed_work(vci);
@@ -36,13 +35,12 @@ void hand_over_to_tasks(Vci& vci) noexcept {
 void advance_tasks_if_handed_work(Vci& vci) noexcept {
   if (!locks_in_use()) return;
   for (;;) {
-    // Pairs with the store in hand_over_to_tasks: either this thread sees that work, or that one
+    // Pairs with the store in Task::hand_over: either this thread sees that work, or that one
     // finds the channel free.
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    if (!vci.handed_work) return;
+    if (!vci.tasks.any_handed_over()) return;
     const TryLocked locked(vci);
     if (!locked) return;
-    vci.handed_work = false;
     advance_tasks(vci);
   }
 }

@@ -40,14 +40,10 @@ void wait(Request& request);
 // on several, pass an epoll descriptor. False if the deadline passed first.
 bool wait_for_descriptor(int descriptor, short events, Nanoseconds deadline = kNever);
 
-// Those on that context's channel. For looking only.
-inline List<Task, Task>& running_tasks(const Context& context) noexcept {
-  return context.vci().tasks;
-}
-// For a task that waits for the clock: a sleep after this pass ends by then.
+// For a task that polls, or stays ready to watch the clock: a sleep after this pass ends by then.
 inline void advance_tasks_at(Nanoseconds time) noexcept { advance_tasks_at(device(), time); }
 
-// For a thread that has left work for a channel's tasks without holding it, and for one that has
+// For a thread that has handed a task over to a channel without holding it, and for one that has
 // let go of it and may have kept another out. Neither waits for the channel.
 void hand_over_to_tasks(Vci& vci) noexcept;
 void advance_tasks_if_handed_work(Vci& vci) noexcept;

@@ -23,6 +23,7 @@ void end_record(Request& request) noexcept {
   request.stop_holding();
   request.withdraw_from_fabric();
   if (request.tracked()) end_record(request);
+  if ((request.duties & Request::kWakesTasks) != 0) request.completion.signal();
   request.duties = 0;
 }
 
@@ -30,6 +31,17 @@ void end_record(Request& request) noexcept {
 
 void Operation::cancel(Request& /*request*/) {
   fail(MPI_ERR_REQUEST, "only the request of a send or a receive can be cancelled");
+}
+
+void Task::wait_for(Request& request) noexcept {
+  if (request.done) return wake();
+  // Whoever completes it may hold no other channel.
+  if (tasks_ != &request.pool->tasks) {
+    stop_task();
+    enter(request.pool->tasks);
+  }
+  request.duties |= Request::kWakesTasks;
+  wait_for(request.completion);
 }
 
 int failure_code(const Vc& lost) noexcept {
@@ -122,8 +134,8 @@ void RequestTable::shrink() noexcept {
   by_index_ = indices_.back().data();
 }
 
-RequestPool::RequestPool(RequestTable& table, Tracer& tracer, int channel)
-    : tracer(tracer), table_(table), channel_(only_channel(channel)) {
+RequestPool::RequestPool(RequestTable& table, Tracer& tracer, Tasks& tasks, int channel)
+    : tracer(tracer), tasks(tasks), table_(table), channel_(only_channel(channel)) {
   if (channel != 0) return;
   Request& completed_send = take(nullptr);
   completed_send.done = true;

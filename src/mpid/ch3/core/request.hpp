@@ -15,6 +15,7 @@
 #include "mpid/ch3/core/context.hpp"
 #include "mpid/ch3/core/packet.hpp"
 #include "mpid/ch3/core/payload.hpp"
+#include "mpid/ch3/core/task.hpp"
 #include "mpid/ch3/core/vc.hpp"
 #include "mpid/trace/tracer.hpp"
 #include "util/list.hpp"
@@ -121,6 +122,7 @@ struct Request : Link<>, Link<Request> {
     kTracked = 8,
     kAwaitsDataEnd = 16,  // a receive from a GPU
     kExposed = 32,        // a send whose data the receiver's card may read
+    kWakesTasks = 64,
   };
 
   // Whether complete() would do no more than finish_plainly().
@@ -163,6 +165,7 @@ struct Request : Link<>, Link<Request> {
   PacketBody body;
   UnexpectedMessage* message = nullptr;  // what a matched probe took
   Transfer transfer;                     // for higher layers to read once status.recorded says so
+  Event completion;                      // signalled only under kWakesTasks
 };
 
 // An error code that names the process and why it failed.
@@ -218,7 +221,7 @@ class RequestTable {
 // complete as soon as it started.
 class RequestPool {
  public:
-  RequestPool(RequestTable& table, Tracer& tracer, int channel);
+  RequestPool(RequestTable& table, Tracer& tracer, Tasks& tasks, int channel);
 
   // An incomplete, idle request.
   Request& take(Context* context) {
@@ -279,6 +282,7 @@ class RequestPool {
   }
 
   Tracer& tracer;
+  Tasks& tasks;
   NetmodWaits netmod_waits;
   bool inside_task = false;  // a task cannot be refused a request
 

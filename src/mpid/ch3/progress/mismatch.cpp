@@ -129,16 +129,16 @@ Nanoseconds compare_tasks(Device& device, Nanoseconds time) noexcept {
   device.next_task_comparison = time + patience;
   compare([&](Explanation& why) {
     device.for_each_vci([&](Vci& vci) {
-      for (Task& task : vci.tasks) {
+      vci.tasks.for_each([&](Task& task) {
         const auto* const operation = dynamic_cast<const Operation*>(&task);
-        if (operation == nullptr) continue;
+        if (operation == nullptr) return;
         if (task.first_seen == 0) {
           task.first_seen = time;
         } else if (time >= task.next_comparison) {
           task.next_comparison = time + pause_after(time - task.first_seen);
           operation->explain(why);
         }
-      }
+      });
     });
   });
   return device.next_task_comparison;

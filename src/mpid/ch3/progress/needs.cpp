@@ -12,10 +12,10 @@ void Needs::add(Explainer explain) {
 
 void Needs::add_tasks() {
   device_->for_each_vci([&](Vci& vci) {
-    for (const Task& task : vci.tasks) {
+    vci.tasks.for_each([&](const Task& task) {
       const auto* const operation = dynamic_cast<const Operation*>(&task);
       if (operation != nullptr) add([&](Explanation& why) { operation->explain(why); });
-    }
+    });
   });
 }
 

@@ -25,7 +25,7 @@ constexpr int kMostPassesInVisit = 16;
 bool move_traffic(Vci& vci) noexcept {
   bool happened = poll_shared_memory(vci);
   if (!vci.busy_vcs.empty()) happened |= push_busy_vcs(vci);
-  if (!vci.tasks.empty()) happened |= advance_tasks(vci);
+  if (vci.tasks.any_due()) happened |= advance_tasks(vci);
   return happened;
 }
 
@@ -74,19 +74,10 @@ bool visit(Vci& vci, Nanoseconds time, Nanoseconds socket_interval) noexcept {
   return visit_other_channels(vci, precise, device.tuning.busy_poll_interval) || happened;
 }
 
-bool has_library_task(Vci& vci) noexcept {
-  // NOLINTNEXTLINE(readability-use-anyofallof): a List is no range.
-  for (const Task& task : vci.tasks) {
-    if (task.takes_library) return true;
-  }
-  return false;
-}
-
 bool advance_each_task(Vci& vci) noexcept {
   if (std::exchange(vci.requests.inside_task, true)) return false;  // a user's reduction called MPI
   const ActivityLabel unlabelled(vci.device.tracer, Activity::unlabelled);
-  bool advanced = false;
-  for (Task& task : vci.tasks) advanced |= task.advance();
+  const bool advanced = vci.tasks.advance_ready();
   vci.requests.inside_task = false;
   return advanced;
 }
@@ -94,7 +85,10 @@ bool advance_each_task(Vci& vci) noexcept {
 }  // namespace
 
 bool advance_tasks(Vci& vci) noexcept {
-  if (this_thread.wanted == 0 || !has_library_task(vci)) return advance_each_task(vci);
+  vci.tasks.wake_handed_over();
+  if (this_thread.wanted == 0 || vci.tasks.needs_of_ready() == Task::Needs::channel) {
+    return advance_each_task(vci);
+  }
   const Holding library(vci.device.locks, kLibrary);
   if (!advance_each_task(vci)) return false;
   vci.device.for_each_vci(tell_waiters);

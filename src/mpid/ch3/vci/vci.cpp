@@ -22,7 +22,7 @@ Credits first_credits(int job_size, bool own_job) noexcept {
 
 Vci::Vci(Device& device, int number)
     : netmods(settings().idle_period, settings().active_period),
-      requests(device.requests, device.tracer, number),
+      requests(device.requests, device.tracer, tasks, number),
       device(device),
       number(number),
       memory(device.segment, number),

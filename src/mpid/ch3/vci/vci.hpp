@@ -93,7 +93,7 @@ struct alignas(nemesis::kApart) Vci {
   nemesis::ShmReceivers<Vc> receivers;
   nemesis::Links* links = nullptr;
   List<Vc> busy_vcs;  // counted
-  List<Task, Task> tasks;
+  Tasks tasks;
   Account account;
   Gauges own_gauges;
   Gauges* gauges;  // the totals of its contexts: those, or the tracer's
@@ -115,8 +115,6 @@ struct alignas(nemesis::kApart) Vci {
   Nanoseconds next_visit = 0;       // to the other channels
   bool visit_found_work = false;
   Attendance attendance;
-  std::atomic<bool> handed_work =
-      false;  // by a thread that left some for the tasks without the lock
 
  private:
   std::vector<Vc*> own_job_vcs_;
@@ -154,7 +152,7 @@ inline void expect_from(Vci& vci, Request& receive, const Vc* source) noexcept {
   if (by_socket) vci.requests.netmod_waits.begin(receive);
 }
 
-// For a task that waits for the clock: a sleep after this pass ends by then.
+// For a task that polls, or stays ready to watch the clock: a sleep after this pass ends by then.
 inline void advance_tasks_at(Device& device, Nanoseconds time) noexcept {
   if (device.sleeper.looking) device.sleeper.deadline = std::min(device.sleeper.deadline, time);
 }
