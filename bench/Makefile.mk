@@ -10,6 +10,7 @@ EXTRA_DIST += \
   bench/driver/rows.py \
   bench/driver/session.py \
   bench/driver/targets.py \
+  bench/driver/wide.py \
   bench/programs/collectives.c \
   bench/programs/commands.c \
   bench/programs/commands.h \
@@ -24,4 +25,5 @@ EXTRA_DIST += \
   bench/programs/one_sided.c \
   bench/programs/point_to_point.c \
   bench/programs/processes.c \
-  bench/programs/threads.c
+  bench/programs/threads.c \
+  bench/programs/wide

@@ -18,9 +18,12 @@ class Entrant:
     variant: Variant = Variant("")
     out: bool = False  # of all these rows
     out_from: dict[str, int] = field(default_factory=dict)  # a row's name, and a size
+    kernels: Optional[set[str]] = None  # those that its program has, if it may lack some
 
     def takes_part(self, row: Row, size: int) -> bool:
-        return not self.out and size < self.out_from.get(row.name, size + 1)
+        if self.out or (self.kernels is not None and row.kernel not in self.kernels):
+            return False
+        return size < self.out_from.get(row.name, size + 1)
 
     def may_be_hopeless(self) -> bool:
         """A peer that spins on a shared core needs time slices for each message."""

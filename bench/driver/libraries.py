@@ -5,11 +5,12 @@ import hashlib
 import os
 import re
 import subprocess
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Literal, Optional
 
 SOURCES = Path(__file__).resolve().parent.parent / "programs"
+WIDE_SOURCES = SOURCES / "wide"
 FLAGS = ["-O2", "-D_GNU_SOURCE", "-pthread", "-w"]
 
 Environment = dict[str, str]
@@ -31,6 +32,7 @@ class Setup:
     spins: bool = False  # a peer is not told to yield, even so
     unbound: bool = False  # a peer's ranks are not given a core each
     gpu: bool = False
+    wide: str = ""  # the interface through which the wide benchmark calls MPI
 
     @property
     def yields(self) -> bool:
@@ -52,7 +54,7 @@ class Library:
     product: ClassVar[str]
     name: str
     prefix: Path
-    program: Path = Path()
+    programs: dict[str, list[str]] = field(default_factory=dict)  # by Setup.wide
     wrapper: str = "mpicc"
 
     def flags(self, setup: Setup) -> list[str]:
@@ -77,7 +79,7 @@ class Library:
             *(["taskset", "-c", cores] if setup.two_cores else []),
             str(self.prefix / "bin/mpiexec"),
             *self.flags(setup),
-            *["-n", str(setup.ranks), str(self.program)],
+            *["-n", str(setup.ranks), *self.programs[setup.wide]],
             *(["--threads"] if setup.threads else []),
             *arguments,
         ]
@@ -141,14 +143,14 @@ class OpenMpi(Library):
             "OMPI_MCA_mpi_yield_when_idle": str(int(setup.yields)),
             "OMPI_MCA_btl_tcp_if_include": "lo",
         }
+        if setup.transport != "shm":
+            shared["OMPI_MCA_osc"] = "^sm"  # Windows would share memory whatever the layers.
         if setup.transport == "ofi":
             provider = "tcp;ofi_rxm"  # It cannot enable an endpoint of the bare provider.
             cm = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "FI_PROVIDER": provider}
             return {"": shared | cm | {"OMPI_MCA_opal_common_ofi_provider_include": provider}}
         layers = "self,sm" if setup.transport == "shm" else "self,tcp"
         ways = {"": {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": layers}}
-        if setup.transport == "tcp":
-            shared["OMPI_MCA_osc"] = "^sm"  # Windows would share memory whatever the layers.
         if setup.gpu:
             shared["OMPI_MCA_opal_cuda_support"] = "1"
             ways[""]["OMPI_MCA_btl"] += ",smcuda"
@@ -181,6 +183,8 @@ class IntelMpi(Library):
             "FI_PROVIDER_PATH": str(self.prefix / "lib"),
             **OFI_TCP,
         }
+        if setup.transport != "shm":
+            shared["I_MPI_COLL_INTRANODE"] = "pt2pt"  # Collectives would share memory even so.
         if setup.unbound:
             shared["I_MPI_PIN"] = "0"
         if setup.yields:
@@ -213,18 +217,21 @@ def ask(tool: Path, *options: str) -> str:
 
 
 def is_stale(program: Path) -> bool:
-    newest = max(source.stat().st_mtime for source in SOURCES.iterdir())
+    newest = max(source.stat().st_mtime for source in SOURCES.rglob("*"))
     return not program.exists() or program.stat().st_mtime < newest
 
 
-def build(library: Library, everyone: list[Library], output: Path) -> None:
+def build(library: Library, everyone: list[Library], output: Path, wide: str) -> None:
+    """Makes the program for setups with that `wide`."""
     compiler = str(library.prefix / "bin" / library.wrapper)
     folder = output / "programs" / hashlib.sha256(compiler.encode()).hexdigest()[:12]
-    library.program = folder / "mpi_bench"
-    if not is_stale(library.program):
+    program = folder / (f"wide_{wide}" if wide else "mpi_bench")
+    library.programs[wide] = [str(program)]
+    if not is_stale(program):
         return
     folder.mkdir(parents=True, exist_ok=True)
     sources = [source for source in SOURCES.glob("*.c") if source.name != "floors.c"]
+    sources += WIDE_SOURCES.glob("*.c") if wide else []
     objects = [source.stem + ".o" for source in sources]
     link = [compiler, *objects]
     if isinstance(library, IntelMpi):
@@ -234,7 +241,7 @@ def build(library: Library, everyone: list[Library], output: Path) -> None:
         compiler = str(lenders[0].prefix / "bin/mpicc")
         link = ["cc", *objects, f"{library.prefix}/lib/libmpi.so.12"]
     run([compiler, *FLAGS, "-c", *map(str, sources)], folder)
-    run([*link, "-pthread", f"-Wl,-rpath,{library.prefix}/lib", "-o", str(library.program)], folder)
+    run([*link, "-pthread", f"-Wl,-rpath,{library.prefix}/lib", "-o", str(program)], folder)
 
 
 def build_floors(output: Path) -> Path:

@@ -6,8 +6,12 @@ import re
 from pathlib import Path
 
 from driver.results import Results, geometric_mean
-from driver.rows import Row
+from driver.rows import FLOOR, Row
 from driver.targets import TARGETS
+
+# A wide row is all system call or memcpy if the best peer takes less than this times its floor.
+NEAR_THE_FLOOR = 1.5
+WORST_SHOWN = 12
 
 
 def in_unit(row: Row, time: float) -> float:
@@ -59,6 +63,32 @@ def row_section(row: Row, results: Results) -> str:
     return f"## {row.title} (`{row.name}`, {row.unit})\n\n{table([heading, *lines])}"
 
 
+def wide_section(rows: list[Row], results: Results) -> str:
+    """Rows with one setup, a line for each size."""
+    lines = [["row", "best peer", "n", results.subject, "peer", FLOOR, "ratio", "paired"]]
+    ratios: dict[str, float] = {}
+    counted = []
+    for row in rows:
+        for size in row.sizes:
+            best, peer = results.best(row, results.rivals(row), size)
+            time, floor = (results.time(row, each, size) for each in (results.subject, FLOOR))
+            paired = results.paired_ratio(row, results.subject, size)
+            times = [in_unit(row, each) for each in (time, best, floor)]
+            lines.append([row.kernel, peer, str(size), *map(figure, [*times, time / best, paired])])
+            if not math.isnan(time / best):
+                ratios[f"`{row.kernel}` {size}"] = time / best
+                counted += [] if best < NEAR_THE_FLOOR * floor else [time / best]
+    worst = sorted(ratios, key=ratios.__getitem__, reverse=True)[:WORST_SHOWN]
+    summary = (
+        f"Geometric mean: {figure(geometric_mean(counted))} x the best peer, over {len(counted)} "
+        f"figures; {len(ratios) - len(counted)} more are at their floor. "
+        f"A peer is ahead in {sum(ratio > 1 for ratio in ratios.values())}.\n\n"
+        f"Worst: {', '.join(f'{name} ({figure(ratios[name])} x)' for name in worst)}."
+    )
+    parts = [f"## The wide benchmark: {rows[0].title} (us a step)", table(lines, 2)]
+    return "\n\n".join(parts + [summary] * bool(ratios))
+
+
 def targets_section(results: Results) -> str:
     lines = [
         [
@@ -106,9 +136,14 @@ def conditions_section(results: Results, rounds: int) -> str:
 
 
 def markdown(rows: list[Row], results: Results, rounds: int) -> str:
+    wide: dict[str, list[Row]] = {}
+    for row in filter(lambda row: row.setup.wide, rows):
+        wide.setdefault(row.title, []).append(row)
+    rows = [row for row in rows if not row.setup.wide]
     sections = [
         conditions_section(results, rounds),
         *(row_section(row, results) for row in rows if results.columns(row)),
+        *(wide_section(each, results) for each in wide.values()),
         targets_section(results),
         ahead_section(rows, results),
     ]

@@ -6,7 +6,7 @@ from typing import Literal, Optional
 from driver.libraries import Environment, Setup
 
 FLOOR = "floor"  # the column of the program without MPI
-ON_REQUEST = ("gpu", "peers")  # rows whose names begin so are left out unless a pattern says so
+ON_REQUEST = ("gpu", "peers", "wide")  # rows that begin so are left out unless a pattern says so
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,18 @@ class Session:
                         for size in row.sizes if round_ < row.most_rounds else ():
                             self._show_progress(row, round_)
                             self._read_each(jobs, row, size, round_)
+                        if row.setup.wide:
+                            self._restart_the_failed(jobs, row, cleanup)
+
+    def _restart_the_failed(
+        self, jobs: dict[Entrant, Job], row: Row, cleanup: contextlib.ExitStack
+    ) -> None:
+        """Among so many rows, a library that fails loses only the one."""
+        for entrant in [each for each in jobs if each.out]:
+            del jobs[entrant]
+            entrant.out = False
+            entrant.out_from[row.name] = 0
+            jobs |= self._start(row, [entrant], cleanup)
 
     def _read_each(self, jobs: dict[Entrant, Job], row: Row, size: int, round_: int) -> None:
         read = []
@@ -92,6 +104,9 @@ class Session:
                 reading = job.ask(kernel, size, seconds, start)
                 # Some libraries share a window's memory whatever transport they are told to use.
                 if row.flushes_by_network and loopback_packets() - packets < reading.operations:
+                    why = f"{entrant.column}, after fewer packets than operations"
+                    if row.name not in self.results.left_out[why]:
+                        self.results.left_out[why].append(row.name)
                     continue
                 read.append(entrant)
                 self.results.record(row, entrant.column, size, round_, reading.value)
@@ -157,7 +172,9 @@ class Session:
                     self._act_out_history(entrant, job, row, cleanup)
                     if row.method == "turns" and entrant.setup.ranks == 2:
                         check_transport(job, entrant.setup)
-        return jobs
+                    if row.setup.wide:
+                        entrant.kernels = set(job.ask("rows").text.split())
+        return {entrant: job for entrant, job in jobs.items() if not entrant.out}
 
     def _act_out_history(
         self, entrant: Entrant, job: Job, row: Row, cleanup: contextlib.ExitStack
@@ -200,10 +217,14 @@ class Session:
             entrant.out = True
             if isinstance(error, NoAnswer) and entrant.may_be_hopeless():
                 why = f"{entrant.column}, after no answer within {CROWDED_PATIENCE} s"
-                self.results.left_out[why].append(f"{row.name} and the rows that share its job")
+                others = "" if row.setup.wide else " and the rows that share its job"
+                self.results.left_out[why].append(row.name + others)
                 return
             way = " ".join(f"{name}={value}" for name, value in entrant.environment.items())
-            self.results.failures.append(f"{entrant.column} in {row.name}")
+            if row.setup.wide and not isinstance(entrant.library, Tern):
+                self.results.left_out[f"{entrant.column}, which failed"].append(row.name)
+            else:
+                self.results.failures.append(f"{entrant.column} in {row.name}")
             print(f"\n{entrant.column} ({way}) failed in {row.name}: {error}", file=sys.stderr)
 
     def _show_progress(self, row: Row, round_: int) -> None:

@@ -1,7 +1,6 @@
 #include "commands.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,14 +26,34 @@ void die(const char* cause) {
   exit(1);
 }
 
-Reading time_batches(double (*batch)(long count, void* context), void* context, double seconds) {
-  long count = 1;
-  for (bool aimed = false;;) {
-    const double taken = batch(count, context);
-    if (aimed && taken >= seconds / 2) return (Reading){taken / (double)count, count, ""};
-    aimed = taken >= seconds / 8;
-    if (taken < seconds) count = aimed ? (long)((double)count * seconds / taken) + 1 : count * 4;
+int make_temporary(char* path, size_t room) {
+  const char* folder = getenv("TMPDIR");
+  snprintf(path, room, "%s/mpi_bench.XXXXXX", folder != NULL ? folder : "/tmp");
+  const int file = mkstemp(path);
+  if (file < 0) die("cannot make a file in $TMPDIR");
+  return file;
+}
+
+bool plan_batch(Batches* batches, double taken) {
+  const double seconds = batches->seconds;
+  const long count = batches->count;
+  if (count == 0) {
+    batches->count = 1;
+    return true;
   }
+  batches->reading = (Reading){taken / (double)count, count, ""};
+  if (batches->aimed && taken >= seconds / 2) return false;
+  batches->aimed = taken >= seconds / 8;
+  if (taken < seconds) {
+    batches->count = batches->aimed ? (long)((double)count * seconds / taken) + 1 : count * 4;
+  }
+  return true;
+}
+
+Reading time_batches(double (*batch)(long count, void* context), void* context, double seconds) {
+  Batches batches = {.seconds = seconds};
+  for (double taken = 0; plan_batch(&batches, taken);) taken = batch(batches.count, context);
+  return batches.reading;
 }
 
 static Reading run(const Kernel* const* tables, const Command* command) {

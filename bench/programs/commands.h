@@ -3,6 +3,7 @@
 // several libraries can stay up together and take turns.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -26,6 +27,8 @@ typedef struct {
 double now(void);
 void sleep_until(double time);
 _Noreturn void die(const char* cause);
+// Opens a new file in $TMPDIR, and gives its name.
+int make_temporary(char* path, size_t room);
 
 // Follows `--serve SOCKET`, or `KERNEL SIZE [SECONDS]`, or no arguments. `tables` ends with null.
 void follow_arguments(char** arguments, const Kernel* const* tables, int rank, const char* library);
@@ -33,3 +36,13 @@ void follow_arguments(char** arguments, const Kernel* const* tables, int rank, c
 // Gives the seconds an operation that `batch` takes, from one batch that lasts about `seconds`.
 // `batch` returns the time that it took. Shorter batches before it warm up and find the count.
 Reading time_batches(double (*batch)(long count, void* context), void* context, double seconds);
+
+// The same for a caller that has the loop. It sets only `seconds` at first.
+typedef struct {
+  double seconds;
+  long count;  // of the next batch
+  bool aimed;
+  Reading reading;
+} Batches;
+// Takes the time of the last batch, if there was one. False once the reading is final.
+bool plan_batch(Batches* batches, double taken);

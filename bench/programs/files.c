@@ -1,8 +1,6 @@
 // Collective access to a file in which the ranks' runs alternate. The size is that of a run, and
 // each rank moves kShare bytes in a call. The file is in $TMPDIR, and stays in the page cache.
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,10 +26,8 @@ static void read_step(const Work* work, long turn) {
 
 // The file loses its name as soon as all have opened it.
 static void open_interleaved(const Work* work) {
-  const char* folder = getenv("TMPDIR");
   char path[4096];
-  snprintf(path, sizeof path, "%s/mpi_bench.XXXXXX", folder != NULL ? folder : "/tmp");
-  if (work->rank == 0 && close(mkstemp(path)) != 0) die("cannot make a file in $TMPDIR");
+  if (work->rank == 0) close(make_temporary(path, sizeof path));
   MPI_Bcast(path, sizeof path, MPI_CHAR, 0, work->comm);
   require(MPI_File_open(work->comm, path, MPI_MODE_RDWR, MPI_INFO_NULL, &file));
   MPI_Barrier(work->comm);

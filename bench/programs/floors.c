@@ -115,6 +115,47 @@ static Reading memory_copy(const Command* command) {
   return reading;
 }
 
+static double batch_of_clock_readings(long count, void* context) {
+  (void)context;
+  const double start = now();
+  for (long i = 1; i < count; ++i) now();
+  return now() - start;
+}
+
+static Reading clock_reading(const Command* command) {
+  return time_batches(batch_of_clock_readings, NULL, command->seconds);
+}
+
+typedef struct {
+  Buffer buffer;
+  int file;
+  bool writes;
+} Access;
+
+static double batch_of_accesses(long count, void* context) {
+  const Access* access = context;
+  const Buffer* buffer = &access->buffer;
+  const double start = now();
+  for (long i = 0; i < count; ++i) {
+    const ssize_t moved = access->writes ? pwrite(access->file, buffer->bytes, buffer->size, 0)
+                                         : pread(access->file, buffer->bytes, buffer->size, 0);
+    if (moved != (ssize_t)buffer->size) die("cannot use a file in $TMPDIR");
+  }
+  return now() - start;
+}
+
+static Reading file_access(const Command* command) {
+  char path[4096];
+  Access access = {allocate(command->size), make_temporary(path, sizeof path), true};
+  unlink(path);
+  batch_of_accesses(1, &access);
+  access.writes = strcmp(command->kernel, "pwrite") == 0;
+  const Reading reading = time_batches(batch_of_accesses, &access, command->seconds);
+  close(access.file);
+  free(access.buffer.bytes);
+  return reading;
+}
+
 static void send_all(int end, const Buffer* buffer) {
   if (send(end, buffer->bytes, buffer->size, 0) != (ssize_t)buffer->size) die("cannot send");
 }
@@ -200,9 +241,10 @@ static Reading pinned_copy(const Command* command) {
 
 int main(int argc, char** argv) {
   (void)argc;
-  const Kernel kernels[] = {{"cache-line", cache_line},   {"memcpy", memory_copy},
-                            {"socket", bare_socket},      {"device-copy", device_copy},
-                            {"pinned-copy", pinned_copy}, {NULL, NULL}};
+  const Kernel kernels[] = {
+      {"cache-line", cache_line},   {"memcpy", memory_copy},      {"socket", bare_socket},
+      {"device-copy", device_copy}, {"pinned-copy", pinned_copy}, {"clock", clock_reading},
+      {"pread", file_access},       {"pwrite", file_access},      {NULL, NULL}};
   const Kernel* const tables[] = {kernels, NULL};
   follow_arguments(argv + 1, tables, 0, "no MPI");
   return 0;

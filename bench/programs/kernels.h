@@ -59,3 +59,5 @@ extern const Kernel kOneSided[];
 extern const Kernel kProcesses[];
 extern const Kernel kFiles[];
 extern const Kernel kGpu[];
+// Null unless the program is linked with wide/.
+extern Kernel kWide[] __attribute__((weak));

@@ -78,7 +78,7 @@ int main(int argc, char** argv) {
     MPI_Get_library_version(library, &length);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     const Kernel* const tables[] = {kPointToPoint, kCompany, kThreads, kCollectives, kOneSided,
-                                    kProcesses,    kFiles,   kGpu,     NULL};
+                                    kProcesses,    kFiles,   kGpu,     kWide,        NULL};
     follow_arguments(argv + 1 + threads, tables, rank, library);
   }
   MPI_Finalize();

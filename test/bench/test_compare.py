@@ -12,7 +12,7 @@ BENCH = Path(os.environ["SOURCE"], "bench")
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(BENCH))
 
-from driver import report, targets  # noqa: E402
+from driver import report, targets, wide  # noqa: E402
 from driver.job import NoAnswer, Reading  # noqa: E402
 from driver.libraries import BenchError, IntelMpi, Tern  # noqa: E402
 from driver.results import Results  # noqa: E402
@@ -102,6 +102,62 @@ class Crowded(unittest.TestCase):
     def test_a_silent_tern_and_a_peer_that_dies_are_failures(self):
         results, _, _ = self.run_row(tern=NoAnswer(), peer=BenchError())
         self.assertEqual((len(results.failures), results.left_out), (2, {}))
+
+
+class Wide(unittest.TestCase):
+    ROWS = {row.name: row for row in wide.wide_rows(1)}
+
+    def test_the_seed_decides_the_sizes(self):
+        self.assertEqual(list(self.ROWS.values()), wide.wide_rows(1))
+        self.assertNotEqual(list(self.ROWS.values()), wide.wide_rows(2))
+        for seed in range(50):
+            small, large = wide.draw_sizes(str(seed), 10, 100_000)
+            self.assertTrue(10 <= small <= 1000 <= large <= 100_000)
+
+    def test_a_row_at_its_floor_is_shown_but_is_not_in_the_mean(self):
+        results = Results("tern", ["a"])
+        rows = [self.ROWS[f"wide-shm2-{name}"] for name in ("env_wtime", "env_state", "comm_dup")]
+        for row, times in zip(rows, ((12, 10, 9), (1, 8), (1, 2))):
+            for column, time in zip(("tern", "a", "floor"), times):
+                results.record(row, column, 1, 0, time)
+        text = report.markdown(rows, results, 1)
+        self.assertIn("mean: 0.250 x the best peer, over 2 figures; 1 more", text)
+        self.assertIn("Worst: `env_wtime` 1 (1.20 x), `comm_dup` 1 (0.500 x)", text)
+
+    def test_a_peer_loses_only_the_rows_that_it_lacks_or_fails_in(self):
+        kernels = ["comm_dup", "comm_split", "comm_idup", "session_comm"]
+        rows = [self.ROWS[f"wide-shm7-{kernel}"] for kernel in kernels]
+
+        def start_job(command, *_):
+            is_peer = "peer" in command
+
+            def ask(kernel, *_):
+                if is_peer and kernel == "comm_split":
+                    raise BenchError()
+                return Reading(1e-5, 1, " ".join(kernels[:3] if is_peer else kernels))
+
+            return mock.Mock(ask=ask, version="")
+
+        libraries = [Tern("tern", Path(os.environ["BUILD"])), IntelMpi("peer", Path())]
+        for library in libraries:
+            library.programs["c"] = [library.name]
+        session = Session(libraries, Path(), 2, 1e-3)
+        with mock.patch("driver.session.Job", start_job), mock.patch("sys.stderr"):
+            session.run(rows)
+        results = session.results
+        self.assertEqual([len(results.columns(row)) for row in rows], [2, 1, 2, 1])
+        self.assertEqual(results.left_out, {"peer, which failed": ["wide-shm7-comm_split"]})
+        self.assertEqual(results.failures, [])
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "the floors need two CPUs")
+    def test_tern_passes_the_checks_of_every_row(self):
+        options = ["--rows", "wide-shm2-*", "--sizes", "0-64", "--milliseconds", "0.01"]
+        result = compare("tern=" + os.environ["BUILD"], *options, "--rounds", "1")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        timed = re.findall(r"^\| (\w+) +\| +\| +\d+ \| +\d", result.stdout, re.MULTILINE)
+        rows = [row for name, row in self.ROWS.items() if name.startswith("wide-shm2-")]
+        expected = {row.kernel for row in rows if len(row.sizes) == 1 or row.sizes[0] <= 64}
+        self.assertEqual(set(timed), expected)
 
 
 class Command(unittest.TestCase):
