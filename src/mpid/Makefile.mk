@@ -71,6 +71,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/progress/sleep.hpp \
   src/mpid/ch3/progress/stall.cpp \
   src/mpid/ch3/progress/stall.hpp \
+  src/mpid/ch3/progress/testing.cpp \
+  src/mpid/ch3/progress/testing.hpp \
   src/mpid/ch3/progress/thread.cpp \
   src/mpid/ch3/progress/thread.hpp \
   src/mpid/ch3/progress/wait.cpp \

@@ -87,15 +87,16 @@ void pready_list(int length, const int* partitions, MPI_Request request) {
 void parrived(MPI_Request request, int partition, bool& flag) {
   flag = true;
   if (request == MPI_REQUEST_NULL) return;
-  ch3::progress();
-  with_operation<PartitionedReceive>(request, "MPI_Precv_init",
-                                     [&](PartitionedReceive& receive, const ch3::Request& state) {
-                                       receive.check_partition(partition);
-                                       flag = !state.active || receive.arrived(partition, state);
-                                     });
-  if (!flag) {
-    ch3::found_nothing([&](ch3::Explanation& why) { why.awaits(*ch3::Request::find(request)); });
-  }
+  const auto arrived = [&] {
+    with_operation<PartitionedReceive>(request, "MPI_Precv_init",
+                                       [&](PartitionedReceive& receive, const ch3::Request& state) {
+                                         receive.check_partition(partition);
+                                         flag = !state.active || receive.arrived(partition, state);
+                                       });
+    return flag;
+  };
+  ch3::holds_after_progress(
+      arrived, [&](ch3::Explanation& why) { why.awaits(*ch3::Request::find(request)); });
 }
 
 }  // namespace tern::mpi

@@ -146,18 +146,11 @@ struct Awaited {
   bool any = false;
 };
 
-template <class Predicate>
-bool holds_after_progress(Predicate holds, Awaited awaited) {
-  ch3::progress();
-  if (holds()) return true;
-  ch3::found_nothing(awaited);
-  return holds();
-}
-
 template <class Handle>
 void test_one(Handle& handle, bool& flag, MPI_Status* status) {
   Request* const request = active_request(handle);
-  flag = holds_after_progress([&] { return request == nullptr || request->done; }, {1, &handle});
+  flag = ch3::holds_after_progress([&] { return request == nullptr || request->done; },
+                                   Awaited{1, &handle});
   if (request == nullptr) return fill_empty_status(status);
   if (flag) conclude_one(*request, handle, status);
 }
@@ -194,8 +187,8 @@ template <class Handle>
 template <class Handle>
 void test_all(int count, Handle* handles, bool& flag, MPI_Status* statuses) {
   any_active(count, handles);
-  flag = holds_after_progress([&] { return first_active(count, handles, false) == count; },
-                              {count, handles});
+  flag = ch3::holds_after_progress([&] { return first_active(count, handles, false) == count; },
+                                   Awaited{count, handles});
   if (flag) wait_for_all(count, handles, statuses);
 }
 
@@ -208,7 +201,7 @@ int find_done(int count, const MPI_Request* handles, Patience patience) {
   if (patience == Patience::wait) {
     ch3::wait_until(one_is_done, Awaited{count, handles, true});
   } else {
-    holds_after_progress(one_is_done, {count, handles, true});
+    ch3::holds_after_progress(one_is_done, Awaited{count, handles, true});
   }
   return found;
 }

@@ -10,10 +10,10 @@ namespace {
 
 std::optional<ch3::Status> look_for(int source, int tag, Comm& comm) {
   if (source == MPI_PROC_NULL) return kFromProcNull;
-  ch3::progress();
-  if (auto found = ch3::probe(comm, source, tag)) return found;
-  ch3::found_nothing([&](ch3::Explanation& why) { why.awaits_message(comm, source, tag); });
-  return ch3::probe(comm, source, tag);
+  std::optional<ch3::Status> found;
+  ch3::holds_after_progress([&] { return (found = ch3::probe(comm, source, tag)).has_value(); },
+                            [&](ch3::Explanation& why) { why.awaits_message(comm, source, tag); });
+  return found;
 }
 
 ch3::Status await(int source, int tag, Comm& comm) {

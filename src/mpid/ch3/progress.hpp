@@ -4,9 +4,14 @@
 
 #include "mpid/ch3/instance.hpp"
 #include "mpid/ch3/progress/pass.hpp"
+#include "mpid/ch3/progress/testing.hpp"
 #include "mpid/ch3/progress/wait.hpp"
 
 namespace tern::ch3 {
+
+inline Vci& home_channel() noexcept {
+  return instance.early.locks.several_open() ? home_vci(device()) : device().first;
+}
 
 // One pass over shared memory, the netmods that are due, and the tasks. Says whether anything
 // happened.
@@ -17,10 +22,18 @@ inline bool progress_fully() noexcept { return make_full_passes(device()); }
 // For a test or probe that found nothing after a pass.
 [[gnu::noinline]] void found_nothing(Explainer explain = kNoExplanation) noexcept;
 
-// For a call that succeeded without waiting.
-inline void count_pass() noexcept {
-  count_pass(instance.early.locks.several_open() ? home_vci(device()) : device().first);
+// The whole of a test or probe: makes progress without waiting, and says whether it then holds.
+template <class Predicate>
+bool holds_after_progress(const Predicate& holds, Explainer explain) {
+  const bool moved = progress();
+  if (holds()) return true;
+  if (!moved && may_fail_quickly(home_channel())) return false;
+  found_nothing(explain);
+  return holds();
 }
+
+// For a call that succeeded without waiting.
+inline void count_pass() noexcept { count_pass(home_channel()); }
 // Whether another thread on this host wants this CPU, so that spinning is harmful.
 inline bool crowded() noexcept { return home_vci(device()).crowded(); }
 

@@ -75,6 +75,7 @@ class Queue {
     return std::atomic_ref(record->ready).load(std::memory_order_acquire) != 0 ? record : nullptr;
   }
 
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] std::uint64_t position() const noexcept { return head_; }
 
   // As RingReader::look_ahead.

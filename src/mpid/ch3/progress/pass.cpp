@@ -1,6 +1,5 @@
 #include "mpid/ch3/progress/pass.hpp"
 
-#include "mpid/ch3/progress/crowding.hpp"
 #include "mpid/ch3/progress/followers.hpp"
 #include "mpid/ch3/progress/network.hpp"
 #include "mpid/ch3/progress/poll.hpp"
@@ -21,13 +20,6 @@ constexpr Nanoseconds kAttendanceLasts = kMillisecond;
 constexpr Nanoseconds kPauseOfSoleThread = 2 * kMicrosecond;
 constexpr Nanoseconds kPauseAmongThreads = 30 * kMicrosecond;
 constexpr int kMostPassesInVisit = 16;
-
-bool move_traffic(Vci& vci) noexcept {
-  bool happened = poll_shared_memory(vci);
-  if (!vci.busy_vcs.empty()) happened |= push_busy_vcs(vci);
-  if (vci.tasks.any_due()) happened |= advance_tasks(vci);
-  return happened;
-}
 
 void cool_if_due(Vci& vci, Nanoseconds time) noexcept {
   if (time - vci.last_cooling < vci.device.tuning.busy_poll_interval) return;
@@ -83,6 +75,13 @@ bool advance_each_task(Vci& vci) noexcept {
 }
 
 }  // namespace
+
+bool move_traffic(Vci& vci) noexcept {
+  bool happened = poll_shared_memory(vci);
+  if (!vci.busy_vcs.empty()) happened |= push_busy_vcs(vci);
+  if (vci.tasks.any_due()) happened |= advance_tasks(vci);
+  return happened;
+}
 
 bool advance_tasks(Vci& vci) noexcept {
   vci.tasks.wake_handed_over();
@@ -145,23 +144,6 @@ bool make_full_passes(Device& device) noexcept {
 void end_countdown_outside_pass(Vci& vci) noexcept {
   end_countdown(vci);
   move_traffic(vci);
-}
-
-void after_failed_test(Vci& vci, Explainer explain) noexcept {
-  const Device& device = vci.device;
-  const Nanoseconds time = now();
-  Waiter tester{explain, true};
-  review_if_due(vci, tester, time);
-  const Nanoseconds polled = vci.last_socket_poll;
-  if (poll_sockets_if_stale(vci, time) || poll_awaited_sockets(vci)) {
-    move_traffic(vci);
-    return;
-  }
-  if (visit_other_channels(vci, time, device.tuning.test_poll_interval)) return;
-  const bool polled_now = vci.last_socket_poll != polled;
-  if (vci.crowded() || (polled_now && (device.threaded || vci.outnumbered()))) {
-    yield(vci, Released::Waiters::tell, time);
-  }
 }
 
 // Relaxed, here and below: attendance is a hint, and orders nothing.

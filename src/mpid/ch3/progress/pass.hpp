@@ -22,16 +22,14 @@ inline void count_pass(Vci& vci) noexcept {
   }
 }
 
-// For a test or probe that found nothing after a pass: polls the netmods if they have waited a
-// while, and yields if the host is crowded.
-void after_failed_test(Vci& vci, Explainer explain) noexcept;
-
 // The polls of sockets that go by the clock or by need, and not by period.
 bool poll_sockets(Vci& vci, Nanoseconds time) noexcept;
 // If TERN_TEST_POLL_INTERVAL has gone by.
 bool poll_sockets_if_stale(Vci& vci, Nanoseconds time) noexcept;
 // If some request can complete in no other way.
 bool poll_awaited_sockets(Vci& vci) noexcept;
+// A pass without the netmods, and then the last part of that.
+bool move_traffic(Vci& vci) noexcept;
 bool advance_tasks(Vci& vci) noexcept;
 
 // Says that this thread is making progress on the channel, so that others leave it alone.

@@ -63,6 +63,21 @@ bool poll_shared_memory(Vci& vci) noexcept {
   return vci.receivers.poll(drain_fastbox) || queued;
 }
 
+// One lap of each is enough, and keeps a busy sender from holding the caller for ever.
+bool catch_up_with_shared_memory(Vci& vci) noexcept {
+  const HandlingPackets handling(vci);
+  const bool queued = vci.queue.peek() != nullptr;
+  const std::uint64_t queue_end = vci.queue.position() + vci.queue.capacity();
+  while (vci.queue.peek() != nullptr && vci.queue.position() < queue_end) drain_queue(vci);
+  vci.receivers.sweep();
+  const auto drain_lap = [](Vc& sender) {
+    const nemesis::ShmReceiver& in = sender.shm_receiver;
+    const std::uint64_t end = in.ring.position() + in.ring.capacity();
+    while (in.has_waiting() && in.ring.position() < end) drain_fastbox(sender);
+  };
+  return vci.receivers.poll(drain_lap) || queued;
+}
+
 void take_waiting_message(Vc& sender) noexcept {
   if (sender.vci.handling_packets() || !sender.shm_receiver.has_waiting()) return;
   const HandlingPackets handling(sender.vci);

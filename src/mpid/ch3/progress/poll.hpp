@@ -7,7 +7,9 @@ namespace tern::ch3 {
 
 // Handles what is waiting; says whether anything was.
 bool poll_shared_memory(Vci& vci) noexcept;
-// The same for one sender's fastbox: about one long message, or all that it holds.
+// Handles all that was there when it was called, however much that is.
+bool catch_up_with_shared_memory(Vci& vci) noexcept;
+// For one sender's fastbox: about one long message, or all that it holds.
 void take_waiting_message(Vc& sender) noexcept;
 void drain_fully(Vc& sender) noexcept;
 

@@ -48,6 +48,13 @@ class SpinRecord {
   int pause_ = 0;
 };
 
+// Of the tests and probes that find nothing (progress/testing.hpp).
+struct FailedTests {
+  int quick_left = 0;
+  Nanoseconds tick = 0;  // of the coarse clock, within which they may be quick
+  Nanoseconds last_catch_up = 0;
+};
+
 struct alignas(nemesis::kApart) Vci {
   // Throws MPI_ERR_NO_MEM.
   Vci(Device& device, int number);
@@ -106,6 +113,7 @@ struct alignas(nemesis::kApart) Vci {
   std::vector<Header> pending_ring_notices;  // that the count passed, for rings not yet adopted
   Waiters waiters;
   SpinRecord spin_record;
+  FailedTests failed_tests;
   nemesis::CpuWatch cpu_watch;
   Nanoseconds last_countdown = 0;
   Nanoseconds last_cooling = 0;
