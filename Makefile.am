@@ -70,6 +70,7 @@ include src/binding/Makefile.mk
 include src/wrappers/Makefile.mk
 include src/fortran/Makefile.mk
 include src/cxx/Makefile.mk
+include src/malloc/Makefile.mk
 include src/pm/Makefile.mk
 include src/tools/Makefile.mk
 include maint/Makefile.mk

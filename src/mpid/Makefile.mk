@@ -123,6 +123,7 @@ libcore_la_SOURCES += \
   src/mpid/job/rank_map.hpp \
   src/mpid/memory/address_map.cpp \
   src/mpid/memory/address_map.hpp \
+  src/mpid/memory/extent.hpp \
   src/mpid/memory/heap_pool.cpp \
   src/mpid/memory/heap_pool.hpp \
   src/mpid/memory/memory_kind.hpp \

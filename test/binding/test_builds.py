@@ -171,7 +171,7 @@ class Packages(ScratchTest):
         files = [path.relative_to(root) for path in root.rglob("*") if not path.is_dir()]
         self.assertEqual([file for file in files if "tern" not in str(file)], [])
         run(root / "usr/bin/mpicc.tern", RING, "-o", self.scratch / "ring")
-        output = run(root / "usr/bin/mpiexec.tern", "-n", 2, self.scratch / "ring")
+        output = run(root / "usr/bin/mpiexec.tern", "-shared-malloc", "-n", 2, self.scratch / "ring")
         self.assertEqual(output, RING_OUTPUT)
 
     @unittest.skipUnless((SOURCE / ".git").exists(), "this is not a clone")

@@ -13,6 +13,7 @@
 #include "mpi/dynamic/parent.hpp"
 #include "mpi/errors/raise.hpp"
 #include "mpi/hangs/answer.hpp"
+#include "mpi/memory/shared_malloc.hpp"
 #include "mpi/pt2pt/buffered.hpp"
 #include "mpi/state.hpp"
 #include "mpi/stream/stream.hpp"
@@ -42,6 +43,7 @@ void start_library() {
     answer_launcher();
     launcher.set_finalized(false);
     stats::start();
+    start_shared_malloc();
     if (settings().progress_thread) ch3::start_progress_thread();
   } catch (...) {
     // The launcher would take a refused session for one left open.
@@ -68,6 +70,7 @@ void remove_instance(bool job_is_done) {
   ch3::drain_device(job_is_done);
   if (instances != 0) return;  // another thread began a session meanwhile
   library_ready = false;
+  stop_shared_malloc();
   give_up_reserve();
   stats::note_last_session_ended();
   pmi::client().set_finalized(true);

@@ -14,8 +14,9 @@ class ForkCopy {
   void prepare() noexcept;
   // Returns once the child has its copy, or has ended.
   void wait_in_parent() noexcept;
-  // `units` ascend. Throws if there is no room for the copy.
-  void make_in_child(std::span<const ch3::Extent> units);
+  // The units become private, with the content of those parts and zeros elsewhere. Throws if there
+  // is no room for the copy.
+  void make_in_child(std::span<const ch3::Extent> units, std::span<const ch3::Extent> parts);
 
  private:
   // Of a pipe, which carries nothing but its end.

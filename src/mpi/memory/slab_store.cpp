@@ -79,10 +79,11 @@ bool make_room_in_cache(std::uint64_t size) {
 
 std::optional<Extent> place_in_heap(const SlabShape& shape) {
   if (!shape.may_use_heap || shape.alignment > ch3::kHeapAlignment) return std::nullopt;
-  const auto place = store().pool_of(shape.kind).allocate(shape.size, shape.alignment);
+  const auto grant = store().pool_of(shape.kind).allocate(shape.size, shape.alignment);
+  if (!grant) return std::nullopt;
   // Pages left from earlier slabs may lie on the wrong NUMA node.
-  if (place && shape.paged) ch3::shared_heap().discard_pages(*place);
-  return place;
+  if (shape.paged) ch3::shared_heap().discard_pages(grant->block);
+  return grant->block;
 }
 
 Extent find_place(const SlabShape& shape) {

@@ -2,123 +2,135 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <vector>
 
 #include "mpi/memory/fork_copy.hpp"
 #include "mpid/ch3/memory.hpp"
-#include "mpid/memory/heap_pool.hpp"
-#include "mpid/nemesis/record.hpp"
-#include "util/memory_limits.hpp"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" [[gnu::weak, gnu::visibility("default")]] std::size_t __sanitizer_get_allocated_size(
+    const volatile void*);
 
 namespace tern::mpi {
 namespace {
 
-using ch3::Extent;
-using nemesis::round_up;
+// Tern's own sanitizer builds are there to check the heap's code too.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool kLibraryIsSanitized = true;
+#else
+constexpr bool kLibraryIsSanitized = false;
+#endif
 
-constexpr std::uint64_t kFreedBytesKept = std::uint64_t{8} << 20;
-
-struct UserHeap {
-  ch3::HeapPool pool{ch3::shared_heap(), ch3::MemoryKind::alloc_mem,
-                     ch3::shared_heap().cache_allowance(kFreedBytesKept)};
-  std::map<std::byte*, Extent, std::less<>> blocks;
-  const bool must_commit = overcommit_is_strict();
-  bool in_child = false;  // the pool is then the parent's, and is left alone
-  ForkCopy fork_copy;
-};
-
-// Made at first use and never destroyed, as exit handlers may free memory.
-UserHeap* heap = nullptr;
-// A thread that forks does not hold the library lock.
 std::mutex heap_mutex;
+// Relaxed: a thread asks only whether it is itself, and the mutex orders the rest.
+std::atomic<pthread_t> heap_holder;
 
-// In whole units, which hold nothing of another rank's and keep the mappings few.
-std::vector<Extent> units_under_blocks() {
-  const std::uint64_t unit = ch3::shared_heap().unit();
-  std::vector<Extent> runs;
-  for (const auto& [address, block] : heap->blocks) {
-    const std::uint64_t start = block.offset / unit * unit;
-    if (runs.empty() || runs.back().end() < start) runs.push_back({start, 0});
-    runs.back().size = round_up(block.end(), unit) - runs.back().offset;
-  }
-  return runs;
+bool holds_heap() noexcept {
+  return pthread_equal(heap_holder.load(std::memory_order_relaxed), pthread_self()) != 0;
 }
+
+// Gives the thread's former state of cancellation.
+int lock_heap() noexcept {
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  heap_mutex.lock();
+  heap_holder.store(pthread_self(), std::memory_order_relaxed);
+  return cancel_state;
+}
+
+void unlock_heap(int cancel_state) noexcept {
+  heap_holder.store({}, std::memory_order_relaxed);
+  heap_mutex.unlock();
+  pthread_setcancelstate(cancel_state, nullptr);
+}
+
+int forkers_cancel_state = 0;
+ForkCopy fork_copy;
+bool is_forked_child = false;  // its blocks are private, and its own forks need no copy
 
 bool fork_must_copy() noexcept {
-  return heap != nullptr && !heap->in_child && !heap->blocks.empty();
+  const auto has_blocks = [](const BlockPool* pool) {
+    return pool != nullptr && !pool->is_empty();
+  };
+  return !is_forked_child && (has_blocks(alloc_mem_pool) || has_blocks(malloc_pool));
 }
 
-void before_fork() noexcept {
-  heap_mutex.lock();
-  if (fork_must_copy()) heap->fork_copy.prepare();
-}
-
-void after_fork_in_parent() noexcept {
-  if (fork_must_copy()) heap->fork_copy.wait_in_parent();
-  heap_mutex.unlock();
-}
-
-void after_fork_in_child() noexcept {
-  try {
-    if (fork_must_copy()) heap->fork_copy.make_in_child(units_under_blocks());
-  } catch (const std::exception& failure) {
-    // Past stdio, whose buffers are the parent's.
-    dprintf(STDERR_FILENO,
-            "tern: a forked child stops, as it cannot have its own copy of the memory from "
-            "MPI_Alloc_mem: %s. system and posix_spawn need no copy\n",
-            failure.what());
-    _exit(EXIT_FAILURE);
+void copy_blocks_in_child() {
+  std::vector<ch3::Extent> units;
+  std::vector<ch3::Extent> pages;
+  for (const BlockPool* pool : {alloc_mem_pool, malloc_pool}) {
+    if (pool == nullptr) continue;
+    std::ranges::copy(pool->units(), std::back_inserter(units));
+    std::ranges::copy(ch3::shared_heap().touched_parts(pool->live_pages()),
+                      std::back_inserter(pages));
   }
-  if (heap != nullptr) heap->in_child = true;
-  heap_mutex.unlock();
-}
-
-// At load, so that the program's own handlers run outside these, and find the memory private.
-[[gnu::constructor]] void watch_forks() noexcept {
-  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
-
-void give_back(Extent block) {
-  heap->pool.release(block);
-  ch3::shared_heap().refund(block.size);
+  fork_copy.make_in_child(units, pages);
 }
 
 }  // namespace
 
-void* allocate_shared(std::size_t size, std::size_t alignment) {
-  if (size > ch3::shared_heap().size() || alignment > ch3::kHeapAlignment ||
-      !ch3::shared_heap().open()) {
-    return nullptr;
-  }
-  const std::lock_guard locked(heap_mutex);
-  if (heap == nullptr) heap = new UserHeap;
-  size = round_up(size, kLine);
-  if (heap->in_child || !ch3::shared_heap().charge(size)) return nullptr;
-  const std::optional<Extent> block = heap->pool.allocate(size, alignment);
-  if (!block) {
-    ch3::shared_heap().refund(size);
-    return nullptr;
-  }
-  std::byte* const address = ch3::shared_heap().address_of(block->offset, size);
-  if (heap->must_commit && !ch3::shared_heap().commit_pages(*block, address)) {
-    give_back(*block);
-    return nullptr;
-  }
-  heap->blocks.emplace(address, *block);
-  return address;
+UserHeapLock::UserHeapLock() noexcept
+    : nested_(holds_heap()), cancel_state_(nested_ ? 0 : lock_heap()) {}
+
+UserHeapLock::~UserHeapLock() {
+  if (!nested_) unlock_heap(cancel_state_);
 }
 
-bool free_shared(const void* address) {
-  if (heap == nullptr) return false;
-  const std::lock_guard locked(heap_mutex);
-  const auto found = heap->blocks.find(address);
-  if (found == heap->blocks.end()) return false;
-  if (!heap->in_child) give_back(found->second);
-  heap->blocks.erase(found);
-  return true;
+bool sanitizer_owns_malloc() noexcept { return __sanitizer_get_allocated_size != nullptr; }
+
+void* allocate_shared(std::size_t size, std::size_t alignment) {
+  if ((sanitizer_owns_malloc() && !kLibraryIsSanitized) || !ch3::shared_heap().open()) {
+    return nullptr;
+  }
+  const UserHeapLock locked;
+  if (is_forked_child) return nullptr;
+  if (alloc_mem_pool == nullptr) {
+    alloc_mem_pool = new BlockPool(ch3::shared_heap(), ch3::MemoryKind::alloc_mem, kLine);
+  }
+  const BlockPool::Block* const block = alloc_mem_pool->allocate(size, alignment).block;
+  return block != nullptr ? block->address : nullptr;
+}
+
+void free_shared(BlockPool::Block& block) {
+  const UserHeapLock locked;
+  alloc_mem_pool->release(block);
+}
+
+void before_fork() noexcept {
+  forkers_cancel_state = lock_heap();
+  if (fork_must_copy()) fork_copy.prepare();
+}
+
+void after_fork_in_parent() noexcept {
+  if (!holds_heap()) return;
+  const int error = errno;  // of a fork that failed
+  if (fork_must_copy()) fork_copy.wait_in_parent();
+  errno = error;
+  unlock_heap(forkers_cancel_state);
+}
+
+void after_fork_in_child() noexcept {
+  if (!holds_heap()) return;
+  try {
+    if (fork_must_copy()) copy_blocks_in_child();
+  } catch (const std::exception& failure) {
+    // Past stdio, whose buffers are the parent's.
+    dprintf(STDERR_FILENO,
+            "tern: a forked child stops, as it cannot have its own copy of the memory from "
+            "MPI_Alloc_mem%s: %s. system and posix_spawn need no copy\n",
+            malloc_pool != nullptr ? " and -shared-malloc" : "", failure.what());
+    _exit(EXIT_FAILURE);
+  }
+  for (BlockPool* pool : {alloc_mem_pool, malloc_pool}) {
+    if (pool == nullptr) continue;
+    pool->leave_to_parent();
+    is_forked_child = true;
+  }
+  unlock_heap(forkers_cancel_state);
 }
 
 }  // namespace tern::mpi

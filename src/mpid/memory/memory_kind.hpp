@@ -28,6 +28,11 @@ constexpr std::string_view name_of(MemoryKind kind) noexcept {
   return kMemoryKindNames[static_cast<std::size_t>(kind)];
 }
 
+// In the shared heap: from malloc or MPI_Alloc_mem, and so not part of a window's slab.
+constexpr bool is_programs_own(MemoryKind kind) noexcept {
+  return kind == MemoryKind::system || kind == MemoryKind::alloc_mem;
+}
+
 constexpr bool is_on_gpu(MemoryKind kind) noexcept {
   return kind == MemoryKind::device || kind == MemoryKind::managed;
 }

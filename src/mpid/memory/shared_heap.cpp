@@ -18,6 +18,11 @@ namespace {
 using nemesis::round_up;
 using nemesis::UnitTable;
 
+// Whoever copies them has each in two places for a while.
+constexpr std::uint64_t kLongestTouchedPart = std::uint64_t{4} << 20;
+// A smaller heap may be short of file size, and has little use for huge pages.
+constexpr std::uint64_t kLeastAlignedHeap = 16 * kHeapAlignment;
+
 std::uint64_t units_for(std::uint64_t size, int shift) noexcept {
   return ((size - 1) >> shift) + 1;
 }
@@ -31,8 +36,10 @@ void GivenRange::widen(std::span<const std::byte> memory) noexcept {
   length_ = end - start_;
 }
 
+// A huge page must be aligned in the file as it is in the mapping.
 off_t SharedHeap::file_offset(std::uint64_t offset) const noexcept {
-  return static_cast<off_t>(segment_.layout().size + offset);
+  const std::uint64_t alignment = size() >= kLeastAlignedHeap ? kHeapAlignment : kPage;
+  return static_cast<off_t>(round_up(segment_.layout().size, alignment) + offset);
 }
 
 bool SharedHeap::is_accessible(std::uint64_t offset, std::size_t length) const noexcept {
@@ -85,10 +92,16 @@ bool SharedHeap::map_once() noexcept {
   return true;
 }
 
+std::span<std::byte> SharedHeap::open_for_malloc() noexcept {
+  const std::lock_guard guard(opening_);
+  if (!map_once()) return {};
+  return {mapping_.base(), size()};
+}
+
 bool SharedHeap::open() noexcept {
-  if (!map_once()) return false;
-  given.widen({mapping_.base(), size()});
-  return true;
+  const std::span<std::byte> mapping = open_for_malloc();
+  if (!mapping.empty()) given.widen(mapping);
+  return !mapping.empty();
 }
 
 std::optional<std::uint64_t> SharedHeap::offset_of(const void* address,
@@ -116,12 +129,15 @@ std::uint64_t SharedHeap::cache_allowance(std::uint64_t wish) const noexcept {
   return settings().shm_limit != 0 ? 0 : std::min(wish, size() / 16 / rank_count());
 }
 
-std::optional<Extent> SharedHeap::claim(std::uint64_t size, MemoryKind kind) noexcept {
+std::optional<Extent> SharedHeap::claim(std::uint64_t size, MemoryKind kind,
+                                        std::optional<std::uint64_t> at) noexcept {
   std::size_t usable = this->size() >> unit_shift_;
-  // MPI_Alloc_mem can turn to private memory, while a small window would need a mapping.
-  if (kind == MemoryKind::alloc_mem) usable -= usable / 8;
+  // A block can be private memory instead, while a small window would need a mapping.
+  if (is_programs_own(kind)) usable -= usable / 8;
   const std::size_t count = units_for(size, unit_shift_);
-  const auto first = state_->heap.claim(count, usable, static_cast<std::uint8_t>(kind));
+  const std::size_t lowest = at.value_or(0) >> unit_shift_;
+  if (at) usable = std::min(usable, lowest + count);
+  const auto first = state_->heap.claim(count, usable, static_cast<std::uint8_t>(kind), lowest);
   if (!first) return std::nullopt;
   const Extent units{*first << unit_shift_, count << unit_shift_};
   try {
@@ -129,11 +145,11 @@ std::optional<Extent> SharedHeap::claim(std::uint64_t size, MemoryKind kind) noe
     if (extent < units.end()) nemesis::grow(file(), file_offset(units.end()));
     while (extent < units.end() && !state_->extent.compare_exchange_weak(extent, units.end())) {
     }
-    widen_access();
-    forget_pages(units);
-    if (kind == MemoryKind::alloc_mem)
-      madvise(mapping_.base() + units.offset, units.size, MADV_DODUMP);
-    if (is_accessible(units.offset, units.size)) return units;
+    if (std::byte* const address = address_of(units.offset, units.size)) {
+      forget_pages(units);
+      if (is_programs_own(kind)) madvise(address, units.size, MADV_DODUMP);
+      return units;
+    }
   } catch (const std::exception&) {
     // This rank's file size limit is lower than that of the rank that sized the heap.
   }
@@ -167,7 +183,7 @@ Extent SharedHeap::claim_beyond(std::uint64_t size) {
 void SharedHeap::release_units(Extent units) noexcept {
   if (units.offset < size()) {
     const std::size_t first = units.offset >> unit_shift_;
-    if (static_cast<MemoryKind>(state_->heap.tag_of(first)) == MemoryKind::alloc_mem) {
+    if (is_programs_own(static_cast<MemoryKind>(state_->heap.tag_of(first)))) {
       madvise(mapping_.base() + units.offset, units.size, MADV_DONTDUMP);
     }
     state_->heap.release(first, units.size >> unit_shift_);
@@ -192,8 +208,13 @@ bool SharedHeap::commit_pages(Extent extent, std::byte* address) const noexcept 
 }
 
 void SharedHeap::discard_pages(Extent pages) const noexcept {
-  fallocate(file(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, file_offset(pages.offset),
-            static_cast<off_t>(pages.size));
+  // The descriptor is second choice: a program may close it after MPI_Finalize, and then free a
+  // block.
+  if (!is_accessible(pages.offset, pages.size) ||
+      madvise(mapping_.base() + pages.offset, pages.size, MADV_REMOVE) != 0) {
+    fallocate(file(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, file_offset(pages.offset),
+              static_cast<off_t>(pages.size));
+  }
   forget_pages(pages);
 }
 
@@ -225,6 +246,23 @@ Extent SharedHeap::next_touched_pages(std::uint64_t offset) const {
   if (start < 0) fail_system("examine shared memory");
   return {static_cast<std::uint64_t>(start - file_offset(0)),
           static_cast<std::uint64_t>(lseek(file(), start, SEEK_HOLE) - start)};
+}
+
+std::vector<Extent> SharedHeap::touched_parts(std::span<const Extent> runs) const {
+  std::vector<Extent> parts;
+  Extent touched;
+  for (const Extent& run : runs) {
+    for (std::uint64_t start = run.offset; start < run.end();) {
+      if (touched.end() <= start) touched = next_touched_pages(start);
+      if (touched.size == 0) return parts;
+      start = std::max(start, touched.offset);
+      const std::uint64_t end = std::min({run.end(), touched.end(), start + kLongestTouchedPart});
+      if (end <= start) break;
+      parts.push_back(between(start, end));
+      start = end;
+    }
+  }
+  return parts;
 }
 
 void SharedHeap::make_private(Extent pages) {

@@ -1,9 +1,11 @@
-// The host's memfd behind the segment: the shared heap, which holds MPI_Alloc_mem memory and all
-// but large windows, and the space beyond it for slabs that have a mapping of their own.
+// The host's memfd behind the segment: the shared heap, which holds MPI_Alloc_mem memory, large
+// blocks of -shared-malloc and all but large windows, and the space beyond it for slabs that have a
+// mapping of their own.
 //
 // Each rank maps the heap once, at first use and at an address of its own, so ranks name places by
 // their offset from its start. They claim whole units, and a unit that is free has no memory. Any
-// channel may call offset_of, address_of and kind_of; the library lock guards the rest.
+// channel may call offset_of, address_of and kind_of. Once the heap is mapped, any thread may call
+// all but open(), with no lock.
 #pragma once
 
 #include <atomic>
@@ -11,6 +13,7 @@
 #include <optional>
 #include <span>
 
+#include "mpid/memory/extent.hpp"
 #include "mpid/memory/memory_kind.hpp"
 #include "mpid/nemesis/segment.hpp"
 
@@ -19,13 +22,6 @@ struct HeapState;
 }
 
 namespace tern::ch3 {
-
-struct Extent {
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
-
-  [[nodiscard]] std::uint64_t end() const noexcept { return offset + size; }
-};
 
 // The heap's start is aligned to this in every process.
 constexpr std::size_t kHeapAlignment = std::size_t{2} << 20;
@@ -50,6 +46,9 @@ class SharedHeap {
 
   // Maps the heap at the first call. False if there is none, or no room for it in this process.
   bool open() noexcept;
+  // The same for memory that is to count as the system's, which leaves `given` as it is. Gives the
+  // mapping, or nothing.
+  std::span<std::byte> open_for_malloc() noexcept;
   [[nodiscard]] std::uint64_t size() const noexcept { return segment_.layout().heap_size; }
   [[nodiscard]] std::uint64_t unit() const noexcept { return std::uint64_t{1} << unit_shift_; }
   [[nodiscard]] int rank_count() const noexcept { return segment_.rank_count(); }
@@ -67,9 +66,10 @@ class SharedHeap {
   // Nothing for an address outside the heap.
   [[nodiscard]] std::optional<MemoryKind> kind_of(const void* address) const noexcept;
 
-  // Whole units that hold `size` bytes. The heap must be open. Nothing if it is full. Those for
-  // MPI_Alloc_mem are in this process's core dump.
-  std::optional<Extent> claim(std::uint64_t size, MemoryKind kind) noexcept;
+  // Whole units that hold `size` bytes, anywhere or from `at`. The heap must be open. Nothing if it
+  // is full. Those for the program's own blocks are in this process's core dump.
+  std::optional<Extent> claim(std::uint64_t size, MemoryKind kind,
+                              std::optional<std::uint64_t> at = {}) noexcept;
   // The same beyond the heap. Throws MPI_ERR_NO_MEM.
   Extent claim_beyond(std::uint64_t size);
   // Gives up whole units of either, which have been discarded.
@@ -91,8 +91,9 @@ class SharedHeap {
   bool charge(std::uint64_t bytes) noexcept;
   void refund(std::uint64_t bytes) noexcept;
 
-  // The first run of pages from there on that have memory, in the heap or beyond it. May be empty.
-  [[nodiscard]] Extent next_touched_pages(std::uint64_t offset) const;
+  // The parts that have memory of some ascending runs of pages, in pieces of a few mebibytes. The
+  // rest reads as zeros, but reading it would give it memory.
+  [[nodiscard]] std::vector<Extent> touched_parts(std::span<const Extent> runs) const;
   // For the child of a fork. The first puts private zeros in place of whole pages of the heap, and
   // the second copies the heap's content there. Both throw MPI_ERR_NO_MEM.
   void make_private(Extent pages);
@@ -107,12 +108,14 @@ class SharedHeap {
   [[nodiscard]] std::optional<std::uint64_t> place_of(const void* address,
                                                       std::size_t length) const noexcept;
   [[nodiscard]] bool is_accessible(std::uint64_t offset, std::size_t length) const noexcept;
+  // The first run of pages from there on that have memory, in the heap or beyond it. May be empty.
+  [[nodiscard]] Extent next_touched_pages(std::uint64_t offset) const;
   bool map_once() noexcept;
   void widen_access() noexcept;
 
   const nemesis::Segment& segment_;
   nemesis::HeapState* state_ = nullptr;
-  std::mutex opening_;  // between channels that each meet their first message from the heap
+  std::mutex opening_;  // for mapping the heap and widening access to it
   nemesis::Mapping mapping_;
   bool tried_to_map_ = false;
   // The rest of the mapping is kept inaccessible, or mlockall and leak checkers would touch it all.

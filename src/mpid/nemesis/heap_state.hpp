@@ -16,11 +16,10 @@ class UnitTable {
  public:
   static constexpr std::size_t kUnits = 16384;
 
-  // The first of the lowest `count` free units in a row among the first `usable`.
-  std::optional<std::size_t> claim(std::size_t count, std::size_t usable,
-                                   std::uint8_t tag) noexcept {
-    std::size_t first = 0;
-    for (std::size_t unit = 0; unit < usable && count <= usable - first; ++unit) {
+  // The first of the lowest `count` free units in a row among the first `usable`, from `first` on.
+  std::optional<std::size_t> claim(std::size_t count, std::size_t usable, std::uint8_t tag,
+                                   std::size_t first = 0) noexcept {
+    for (std::size_t unit = first; unit < usable && count <= usable - first; ++unit) {
       if (tag_of(unit) != 0) {
         first = unit + 1;
       } else if (unit + 1 - first == count) {

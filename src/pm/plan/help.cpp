@@ -43,6 +43,7 @@ Input and output
 
 Other
   -stats                print the job's traffic by transport and protocol at the end
+  -shared-malloc        put malloc's large blocks in shared memory, for quicker messages and windows
   -memory-alloc-kinds L ask for these kinds of memory, as in system,mpi:alloc_mem
   -timeout TIME         after 90, 1.5s, 10min or 2h, say what each rank waits for and end the job
   -configfile FILE      read flags and programs from a file, a program on each line

@@ -121,6 +121,8 @@ const std::vector<Parser::Flag>& Parser::flags() {
        p.options_.universe_size = lower_case(v) == "system" ? 0 : parse_count(v, p.flag_); }},
     {"iface", true, [](P p, Value v) { p.environment_.settings.push_back("TERN_INTERFACES=" + v); }},
     {"stats", false, [](P p, Value) { p.environment_.settings.emplace_back("TERN_STATS=1"); }},
+    {"shared-malloc", false, [](P p, Value) {
+       p.environment_.settings.emplace_back("TERN_SHARED_MALLOC=1"); }},
     {"memory-alloc-kinds", true, [](P p, Value v) {
        p.environment_.settings.push_back("TERN_MEMORY_ALLOC_KINDS=" + v); }},
     {"genv", true, [](P p, Value v) { p.take_setting(p.environment_, v); }},

@@ -8,6 +8,8 @@
 
 #include "pmi/own_process.hpp"
 #include "util/error.hpp"
+#include "util/parse.hpp"
+#include "util/shared_library.hpp"
 
 namespace tern::pm {
 namespace {
@@ -28,6 +30,33 @@ bool describes_host(std::string_view name) {
   return std::ranges::count(kNames, name) != 0;
 }
 
+// This host's own, beside this mpiexec.
+std::string folder_of_library(const std::string& name) {
+  for (const std::string& plugins : own_plugin_folders()) {
+    const std::string folder = plugins.substr(0, plugins.rfind("/tern"));
+    if (access(fmt::format("{}/{}", folder, name).c_str(), R_OK) == 0) return folder;
+  }
+  fail(kNotFound, "-shared-malloc needs {}, which is not in Tern's lib folder; install it there",
+       name);
+}
+
+// Ahead of the user's own allocator, to which it passes all but large blocks.
+void preload_shared_malloc(Environment& environment) {
+  const std::string name = "libtern_malloc.so.1";
+  std::string& preloads = environment["LD_PRELOAD"];
+  // A spawned job inherits it.
+  if (preloads.find("libtern_malloc.so") != std::string::npos) return;
+  const auto joined = [](const std::string& first, const std::string& second) {
+    return first + (first.empty() || second.empty() ? "" : ":") + second;
+  };
+  const std::string folder = folder_of_library(name);
+  // LD_PRELOAD has no way to quote a space.
+  const bool can_be_named = folder.find(' ') == std::string::npos;
+  preloads = joined(can_be_named ? folder + '/' + name : name, preloads);
+  if (!can_be_named)
+    environment["LD_LIBRARY_PATH"] = joined(environment["LD_LIBRARY_PATH"], folder);
+}
+
 Environment environment_for(const App& app, bool logged_in) {
   Environment environment;
   const auto add = [&](const std::vector<std::string>& entries, bool from_another_host) {
@@ -45,6 +74,10 @@ Environment environment_for(const App& app, bool logged_in) {
     environment.erase(count);
   }
   add(app.settings, false);
+  const auto shared_malloc = environment.find("TERN_SHARED_MALLOC");
+  if (shared_malloc != environment.end() && parse_flag(shared_malloc->second).value_or(false)) {
+    preload_shared_malloc(environment);
+  }
   // Python holds back what it prints into a pipe, and would lose it when the job is killed.
   environment.emplace("PYTHONUNBUFFERED", "1");
   return environment;

@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "mpi/memory/measures.hpp"
+#include "mpi/memory/blocks.hpp"
 #include "mpid/restrictions.hpp"
 
 using namespace test;
@@ -24,55 +24,7 @@ std::span<char> allocate(long bytes, MPI_Info info = MPI_INFO_NULL) {
   return {memory, static_cast<std::size_t>(bytes)};
 }
 
-bool holds(std::span<const char> block, char value) {
-  return std::ranges::count(block, value) == std::ssize(block);
-}
-
-int status_of(pid_t child) {
-  int status = -1;
-  CHECK_EQ(waitpid(child, &status, 0), child);
-  return status;
-}
-
-// The child looks only once the parent has written the block and freed it.
-void fork_and_free(std::span<char> block) {
-  std::ranges::fill(block, 'a');
-  std::array<int, 2> ends{};
-  CHECK(pipe(ends.data()) == 0);
-  const pid_t child = fork();
-  if (child == 0) {
-    char go = 0;
-    block.back() = 'c';
-    const bool good = read(ends[0], &go, 1) == 1 && holds(block.first(block.size() - 1), 'a');
-    _exit(good && block.back() == 'c' ? 0 : 1);
-  }
-  std::ranges::fill(block.first(block.size() - 1), 'p');
-  const pid_t writer = fork();
-  if (writer == 0) _exit(block.front()++ == 'p' ? 0 : 1);
-  CHECK(status_of(writer) == 0 && block.front() == 'p' && block.back() == 'a');
-  OK(MPI_Free_mem(block.data()));
-  CHECK(write(ends[1], "", 1) == 1);
-  CHECK_EQ(status_of(child), 0);
-  for (const int end : ends) close(end);
-}
-
-// Whether the kernel would put that address in a core dump.
-bool is_dumped(const void* address) {
-  std::FILE* const maps = std::fopen("/proc/self/smaps", "r");
-  std::array<char, 512> line{};
-  bool within = false;
-  while (std::fgets(line.data(), line.size(), maps) != nullptr) {
-    void* start = nullptr;
-    void* end = nullptr;
-    if (std::sscanf(line.data(), "%p-%p", &start, &end) == 2) {
-      within = start <= address && address < end;
-    }
-    if (within && std::string_view(line.data()).starts_with("VmFlags:")) break;
-  }
-  std::fclose(maps);
-  CHECK(within);
-  return std::string_view(line.data()).find(" dd") == std::string_view::npos;
-}
+void free_mem(void* block) { OK(MPI_Free_mem(block)); }
 
 std::string value_of(MPI_Info info, const char* key) {
   std::array<char, MPI_MAX_INFO_VAL + 1> value{};
@@ -136,10 +88,25 @@ MPI_CASE(heap, a_wrong_address_is_refused) {
   OK(MPI_Free_mem(block.data()));
 }
 
+MPI_CASE(heap, freed_blocks_of_any_size_serve_later_ones_whole) {
+  for (long bytes = 1; bytes < kMebi; bytes += bytes / 16 + 1) {
+    const std::array blocks{allocate(bytes), allocate(bytes), allocate(bytes)};
+    for (char mark = 0; const std::span<char> block : blocks) std::ranges::fill(block, ++mark);
+    for (char mark = 0; const std::span<char> block : blocks) CHECK(holds(block, ++mark));
+    for (const std::span<char> block : blocks) free_mem(block.data());
+  }
+}
+
+MPI_CASE(heap_use, a_block_cannot_be_freed_twice) {
+  const std::span<char> block = allocate(1000);
+  free_mem(block.data());
+  CHECK_CLASS(MPI_Free_mem(block.data()), MPI_ERR_BASE);
+}
+
 MPI_CASE(heap, a_forked_child_has_its_own) {
   const std::span<char> block = allocate(100000);
-  fork_and_free(allocate(10));
-  fork_and_free(block);
+  fork_and_free(allocate(10), free_mem);
+  fork_and_free(block, free_mem);
 }
 
 // Run without cross-memory attach. Any way with two copies would need the sender, and hang.
@@ -165,7 +132,7 @@ MPI_CASE(heap_use, a_long_message_is_copied_straight_from_the_senders_block) {
 }
 
 MPI_CASE(heap_use, a_child_has_a_large_block_as_it_was) {
-  if (rank == 0) fork_and_free(allocate(65 * kMebi));
+  if (rank == 0) fork_and_free(allocate(65 * kMebi), free_mem);
 }
 
 MPI_CASE(heap_use, a_fork_gives_no_memory_to_untouched_pages) {

@@ -57,17 +57,20 @@ inline long shared_bytes() {
   return bytes;
 }
 
-// The shared memory that this process has touched.
-inline long touched_bytes() {
-  std::FILE* const status = std::fopen("/proc/self/status", "r");
+// A figure of a file in /proc/self, whose line is read by a format such as "RssShmem: %ld".
+inline long bytes_listed(const char* path, const char* format) {
+  std::FILE* const file = std::fopen(path, "r");
   std::array<char, 256> line{};
   long kibibytes = 0;
-  while (std::fgets(line.data(), line.size(), status) != nullptr) {
-    std::sscanf(line.data(), "RssShmem: %ld", &kibibytes);
+  while (std::fgets(line.data(), line.size(), file) != nullptr) {
+    std::sscanf(line.data(), format, &kibibytes);
   }
-  std::fclose(status);
+  std::fclose(file);
   return kibibytes << 10;
 }
+
+// The shared memory that this process has touched.
+inline long touched_bytes() { return bytes_listed("/proc/self/status", "RssShmem: %ld"); }
 
 // An info object with one hint.
 class Hint {

@@ -7,6 +7,17 @@ mpi_test(${cases} watched RANKS 2 ONLY shm ENV TERN_HEAP_SIZE=1G TAGS no-sanitiz
 plain_test(memory.kinds COMMAND
   "${MPIEXEC}" -memory-alloc-kinds cuda:device,mpi:alloc_mem -n 2 "${BUILD}/test/${cases}" kinds)
 
+# Under a sanitizer, malloc is the sanitizer's.
+set(shared ONLY shm TAGS no-sanitizer ENV TERN_SHARED_MALLOC=1)
+foreach(suite malloc malloc_forks threads_malloc bare_malloc)
+  mpi_test(${cases} ${suite} RANKS 2 ${shared} TERN_HEAP_SIZE=1G)
+endforeach()
+mpi_test(${cases} malloc_full RANKS 2 ${shared} TERN_HEAP_SIZE=8M)
+mpi_test(${cases} threads_malloc RANKS 2 LABEL full ${shared} TERN_HEAP_SIZE=8M)
+plain_test(memory.malloc_programs TAGS no-sanitizer TIMEOUT 180
+  ENV "PYTHONPATH=${SOURCE}/test/binding"
+  COMMAND "${PYTHON}" -B "${SOURCE}/test/mpi/memory/test_malloc.py")
+
 mpi_test(${cases} slabs RANKS 1 4 ONLY shm nodes)
 mpi_test(${cases} slabs RANKS 3 ONLY shm LABEL no_heap ENV TERN_HEAP_SIZE=1)
 mpi_test(${cases} slab_use RANKS 2 ONLY shm ENV TERN_HEAP_SIZE=64M TAGS no-sanitizer)

@@ -1,8 +1,8 @@
 // libfabric keeps a network card's registration of an address until it sees munmap or madvise
 // there. These cases watch madvise as it does.
 
+#include <dlfcn.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include <atomic>
 
@@ -24,7 +24,7 @@ extern "C" [[gnu::visibility("default")]] int madvise(void* start, std::size_t l
   if (advice == MADV_DONTNEED && first <= registered && registered < first + length) {
     registered = nullptr;
   }
-  return static_cast<int>(syscall(SYS_madvise, start, length, advice));
+  return reinterpret_cast<decltype(&madvise)>(dlsym(RTLD_NEXT, "madvise"))(start, length, advice);
 }
 
 MPI_CASE(watched, a_block_that_goes_back_to_the_system_is_seen_to_go) {
