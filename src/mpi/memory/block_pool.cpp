@@ -55,8 +55,8 @@ BlockPool::Grant BlockPool::allocate(std::uint64_t size, std::uint64_t alignment
 std::optional<ch3::HeapPool::Grant> BlockPool::take_place(std::uint64_t capacity,
                                                           std::uint64_t alignment) {
   // Joined, the blocks of other sizes may serve, and spare this one its page faults.
-  if (capacity >= kPage && listed_ >= capacity && listed_ + pool_.kept() + capacity > allowance_)
-    empty_lists();
+  const bool would_overflow = listed_ + pool_.kept() + capacity > allowance_;
+  if (would_overflow && capacity >= kPage && listed_ >= capacity) empty_lists();
   auto grant = pool_.allocate(capacity, alignment);
   if (!grant && listed_ != 0) {
     empty_lists();

@@ -33,7 +33,7 @@ bool describes_host(std::string_view name) {
 // This host's own, beside this mpiexec.
 std::string folder_of_library(const std::string& name) {
   for (const std::string& plugins : own_plugin_folders()) {
-    const std::string folder = plugins.substr(0, plugins.rfind("/tern"));
+    std::string folder = plugins.substr(0, plugins.rfind("/tern"));
     if (access(fmt::format("{}/{}", folder, name).c_str(), R_OK) == 0) return folder;
   }
   fail(kNotFound, "-shared-malloc needs {}, which is not in Tern's lib folder; install it there",
