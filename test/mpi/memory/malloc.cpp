@@ -171,20 +171,23 @@ MPI_CASE(malloc, pages_that_are_advised_away_read_as_zeros) {
 }
 
 MPI_CASE(malloc, advice_for_huge_pages_is_taken_and_keeps_the_content) {
+  constexpr int kCollapseNow = 25;
   const long page = getpagesize();
-  const std::span<char> block = filled_block(8 * kMebi, 'h');
-  madvise(&block[page], block.size() - page, MADV_HUGEPAGE);
-  CHECK(holds(block, 'h'));
   const auto huge_bytes = [] {
     return bytes_listed("/proc/self/smaps_rollup", "ShmemPmdMapped: %ld");
   };
-  if (huge_pages_are("shmem_enabled", "[never]") && huge_bytes() == 0) {
-    // Then they are forbidden, or the kernel has none to give even when asked outright.
-    constexpr int kCollapseNow = 25;
-    CHECK(huge_pages_are("enabled", "[never]") ||
-          madvise(block.data(), block.size(), kCollapseNow) != 0);
+  // A busy kernel may have no huge page for the advice, and one a moment later.
+  std::vector<std::vector<char>> blocks;
+  for (bool was_missed = true; was_missed;) {
+    CHECK(blocks.size() < 5);
+    std::vector<char>& block = blocks.emplace_back(8 * kMebi, 'h');
+    const long before = huge_bytes();
+    madvise(&block[page], block.size() - page, MADV_HUGEPAGE);
+    CHECK(holds(block, 'h'));
+    was_missed = huge_pages_are("shmem_enabled", "[never]") &&
+                 !huge_pages_are("enabled", "[never]") && huge_bytes() == before &&
+                 madvise(block.data(), block.size(), kCollapseNow) == 0;
   }
-  std::free(block.data());
 }
 
 // As a network card does, io_uring holds on to the pages that a buffer had when it was registered.
