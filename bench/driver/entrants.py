@@ -33,6 +33,8 @@ class Entrant:
 def entrants_for(rows: list[Row], libraries: list[Library]) -> list[Entrant]:
     """The rows have one setup, and the same variants and choice of peers."""
     row = rows[0]
+    if row.setup.wide:
+        libraries = [each for each in libraries if row.setup.wide in each.programs]
     terns: list[Library] = [each for each in libraries if isinstance(each, Tern)]
     peers = [each for each in libraries if each not in terns and row.peers]
     if row.variants:

@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import subprocess
+import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Literal, Optional
@@ -12,6 +13,7 @@ from typing import ClassVar, Literal, Optional
 SOURCES = Path(__file__).resolve().parent.parent / "programs"
 WIDE_SOURCES = SOURCES / "wide"
 FLAGS = ["-O2", "-D_GNU_SOURCE", "-pthread", "-w"]
+FORTRAN_FLAGS = ["-ffree-line-length-none", "-fallow-argument-mismatch"]
 
 Environment = dict[str, str]
 Transport = Literal["shm", "tcp", "ofi"]
@@ -32,7 +34,7 @@ class Setup:
     spins: bool = False  # a peer is not told to yield, even so
     unbound: bool = False  # a peer's ranks are not given a core each
     gpu: bool = False
-    wide: str = ""  # the interface through which the wide benchmark calls MPI
+    wide: str = ""  # the wide benchmark's interface to MPI: c, f08, mpif or python
 
     @property
     def yields(self) -> bool:
@@ -204,7 +206,8 @@ def recognise(name: str, prefix: Path) -> Library:
 
 def run(command: list[str], folder: Optional[Path] = None) -> str:
     # conda-forge's wrappers name a compiler that is not installed with them.
-    environment = {"MPICH_CC": "cc", "OMPI_CC": "cc", **os.environ}
+    compilers = {"MPICH_CC": "cc", "OMPI_CC": "cc", "MPICH_FC": "gfortran", "OMPI_FC": "gfortran"}
+    environment = compilers | dict(os.environ)
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if result.returncode != 0:
         raise BenchError(f"{' '.join(command)} failed:\n{result.stdout}{result.stderr}")
@@ -223,25 +226,42 @@ def is_stale(program: Path) -> bool:
 
 def build(library: Library, everyone: list[Library], output: Path, wide: str) -> None:
     """Makes the program for setups with that `wide`."""
-    compiler = str(library.prefix / "bin" / library.wrapper)
-    folder = output / "programs" / hashlib.sha256(compiler.encode()).hexdigest()[:12]
+    compiler = library.prefix / "bin" / library.wrapper
+    folder = output / "programs" / hashlib.sha256(bytes(compiler)).hexdigest()[:12]
     program = folder / (f"wide_{wide}" if wide else "mpi_bench")
-    library.programs[wide] = [str(program)]
-    if not is_stale(program):
-        return
-    folder.mkdir(parents=True, exist_ok=True)
-    sources = [source for source in SOURCES.glob("*.c") if source.name != "floors.c"]
-    sources += WIDE_SOURCES.glob("*.c") if wide else []
-    objects = [source.stem + ".o" for source in sources]
-    link = [compiler, *objects]
+    if is_stale(program):
+        folder.mkdir(parents=True, exist_ok=True)
+        compile_and_link(library, everyone, program, wide)
+    interpreter = [sys.executable, str(WIDE_SOURCES / "python.py")] if wide == "python" else []
+    library.programs[wide] = [*interpreter, str(program)]
+
+
+def compile_and_link(library: Library, everyone: list[Library], program: Path, wide: str) -> None:
+    is_fortran = wide in ("f08", "mpif")
+    if wide not in ("", "c") and library.wrapper != "mpicc":
+        raise BenchError(f"{library.name} uses the standard ABI, whose rows are in C")
+    wrappers = library.prefix / "bin"
+    link = [str(wrappers / ("mpifort" if is_fortran else library.wrapper))]
+    needed = []
     if isinstance(library, IntelMpi):
         lenders = [other for kind in (Mpich, Tern) for other in everyone if isinstance(other, kind)]
         if not lenders:
             raise BenchError(f"{library.name} has no headers: name an MPICH or a Tern as well")
-        compiler = str(lenders[0].prefix / "bin/mpicc")
-        link = ["cc", *objects, f"{library.prefix}/lib/libmpi.so.12"]
-    run([compiler, *FLAGS, "-c", *map(str, sources)], folder)
-    run([*link, "-pthread", f"-Wl,-rpath,{library.prefix}/lib", "-o", str(program)], folder)
+        wrappers = lenders[0].prefix / "bin"
+        link = ["gfortran" if is_fortran else "cc"]
+        names = ["mpifort"] * is_fortran + ["mpi"]
+        needed = [f"{library.prefix}/lib/lib{name}.so.12" for name in names]
+    sources = [source for source in SOURCES.glob("*.c") if source.name != "floors.c"]
+    sources += WIDE_SOURCES.glob("*.c" if wide == "c" else "wide.c") if wide else []
+    shared = ["-fPIC", "-shared"] if wide == "python" else []
+    folder = program.parent
+    run([str(wrappers / library.wrapper), *FLAGS, *shared, "-c", *map(str, sources)], folder)
+    if is_fortran:
+        sources.append(WIDE_SOURCES / "fortran.F90")
+        options = ["-DF08"] * (wide == "f08") + FORTRAN_FLAGS
+        run([str(wrappers / "mpifort"), *FLAGS, *options, "-c", str(sources[-1])], folder)
+    link += [*(source.stem + ".o" for source in sources), *needed, *shared, "-pthread"]
+    run([*link, f"-Wl,-rpath,{library.prefix}/lib", "-o", str(program)], folder)
 
 
 def build_floors(output: Path) -> Path:

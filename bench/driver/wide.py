@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from driver.libraries import WIDE_SOURCES, Setup, Transport
 from driver.rows import Row
@@ -16,6 +17,12 @@ PLACES = {
     "kPair": (TRANSPORTS, RANKS[:1]),
     "kHost": (TRANSPORTS[:1], RANKS),
     "kAll": (TRANSPORTS, RANKS),
+}
+# Each interface besides C: its title, its program, and how that names the rows that it has.
+INTERFACES = {
+    "f08": ("mpi_f08", "fortran.F90", r"^  ROW\((\w+)\)"),
+    "mpif": ("mpif.h", "fortran.F90", r"^  ROW\((\w+)\)"),
+    "python": ("mpi4py", "python.py", r"^@row.*\ndef (\w+)"),
 }
 
 
@@ -53,4 +60,10 @@ def wide_rows(seed: int) -> list[Row]:
                     floor=floor if floor and transport == "shm" and ranks == 2 else None,
                     longer=1 if ranks == 2 else 4, flushes_by_network=transport != "shm",
                 ))
+    in_c = {row.name: row for row in rows}
+    for interface, (title, source, pattern) in INTERFACES.items():
+        for kernel in re.findall(pattern, (WIDE_SOURCES / source).read_text(), re.M):
+            row = in_c[f"wide-shm2-{kernel}"]
+            rows.append(replace(row, name=f"wide-{interface}-{kernel}", setup=Setup(wide=interface),
+                                title=f"{row.title}, {title}"))
     return rows

@@ -66,6 +66,13 @@ void add_row(const char* name, Where where, Row* row) {
   strcat(strcat(names, name), " ");
 }
 
+// fortran.F90 defines it.
+void add_other_rows(void) __attribute__((weak));
+
+__attribute__((constructor)) static void add_any_other_rows(void) {
+  if (add_other_rows != NULL) add_other_rows();
+}
+
 long next_batch(void) {
   double taken = now() - run.start;
   if (run.batches.count != 0)
