@@ -1,6 +1,8 @@
 // Every wait and test, and MPI_Request_get_status and its kin, which are tests that keep the
 // request.
 
+#include <algorithm>
+
 #include "api/pt2pt.hpp"
 #include "mpi/errors/raise.hpp"
 #include "mpi/pt2pt/requests.hpp"
@@ -113,22 +115,29 @@ class Statuses {
   int first_position_ = 0;
 };
 
-// Checks every handle, and says whether any is active.
-[[gnu::flatten]] bool any_active(int count, const MPI_Request* handles) {
+// Checks the handles in turn, and gives `visit` the position of each active request and whether it
+// is done, until that returns false. Says whether there was any.
+template <class Visit>
+[[gnu::flatten]] bool survey(int count, const MPI_Request* handles, Visit visit) {
   bool found = false;
   for (int i = 0; i < count; ++i) {
-    found |= handles[i] == Request::kCompletedSend || active_request(handles[i], i) != nullptr;
+    bool done = true;
+    if (handles[i] != Request::kCompletedSend) {
+      const Request* const request = active_request(handles[i], i);
+      if (request == nullptr) continue;
+      done = request->done;
+    }
+    found = true;
+    if (!visit(i, done)) break;
   }
   return found;
 }
 
-// The first active request that is done, or the first that is not; `count` if there is none.
-int first_active(int count, const MPI_Request* handles, bool done) noexcept {
-  for (int i = 0; i < count; ++i) {
-    const Request* const request = Request::find(handles[i]);
-    if (request != nullptr && request->active && request->done == done) return i;
-  }
-  return count;
+[[gnu::flatten]] bool any_done(int count, const MPI_Request* handles) noexcept {
+  return std::any_of(handles, handles + count, [](MPI_Request handle) {
+    const Request* const request = Request::find(handle);
+    return request != nullptr && request->active && request->done;
+  });
 }
 
 // What a call on several requests waits for.
@@ -186,23 +195,50 @@ template <class Handle>
 
 template <class Handle>
 void test_all(int count, Handle* handles, bool& flag, MPI_Status* statuses) {
-  any_active(count, handles);
-  flag = ch3::holds_after_progress([&] { return first_active(count, handles, false) == count; },
-                                   Awaited{count, handles});
+  const auto all_done = [&] {
+    bool all = true;
+    survey(count, handles, [&](int /*position*/, bool done) {
+      all &= done;
+      return true;
+    });
+    return all;
+  };
+  flag = ch3::holds_after_progress(all_done, Awaited{count, handles});
   if (flag) wait_for_all(count, handles, statuses);
 }
 
 enum class Patience { test, wait };
 
-// The first active request that is done, or `count` if a test finds none.
-int find_done(int count, const MPI_Request* handles, Patience patience) {
-  int found = count;
-  const auto one_is_done = [&] { return (found = first_active(count, handles, true)) != count; };
-  if (patience == Patience::wait) {
-    ch3::wait_until(one_is_done, Awaited{count, handles, true});
-  } else {
-    ch3::holds_after_progress(one_is_done, Awaited{count, handles, true});
+// The requests that are done lie from `first` to before `end`.
+struct Found {
+  bool any_active = false;
+  int first = 0;
+  int end = 0;
+};
+
+// Unless it is to find all, the handles after the first that is done are left for a later call to
+// check.
+template <bool kAll>
+Found find_done(int count, const MPI_Request* handles, Patience patience) {
+  Found found;
+  const auto is_settled = [&] {
+    int first = count;
+    int end = 0;
+    const bool any_active = survey(count, handles, [&](int position, bool done) {
+      if (!done) return true;
+      first = std::min(first, position);
+      end = position + 1;
+      return kAll;
+    });
+    found = {any_active, first, end};
+    return !any_active || end != 0;
+  };
+  const Awaited awaited{count, handles, true};
+  if (patience == Patience::test) {
+    ch3::holds_after_progress(is_settled, awaited);
+    return found;
   }
+  while (!is_settled()) ch3::wait_until([&] { return any_done(count, handles); }, awaited);
   return found;
 }
 
@@ -210,24 +246,22 @@ template <class Handle>
 void complete_any(int count, Handle* handles, Patience patience, int& index, bool& flag,
                   MPI_Status* status) {
   index = MPI_UNDEFINED;
-  flag = !any_active(count, handles);
-  if (flag) return fill_empty_status(status);
-  const int found = find_done(count, handles, patience);
-  if (found == count) return;
-  flag = true;
-  index = found;
-  conclude_one(request_of(handles[found]), handles[found], status);
+  const Found found = find_done<false>(count, handles, patience);
+  flag = !found.any_active || found.end != 0;
+  if (!found.any_active) return fill_empty_status(status);
+  if (!flag) return;
+  index = found.first;
+  conclude_one(request_of(handles[index]), handles[index], status);
 }
 
 template <class Handle>
 void complete_some(int count, Handle* handles, Patience patience, int& outcount, int* indices,
                    MPI_Status* statuses) {
   outcount = MPI_UNDEFINED;
-  if (!any_active(count, handles)) return;
-  // A request that is always complete must not starve the others.
-  if (patience == Patience::wait) ch3::progress();
+  const auto [any_active, first, end] = find_done<true>(count, handles, patience);
+  if (!any_active) return;
   Statuses results(statuses);
-  for (int i = find_done(count, handles, patience); i < count; ++i) {
+  for (int i = first; i < end; ++i) {
     Request* const request = active_request(handles[i], i);
     if (request == nullptr || !request->done) continue;
     indices[results.count()] = i;
@@ -247,18 +281,21 @@ void wait(MPI_Request* request, MPI_Status* status) {
 }
 
 void waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
-  any_active(count, requests);
+  survey(count, requests, [](int /*position*/, bool /*done*/) { return true; });
   ch3::count_pass();
   wait_for_all(count, requests, statuses);
 }
 
 void waitany(int count, MPI_Request* requests, int& index, MPI_Status* status) {
   bool flag = false;
+  ch3::count_pass();
   complete_any(count, requests, Patience::wait, index, flag, status);
 }
 
 void waitsome(int incount, MPI_Request* requests, int& outcount, int* indices,
               MPI_Status* statuses) {
+  // A request that is always complete must not starve the others.
+  ch3::progress();
   complete_some(incount, requests, Patience::wait, outcount, indices, statuses);
 }
 
