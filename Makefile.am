@@ -14,13 +14,13 @@ JOINED_FOLDERS = src/coll/ src/mpid/ch3/ src/netmod/ src/pm/
 # Each ABI's library repeats the optimisation. These files gain nothing by it, as their work is
 # rare, is system calls or is reached through pointers, so their code is generated once.
 FINAL_FILES = src/netmod/% src/datatype/kernels.cpp \
-  $(foreach name,datatype io stream tools topology,src/mpi/$(name)/% \
+  $(foreach name,attributes datatype group info io stream tools topology,src/mpi/$(name)/% \
     src/binding/generated/$(name).cpp) \
   $(patsubst %,src/mpi/communicator/%.cpp,construct draft duplicate from_groups groups hardware \
     intercomm meeting process_sets)
 # Likewise, and no transfer runs through them, so they are also optimised less.
 COLD_FILES = src/pm/% src/pmi/% src/stats/report/% src/tools/% \
-  $(foreach name,attributes dynamic errors group hangs info session,src/mpi/$(name)/% \
+  $(foreach name,dynamic errors hangs session,src/mpi/$(name)/% \
     src/binding/generated/$(name).cpp) \
   $(patsubst %,src/util/%.cpp,cgroup controls cpu_limits error forks memory_limits parse secret \
     settings shared_library topology unix_socket)

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "comm/error_handler.hpp"
+#include "comm/group.hpp"
 #include "comm/part.hpp"
 #include "comm/session.hpp"
 #include "comm/topology.hpp"
@@ -13,6 +14,7 @@
 #include "mpid/ch3/process.hpp"
 #include "util/attribute.hpp"
 #include "util/handle.hpp"
+#include "util/recycled.hpp"
 
 namespace tern {
 
@@ -29,7 +31,7 @@ struct CommHints {
 };
 
 // Every Context is a Comm, so a request's context leads to its error handler.
-class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
+class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL>, public Recycled {
  public:
   using Context::Context;
   ~Comm() override {
@@ -58,6 +60,7 @@ class Comm : public ch3::Context, public Handled<Comm, MPI_COMM_NULL> {
   ch3::ChannelShare channel_share;
 
   Ref<ch3::RankMap> members;  // the local group
+  Ref<Group> group;           // the same, once the user has asked for it
   Ref<Comm> local;            // an intercommunicator's intracommunicator over its local group
   bool is_low_group = true;   // of an intercommunicator: true on exactly one side
   bool is_parent = false;     // it is the one that MPI_Comm_get_parent gives

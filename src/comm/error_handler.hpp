@@ -7,10 +7,13 @@
 
 #include "util/counted.hpp"
 #include "util/handle.hpp"
+#include "util/recycled.hpp"
 
 namespace tern {
 
-class ErrorHandler : public Counted, public Handled<ErrorHandler, MPI_ERRHANDLER_NULL> {
+class ErrorHandler : public Counted,
+                     public Handled<ErrorHandler, MPI_ERRHANDLER_NULL>,
+                     public Recycled {
  public:
   // The kind of object that it may be attached to. Predefined handlers suit any.
   enum class Subject : std::uint8_t { any, communicator, session, window, file };

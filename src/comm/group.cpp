@@ -1,8 +1,24 @@
 #include "comm/group.hpp"
 
-#include <vector>
+#include <algorithm>
+
+#include "util/small_vector.hpp"
 
 namespace tern {
+namespace {
+
+using Members = SmallVector<ch3::Process, 64>;
+
+struct RecycledRankMap final : ch3::RankMap, Recycled {
+  using RankMap::RankMap;
+};
+
+Ref<ch3::RankMap> map_of(const Members& members) {
+  if (members.empty()) return Group::empty().members;
+  return make_ref<RecycledRankMap>(members);
+}
+
+}  // namespace
 
 Group& Group::empty() {
   static Group* const instance = [] {
@@ -31,23 +47,22 @@ int compare(const ch3::RankMap& one, const ch3::RankMap& other) {
   return result;
 }
 
-Ref<ch3::RankMap> subset(const ch3::RankMap& whole, std::span<const int> ranks) {
-  if (ranks.empty()) return Group::empty().members;
-  std::vector<ch3::Process> members;
-  members.reserve(ranks.size());
-  for (const int rank : ranks) members.push_back(whole.at(rank));
-  return make_ref<ch3::RankMap>(members);
+Ref<ch3::RankMap> subset(ch3::RankMap& whole, std::span<const int> ranks) {
+  if (std::ssize(ranks) == whole.size() && std::is_sorted(ranks.begin(), ranks.end()))
+    return &whole;
+  Members members;
+  std::transform(ranks.begin(), ranks.end(), members.extend(ranks.size()),
+                 [&](int rank) { return whole.at(rank); });
+  return map_of(members);
 }
 
-Ref<ch3::RankMap> unite(const ch3::RankMap& first, const ch3::RankMap& second) {
-  std::vector<ch3::Process> members;
-  members.reserve(first.size());
+Ref<ch3::RankMap> unite(ch3::RankMap& first, const ch3::RankMap& second) {
+  Members members;
   for (int rank = 0; rank < first.size(); ++rank) members.push_back(first.at(rank));
   for (int rank = 0; rank < second.size(); ++rank) {
     if (first.rank_of(second.at(rank)) == MPI_UNDEFINED) members.push_back(second.at(rank));
   }
-  if (members.empty()) return Group::empty().members;
-  return make_ref<ch3::RankMap>(members);
+  return std::ssize(members) == first.size() ? &first : map_of(members);
 }
 
 }  // namespace tern

@@ -6,10 +6,11 @@
 #include "comm/session.hpp"
 #include "mpid/ch3/process.hpp"
 #include "mpid/job/rank_map.hpp"
+#include "util/recycled.hpp"
 
 namespace tern {
 
-class Group : public Counted, public Handled<Group, MPI_GROUP_NULL> {
+class Group : public Counted, public Handled<Group, MPI_GROUP_NULL>, public Recycled {
  public:
   Group(Ref<ch3::RankMap> members, Ref<Session> session) noexcept
       : members(std::move(members)), session(std::move(session)) {}
@@ -30,10 +31,11 @@ class Group : public Counted, public Handled<Group, MPI_GROUP_NULL> {
 // MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL.
 int compare(const ch3::RankMap& one, const ch3::RankMap& other);
 
-// The members at those ranks, in that order.
-Ref<ch3::RankMap> subset(const ch3::RankMap& whole, std::span<const int> ranks);
+// The members at those distinct ranks, in that order. Where that is `whole` it is shared, as is
+// `first` below.
+Ref<ch3::RankMap> subset(ch3::RankMap& whole, std::span<const int> ranks);
 
 // The members of `first`, then those of `second` that are not among them.
-Ref<ch3::RankMap> unite(const ch3::RankMap& first, const ch3::RankMap& second);
+Ref<ch3::RankMap> unite(ch3::RankMap& first, const ch3::RankMap& second);
 
 }  // namespace tern

@@ -13,34 +13,41 @@ bool is_word(std::string_view text, std::string_view word) {
   return text.size() == word.size() && strncasecmp(text.data(), word.data(), text.size()) == 0;
 }
 
-auto has_key(std::string_view key) {
-  return [key](const Info::Entry& entry) { return entry.key == key; };
+}  // namespace
+
+Info::Entry::Entry(std::string_view key, std::string_view value) : key_length_(key.size()) {
+  char* const text = text_.extend(key.size() + value.size() + 1);
+  *std::copy(value.begin(), value.end(), std::copy(key.begin(), key.end(), text)) = '\0';
 }
 
-}  // namespace
+Info::Entry::Entry(const Entry& other) : key_length_(other.key_length_) {
+  std::copy(other.text_.begin(), other.text_.end(), text_.extend(other.text_.size()));
+}
 
 Ref<Info> Info::copy_of(const Info* original) {
   auto copy = make_ref<Info>();
-  if (original != nullptr) copy->entries_ = original->entries_;
+  if (original != nullptr) copy->entries_ = KeyedList<Entry>(original->entries_);
   return copy;
 }
 
 std::optional<std::string_view> Info::get(std::string_view key) const noexcept {
-  const auto found = std::find_if(entries_.begin(), entries_.end(), has_key(key));
-  if (found == entries_.end()) return std::nullopt;
-  return found->value;
+  const Entry* const found = entries_.find(key);
+  return found != nullptr ? std::optional(found->value()) : std::nullopt;
 }
 
 void Info::set(std::string_view key, std::string_view value) {
-  const auto found = std::find_if(entries_.begin(), entries_.end(), has_key(key));
-  if (found == entries_.end()) {
-    entries_.push_back({std::string(key), std::string(value)});
+  if (Entry* const found = entries_.find(key)) {
+    *found = {key, value};
   } else {
-    found->value = value;
+    entries_.push_back({key, value});
   }
 }
 
-bool Info::erase(std::string_view key) { return std::erase_if(entries_, has_key(key)) != 0; }
+bool Info::erase(std::string_view key) {
+  Entry* const found = entries_.find(key);
+  if (found != nullptr) entries_.erase(*found);
+  return found != nullptr;
+}
 
 std::optional<std::string_view> hint(const Info* info, std::string_view key) noexcept {
   return info == nullptr ? std::nullopt : info->get(key);

@@ -2,26 +2,45 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "util/counted.hpp"
 #include "util/handle.hpp"
+#include "util/keyed_list.hpp"
+#include "util/recycled.hpp"
+#include "util/small_vector.hpp"
 
 namespace tern {
 
-class Info : public Counted, public Handled<Info, MPI_INFO_NULL> {
+class Info : public Counted, public Handled<Info, MPI_INFO_NULL>, public Recycled {
  public:
-  struct Entry {
-    std::string key;
-    std::string value;
+  // A key and its value.
+  class Entry {
+   public:
+    Entry() = default;
+    Entry(std::string_view key, std::string_view value);
+    Entry(const Entry& other);
+    Entry(Entry&&) noexcept = default;
+    Entry& operator=(Entry&&) noexcept = default;
+
+    [[nodiscard]] std::string_view key() const noexcept { return {text_.data(), key_length_}; }
+    [[nodiscard]] std::string_view value() const noexcept {
+      return {text_.data() + key_length_, text_.size() - key_length_ - 1};
+    }
+    [[nodiscard]] bool vacant() const noexcept { return text_.empty(); }
+
+   private:
+    SmallVector<char, 64> text_;  // both, and a null
+    std::size_t key_length_ = 0;
   };
 
   // A new object with the same entries; an empty one for null, which stands for MPI_INFO_NULL.
   static Ref<Info> copy_of(const Info* original);
 
-  [[nodiscard]] const std::vector<Entry>& entries() const noexcept { return entries_; }
+  [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
+  std::span<const Entry> entries() noexcept { return entries_.entries(); }
   // The view lasts until the object next changes.
   [[nodiscard]] std::optional<std::string_view> get(std::string_view key) const noexcept;
   void set(std::string_view key, std::string_view value);
@@ -29,7 +48,7 @@ class Info : public Counted, public Handled<Info, MPI_INFO_NULL> {
   bool erase(std::string_view key);
 
  private:
-  std::vector<Entry> entries_;
+  KeyedList<Entry> entries_;
 };
 
 // The value of a hint. `info` may be null.

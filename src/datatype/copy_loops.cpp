@@ -1,5 +1,6 @@
 #include "datatype/copy_loops.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "util/cpu.hpp"
@@ -21,6 +22,28 @@ struct UpToTwice {
   Count length;
 };
 
+// From 64 bytes. For short blocks it beats a call, which would choose its way each time.
+struct InVectors {
+  [[gnu::always_inline]] void operator()(std::byte* to, const std::byte* from) const {
+    using Vector [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = char;
+    const auto move = [&](Count at) __attribute__((always_inline)) {
+      *reinterpret_cast<Vector*>(to + at) = *reinterpret_cast<const Vector*>(from + at);
+    };
+    for (Count at = 0; at < length - 64; at += 64) {
+      move(at);
+      move(at + 32);
+    }
+    move(length - 64);
+    move(length - 32);
+  }
+  Count length;
+};
+
+template <class Loop>
+TERN_WIDE_VECTORS [[gnu::flatten]] void loop_in_vectors(Count length, Loop loop) {
+  loop(InVectors{length});
+}
+
 struct AnyLength {
   void operator()(std::byte* to, const std::byte* from) const { copy_bytes(to, from, length); }
   Count length;
@@ -39,7 +62,7 @@ void with_copier(Count length, Loop loop) {
   if (length < 16) return loop(UpToTwice<8>{length});
   if (length <= 32) return loop(UpToTwice<16>{length});
   if (length <= 64) return loop(UpToTwice<32>{length});
-  if (length <= 128) return loop(UpToTwice<64>{length});
+  if (length <= 1024 && has_wide_vectors()) return loop_in_vectors(length, loop);
   loop(AnyLength{length});
 }
 
@@ -91,6 +114,34 @@ Count gather_if_small(std::byte* to, const std::byte* from, Aint stride, Count l
   return 0;
 }
 
+// Transposes squares of four rows and columns in registers.
+template <class Word>
+TERN_WIDE_VECTORS void transpose_squares(std::byte* to, Aint to_stride, const std::byte* from,
+                                         Aint from_stride, Count rows, Count columns) {
+  using Row [[gnu::vector_size(4 * sizeof(Word)), gnu::aligned(1), gnu::may_alias]] = Word;
+  for (Count column = 0; column < columns; column += 4) {
+    const std::byte* source = from + column * sizeof(Word);
+    std::byte* target = to + column * to_stride;
+    for (Count row = 0; row < rows; row += 4, source += 4 * from_stride, target += sizeof(Row)) {
+      const Row a = *reinterpret_cast<const Row*>(source);
+      const Row b = *reinterpret_cast<const Row*>(source + from_stride);
+      const Row c = *reinterpret_cast<const Row*>(source + 2 * from_stride);
+      const Row d = *reinterpret_cast<const Row*>(source + 3 * from_stride);
+      const Row even_ab = __builtin_shufflevector(a, b, 0, 4, 2, 6);
+      const Row odd_ab = __builtin_shufflevector(a, b, 1, 5, 3, 7);
+      const Row even_cd = __builtin_shufflevector(c, d, 0, 4, 2, 6);
+      const Row odd_cd = __builtin_shufflevector(c, d, 1, 5, 3, 7);
+      *reinterpret_cast<Row*>(target) = __builtin_shufflevector(even_ab, even_cd, 0, 1, 4, 5);
+      *reinterpret_cast<Row*>(target + to_stride) =
+          __builtin_shufflevector(odd_ab, odd_cd, 0, 1, 4, 5);
+      *reinterpret_cast<Row*>(target + 2 * to_stride) =
+          __builtin_shufflevector(even_ab, even_cd, 2, 3, 6, 7);
+      *reinterpret_cast<Row*>(target + 3 * to_stride) =
+          __builtin_shufflevector(odd_ab, odd_cd, 2, 3, 6, 7);
+    }
+  }
+}
+
 }  // namespace
 
 void copy_strided(std::byte* to, Aint to_stride, const std::byte* from, Aint from_stride,
@@ -102,6 +153,36 @@ void copy_strided(std::byte* to, Aint to_stride, const std::byte* from, Aint fro
 #pragma GCC unroll 4
     for (Count i = done; i < count; ++i) copy(to + i * to_stride, from + i * from_stride);
   });
+}
+
+void copy_transposed(std::byte* to, Aint to_stride, const std::byte* from, Aint from_stride,
+                     Count length, Count rows, Count columns) noexcept {
+  // A line that is read or written in part stays in the first-level cache for the rest of a tile.
+  constexpr Count kTile = 64;
+  const bool in_squares = (length == 8 || length == 4) && has_wide_vectors();
+  for (Count top = 0; top < rows; top += kTile) {
+    for (Count left = 0; left < columns; left += kTile) {
+      const std::byte* const source = from + top * from_stride + left * length;
+      std::byte* const target = to + left * to_stride + top * length;
+      const Count height = std::min(kTile, rows - top);
+      const Count width = std::min(kTile, columns - left);
+      const Count square_rows = in_squares ? height - height % 4 : 0;
+      const Count square_columns = in_squares ? width - width % 4 : 0;
+      if (in_squares) {
+        (length == 8 ? transpose_squares<std::uint64_t>
+                     : transpose_squares<std::uint32_t>)(target, to_stride, source, from_stride,
+                                                         square_rows, square_columns);
+      }
+      for (Count row = square_rows; row < height && square_columns != 0; ++row) {
+        copy_strided(target + row * length, to_stride, source + row * from_stride, length, length,
+                     square_columns);
+      }
+      for (Count column = square_columns; column < width; ++column) {
+        copy_strided(target + column * to_stride, length, source + column * length, from_stride,
+                     length, height);
+      }
+    }
+  }
 }
 
 void pack_indexed(std::byte* packed, Aint origin, const Aint* offsets, Count length,

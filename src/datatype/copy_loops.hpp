@@ -16,6 +16,10 @@ inline std::byte* byte_at(Aint address) noexcept { return reinterpret_cast<std::
 void copy_strided(std::byte* to, Aint to_stride, const std::byte* from, Aint from_stride,
                   Count length, Count count) noexcept;
 
+// Turns rows of adjacent blocks into columns. The strides are from one row to the next.
+void copy_transposed(std::byte* to, Aint to_stride, const std::byte* from, Aint from_stride,
+                     Count length, Count rows, Count columns) noexcept;
+
 void pack_indexed(std::byte* packed, Aint origin, const Aint* offsets, Count length,
                   Count count) noexcept;
 void unpack_indexed(const std::byte* packed, Aint origin, const Aint* offsets, Count length,

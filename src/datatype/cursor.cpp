@@ -16,7 +16,7 @@ namespace {
 // Copies with the CPU. B is const when unpacking.
 template <class B>
 class HostMover {
- protected:
+ public:
   using Byte = B;
   static constexpr Count kBatchUnits = 64;  // which stay in the first-level cache
 
@@ -46,6 +46,16 @@ class HostMover {
     }
   }
 
+  // `count` columns of a matrix, which lie side by side and are packed one after another.
+  static void columns(Aint address, Aint row_stride, Count length, Count rows, Count count,
+                      Byte* packed) {
+    if constexpr (kPacking) {
+      copy_transposed(packed, rows * length, byte_at(address), row_stride, length, rows, count);
+    } else {
+      copy_transposed(byte_at(address), row_stride, packed, rows * length, length, count, rows);
+    }
+  }
+
   static void indexed(Aint origin, const Aint* offsets, Count length, Count count, Byte* packed) {
     if constexpr (kPacking) {
       pack_indexed(packed, origin, offsets, length, count);
@@ -60,22 +70,38 @@ class HostMover {
   static constexpr Count kFewestUnitsAcross = 8;
 };
 
+// Packs or unpacks the first `length` bytes.
+template <class Byte>
+void move_prefix(const Buffer& buffer, Byte* packed, std::size_t length) {
+  const auto walk = [&](const Layout& layout) {
+    Walk<HostMover<Byte>>().range(layout, reinterpret_cast<Aint>(buffer.base), 0,
+                                  static_cast<Count>(length), packed);
+  };
+  const Datatype& type = *buffer.type;
+  buffer.count == 1 ? walk(type.layout) : walk(type.layout.repeated(buffer.count, type.extent));
+}
+
+[[gnu::noinline]] void copy_through_staging(const Buffer& from, const Buffer& to,
+                                            std::size_t length) {
+  Cursor reader = Cursor::on_host(from);
+  Cursor writer = Cursor::on_host(to);
+  std::array<std::byte, 8192> staging;
+  for (std::size_t done = 0; done < length; done += staging.size()) {
+    const std::size_t piece = std::min(staging.size(), length - done);
+    reader.pack(staging.data(), piece);
+    writer.unpack(staging.data(), piece);
+  }
+}
+
 void copy_on_host(const Buffer& from, const Buffer& to, std::size_t length) {
   if (from.contiguous() && to.contiguous()) {
     copy_overlapping(to.first_byte(), from.first_byte(), length);
   } else if (to.contiguous()) {
-    Cursor::on_host(from).pack(to.first_byte(), length);
+    move_prefix(from, to.first_byte(), length);
   } else if (from.contiguous()) {
-    Cursor::on_host(to).unpack(from.first_byte(), length);
+    move_prefix<const std::byte>(to, from.first_byte(), length);
   } else {
-    Cursor reader = Cursor::on_host(from);
-    Cursor writer = Cursor::on_host(to);
-    std::array<std::byte, 8192> staging;
-    for (std::size_t done = 0; done < length; done += staging.size()) {
-      const std::size_t piece = std::min(staging.size(), length - done);
-      reader.pack(staging.data(), piece);
-      writer.unpack(staging.data(), piece);
-    }
+    copy_through_staging(from, to, length);
   }
 }
 

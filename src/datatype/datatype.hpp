@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,18 +27,24 @@ struct Member {
 
 // The arguments of the user's constructor call, as MPI_Type_get_contents returns them.
 struct Contents {
-  int combiner = MPI_COMBINER_NAMED;
-  std::vector<int> integers;
-  std::vector<Aint> addresses;
-  std::vector<Count> large_counts;
-  std::vector<Ref<Datatype>> types;
+  explicit Contents(int combiner) noexcept : combiner(combiner) {}
+
+  int combiner;
+  SmallVector<int, 16> integers;
+  SmallVector<Aint, 4> addresses;
+  SmallVector<Count, 1> large_counts;
+  SmallVector<Ref<Datatype>, 4> types;
 };
 
-class Datatype : public SharedCounted, public Handled<Datatype, MPI_DATATYPE_NULL> {
+class Datatype : public SharedCounted,
+                 public Handled<Datatype, MPI_DATATYPE_NULL>,
+                 public Recycled {
  public:
   // The predefined type with that handle.
   static Datatype& predefined(MPI_Datatype handle) noexcept { return *find(handle); }
 
+  // NOLINTNEXTLINE(modernize-use-equals-default): that would clear the whole object first.
+  Datatype() noexcept {}
   ~Datatype() override;
 
   // The layout is compiled by construction, so this only permits communication.
@@ -67,13 +74,13 @@ class Datatype : public SharedCounted, public Handled<Datatype, MPI_DATATYPE_NUL
   Layout layout;
 
   // The signature. A scalar has no members, and no member is empty.
-  std::vector<Member> members;
+  SmallVector<Member, 4> members;
   const Datatype* basic = nullptr;  // the one predefined type, scalar or pair, that it consists of
   Scalar scalar;                    // of a predefined type
   Count elements = 0;               // scalars in it
   Count external_size = 0;          // in external32
 
-  std::unique_ptr<Contents> contents;  // null for predefined and internal types
+  std::optional<Contents> contents;  // none for predefined and internal types
   std::string name;
   Attributes attributes;
 };

@@ -26,6 +26,19 @@ struct [[gnu::packed, gnu::may_alias]] Pair {
   Index index;
 };
 
+// With an int, as a C structure lays it out. The padding is never written.
+template <class T>
+struct [[gnu::packed, gnu::may_alias]] PaddedPair {
+  union [[gnu::packed]] {
+    T value;
+    int room_for_alignment;
+  };
+  union [[gnu::packed]] {
+    int index;
+    T room_for_size;
+  };
+};
+
 // An operation reads all of its operands before it writes, since the result may be one of them.
 template <class Rule>
 struct OnValues {
@@ -94,15 +107,15 @@ struct ComplexProduct {
 // A NaN beats every number, and ties with another NaN.
 template <bool kLargest>
 struct Location {
-  template <class T, class Index>
-  static void apply(const Pair<T, Index>& a, const Pair<T, Index>& b, Pair<T, Index>& out) {
-    const T left = a.value;
-    const T right = b.value;
+  template <class AnyPair>
+  static void apply(const AnyPair& a, const AnyPair& b, AnyPair& out) {
+    const auto left = a.value;
+    const auto right = b.value;
     const bool take_a = is_nan(left)
                             ? !is_nan(right) || a.index < b.index
                             : beats<kLargest>(left, right) || (left == right && a.index < b.index);
-    const T value = take_a ? left : right;
-    const Index index = take_a ? a.index : b.index;
+    const auto value = take_a ? left : right;
+    const auto index = take_a ? a.index : b.index;
     out.value = value;
     out.index = index;
   }
@@ -172,11 +185,16 @@ Kernel bitwise(MPI_Op op, bool wide) {
   return nullptr;
 }
 
+template <class AnyPair>
+Kernel location_in(MPI_Op op) {
+  if (op == MPI_MAXLOC) return narrow_kernel<Location<true>, AnyPair>;
+  if (op == MPI_MINLOC) return narrow_kernel<Location<false>, AnyPair>;
+  return nullptr;
+}
+
 template <class T, class Index>
 Kernel location(MPI_Op op) {
-  if (op == MPI_MAXLOC) return narrow_kernel<Location<true>, Pair<T, Index>>;
-  if (op == MPI_MINLOC) return narrow_kernel<Location<false>, Pair<T, Index>>;
-  return nullptr;
+  return location_in<Pair<T, Index>>(op);
 }
 
 template <class T>
@@ -224,6 +242,14 @@ Kernel for_floats(MPI_Op op, Scalar scalar, bool wide) {
 }
 
 }  // namespace
+
+Kernel find_padded_kernel(MPI_Op op, MPI_Datatype pair) noexcept {
+  if (pair == MPI_DOUBLE_INT) return location_in<PaddedPair<double>>(op);
+  if (pair == MPI_LONG_INT) return location_in<PaddedPair<long>>(op);
+  if (pair == MPI_SHORT_INT) return location_in<PaddedPair<short>>(op);
+  if (pair == MPI_LONG_DOUBLE_INT) return location_in<PaddedPair<long double>>(op);
+  return nullptr;
+}
 
 Kernel find_kernel(MPI_Op op, Scalar scalar, bool wide) noexcept {
   if (scalar.family == Family::none) return nullptr;

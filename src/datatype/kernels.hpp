@@ -17,4 +17,8 @@ using Kernel = void (*)(const void* a, const void* b, void* out, std::size_t byt
 // asks for the build that needs has_wide_vectors(); both give the same results.
 Kernel find_kernel(MPI_Op op, Scalar scalar, bool wide) noexcept;
 
+// For an array of one of the named pairs that have padding, which counts among its bytes. Null for
+// any other type.
+Kernel find_padded_kernel(MPI_Op op, MPI_Datatype pair) noexcept;
+
 }  // namespace tern

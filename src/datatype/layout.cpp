@@ -6,136 +6,142 @@
 namespace tern {
 namespace {
 
-// A layout of at most this many runs is spelled out in the table of the one that contains it.
-constexpr Count kMostRunsInlined = 8;
-
 bool has_few_runs(const Layout& layout) {
-  if (layout.count > kMostRunsInlined) return false;
+  if (layout.count > RunTable::kFewRuns) return false;
   if (!layout.body) return true;
   return layout.body->is_table() &&
-         layout.count * std::ssize(layout.body->offsets) <= kMostRunsInlined;
+         layout.count * std::ssize(layout.body->offsets) <= RunTable::kFewRuns;
 }
 
-Layout sequence_of(std::vector<Layout> parts) {
-  const Ref<Body> body = make_ref<Body>();
-  body->starts.reserve(parts.size() + 1);
-  body->starts.push_back(0);
-  for (const Layout& part : parts) body->starts.push_back(body->starts.back() + part.size());
-  body->parts = std::move(parts);
-  return {0, 1, 0, body->starts.back(), body};
+Layout layout_of(Ref<const Body> body, Count entries) {
+  const Count size = body->start_of(entries);
+  return {0, 1, 0, size, std::move(body)};
+}
+
+// How many runs would be left if adjacent ones were merged. It stops counting beyond `most`.
+Count count_merged(const RunTable& runs, Count most) {
+  const Aint* const offsets = runs.offsets.data();
+  Count merged = 1;
+  for (Count i = 1; i < std::ssize(runs.offsets) && merged <= most; ++i) {
+    merged += offsets[i - 1] + runs.length_of(i - 1) != offsets[i] ? 1 : 0;
+  }
+  return merged;
+}
+
+template <class Numbers>
+bool rises_evenly(const Numbers& numbers) {
+  return std::adjacent_find(numbers.begin(), numbers.end(), [&](Count a, Count b) {
+           return b - a != numbers[1] - numbers[0];
+         }) == numbers.end();
 }
 
 }  // namespace
 
-Layout Layout::repeated(Count times, Aint step) const {
-  if (times == 0 || count == 0) return {};
-  if (times == 1) return *this;
-  if (is_run() && step == unit) return run(offset, times * unit);
-  if (count == 1) return {offset, times, step, unit, body};
-  Aint span = 0;
-  if (!__builtin_mul_overflow(count, stride, &span) && span == step) {
-    return {offset, times * count, stride, unit, body};
-  }
-  return {0, times, step, size(), sequence_of({*this}).body};
+Layout detail::nest(const Layout& layout, Count times, Aint step) {
+  SmallVector<Layout, 2> parts;
+  parts.push_back(layout);
+  return {0, times, step, layout.size(), make_ref<Body>(std::move(parts))};
+}
+
+Body::Body(SmallVector<Layout, 2>&& sequence) : parts(std::move(sequence)) {
+  Count* start = starts.extend(parts.size() + 1);
+  Count end = *start = 0;
+  for (const Layout& part : parts) *++start = end += part.size();
 }
 
 Body::~Body() {
   for (Layout& part : parts) release_flatly(part.body);
 }
 
-Count Body::index_at(Count position) const noexcept {
+Count RunTable::index_at(Count position) const noexcept {
   if (position == 0) return 0;
   if (run_length != 0) return position / run_length;
   return std::upper_bound(starts.begin(), starts.end(), position) - starts.begin() - 1;
 }
 
 void LayoutBuilder::add(const Layout& layout, Aint displacement) {
+  const Aint origin = displacement + layout.offset;
   if (!has_few_runs(layout)) {
-    close_runs();
+    if (!runs_.offsets.empty()) parts_.push_back(close_runs());
     parts_.push_back(layout);
-    parts_.back().offset += displacement;
-    return;
-  }
-  for (Count i = 0; i < layout.count; ++i) {
-    const Aint origin = displacement + layout.offset + i * layout.stride;
-    if (!layout.body) {
-      runs_.push_back({origin, layout.unit});
-      continue;
-    }
-    for (Count j = 0; j < std::ssize(layout.body->offsets); ++j) {
-      runs_.push_back({origin + layout.body->offsets[j], layout.body->length_of(j)});
+    parts_.back().offset = origin;
+  } else if (!layout.body) {
+    add_runs(layout.count, [&](Count i) { return Run{origin + i * layout.stride, layout.unit}; });
+  } else {
+    const Body& table = *layout.body;
+    for (Count i = 0; i < layout.count; ++i) {
+      add_runs(table.offsets.size(), [&](Count j) {
+        return Run{origin + i * layout.stride + table.offsets[j], table.length_of(j)};
+      });
     }
   }
 }
 
 Layout LayoutBuilder::finish() {
-  close_runs();
-  if (parts_.empty()) return {};
-  if (parts_.size() == 1) return parts_.front();
-  return sequence_of(std::move(parts_));
+  if (parts_.empty()) return close_runs();
+  if (!runs_.offsets.empty()) parts_.push_back(close_runs());
+  if (parts_.size() == 1) return std::move(parts_.back());
+  const Count parts = std::ssize(parts_);
+  return layout_of(make_ref<Body>(std::move(parts_)), parts);
 }
 
-bool LayoutBuilder::runs_are_equally_long() const noexcept {
-  return std::all_of(runs_.begin(), runs_.end(),
-                     [&](const Run& run) { return run.length == runs_.front().length; });
+// Of the first `runs`, which are equally long.
+void LayoutBuilder::spell_out_starts(Count runs) {
+  runs_.starts.expect(runs_.offsets.size() + 1);
+  Count* const starts = runs_.starts.extend(runs + 1);
+  for (Count i = 0; i <= runs; ++i) starts[i] = i * runs_.run_length;
+  runs_.run_length = 0;
 }
 
 void LayoutBuilder::merge_adjacent_runs() {
-  std::vector<Run> merged;
-  for (const Run& run : runs_) {
-    if (!merged.empty() && merged.back().offset + merged.back().length == run.offset) {
-      merged.back().length += run.length;
-    } else {
-      merged.push_back(run);
-    }
-  }
+  const Count runs = std::ssize(runs_.offsets);
   // Equal runs are copied with no branch on their length, which is worth more than a few merges.
-  constexpr std::size_t kWorthwhileRatio = 4;
-  if (std::ssize(merged) > kMostRunsInlined && merged.size() * kWorthwhileRatio > runs_.size() &&
-      runs_are_equally_long()) {
-    return;
+  constexpr Count kWorthwhileRatio = 4;
+  const bool equal = runs_.run_length != 0;
+  const Count most = equal ? std::max(RunTable::kFewRuns, runs / kWorthwhileRatio) : runs;
+  const Count merged = count_merged(runs_, most);
+  if (merged == runs || merged > most) return;
+  if (equal) spell_out_starts(runs);
+  Aint* const offsets = runs_.offsets.data();
+  Count* const starts = runs_.starts.data();
+  Count last = 0;
+  for (Count i = 1; i < runs; ++i) {
+    if (offsets[last] + (starts[i] - starts[last]) == offsets[i]) continue;
+    offsets[++last] = offsets[i];
+    starts[last] = starts[i];
   }
-  runs_ = std::move(merged);
+  starts[merged] = starts[runs];
+  runs_.offsets.erase_from(offsets + merged);
+  runs_.starts.erase_from(starts + merged + 1);
+  if (!rises_evenly(runs_.starts)) return;
+  runs_.run_length = starts[1];
+  runs_.starts.clear();
 }
 
-void LayoutBuilder::close_runs() {
-  if (runs_.empty()) return;
-  if (runs_.size() > 1) merge_adjacent_runs();
-  const Run first = runs_.front();
-  const Aint stride = runs_.size() > 1 ? runs_[1].offset - first.offset : 0;
-  const auto breaks_stride = [&](const Run& a, const Run& b) {
-    return b.offset - a.offset != stride;
-  };
-  const bool equally_long = runs_are_equally_long();
-  if (equally_long &&
-      std::adjacent_find(runs_.begin(), runs_.end(), breaks_stride) == runs_.end()) {
-    parts_.push_back(Layout::run(first.offset, first.length).repeated(std::ssize(runs_), stride));
+Layout LayoutBuilder::close_runs() {
+  if (runs_.offsets.empty()) return {};
+  if (runs_.offsets.size() > 1) merge_adjacent_runs();
+  const Count runs = std::ssize(runs_.offsets);
+  Layout layout;
+  if (runs_.run_length != 0 && rises_evenly(runs_.offsets)) {
+    const Aint stride = runs > 1 ? runs_.offsets[1] - runs_.offsets[0] : 0;
+    layout = Layout::run(runs_.offsets[0], runs_.run_length).repeated(runs, stride);
+    runs_.offsets.clear();
   } else {
-    const Ref<Body> table = make_ref<Body>();
-    table->offsets.reserve(runs_.size());
-    for (const Run& run : runs_) table->offsets.push_back(run.offset);
-    if (equally_long) {
-      table->run_length = first.length;
-    } else {
-      table->starts.reserve(runs_.size() + 1);
-      table->starts.push_back(0);
-      for (const Run& run : runs_) table->starts.push_back(table->starts.back() + run.length);
-    }
-    parts_.push_back({0, 1, 0, table->start_of(std::ssize(runs_)), table});
+    runs_.offsets.trim();
+    runs_.starts.trim();
+    layout = layout_of(make_ref<Body>(std::move(runs_)), runs);
   }
-  runs_.clear();
+  runs_.run_length = 0;
+  return layout;
 }
 
 void detail::release_flatly(Ref<const SharedCounted> object) noexcept {
+  using Doomed = SmallVector<Ref<const SharedCounted>, 8>;
   // The outermost call's list.
-  [[gnu::tls_model(
-      "initial-exec")]] static thread_local std::vector<Ref<const SharedCounted>>* doomed = nullptr;
-  if (!object || object->references() > 1) return;
-  if (doomed != nullptr) {
-    doomed->push_back(std::move(object));
-    return;
-  }
-  std::vector<Ref<const SharedCounted>> list;
+  [[gnu::tls_model("initial-exec")]] static thread_local Doomed* doomed = nullptr;
+  if (doomed != nullptr) return doomed->push_back(std::move(object));
+  Doomed list;
   doomed = &list;
   object = {};
   while (!list.empty()) {

@@ -16,7 +16,7 @@ namespace tern {
 namespace {
 
 // Scattered elements are reduced in packed form, a piece at a time.
-void reduce_scattered(Kernel kernel, const Buffer& in, const Buffer& inout) {
+[[gnu::noinline]] void reduce_scattered(Kernel kernel, const Buffer& in, const Buffer& inout) {
   constexpr std::size_t kStagingBytes = 4096;
   std::array<std::byte, kStagingBytes> left;
   std::array<std::byte, kStagingBytes> right;
@@ -102,8 +102,13 @@ void Op::apply(const void* in, void* inout, Count count, const Datatype& type) c
   if (!is_predefined()) return call_user(in, inout, count, type);
   const Kernel reduce = packed_kernel(type);
   if (reduce == nullptr) return check(type);
-  if (!type.contiguous) return reduce_scattered(reduce, source, target);
-  reduce(source.first_byte(), target.first_byte(), target.first_byte(), target.bytes());
+  if (type.contiguous) {
+    reduce(source.first_byte(), target.first_byte(), target.first_byte(), target.bytes());
+  } else if (const Kernel padded = find_padded_kernel(handle(), type.given_handle())) {
+    padded(in, inout, inout, count * type.extent);
+  } else {
+    reduce_scattered(reduce, source, target);
+  }
 }
 
 void Op::call_user(const void* in, void* inout, Count count, const Datatype& type) const {

@@ -13,7 +13,7 @@ namespace gpu {
 class Gpu;
 }
 
-class Op : public SharedCounted, public Handled<Op, MPI_OP_NULL> {
+class Op : public SharedCounted, public Handled<Op, MPI_OP_NULL>, public Recycled {
  public:
   using Function = void (*)(void* in, void* inout, int* count, MPI_Datatype* type);
   using LargeFunction = void (*)(void* in, void* inout, Count* count, MPI_Datatype* type);

@@ -2,8 +2,6 @@
 // depth. The caller keeps the datatype alive.
 #pragma once
 
-#include <vector>
-
 #include "datatype/datatype.hpp"
 
 namespace tern {
@@ -23,7 +21,7 @@ class Signature {
   Scalars next() {
     while (!levels_.empty()) {
       Level& level = levels_.back();
-      const std::vector<Member>& members = level.type->members;
+      const auto& members = level.type->members;
       if (members.empty()) {
         const Scalars found{level.type, level.copies_left};
         levels_.pop_back();
@@ -49,7 +47,7 @@ class Signature {
     std::size_t next_member = 0;
   };
 
-  std::vector<Level> levels_;
+  SmallVector<Level, 8> levels_;
 };
 
 }  // namespace tern

@@ -1,6 +1,7 @@
 // Visits a range of a layout's packed bytes as runs, and has a Mover copy them one way or the
-// other. A Mover has run(), strided() and indexed(). It chooses when units are copied run by run
-// across a batch of them, which gives an array of structures the strided copies.
+// other. A Mover has run(), strided() and indexed(), and may have columns(). It chooses when units
+// are copied run by run across a batch of them, which gives an array of structures the strided
+// copies.
 #pragma once
 
 #include <algorithm>
@@ -32,8 +33,8 @@ class Walk : public Mover {
       packed += head;
       length -= head;
     }
-    const Count whole = length / layout.unit;
-    const Count tail = length % layout.unit;
+    const Count whole = length == layout.size() ? layout.count : length / layout.unit;
+    const Count tail = length - whole * layout.unit;
     if (whole != 0) whole_units(layout, origin, whole, packed);
     if (tail != 0) {
       within_unit(layout, origin + whole * layout.stride, 0, tail, packed + length - tail);
@@ -72,6 +73,12 @@ class Walk : public Mover {
       return;
     }
     const Layout& inner = body.parts.front();
+    if constexpr (requires { &Mover::columns; }) {
+      if (layout.stride == inner.unit) {
+        return Mover::columns(origin + inner.offset, inner.stride, inner.unit, inner.count, count,
+                              packed);
+      }
+    }
     for (Count i = 0; i < inner.count; ++i) {
       strided(origin + inner.offset + i * inner.stride, layout.stride, inner.unit, count,
               packed + i * inner.unit, layout.unit);

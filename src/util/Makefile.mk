@@ -22,6 +22,7 @@ libbase_la_SOURCES += \
   src/util/forks.hpp \
   src/util/handle.hpp \
   src/util/integers.hpp \
+  src/util/keyed_list.hpp \
   src/util/lasting.hpp \
   src/util/list.hpp \
   src/util/memcheck.hpp \
@@ -31,6 +32,8 @@ libbase_la_SOURCES += \
   src/util/memory_reserve.hpp \
   src/util/parse.cpp \
   src/util/parse.hpp \
+  src/util/recycled.cpp \
+  src/util/recycled.hpp \
   src/util/secret.cpp \
   src/util/secret.hpp \
   src/util/settings.cpp \
@@ -39,6 +42,7 @@ libbase_la_SOURCES += \
   src/util/shared_library.cpp \
   src/util/shared_library.hpp \
   src/util/small_file.hpp \
+  src/util/small_vector.hpp \
   src/util/topology.cpp \
   src/util/topology.hpp \
   src/util/unix_socket.cpp \

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "util/error.hpp"
@@ -59,6 +60,7 @@ class Handled {
   void predefine(int handle) {
     predefined_ = true;
     user_references = 1;  // for ever
+    if (table().slots.empty()) table().slots.resize(kReservedSlots);
     occupy(handle);
     if constexpr (requires(T & object) { object.make_lasting(); }) {
       static_cast<T*>(this)->make_lasting();
@@ -73,9 +75,11 @@ class Handled {
  protected:
   ~Handled() {
     if (handle_ == kNull) return;
-    table().slots[index_of(handle_)] = nullptr;
+    Table& all = table();
+    const std::uint32_t index = index_of(handle_);
+    all.slots[index] = nullptr;
     if (shortcut_for(handle_).handle == handle_) shortcut_for(handle_).object = nullptr;
-    if (!predefined_) table().vacant.push_back(index_of(handle_));
+    if (!predefined_) all.next_vacant[index] = std::exchange(all.vacant, index);
   }
 
  private:
@@ -87,10 +91,18 @@ class Handled {
 
   struct Table {
     std::vector<T*> slots;
-    std::vector<std::uint32_t> vacant;
+    // A stack of the vacant slots, which ends in 0.
+    std::uint32_t vacant = 0;
+    std::vector<std::uint32_t> next_vacant;
   };
 
-  static Table& table() noexcept { return lasting<Table>(); }
+  // Never destroyed, like lasting<Table>(), but there from the start, so that a use tests no guard.
+  union Lasting {
+    constexpr Lasting() : table{} {}
+    ~Lasting() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
+    Table table;
+  };
+  static Table& table() noexcept { return lasting_table_.table; }
 
   static std::uint32_t index_of(int handle) noexcept {
     const auto bits = static_cast<std::uint32_t>(handle);
@@ -113,29 +125,30 @@ class Handled {
     return object != nullptr && object->handle_ == handle ? object : nullptr;
   }
 
+  [[gnu::noinline]] static void add_slot() {
+    Table& all = table();
+    if (all.slots.size() > kIndexMask) fail(MPI_ERR_NO_MEM, "out of handles; free some");
+    const std::size_t index = std::max<std::size_t>(all.slots.size(), kReservedSlots);
+    all.slots.resize(index + 1);
+    all.next_vacant.resize(index + 1);
+    all.vacant = index;
+  }
+
   void assign_handle() const {
     Table& all = table();
-    if (all.vacant.empty()) {
-      if (all.slots.size() > kIndexMask) fail(MPI_ERR_NO_MEM, "out of handles; free some");
-      const std::size_t index = std::max<std::size_t>(all.slots.size(), kReservedSlots);
-      // So that a destructor needs no memory.
-      if (all.vacant.capacity() <= index - kReservedSlots)
-        all.vacant.reserve(2 * (index - kReservedSlots) + 1);
-      all.slots.resize(index + 1);
-      all.vacant.push_back(index);
-    }
-    occupy(static_cast<int>(kMadeAtRunTime | kNull | (all.vacant.back() - kPredefinedSlots)));
-    all.vacant.pop_back();
+    if (all.vacant == 0) add_slot();
+    const std::uint32_t index = std::exchange(all.vacant, all.next_vacant[all.vacant]);
+    occupy(static_cast<int>(kMadeAtRunTime | kNull | (index - kPredefinedSlots)));
   }
 
   void occupy(int handle) const {
     T* const object = const_cast<T*>(static_cast<const T*>(this));
-    if (table().slots.empty()) table().slots.resize(kReservedSlots);
     table().slots[index_of(handle)] = object;
     shortcut_for(handle) = {handle, object};
     handle_ = handle;
   }
 
+  static inline constinit Lasting lasting_table_;
   static inline std::array<Shortcut, 2 * kPredefinedSlots> shortcuts_{};
 
   mutable int handle_ = kNull;

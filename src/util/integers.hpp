@@ -19,6 +19,12 @@ class Integers {
     return wide_ ? static_cast<const MPI_Count*>(values_)[index]
                  : static_cast<const int*>(values_)[index];
   }
+  // Calls `use` with the array as what it is, so that a loop need not ask at each element.
+  template <class Use>
+  auto visit(Use use) const {
+    return wide_ ? use(static_cast<const MPI_Count*>(values_))
+                 : use(static_cast<const int*>(values_));
+  }
   // Zero where the entry point cannot know it, until with_size() says.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] const void* data() const noexcept { return values_; }

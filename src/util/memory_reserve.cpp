@@ -48,7 +48,7 @@ bool restore_reserve() noexcept {
 }
 
 void check_reserve() {
-  if (!restore_reserve()) throw std::bad_alloc();
+  if (reserve_short && !restore_reserve()) throw std::bad_alloc();
 }
 
 void keep_reserve() noexcept {

@@ -121,14 +121,31 @@ class Generator {
     Model result;
     TypeBuilder builder;
     const Count common_length = between(0, 1) == 0 ? between(1, 2) : -1;
+    std::vector<Model> members;
+    std::vector<Datatype*> types;
+    std::vector<Count> lengths;
+    std::vector<Aint> displacements;
     Aint next = between(-40, 40);
     for (Count left = count(); left > 0; --left) {
       const bool mixed = depth > 0 && between(0, 1) == 0;
-      const Model member = mixed ? type(static_cast<int>(between(0, depth - 1))) : inner;
+      const Model& member =
+          members.emplace_back(mixed ? type(static_cast<int>(between(0, depth - 1))) : inner);
       const Count length = common_length < 0 ? between(0, 3) : common_length;
-      builder.add(*member.type, length, next);
+      types.push_back(member.type.get());
+      lengths.push_back(length);
+      displacements.push_back(next);
       result.append(member, length, next);
       next += length * member.extent() + (between(0, 1) == 0 ? 0 : between(-3, 30));
+    }
+    const Integers each_length(lengths.data(), lengths.size());
+    const Integers places(displacements.data(), displacements.size());
+    if (between(0, 3) == 0) {
+      for (std::size_t i = 0; i < types.size(); ++i) builder.add(*types[i], lengths[i], places[i]);
+    } else if (depth > 0) {
+      builder.add_struct(types, each_length, places);
+    } else {
+      builder.add_list(*inner.type, common_length < 0 ? each_length : Integers(&common_length, 1),
+                       places, 1);
     }
     result.type = builder.finish();
     return result;
@@ -243,6 +260,23 @@ TEST(DatatypeEngine, CopiesBlocksOfEveryLength) {
     }
     indexed.type = builder.finish();
     expect_same_bytes(indexed, 1, generator);
+  }
+}
+
+TEST(DatatypeEngine, TakesAMatrixByColumns) {
+  Generator generator(2);
+  const Model byte{&named(MPI_BYTE), {{0, 1}}, {}, {}};
+  for (const Count length : {1, 4, 8, 12}) {
+    for (const auto& [rows, columns] : {std::pair{9, 8}, {12, 11}, {67, 70}, {130, 13}}) {
+      SCOPED_TRACE(testing::Message() << rows << " by " << columns << " of " << length);
+      const Aint stride = (columns + 1) * length;
+      Model column{make_resized(*make_vector(rows, length, stride, *byte.type), 0, length),
+                   {},
+                   {0},
+                   {length}};
+      for (Count row = 0; row < rows; ++row) column.append(byte, length, row * stride);
+      expect_same_bytes(column, columns, generator);
+    }
   }
 }
 

@@ -57,7 +57,7 @@ MPI_CASE(each_new, that_fails_once_is_made_good) {
   plan_shortage(Shortage::each_new);
   for (int round = 0; round < 3; ++round) use_each_chapter(MPI_COMM_WORLD, kLoad);
   plan_shortage(Shortage::none);
-  CHECK(allocations_seen() > 300);
+  CHECK(allocations_seen() > 150);
 }
 
 MPI_CASE(exhausted, memory_refuses_new_objects) {

@@ -63,7 +63,13 @@ void detail::check_unusual_root(int root, const Comm& comm) {
 }
 
 void check_not_negative(Integers values, const char* argument, int error_class) {
-  for (std::size_t i = 0; i < values.size(); ++i) {
+  const bool any = values.visit([&](const auto* each) {
+    std::remove_cvref_t<decltype(*each)> signs = 0;
+#pragma omp simd reduction(| : signs)
+    for (std::size_t i = 0; i < values.size(); ++i) signs |= each[i];
+    return signs < 0;
+  });
+  for (std::size_t i = 0; any && i < values.size(); ++i) {
     if (values[i] < 0) {
       detail::negative(values[i], fmt::format("{}[{}]", argument, i).c_str(), error_class);
     }

@@ -15,17 +15,20 @@ void discard_attributes(Attributes& attributes, int handle) {
       delete_attributes(attributes, handle);
     } catch (const Error&) {
       // The failure to report is the copy's.
-      if (!attributes.empty()) attributes.pop_back();
+      if (!attributes.empty()) attributes.erase(attributes.back());
     }
   }
 }
 
 }  // namespace
 
-void copy_attributes(const Attributes& from, int from_handle, Attributes& to, int to_handle,
+void copy_attributes(Attributes& from, int from_handle, Attributes& to, int to_handle,
                      long& to_user_references) {
   try {
-    for (const Attribute& attribute : Attributes(from)) {
+    // The callbacks may change the original's.
+    const std::vector<Attribute> all(from.entries().begin(), from.entries().end());
+    to.reserve(all.size());
+    for (const Attribute& attribute : all) {
       const std::optional<void*> copied = key_of(attribute)->copy_from(from, from_handle);
       if (copied) to.push_back({attribute.keyval, *copied});
     }

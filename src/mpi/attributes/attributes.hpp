@@ -10,7 +10,7 @@
 namespace tern::mpi {
 
 namespace detail {
-void copy_attributes(const Attributes& from, int from_handle, Attributes& to, int to_handle,
+void copy_attributes(Attributes& from, int from_handle, Attributes& to, int to_handle,
                      long& to_user_references);
 void delete_attributes(Attributes& attributes, int handle);
 }  // namespace detail
@@ -18,7 +18,7 @@ void delete_attributes(Attributes& attributes, int handle);
 // Runs the copy callbacks in the order the attributes were set. If one fails, the copies already
 // made are deleted again and `to` is left with none.
 template <class Object>
-void copy_attributes(const Object& from, Object& to) {
+void copy_attributes(Object& from, Object& to) {
   if (from.attributes.empty()) return;
   detail::copy_attributes(from.attributes, from.handle(), to.attributes, to.handle(),
                           to.user_references);

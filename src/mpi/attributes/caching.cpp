@@ -61,7 +61,8 @@ void comm_set_attr(Comm& comm, int keyval, void* attribute_val) {
 }
 
 void comm_get_attr(Comm& comm, int keyval, void*& attribute_val, bool& flag) {
-  const std::optional<int*> predefined = predefined_attribute(keyval);
+  // The user's keys are negative.
+  const std::optional<int*> predefined = keyval < 0 ? std::nullopt : predefined_attribute(keyval);
   if (!predefined) {
     report(Keyval::named(keyval, kComm)->value_in(comm.attributes), attribute_val, flag);
   } else if (*predefined != nullptr) {

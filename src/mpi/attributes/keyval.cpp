@@ -1,6 +1,5 @@
 #include "mpi/attributes/keyval.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "mpi/arguments/handles.hpp"
@@ -32,10 +31,8 @@ int Keyval::create(Subject subject, Copy* copy, Delete* erase, void* state) {
   return give_handle(key.get());
 }
 
-Ref<Keyval> Keyval::named(int handle, Subject subject) {
-  Keyval* key = find(handle);
-  if (key != nullptr && key->subject_ == subject) return key;
-  if (key != nullptr) {
+void Keyval::refuse(int handle, Subject subject) {
+  if (const Keyval* const key = find(handle)) {
     fail(MPI_ERR_KEYVAL, "keyval was made for {}; make another for {}", plural_of(key->subject_),
          plural_of(subject));
   }
@@ -58,31 +55,18 @@ void Keyval::free(int& handle, Subject subject) {
   handle = MPI_KEYVAL_INVALID;
 }
 
-Attributes::const_iterator Keyval::find_in(const Attributes& attributes) const {
-  // From the back, where freeing an object finds each attribute at once.
-  const auto found =
-      std::find_if(attributes.rbegin(), attributes.rend(),
-                   [this](const Attribute& attribute) { return attribute.keyval.get() == this; });
-  return found == attributes.rend() ? attributes.end() : std::prev(found.base());
-}
-
-std::optional<void*> Keyval::value_in(const Attributes& attributes) const {
-  const auto found = find_in(attributes);
-  if (found == attributes.end()) return std::nullopt;
-  return found->value;
-}
-
 void Keyval::set_in(Attributes& attributes, int object, void* value) {
   delete_in(attributes, object);
   attributes.push_back({this, value});
 }
 
 void Keyval::delete_in(Attributes& attributes, int object) const {
-  const std::optional<void*> value = value_in(attributes);
-  if (!value) return;
-  if (erase_ != nullptr) call_user("delete", erase_, object, handle(), *value, state_);
-  const auto found = find_in(attributes);
-  if (found != attributes.end()) attributes.erase(found);
+  Attribute* found = attributes.find(this);
+  if (found != nullptr && erase_ != nullptr) {
+    call_user("delete", erase_, object, handle(), found->value, state_);
+    found = attributes.find(this);
+  }
+  if (found != nullptr) attributes.erase(*found);
 }
 
 std::optional<void*> Keyval::copy_from(const Attributes& attributes, int object) const {

@@ -10,10 +10,11 @@
 
 #include "util/attribute.hpp"
 #include "util/handle.hpp"
+#include "util/recycled.hpp"
 
 namespace tern::mpi {
 
-class Keyval : public Counted, public Handled<Keyval, MPI_KEYVAL_INVALID> {
+class Keyval : public Counted, public Handled<Keyval, MPI_KEYVAL_INVALID>, public Recycled {
  public:
   enum class Subject : std::uint8_t { communicator, datatype, window };
   // Every subject's handle is an int, so one shape serves for all.
@@ -23,13 +24,20 @@ class Keyval : public Counted, public Handled<Keyval, MPI_KEYVAL_INVALID> {
   // Gives the user's handle. A null callback copies nothing or does nothing.
   static int create(Subject subject, Copy* copy, Delete* erase, void* state);
   // Throws unless the handle is that of a user's key for that subject.
-  static Ref<Keyval> named(int handle, Subject subject);
+  static Ref<Keyval> named(int handle, Subject subject) {
+    Keyval* const key = find(handle);
+    if (key == nullptr || key->subject_ != subject) refuse(handle, subject);
+    return key;
+  }
   // Drops the user's reference, if that has not been done yet, and invalidates the handle.
   static void free(int& handle, Subject subject);
 
   // `object` is the handle of the attributes' owner. If a callback fails, these throw its code and
   // leave the attribute as it was.
-  [[nodiscard]] std::optional<void*> value_in(const Attributes& attributes) const;
+  [[nodiscard]] std::optional<void*> value_in(const Attributes& attributes) const {
+    const Attribute* const found = attributes.find(this);
+    return found != nullptr ? std::optional(found->value) : std::nullopt;
+  }
   void set_in(Attributes& attributes, int object, void* value);
   void delete_in(Attributes& attributes, int object) const;
   // The value that a duplicate of the object gets, if any.
@@ -39,7 +47,7 @@ class Keyval : public Counted, public Handled<Keyval, MPI_KEYVAL_INVALID> {
   Keyval(Subject subject, Copy* copy, Delete* erase, void* state) noexcept
       : subject_(subject), copy_(copy), erase_(erase), state_(state) {}
 
-  [[nodiscard]] Attributes::const_iterator find_in(const Attributes& attributes) const;
+  [[noreturn, gnu::cold]] static void refuse(int handle, Subject subject);
 
   Subject subject_;
   Copy* copy_;

@@ -6,6 +6,7 @@
 #include "api/communicator.hpp"
 #include "comm/group.hpp"
 #include "mpi/communicator/draft.hpp"
+#include "util/small_vector.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -18,14 +19,16 @@ struct Choice {
 };
 
 // The processes that chose that color, by key and then by rank.
-Side side_of(const Color& color, const ch3::RankMap& members, const std::vector<Choice>& choices) {
-  std::vector<int> ranks;
+Side side_of(const Color& color, ch3::RankMap& members, const std::vector<Choice>& choices) {
+  SmallVector<int, 64> ranks;
   for (int rank = 0; rank < static_cast<int>(choices.size()); ++rank) {
     if (choices[rank].has_color != 0 && choices[rank].color == color) ranks.push_back(rank);
   }
-  std::stable_sort(ranks.begin(), ranks.end(),
-                   [&](int one, int other) { return choices[one].key < choices[other].key; });
+  std::sort(ranks.begin(), ranks.end(), [&](int one, int other) {
+    return std::pair(choices[one].key, one) < std::pair(choices[other].key, other);
+  });
   Side side{subset(members, ranks), {}};
+  side.ids.reserve(ranks.size());
   for (const int rank : ranks) side.ids.push_back(choices[rank].ids);
   return side;
 }

@@ -48,7 +48,7 @@ class PendingClone : public coll::Sequel {
 };
 
 // After the exchange has at least begun, so that a callback which fails leaves no peer waiting.
-void inherit(const Comm& parent, const Info* info, Comm& copy) {
+void inherit(Comm& parent, const Info* info, Comm& copy) {
   copy.topology = parent.topology;
   apply_hints(copy, info);
   copy_attributes(parent, copy);

@@ -1,8 +1,10 @@
 // The calls on groups. All are local, and none takes more than n log n steps.
+#include <algorithm>
 #include <span>
 
 #include "api/group.hpp"
 #include "comm/group.hpp"
+#include "util/small_vector.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -16,7 +18,9 @@ void check_member(std::int64_t rank, const Group& group, const char* argument, i
 // Distinct ranks of a group, in the order they were added.
 class Selection {
  public:
-  explicit Selection(const Group& group) : group_(group), chosen_(group.size()) {}
+  explicit Selection(const Group& group) : group_(group) {
+    std::fill_n(chosen_.extend(group.size()), group.size(), false);
+  }
 
   static Selection of_ranks(const Group& group, int count, const int* ranks) {
     Selection selection(group);
@@ -50,7 +54,7 @@ class Selection {
   [[nodiscard]] Ref<Group> included() const { return subgroup(ranks_); }
 
   [[nodiscard]] Ref<Group> excluded() const {
-    std::vector<int> rest;
+    Ranks rest;
     for (int rank = 0; rank < group_.size(); ++rank) {
       if (!chosen_[rank]) rest.push_back(rank);
     }
@@ -58,6 +62,9 @@ class Selection {
   }
 
  private:
+  static constexpr std::size_t kMostInline = 64;
+  using Ranks = SmallVector<int, kMostInline>;
+
   void take(int rank) {
     chosen_[rank] = true;
     ranks_.push_back(rank);
@@ -77,8 +84,8 @@ class Selection {
   }
 
   const Group& group_;
-  std::vector<bool> chosen_;
-  std::vector<int> ranks_;
+  SmallVector<bool, kMostInline> chosen_;
+  Ranks ranks_;
 };
 
 }  // namespace

@@ -11,7 +11,10 @@ void comm_size(Comm& comm, int& size) { size = comm.size(); }
 
 void comm_rank(Comm& comm, int& rank) { rank = comm.rank(); }
 
-void comm_group(Comm& comm, Ref<Group>& group) { group = Group::of(comm.members, comm.session); }
+void comm_group(Comm& comm, Ref<Group>& group) {
+  if (!comm.group) comm.group = Group::of(comm.members, comm.session);
+  group = comm.group;
+}
 
 void comm_test_inter(Comm& comm, bool& flag) { flag = comm.is_inter(); }
 

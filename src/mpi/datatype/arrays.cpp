@@ -1,6 +1,5 @@
 // Subarrays and distributed arrays. Both wrap the element in one dimension after another.
 #include <algorithm>
-#include <vector>
 
 #include "api/datatype.hpp"
 #include "datatype/checked.hpp"
@@ -18,7 +17,9 @@ struct Dimension {
   Count period;
 };
 
-Ref<Datatype> make_array(std::vector<Dimension> dimensions, int order, Datatype& element) {
+using Dimensions = SmallVector<Dimension, 8>;
+
+Ref<Datatype> make_array(Dimensions& dimensions, int order, Datatype& element) {
   if (dimensions.empty()) fail(MPI_ERR_ARG, "ndims is 0; an array has at least one dimension");
   if (order != MPI_ORDER_C && order != MPI_ORDER_FORTRAN) {
     fail(MPI_ERR_ARG, "order is {}; use MPI_ORDER_C or MPI_ORDER_FORTRAN", order);
@@ -64,7 +65,7 @@ void check_grid(int size, int rank, Integers psizes) {
 
 void type_create_subarray(int ndims, Integers sizes, Integers subsizes, Integers starts, int order,
                           Datatype& oldtype, Ref<Datatype>& newtype, bool large) {
-  std::vector<Dimension> dimensions;
+  Dimensions dimensions;
   for (int i = 0; i < ndims; ++i) {
     if (starts[i] > sizes[i] - subsizes[i]) {
       fail(MPI_ERR_ARG,
@@ -74,21 +75,21 @@ void type_create_subarray(int ndims, Integers sizes, Integers subsizes, Integers
     }
     dimensions.push_back({sizes[i], starts[i], subsizes[i], sizes[i]});
   }
-  newtype = make_array(std::move(dimensions), order, oldtype);
-  Recorder(MPI_COMBINER_SUBARRAY, large)
+  newtype = make_array(dimensions, order, oldtype);
+  Recorder(*newtype, MPI_COMBINER_SUBARRAY, large)
       .integer(ndims)
       .counts(sizes)
       .counts(subsizes)
       .counts(starts)
       .integer(order)
-      .attach(*newtype, oldtype);
+      .finish(oldtype);
 }
 
 void type_create_darray(int size, int rank, int ndims, Integers gsizes, const int* distribs,
                         const int* dargs, const int* psizes, int order, Datatype& oldtype,
                         Ref<Datatype>& newtype, bool large) {
   check_grid(size, rank, Integers(psizes, ndims));
-  std::vector<Dimension> dimensions;
+  Dimensions dimensions;
   int ranks_per_step = size;  // the grid of processes is in row-major order, whatever the array's
   for (int i = 0; i < ndims; ++i) {
     ranks_per_step /= psizes[i];
@@ -97,8 +98,8 @@ void type_create_darray(int size, int rank, int ndims, Integers gsizes, const in
     const Count period = checked_product(length, psizes[i]);
     dimensions.push_back({gsizes[i], coordinate * length, length, period});
   }
-  newtype = make_array(std::move(dimensions), order, oldtype);
-  Recorder(MPI_COMBINER_DARRAY, large)
+  newtype = make_array(dimensions, order, oldtype);
+  Recorder(*newtype, MPI_COMBINER_DARRAY, large)
       .integer(size)
       .integer(rank)
       .integer(ndims)
@@ -107,7 +108,7 @@ void type_create_darray(int size, int rank, int ndims, Integers gsizes, const in
       .integers(Integers(dargs, ndims))
       .integers(Integers(psizes, ndims))
       .integer(order)
-      .attach(*newtype, oldtype);
+      .finish(oldtype);
 }
 
 }  // namespace tern::mpi

@@ -8,8 +8,9 @@
 namespace tern::mpi {
 namespace {
 
-template <class T>
-void check_room(const std::vector<T>& values, const void* array, Count room, const char* name) {
+template <class Values>
+[[gnu::always_inline]] inline void check_room(const Values& values, const void* array, Count room,
+                                              const char* name) {
   if (room < std::ssize(values)) {
     fail(MPI_ERR_ARG, "max_{} is {}, but there are {}; ask MPI_Type_get_envelope for the numbers",
          name, room, values.size());
@@ -56,8 +57,12 @@ void type_set_name(Datatype& datatype, std::string_view type_name) {
 
 void type_get_envelope_c(Datatype& datatype, MPI_Count& num_integers, MPI_Count& num_addresses,
                          MPI_Count& num_large_counts, MPI_Count& num_datatypes, int& combiner) {
-  const Contents named;
-  const Contents& contents = datatype.contents ? *datatype.contents : named;
+  if (!datatype.contents) {
+    num_integers = num_addresses = num_large_counts = num_datatypes = 0;
+    combiner = MPI_COMBINER_NAMED;
+    return;
+  }
+  const Contents& contents = *datatype.contents;
   num_integers = std::ssize(contents.integers);
   num_addresses = std::ssize(contents.addresses);
   num_large_counts = std::ssize(contents.large_counts);

@@ -65,9 +65,9 @@ Datatype* kept_type(const std::tuple<int, int, int>& key, const Make& make) {
 Datatype* unnamed_type(int combiner, int precision, int range, MPI_Datatype kind) {
   return kept_type({combiner, precision, range}, [&] {
     Ref<Datatype> type = make_contiguous(1, Datatype::predefined(kind));
-    Recorder recorder(combiner);
+    Recorder recorder(*type, combiner);
     if (combiner != MPI_COMBINER_F90_INTEGER) recorder.integer(precision);
-    recorder.integer(range).attach(*type, {});
+    recorder.integer(range);
     return type;
   });
 }
@@ -121,7 +121,7 @@ void type_get_value_index(Datatype& value_type, Datatype& index_type, Ref<Dataty
   pair_type = kept_type({MPI_COMBINER_VALUE_INDEX, value_type.handle(), index_type.handle()}, [&] {
     Ref<Datatype> type = make_unnamed_pair(value_type, index_type);
     if (type)
-      Recorder(MPI_COMBINER_VALUE_INDEX).attach(*type, std::array{&value_type, &index_type});
+      Recorder(*type, MPI_COMBINER_VALUE_INDEX).finish(std::array{&value_type, &index_type});
     return type;
   });
 }

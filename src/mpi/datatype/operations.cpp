@@ -24,6 +24,7 @@ void reduce_local(const void* inbuf, const Buffer& inoutbuf, Op& op) {
   if (inbuf == inoutbuf.base && type.size != 0) {
     fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same; pass two separate buffers");
   }
+  if (op.is_predefined()) return op.apply(inbuf, inoutbuf.base, inoutbuf.count, type);
   // The user's function may free the operation or the type.
   const Ref<Op> kept_op = &op;
   const Ref<const Datatype> kept_type = &type;

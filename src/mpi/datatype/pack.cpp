@@ -11,7 +11,8 @@ namespace tern::mpi {
 namespace {
 
 // Takes the next `length` bytes of the user's packed buffer. `side` is "in" or "out".
-std::byte* claim(const void* buffer, Count size, Count& position, Count length, const char* side) {
+[[gnu::always_inline]] inline std::byte* claim(const void* buffer, Count size, Count& position,
+                                               Count length, const char* side) {
   check_not_negative(position, "position", MPI_ERR_ARG);
   if (length == 0) return nullptr;
   if (size < position || length > size - position) {

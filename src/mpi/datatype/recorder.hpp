@@ -1,7 +1,7 @@
 // Records a constructor's arguments, in order, for MPI_Type_get_contents.
 #pragma once
 
-#include <memory>
+#include <algorithm>
 #include <span>
 
 #include "datatype/datatype.hpp"
@@ -13,40 +13,40 @@ namespace tern::mpi {
 // counts and addresses are both large counts.
 class Recorder {
  public:
-  explicit Recorder(int combiner, bool large = false) : large_(large) {
-    contents_->combiner = combiner;
-  }
+  Recorder(Datatype& made, int combiner, bool large = false) noexcept
+      : contents_(made.contents.emplace(combiner)), large_(large) {}
 
   Recorder& integer(Count value) {
-    contents_->integers.push_back(static_cast<int>(value));
+    contents_.integers.push_back(static_cast<int>(value));
     return *this;
   }
   Recorder& count(Count value) { return large_ ? address(value) : integer(value); }
   Recorder& address(Aint value) {
-    (large_ ? contents_->large_counts : contents_->addresses).push_back(value);
+    large_ ? contents_.large_counts.push_back(value) : contents_.addresses.push_back(value);
     return *this;
   }
-  Recorder& integers(Integers values) { return each(&Recorder::integer, values); }
-  Recorder& counts(Integers values) { return each(&Recorder::count, values); }
-  Recorder& addresses(Integers values) { return each(&Recorder::address, values); }
+  Recorder& integers(Integers values) { return append(contents_.integers, values); }
+  Recorder& counts(Integers values) { return large_ ? addresses(values) : integers(values); }
+  Recorder& addresses(Integers values) {
+    return large_ ? append(contents_.large_counts, values) : append(contents_.addresses, values);
+  }
 
-  // Ends the record with the old types, and gives it to the new one.
-  void attach(Datatype& made, std::span<Datatype* const> old_types) {
-    contents_->types.assign(old_types.begin(), old_types.end());
-    made.contents = std::move(contents_);
+  // Ends the record with the old types, if there are any.
+  void finish(std::span<Datatype* const> old_types) {
+    contents_.types.expect(old_types.size());
+    for (Datatype* const type : old_types) finish(*type);
   }
-  void attach(Datatype& made, Datatype& old_type) {
-    Datatype* const only = &old_type;
-    attach(made, {&only, 1});
-  }
+  void finish(Datatype& old_type) { contents_.types.push_back(&old_type); }
 
  private:
-  Recorder& each(Recorder& (Recorder::*record)(Count), Integers values) {
-    for (std::size_t i = 0; i < values.size(); ++i) (this->*record)(values[i]);
+  template <class Numbers>
+  Recorder& append(Numbers& numbers, Integers values) {
+    auto* const to = numbers.extend(values.size());
+    values.visit([&](const auto* from) { std::copy_n(from, values.size(), to); });
     return *this;
   }
 
-  std::unique_ptr<Contents> contents_ = std::make_unique<Contents>();
+  Contents& contents_;
   bool large_;
 };
 

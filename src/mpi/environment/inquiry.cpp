@@ -20,9 +20,12 @@ void get_library_version(std::string& version) {
 }
 
 void get_processor_name(std::string& name) {
-  utsname system{};
-  if (uname(&system) != 0) fail_system("get the host's name");
-  name = system.nodename;
+  static const utsname kSystem = [] {
+    utsname system{};
+    if (uname(&system) != 0) fail_system("get the host's name");
+    return system;
+  }();
+  name = kSystem.nodename;
 }
 
 double wtime() { return static_cast<double>(now()) * 1e-9; }

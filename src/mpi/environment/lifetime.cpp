@@ -21,6 +21,7 @@
 #include "pmi/client.hpp"
 #include "stats/statistics.hpp"
 #include "util/memory_reserve.hpp"
+#include "util/recycled.hpp"
 #include "util/settings.hpp"
 
 namespace tern::mpi {
@@ -72,6 +73,7 @@ void remove_instance(bool job_is_done) {
   library_ready = false;
   stop_shared_malloc();
   give_up_reserve();
+  Recycled::drop_spares();
   stats::note_last_session_ended();
   pmi::client().set_finalized(true);
 }

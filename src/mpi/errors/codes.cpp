@@ -92,13 +92,18 @@ std::string describe_error(int code) {
   const StandardClass* standard = standard_class(class_of(code).value_or(-1));
   if (standard == nullptr) return fmt::format("error code {}", code);
   const std::string message = recorded_message(code);
-  return with_class_name(message.empty() ? standard->meaning : message, standard->number);
+  return with_class_name(message.empty() ? standard->meaning : std::string_view(message),
+                         standard->number);
 }
 
 std::string with_class_name(std::string_view message, int error_class) {
   const StandardClass* standard = standard_class(error_class);
   if (standard == nullptr) return fmt::format("{} (error code {})", message, error_class);
-  return fmt::format("{} ({})", message, standard->name);
+  const std::string_view name = standard->name;
+  std::string text;
+  text.reserve(message.size() + name.size() + 3);
+  text.append(message).append(" (").append(name).push_back(')');
+  return text;
 }
 
 void error_class(int errorcode, int& errorclass) { errorclass = checked_class_of(errorcode); }

@@ -13,6 +13,11 @@ Ref<ErrorHandler> or_initial(const Ref<ErrorHandler>& handler) {
 }
 
 void call_handler(const ErrorTarget& target, int code, std::string_view caller) {
+  // Only a handler that ends the job prints the reason.
+  if (target.handler && target.handler->callback()) {
+    invoke(target, code, {});
+    return;
+  }
   const std::string message = fmt::format("{}: {}", caller, describe_error(code));
   invoke(target, code, code > MPI_ERR_LASTCODE ? with_class_name(message, code) : message);
 }

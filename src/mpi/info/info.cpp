@@ -49,14 +49,14 @@ void info_get_string(Info& info, std::string_view key, int& buflen, char* value,
   }
 }
 
-void info_get_nkeys(Info& info, int& nkeys) { nkeys = static_cast<int>(info.entries().size()); }
+void info_get_nkeys(Info& info, int& nkeys) { nkeys = static_cast<int>(info.size()); }
 
 void info_get_nthkey(Info& info, int n, std::string& key) {
-  const auto& entries = info.entries();
+  const auto entries = info.entries();
   if (static_cast<std::size_t>(n) >= entries.size()) {
     fail(MPI_ERR_ARG, "n is {}, but info has {} keys, numbered from 0", n, entries.size());
   }
-  key = entries[n].key;
+  key = entries[n].key();
 }
 
 void info_get(Info& info, std::string_view key, int valuelen, char* value, bool& flag) {

@@ -4,6 +4,7 @@
 #include "mpi/pt2pt/requests.hpp"
 #include "mpi/pt2pt/status.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "util/recycled.hpp"
 
 namespace tern::mpi {
 namespace {

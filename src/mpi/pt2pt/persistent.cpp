@@ -3,13 +3,14 @@
 #include "api/pt2pt.hpp"
 #include "mpi/pt2pt/status.hpp"
 #include "mpid/ch3/transfer.hpp"
+#include "util/recycled.hpp"
 
 namespace tern::mpi {
 namespace {
 
 using ch3::Request;
 
-class Persistent final : public ch3::Operation {
+class Persistent final : public ch3::Operation, public Recycled {
  public:
   enum class Kind { send, synchronous_send, buffered_send, receive };
 

@@ -28,18 +28,20 @@ Count checked_volume(int ndims, const int* dims, int least_extent) {
   return volume;
 }
 
-std::vector<int> coordinates_of(const Axes& axes, int rank) {
-  std::vector<int> coordinates(axes.size());
-  for (std::size_t axis = axes.size(); axis-- > 0; rank /= axes[axis].extent) {
-    coordinates[axis] = rank % axes[axis].extent;
+void find_coordinates(const Axes& axes, int rank, int* coordinates) {
+  for (std::size_t axis = axes.size(); axis-- > 0;) {
+    const int extent = axes[axis].extent;
+    coordinates[axis] = rank % extent;
+    rank /= extent;
   }
-  return coordinates;
 }
 
 // Nothing beyond the edge of an axis that is not periodic.
 std::optional<int> wrapped(const Cartesian::Axis& axis, Count coordinate) {
-  if (!axis.periodic && (coordinate < 0 || coordinate >= axis.extent)) return std::nullopt;
-  return (coordinate % axis.extent + axis.extent) % axis.extent;
+  if (coordinate >= 0 && coordinate < axis.extent) return coordinate;
+  if (!axis.periodic) return std::nullopt;
+  const Count rest = coordinate % axis.extent;
+  return rest < 0 ? rest + axis.extent : rest;
 }
 
 // `stride` is the difference in rank between neighbours along the axis.
@@ -51,6 +53,7 @@ int shifted(const Cartesian::Axis& axis, int stride, int rank, Count distance) {
 
 void lay_grid(Comm& comm, Axes axes) {
   const auto grid = make_ref<Cartesian>();
+  grid->sources.reserve(2 * axes.size());
   int stride = comm.size();
   for (const Cartesian::Axis& axis : axes) {
     stride /= axis.extent;
@@ -78,8 +81,8 @@ void dims_create(int nnodes, int ndims, int* dims) {
          "no grid of {} nodes has the extents in dims; set the entries to be chosen to 0", nnodes);
   }
   if (open == 0) return;
-  const std::vector<int> factors = balanced_factors(static_cast<int>(nnodes / fixed), open);
-  auto next = factors.begin();
+  const Factors factors = balanced_factors(static_cast<int>(nnodes / fixed), open);
+  const int* next = factors.begin();
   for (int& extent : std::span(dims, ndims)) {
     if (extent == 0) extent = *next++;
   }
@@ -101,7 +104,8 @@ void cart_map(Comm& comm, int ndims, const int* dims, const int* /*periods*/, in
 void cart_sub(Comm& comm, const int* remain_dims, Ref<Comm>& newcomm) {
   const Axes& axes = axes_of(comm);
   check_array(remain_dims, std::ssize(axes), "remain_dims");
-  const std::vector<int> place = coordinates_of(axes, comm.rank());
+  std::vector<int> place(axes.size());
+  find_coordinates(axes, comm.rank(), place.data());
   Axes kept;
   Color slice;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
@@ -144,7 +148,7 @@ void cart_coords(Comm& comm, int rank, int maxdims, int* coords) {
   const Axes& axes = axes_of(comm);
   check_rank(rank, comm, "rank");
   check_room(maxdims, axes);
-  copy_at_most(coordinates_of(axes, rank), maxdims, coords);
+  find_coordinates(axes, rank, coords);
 }
 
 void cart_shift(Comm& comm, int direction, int disp, int& rank_source, int& rank_dest) {
@@ -152,6 +156,12 @@ void cart_shift(Comm& comm, int direction, int disp, int& rank_source, int& rank
   if (direction < 0 || direction >= std::ssize(axes)) {
     fail(MPI_ERR_ARG, "direction is {}, but the grid has {} dimensions, counted from 0", direction,
          axes.size());
+  }
+  if (disp == 1) {
+    const int* const neighbours = &comm.topology->sources[2 * static_cast<std::size_t>(direction)];
+    rank_source = neighbours[0];
+    rank_dest = neighbours[1];
+    return;
   }
   int stride = comm.size();
   for (int axis = 0; axis <= direction; ++axis) stride /= axes[axis].extent;

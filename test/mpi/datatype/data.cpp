@@ -3,7 +3,9 @@
 
 #include <array>
 #include <climits>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 
 #include "mpi/datatype/types.hpp"
@@ -91,6 +93,69 @@ MPI_CASE(data, external32) {
   check_external(Located{2, 7}, MPI_DOUBLE_INT, {0x40, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 7});
   MPI_Aint bytes = 0;
   CHECK_CLASS(MPI_Pack_external_size("native", 1, MPI_INT, &bytes), MPI_ERR_UNSUPPORTED_DATAREP);
+}
+
+template <class T>
+static void check_external_array(MPI_Datatype type) {
+  constexpr int kCount = 2501;
+  std::vector<T> values(std::size_t{2} * kCount);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(i * 0x0123456789abcdU);
+  for (const int stride : {1, 2}) {
+    const Type layout(MPI_Type_vector, kCount, 1, stride, type);
+    Bytes packed(kCount * sizeof(T));
+    const auto bytes = static_cast<MPI_Aint>(packed.size());
+    std::vector<T> restored(values.size());
+    MPI_Aint position = 0;
+    OK(MPI_Pack_external("external32", values.data(), 1, *layout, packed.data(), bytes, &position));
+    position = 0;
+    OK(MPI_Unpack_external("external32", packed.data(), bytes, &position, restored.data(), 1,
+                           *layout));
+    for (std::size_t i = 0; i < kCount; ++i) {
+      std::uint64_t number = 0;
+      for (std::size_t at = 0; at < sizeof(T); ++at)
+        number = number << 8 | packed[i * sizeof(T) + at];
+      CHECK(number == values[i * stride] && restored[i * stride] == number);
+    }
+  }
+}
+
+MPI_CASE(data, external32_arrays) {
+  check_external_array<std::uint8_t>(MPI_UINT8_T);
+  check_external_array<std::uint16_t>(MPI_UINT16_T);
+  check_external_array<std::uint32_t>(MPI_UINT32_T);
+  check_external_array<std::uint64_t>(MPI_UINT64_T);
+}
+
+// The buffers end with the last index, and the padding may hold the user's data.
+template <class Value>
+static void check_padded_pair(MPI_Datatype type) {
+  struct Pair {
+    Value value;
+    int index;
+  };
+  constexpr int kCount = 37;
+  const auto lay_out = [](unsigned char padding, auto pair_at) {
+    Bytes bytes((kCount - 1) * sizeof(Pair) + offsetof(Pair, index) + sizeof(int), padding);
+    for (int i = 0; i < kCount; ++i) {
+      const Pair pair = pair_at(i);
+      std::memcpy(&bytes[i * sizeof(Pair)], &pair.value, sizeof(Value));
+      std::memcpy(&bytes[i * sizeof(Pair) + offsetof(Pair, index)], &pair.index, sizeof(int));
+    }
+    return bytes;
+  };
+  const auto offer = [](int i) { return Pair{static_cast<Value>(i % 3), i}; };
+  const Bytes offered = lay_out(1, offer);
+  Bytes best = lay_out(2, [](int) { return Pair{1, 20}; });
+  OK(MPI_Reduce_local(offered.data(), best.data(), kCount, type, MPI_MINLOC));
+  CHECK(best == lay_out(2, [&](int i) {
+          return i % 3 == 0 || (i % 3 == 1 && i < 20) ? offer(i) : Pair{1, 20};
+        }));
+}
+
+MPI_CASE(data, padded_pairs_keep_their_padding) {
+  check_padded_pair<short>(MPI_SHORT_INT);
+  check_padded_pair<long>(MPI_LONG_INT);
+  check_padded_pair<double>(MPI_DOUBLE_INT);
 }
 
 MPI_CASE(data, counts_in_a_status) {
