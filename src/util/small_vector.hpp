@@ -77,7 +77,8 @@ class SmallVector {
   }
 
   void move_to(T* data, std::size_t capacity) noexcept {
-    if (size_ != 0) std::memcpy(static_cast<void*>(data), data_, size_ * sizeof(T));
+    if (size_ != 0)
+      std::memcpy(static_cast<void*>(data), static_cast<void*>(data_), size_ * sizeof(T));
     if (data_ != room()) ::operator delete(data_);
     data_ = data;
     capacity_ = capacity;

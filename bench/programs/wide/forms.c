@@ -53,13 +53,13 @@ static long before(int n) { return (rank + 1) / 2 * n + rank / 2 * share(n, 1); 
     MPI_Request set[kMostRanks];                            \
     int root;                                               \
     set_up(n);                                              \
-    for (root = 0; root < ranks; ++root) begin;             \
+    for (root = 0; root < ranks; ++root) (begin);           \
     TIMED {                                                 \
       root = (int)(turn % ranks);                           \
       call;                                                 \
     }                                                       \
     RECEIVED(count, expected);                              \
-    EACH(r, ranks) end;                                     \
+    EACH(r, ranks)(end);                                    \
   }
 
 #ifdef HAS_MPI_4
@@ -72,10 +72,10 @@ static long before(int n) { return (rank + 1) / 2 * n + rank / 2 * share(n, 1); 
 #endif
 
 // The driver reads these lines too.
-#define FORMS(name, Name, most, count, expected, ...)                       \
-  FORM(coll_##name, most, count, expected, {}, MPI_##Name(__VA_ARGS__), {}) \
-  FORM(coll_i##name, most, count, expected, {},                             \
-       (MPI_I##name(__VA_ARGS__, set), MPI_Wait(set, IGNORE)), {})          \
+#define FORMS(name, Name, most, count, expected, ...)                                 \
+  FORM(coll_##name, most, count, expected, (void)0, MPI_##Name(__VA_ARGS__), (void)0) \
+  FORM(coll_i##name, most, count, expected, (void)0,                                  \
+       (MPI_I##name(__VA_ARGS__, set), MPI_Wait(set, IGNORE)), (void)0)               \
   PERSISTENT(name, Name, most, count, expected, __VA_ARGS__)
 
 #define D MPI_DOUBLE

@@ -6,9 +6,9 @@
 #define TIME_ROUND_TRIP(send, receive) \
   fill(n);                             \
   TIMED {                              \
-    if (rank == 0) send;               \
+    if (rank == 0) (send);             \
     receive;                           \
-    if (rank == 1) send;               \
+    if (rank == 1) (send);             \
   }                                    \
   RECEIVED(n, value(next, i))
 

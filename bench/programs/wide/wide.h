@@ -59,6 +59,7 @@ void fill(long count);
 
 // Zeroed memory that lasts until the row ends.
 void* scratch(size_t bytes);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration.
 #define ARRAY(type, name, count) type* const name = scratch((count) * sizeof(type))
 
 // From 0 to bound - 1. The sequence follows from the row's n, and is the same on every rank.
