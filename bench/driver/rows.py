@@ -122,9 +122,27 @@ def on_a_full_host(
     return row, replace(row, name=f"peers-{name}", peers=True, most_rounds=3)
 
 
+CREATED_WORK = {
+    "swap": "Compare-and-swap",
+    "counter": "Fetch-and-add",
+    "puts": "100 puts",
+    "accumulates": "100 accumulates",
+    "face": "A strided put",
+    "long": "An accumulate of 128 KiB",
+}
+CREATED_EPOCHS = {"flush": "and flush", "lock": "under a lock", "fence": "between fences",
+                  "post": "after post and start"}
+CREATED = tuple(
+    replace(plain(f"created-{epoch}-{work}", f"{what} {how}, window over malloc", (1, 2)),
+            size_name="origins")
+    for epoch, how in CREATED_EPOCHS.items() for work, what in CREATED_WORK.items()
+)
+
+
 def flushed_over_tcp(name: str, kernel: str) -> Row:
     title = f"{kernel.capitalize()} and flush over TCP"
-    return Row(name, title, kernel, (8,), TCP, longer=4, flushes_by_network=True)
+    return Row(name, title, kernel, (8,), TCP, floor="round-trip", longer=4,
+               flushes_by_network=True)
 
 
 def first_message(state: str) -> Row:
@@ -200,6 +218,7 @@ ROWS = (
     plain("get", "Get and flush, allocated window", (8, *FROM_1K), "memcpy"),
     plain("fetch-and-add", "Fetch-and-add and flush, allocated window", (8,)),
     Row("window", "Allocate, touch and free a window", "window", (1 << 20,), longer=4),
+    *CREATED,
     flushed_over_tcp("tcp-put", "put"),
     flushed_over_tcp("tcp-get", "get"),
     flushed_over_tcp("tcp-add", "fetch-and-add"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 from driver.results import Results, geometric_mean
-from driver.rows import COLLECTIVES, CROWDS, FLOOR, FROM_1K, GPU_LONG, ROWS, SMALL
+from driver.rows import COLLECTIVES, CREATED, CROWDS, FLOOR, FROM_1K, GPU_LONG, ROWS, SMALL
 
 ROW = {row.name: row for row in ROWS}
 Figure = Callable[[Results], float]
@@ -142,7 +142,9 @@ TARGETS = (
     *(Target(f"{name} and flush, 8 bytes", worst_ratio(name, (8,)), 0.8) for name in ONE_SIDED),
     Target("put, 1 KiB to 4 MiB, to memcpy, worst size", to_floor("put", FROM_1K), 1.1),
     Target("get, 1 KiB to 4 MiB, to memcpy, worst size", to_floor("get", FROM_1K), 1.1),
+    *worst_and_mean("windows over malloc", [row.name for row in CREATED], 0.7),
     Target("put and flush over TCP", worst_ratio("tcp-put"), 1.0),
+    Target("put and flush over TCP, to a bare round trip", to_floor("tcp-put", (8,)), 1.1),
     Target("get and flush over TCP", worst_ratio("tcp-get"), 1.0),
     Target("fetch-and-add and flush over TCP", worst_ratio("tcp-add"), 1.0),
     Target("allocate, touch and free a 1 MiB window", worst_ratio("window"), 0.5),

@@ -211,6 +211,12 @@ static Reading bare_socket(const Command* command) {
   return reading;
 }
 
+static Reading round_trip(const Command* command) {
+  Reading reading = bare_socket(command);
+  reading.value *= 2;
+  return reading;
+}
+
 typedef struct {
   Memory other_end;
   size_t bytes;
@@ -241,10 +247,11 @@ static Reading pinned_copy(const Command* command) {
 
 int main(int argc, char** argv) {
   (void)argc;
-  const Kernel kernels[] = {
-      {"cache-line", cache_line},   {"memcpy", memory_copy},      {"socket", bare_socket},
-      {"device-copy", device_copy}, {"pinned-copy", pinned_copy}, {"clock", clock_reading},
-      {"pread", file_access},       {"pwrite", file_access},      {NULL, NULL}};
+  const Kernel kernels[] = {{"cache-line", cache_line},   {"memcpy", memory_copy},
+                            {"socket", bare_socket},      {"device-copy", device_copy},
+                            {"pinned-copy", pinned_copy}, {"clock", clock_reading},
+                            {"pread", file_access},       {"pwrite", file_access},
+                            {"round-trip", round_trip},   {NULL, NULL}};
   const Kernel* const tables[] = {kernels, NULL};
   follow_arguments(argv + 1, tables, 0, "no MPI");
   return 0;
