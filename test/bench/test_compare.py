@@ -177,7 +177,7 @@ class Command(unittest.TestCase):
         rows = "latency two-way-fresh launch first-asleep allreduce matching vector spawn".split()
         rows += ["threads", "tcp-latency", "put", "get", "fetch-and-add", "window", "file-write"]
         rows += ["crowded-4-reduce", "sleepers", "threads-4", "threads-cost", "threads-self"]
-        rows += ["threads-tags", "latecomers"]
+        rows += ["threads-tags", "latecomers", "created-post-swap"]
         options = ["--rows", ",".join(rows), "--sizes", "2,8,64,256", "--rounds", "1"]
         result = compare("tern=" + os.environ["BUILD"], *options)
         self.assertEqual(result.returncode, 0, result.stderr)

@@ -82,6 +82,12 @@ class Transports(ReportCase):
         pairs = totals(report["pairs"], "from", "to", "transport")
         self.assertEqual((pairs[0, 1, "shared window"], pairs[1, 0, "shared window"]), ((1, 8), (1, 4)))
 
+    def test_created_window(self):
+        self.mpiexec("-n", 2, TRAFFIC, "created_window", env={**JSON, "TERN_CMA": "off"})
+        direct = [row for row in self.load()["traffic"] if row["protocol"] == "direct"
+                  and row["operation"] == "one-sided"]
+        self.assertEqual(totals(direct, "transport"), {"shared window": (2, 12)})
+
 
 class Collectives(ReportCase):
     def test_each_in_each_form(self):

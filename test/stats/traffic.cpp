@@ -177,16 +177,27 @@ void partitioned() {
 }
 
 // Rank 0 puts 8 bytes into rank 1's window, and gets 4 others from it.
-void window() {
-  void* base = nullptr;
-  MPI_Win win = MPI_WIN_NULL;
-  MPI_Win_allocate(16, 1, MPI_INFO_NULL, comm, &base, &win);
+void put_and_get(MPI_Win win) {
   char data[12] = {};
   MPI_Win_fence(0, win);
   if (rank == 0) MPI_Put(data, 8, MPI_BYTE, 1, 0, 8, MPI_BYTE, win);
   if (rank == 0) MPI_Get(data + 8, 4, MPI_BYTE, 1, 8, 4, MPI_BYTE, win);
   MPI_Win_fence(0, win);
   MPI_Win_free(&win);
+}
+
+void window() {
+  void* base = nullptr;
+  MPI_Win win = MPI_WIN_NULL;
+  MPI_Win_allocate(16, 1, MPI_INFO_NULL, comm, &base, &win);
+  put_and_get(win);
+}
+
+void created_window() {
+  char memory[16] = {};
+  MPI_Win win = MPI_WIN_NULL;
+  MPI_Win_create(memory, sizeof memory, 1, MPI_INFO_NULL, comm, &win);
+  put_and_get(win);
 }
 
 // backlog NAME: 20 messages of 100 bytes wait at rank 1, on a communicator that is named late.
@@ -341,6 +352,7 @@ int main(int argc, char** argv) try {
   if (act == "alternate") alternate();
   if (act == "partitioned") partitioned();
   if (act == "window") window();
+  if (act == "created_window") created_window();
   if (act == "backlog") backlog();
   if (act == "churn") churn();
   if (act == "query") query();

@@ -147,7 +147,8 @@ class CollectiveSegment {
   bool spin(const Ready& ready, int awaited, Round round) const noexcept {
     if (ready()) return true;
     if (ch3::crowded() && neighbour_can_move(awaited, round)) return false;
-    for (int spins = 0; spins < kSpins; ++spins) {
+    // A ready task may be serving the very rank that is awaited.
+    for (int spins = 0; spins < kSpins && !others_[0]->vci.tasks.any_due(); ++spins) {
       spin_pause();
       if (ready()) return true;
     }

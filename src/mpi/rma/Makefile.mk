@@ -4,6 +4,8 @@ libcore_la_SOURCES += \
   src/mpi/rma/active.cpp \
   src/mpi/rma/batch_reader.cpp \
   src/mpi/rma/batch_reader.hpp \
+  src/mpi/rma/batch_writer.cpp \
+  src/mpi/rma/batch_writer.hpp \
   src/mpi/rma/caching.cpp \
   src/mpi/rma/completion.hpp \
   src/mpi/rma/control.cpp \
@@ -18,8 +20,18 @@ libcore_la_SOURCES += \
   src/mpi/rma/origin.hpp \
   src/mpi/rma/passive.cpp \
   src/mpi/rma/properties.cpp \
+  src/mpi/rma/record.cpp \
+  src/mpi/rma/record.hpp \
   src/mpi/rma/regions.cpp \
   src/mpi/rma/regions.hpp \
+  src/mpi/rma/shared_batch.cpp \
+  src/mpi/rma/shared_batch.hpp \
+  src/mpi/rma/shared_block.cpp \
+  src/mpi/rma/shared_block.hpp \
+  src/mpi/rma/shm_origin.cpp \
+  src/mpi/rma/shm_origin.hpp \
+  src/mpi/rma/shm_target.cpp \
+  src/mpi/rma/shm_target.hpp \
   src/mpi/rma/spares.hpp \
   src/mpi/rma/target.cpp \
   src/mpi/rma/target.hpp \

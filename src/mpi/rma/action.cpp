@@ -29,7 +29,7 @@ std::array<StagedPieces, ch3::kMostChannels> staged;
 }
 
 bool read(const Memory& memory, Stripes stripes, std::byte* packed) {
-  if (memory.on_gpu()) return copy_gpu_stripes(memory.base, stripes, packed, true), true;
+  if (memory.on_gpu) return copy_gpu_stripes(memory.base, stripes, packed, true), true;
   if (memory.owner != nullptr)
     return ch3::read_stripes(*memory.owner, memory.base, stripes, packed);
   pack_stripes(memory.base, stripes, packed);
@@ -37,7 +37,7 @@ bool read(const Memory& memory, Stripes stripes, std::byte* packed) {
 }
 
 bool write(const Memory& memory, Stripes stripes, const std::byte* packed) {
-  if (memory.on_gpu())
+  if (memory.on_gpu)
     return copy_gpu_stripes(memory.base, stripes, const_cast<std::byte*>(packed), false), true;
   if (memory.owner != nullptr) {
     return ch3::write_stripes(*memory.owner, memory.base, stripes, packed);
@@ -86,7 +86,7 @@ bool perform(const Action& action, const Memory& memory, Stripes stripes, Count 
     return write(memory, stripes, input);
   }
   const bool in_place =
-      memory.owner == nullptr && !memory.on_gpu() && stripes.size() == 1 && stripes[0].count == 1;
+      memory.owner == nullptr && !memory.on_gpu && stripes.size() == 1 && stripes[0].count == 1;
   std::byte* const target =
       in_place ? byte_at(memory.base + stripes[0].offset) : staged[memory.channel].target.data();
   if (!in_place && !read(memory, stripes, target)) return false;

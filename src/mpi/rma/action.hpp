@@ -51,9 +51,9 @@ struct Action {
 // One call's arguments, checked.
 struct Access {
   // The size of a piece that may come next.
-  [[nodiscard]] Count next_piece() const noexcept {
+  [[nodiscard]] Count next_piece(Count most = kPieceBytes) const noexcept {
     const Count rest = bytes - done;
-    return rest <= kPieceBytes ? rest : kPieceBytes - kPieceBytes % action.element;
+    return rest <= most ? rest : most - most % action.element;
   }
   // Takes a new walk past what is done.
   void resume(StripeWalk& walk) const;
@@ -71,13 +71,12 @@ struct Access {
 
 // A rank's part of a window, as this process reaches it.
 struct Memory {
-  [[nodiscard]] bool on_gpu() const noexcept { return control->on_gpu; }
-
   Aint base;
   ch3::Vc* owner;  // null if `base` is in this address space
   Control* control;
   int channel;                        // the window's
-  const CommOwner* window = nullptr;  // for AccumulateLock::hold
+  bool on_gpu = false;                // perhaps only in part
+  const CommOwner* window = nullptr;  // for SpinLock::hold
 };
 
 // On one piece, with packed input and output. False if cross-memory attach is refused. Only a GPU's

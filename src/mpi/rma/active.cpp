@@ -3,7 +3,6 @@
 #include "api/rma.hpp"
 #include "coll/coll.hpp"
 #include "comm/group.hpp"
-#include "mpi/rma/origin.hpp"
 #include "mpi/rma/target.hpp"
 #include "mpi/rma/window.hpp"
 #include "mpid/ch3/transfer.hpp"
@@ -19,14 +18,17 @@ struct rma::Partners {
 
 namespace {
 
+using rma::Completion;
 using rma::Partners;
-using rma::RmaOrigin;
 using Access = rma::Epochs::Access;
 
 Buffer signal() noexcept { return Buffer::of_bytes(nullptr, 0); }
 
-std::shared_ptr<Partners> partners_in(const Window& win, const Group& group) {
-  auto partners = std::make_shared<Partners>();
+std::shared_ptr<Partners> partners_in(const Window& win, const Group& group,
+                                      std::shared_ptr<Partners>& spare) {
+  auto partners = spare.use_count() == 1 ? std::move(spare) : std::make_shared<Partners>();
+  partners->ranks.clear();
+  partners->finished = 0;
   for (int member = 0; member < group.size(); ++member) {
     const int rank = win.comm().members->rank_of(group.members->at(member));
     if (rank == MPI_UNDEFINED) {
@@ -85,7 +87,7 @@ bool exposure_is_over(const Window& win, Partners& origins) {
 }
 
 void end_exposure(Window& win, Partners& origins) {
-  win.epochs.origins.reset();
+  win.epochs.spare_origins = std::move(win.epochs.origins);
   win.tell_memcheck();
   report_failure(origins);
 }
@@ -115,13 +117,12 @@ void win_fence(int assertions, Window& win) {
       assertions, MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
   // An operation that follows a fence can only be completed by one, whatever that asserts.
   if (win.epochs.access != Access::fence || win.epochs.origins) win.epochs.check_closed();
-  RmaOrigin* const origin = win.origin();
-  if (origin != nullptr) origin->flush(RmaOrigin::kEveryone, RmaOrigin::Completion::remote);
+  win.flush(rma::kEveryone, Completion::remote);
   win.set_access((assertions & MPI_MODE_NOSUCCEED) != 0 ? Access::none : Access::after_fence);
   // Its messages order the direct operations too.
   coll::barrier_with_tag(win.comm(), rma::kBarrierTag);
   win.tell_memcheck();
-  if (origin != nullptr) origin->report_failure();
+  win.report_failure();
 }
 
 void win_post(Group& group, int assertions, Window& win) {
@@ -131,7 +132,7 @@ void win_post(Group& group, int assertions, Window& win) {
   if (epochs.origins) {
     fail(MPI_ERR_RMA_SYNC, "the window has been posted already; call MPI_Win_wait first");
   }
-  epochs.origins = partners_in(win, group);
+  epochs.origins = partners_in(win, group, epochs.spare_origins);
   if (epochs.access == Access::after_fence) win.set_access(Access::none);
   if ((assertions & MPI_MODE_NOCHECK) == 0) send_signals(win, *epochs.origins, rma::kPostTag);
   expect_signals(win, *epochs.origins, rma::kCompleteTag);
@@ -140,7 +141,7 @@ void win_post(Group& group, int assertions, Window& win) {
 void win_start(Group& group, int assertions, Window& win) {
   rma::check_assertions(assertions, MPI_MODE_NOCHECK);
   win.epochs.check_no_access();
-  win.epochs.targets = partners_in(win, group);
+  win.epochs.targets = partners_in(win, group, win.epochs.spare_targets);
   win.set_access(Access::start);
   if (assertions == 0) expect_signals(win, *win.epochs.targets, rma::kPostTag);
 }
@@ -150,24 +151,21 @@ void win_complete(Window& win) {
     fail(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_start is open; call that first");
   }
   const std::shared_ptr<Partners> targets = win.epochs.targets;
-  RmaOrigin* const origin = win.origin();
-  if (origin != nullptr) origin->send(RmaOrigin::kEveryone);
+  win.send(rma::kEveryone);
   send_signals(win, *targets, rma::kCompleteTag);
-  // Only a dynamic window's target can refuse what this rank has let through.
-  if (origin != nullptr) {
-    origin->flush(RmaOrigin::kEveryone,
-                  win.regions ? RmaOrigin::Completion::remote : RmaOrigin::Completion::sent);
-  }
+  // Only a dynamic window's target can refuse what this rank has let through, and only by message.
+  win.flush(rma::kEveryone,
+            win.regions && win.origin() != nullptr ? Completion::remote : Completion::sent);
   ch3::wait_until([&] { return targets->receives.done() && targets->sends.done(); },
                   [&](ch3::Explanation& why) {
                     if (!targets->receives.empty()) {
                       explain_signals(why, win, *targets, "MPI_Win_post");
                     }
                   });
-  win.epochs.targets.reset();
+  win.epochs.spare_targets = std::move(win.epochs.targets);
   win.set_access(Access::none);
   report_failure(*targets);
-  if (origin != nullptr) origin->report_failure();
+  win.report_failure();
 }
 
 void win_wait(Window& win) {

@@ -40,7 +40,11 @@ inline void count_synchronisation(Window& window) noexcept {
     window.calls_before_yield = Window::kCallsBetweenYields;
     return ch3::found_nothing();
   }
-  ch3::count_pass(window.comm().vci());
+  ch3::Vci& vci = window.comm().vci();
+  if (vci.tasks.any_due()) [[unlikely]] {
+    return void(ch3::make_pass(vci));
+  }
+  ch3::count_pass(vci);
 }
 
 }  // namespace tern::rma

@@ -10,14 +10,11 @@
 
 namespace tern::rma {
 
-void AccumulateLock::contend(const CommOwner* window) {
+void SpinLock::contend(const CommOwner* window) {
   // Backing off lets the holder keep the line. After that it has probably lost its CPU.
   constexpr int kLongestPause = 256;
   Nanoseconds watch = 0;
-  // The load is only a hint; the exchange pairs with the release in unlock.
-  for (int pauses = 1;
-       held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_seq_cst);
-       pauses = std::min(2 * pauses, kLongestPause)) {
+  for (int pauses = 1; !try_lock(); pauses = std::min(2 * pauses, kLongestPause)) {
     if (pauses == kLongestPause) {
       sched_yield();
       if (window == nullptr) continue;

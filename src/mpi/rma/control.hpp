@@ -14,19 +14,23 @@
 
 namespace tern::rma {
 
-// The window's one atomicity mechanism. Every accumulate to the rank holds it, whether by loads and
-// stores, by cross-memory attach or on behalf of another node. A holder waits for nothing else.
-class AccumulateLock {
+// A lock in shared memory whose holder waits for nothing else.
+class SpinLock {
  public:
   // Give the window if another job may hold the lock: then a long wait throws if one has died.
-  [[nodiscard]] std::lock_guard<AccumulateLock> hold(const CommOwner* window = nullptr) {
+  [[nodiscard]] std::lock_guard<SpinLock> hold(const CommOwner* window = nullptr) {
     // Pairs with the release in unlock. It is also the full fence that `unfenced` counts on.
     if (held_.exchange(true, std::memory_order_seq_cst)) [[unlikely]] {
       contend(window);
     }
     return {*this, std::adopt_lock};
   }
-  // Pairs with the exchanges in hold and contend.
+  // The load is only a hint; the exchange pairs with the release in unlock.
+  [[nodiscard]] bool try_lock() noexcept {
+    return !held_.load(std::memory_order_relaxed) &&
+           !held_.exchange(true, std::memory_order_seq_cst);
+  }
+  // Pairs with the exchanges in hold and try_lock.
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
  private:
@@ -77,6 +81,15 @@ class EpochLock {
   std::atomic<std::uint64_t> waiters_;
 };
 
+// Where a dynamic window's regions are listed (regions.hpp). By the owner, under its lock.
+struct RegionTree {
+  SpinLock lock;
+  std::uint32_t root;
+  std::uint64_t nodes;
+  Aint address;  // in the owner's address space
+  std::uint64_t heap_offset;
+};
+
 struct Control {
   static constexpr std::uint64_t kNotInHeap = UINT64_MAX;
 
@@ -85,16 +98,17 @@ struct Control {
   Aint size;
   Aint address;  // in the owner's address space
   std::uint64_t heap_offset;
+  bool has_heap;  // and so can reach a batch in shared memory
   // By the owner. Of a dynamic window, it stays set once any such memory has been attached.
   std::atomic<bool> on_gpu;
-
-  // Of a dynamic window: by the owner, under the accumulate lock.
-  Aint regions_address;
-  Count region_count;
+  // By the owner, under the lock of `regions`.
   std::atomic<std::uint64_t> detachments;
 
-  alignas(64) AccumulateLock accumulate_lock;
+  // The window's one atomicity mechanism. Every accumulate to the rank holds it, whether by loads
+  // and stores, by cross-memory attach or on behalf of another rank.
+  alignas(64) SpinLock accumulate_lock;
   alignas(64) EpochLock epoch_lock;
+  RegionTree regions;
 
   alignas(64) gpu::Export exported;  // by the owner, once; its size is 0 if there is none
 };

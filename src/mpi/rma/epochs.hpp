@@ -12,6 +12,15 @@ namespace tern::rma {
 // The other side of a post or start; active.cpp defines it.
 struct Partners;
 
+// In place of a target's rank.
+constexpr int kEveryone = -1;
+
+enum class Completion : std::uint8_t {
+  local,   // the user's buffers are free
+  sent,    // and the target needs nothing more from this process
+  remote,  // it is done at the target
+};
+
 struct Epochs {
   enum class Access : std::uint8_t {
     none,
@@ -52,6 +61,9 @@ struct Epochs {
   // Shared, so that they outlast a wait.
   std::shared_ptr<Partners> targets;
   std::shared_ptr<Partners> origins;
+  // Those of the last epochs, whose memory the next can use.
+  std::shared_ptr<Partners> spare_targets;
+  std::shared_ptr<Partners> spare_origins;
 };
 
 // Throws MPI_ERR_ASSERT for a mode that is not among `allowed`.

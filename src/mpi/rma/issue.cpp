@@ -6,8 +6,9 @@
 #include "mpi/arguments/checks.hpp"
 #include "mpi/rma/completion.hpp"
 #include "mpi/rma/origin.hpp"
+#include "mpi/rma/record.hpp"
 #include "mpi/rma/regions.hpp"
-#include "mpid/ch3/tracking.hpp"
+#include "mpi/rma/shm_origin.hpp"
 
 namespace tern::rma {
 namespace {
@@ -78,13 +79,13 @@ Aint checked_offset(const Window& window, const Place& place, const Shape& shape
 
 // For a dynamic window on this node. False if the target's memory cannot be read.
 bool check_attached(Window& window, const Access& access, const Memory& memory) {
-  StripeWalk walk(*access.type, access.count, access.offset);
-  for (Count rest = access.bytes; rest != 0;) {
-    rest -= walk.next(rest, 1);
+  Access check = access;
+  check.action = {Verb::check};
+  for (BatchWriter pieces(check); pieces.next(check.bytes);) {
     const std::optional<bool> held =
         memory.owner == nullptr
-            ? window.regions->hold(walk.piece())
-            : window.regions->hold_at(*memory.owner, *memory.control, walk.piece());
+            ? window.regions->hold(pieces.stripes())
+            : window.regions->hold_at(*memory.owner, *memory.control, pieces.stripes());
     if (!held) return false;
     if (*held) continue;
     fail(MPI_ERR_RMA_RANGE,
@@ -105,49 +106,17 @@ void check_attached_by_message(RmaOrigin& origin, const Access& access) {
   Access check = access;
   check.action = {Verb::check};
   origin.issue(check, false);
-  origin.flush(access.rank, RmaOrigin::Completion::remote);
+  origin.flush(access.rank, Completion::remote);
   origin.report_failure();
 }
 
-// The target takes no part, so the origin's record is the only one.
-void report(const Window& window, const Access& access, const Memory& memory,
-            ch3::Transfer transfer) {
-  using ch3::MemoryKind;
-  using ch3::Transport;
-  const ch3::Process peer = window.comm().members->at(access.rank);
-  const MemoryKind target_kind =
-      memory.owner == nullptr ? ch3::memory_kind_of(Buffer(byte_at(memory.base + access.offset),
-                                                           access.count, *access.type))
-                              : MemoryKind::unknown;
-  transfer.context = &window.comm();
-  transfer.peer_job = peer.job->id();
-  transfer.peer_rank = peer.rank;
-  transfer.rank = access.rank;
-  transfer.sent = access.action.input_for(1) != 0;
-  transfer.transport = access.rank == window.rank() ? Transport::self
-                       : memory.on_gpu()            ? Transport::gpu_ipc
-                       : memory.owner == nullptr    ? Transport::shared_window
-                                                    : Transport::cross_memory;
-  transfer.protocol = ch3::Protocol::direct;
-  transfer.activity = ch3::Activity::one_sided;
-  transfer.source_memory = transfer.sent ? ch3::memory_kind_of(access.input) : target_kind;
-  transfer.destination_memory = transfer.sent ? target_kind : ch3::memory_kind_of(access.output);
-  transfer.bytes = access.bytes;
-  if (transfer.weight != 0) transfer.ended = now();
-  ch3::tracer().report(transfer);
-}
-
-bool perform_on_node(Window& window, Access& access, const TargetView& target) {
-  const Memory memory{target.base, target.mapped ? nullptr : &window.comm().vc(access.rank),
-                      target.control, window.comm().channel(), &window};
-  if (window.regions && !check_attached(window, access, memory)) return false;
-  ch3::Transfer transfer;
-  transfer.weight = ch3::tracking() ? ch3::tracer().next_sample_weight() : 0;
-  if (transfer.weight != 0) transfer.posted = transfer.started = now();
-
-  if (memcheck::running && target.mapped && access.action.verb != Verb::put) {
+bool perform_on_node(Window& window, Access& access, const Memory& memory) {
+  const bool mapped = memory.owner == nullptr;
+  std::optional<ch3::Transfer> transfer;
+  if (ch3::tracking()) transfer = begin_record(window.comm(), access, memory);
+  if (memcheck::running && mapped && access.action.verb != Verb::put) {
     const Bounds read = bounds_of(*access.type, access.count, access.offset).value_or(Bounds{});
-    memcheck::mark_defined(byte_at(target.base + read.first), read.end - read.first);
+    memcheck::mark_defined(byte_at(memory.base + read.first), read.end - read.first);
   }
   if (access.action.verb == Verb::get) {
     before_direct_get(window);
@@ -155,16 +124,38 @@ bool perform_on_node(Window& window, Access& access, const TargetView& target) {
     (access.action.atomic() ? unfenced_accumulate : window.unfenced_put) = true;
   }
   if (!perform(access, memory)) return false;
-  if (ch3::tracking()) report(window, access, memory, transfer);
+  if (!transfer) return true;
+  using ch3::Transport;
+  end_record(*transfer, access.rank == window.rank() ? Transport::self
+                        : memory.on_gpu              ? Transport::gpu_ipc
+                        : mapped                     ? Transport::shared_window
+                                                     : Transport::cross_memory);
   return true;
 }
 
-// An active target is bound to call MPI, and serves a batch far faster than the kernel makes a call
-// for each operation. An epoch's accumulates all go one way, which keeps their order.
-bool prefers_cross_memory(const Window& window, const Access& access) noexcept {
-  constexpr Count kLongestBatched = 4096;
-  return window.epochs.passive() ||
-         (!access.action.atomic() && access.type->contiguous && access.bytes > kLongestBatched);
+// The kernel copies such a put or get once, with no help from the target.
+bool is_long_run(const Access& access) noexcept {
+  constexpr Count kLongestBatched = 32 << 10;
+  return access.bytes > kLongestBatched && !access.action.atomic() && access.type->contiguous;
+}
+
+// False if what is left of it must go by message.
+bool issue_on_node(Window& window, Access& access, const TargetView& target, bool wants_request,
+                   Request*& request) {
+  const Memory memory{target.base,    target.mapped ? nullptr : &window.comm().vc(access.rank),
+                      target.control, window.comm().channel(),
+                      target.on_gpu,  &window};
+  const bool reachable = (target.mapped || !target.on_gpu) &&
+                         (!window.regions || check_attached(window, access, memory));
+  if (target.mapped) return perform_on_node(window, access, memory);
+  ShmOrigin& batches = window.need_shm_origin();
+  const bool batched = reachable && target.control->has_heap && !is_long_run(access);
+  if (batched && batches.issue(access, memory, wants_request, request)) return true;
+  if (batched || access.action.atomic()) batches.abandon(access.rank);
+  // An active target is bound to call MPI, and serves a message far faster than the kernel makes a
+  // call for each operation. An epoch's accumulates all go one way, which keeps their order.
+  return reachable && (window.epochs.passive() || is_long_run(access)) &&
+         perform_on_node(window, access, memory);
 }
 
 Request* issue(Window& window, const Place& place, const Action& action, const Buffer& input,
@@ -175,14 +166,12 @@ Request* issue(Window& window, const Place& place, const Action& action, const B
   const Aint offset = checked_offset(window, place, target.shape);
   if (bytes == 0) return nullptr;
   Access access{action, input, output, place.rank, offset, place.count, place.type, bytes};
-  if (target.control != nullptr &&
-      (target.mapped || (!target.on_gpu && prefers_cross_memory(window, access))) &&
-      perform_on_node(window, access, target)) {
-    return nullptr;
-  }
-
   // Another thread may free the types while this one waits for room.
   const std::array<Ref<const Datatype>, 3> types{input.type, output.type, place.type};
+  Request* request = nullptr;
+  if (target.control != nullptr && issue_on_node(window, access, target, wants_request, request)) {
+    return request;
+  }
   RmaOrigin& origin = window.need_origin();
   if (window.regions) check_attached_by_message(origin, access);
   return origin.issue(access, wants_request);
@@ -215,13 +204,23 @@ Action checked_action(Verb verb, const Op& op, const Datatype& target, const Buf
 }  // namespace
 
 void make_recent(Window& window, int rank) {
-  if (rank == MPI_PROC_NULL || window.regions) return;
+  if (rank == MPI_PROC_NULL || rank == window.recent.batched_rank) return;
   check_epoch(window, rank);
   const TargetView target = window.view_of(rank);
   // Memcheck must be told of each read, which the short way does not do.
-  if (!target.mapped || target.on_gpu || memcheck::running) return;
-  window.recent.rank = rank;
+  if (target.control == nullptr || target.on_gpu || memcheck::running ||
+      (target.mapped ? window.regions != nullptr : window.shm_origin() == nullptr)) {
+    return;
+  }
+  window.recent.rank = target.mapped ? rank : Window::Recent::kNobody;
+  window.recent.batched_rank = target.mapped ? Window::Recent::kNobody : rank;
   window.recent.target = target;
+}
+
+bool is_attached(Window& window, int rank, Stripe run) {
+  Control& control = *window.recent.target.control;
+  return !control.on_gpu && run.bounds() &&
+         window.regions->hold_at(window.comm().vc(rank), control, {&run, 1}).value_or(false);
 }
 
 Request* issue_put(Window& window, Place place, Buffer origin, bool wants_request) {

@@ -18,8 +18,12 @@ struct Place {
   const Datatype* type;
 };
 
-// Throws unless an epoch allows access to the rank. If it is mapped, it becomes Window::recent.
+// Throws unless an epoch allows access to the rank. If a short way leads there, it becomes
+// Window::recent.
 [[gnu::noinline]] void make_recent(Window& window, int rank);
+
+// Whether that run of a dynamic window's recent target is known to be attached host memory.
+bool is_attached(Window& window, int rank, Stripe run);
 
 // These give a request only if one is wanted and the user's buffers are still in use.
 ch3::Request* issue_put(Window& window, Place place, Buffer origin, bool wants_request);

@@ -4,8 +4,8 @@
 #include "coll/coll.hpp"
 #include "mpi/attributes/attributes.hpp"
 #include "mpi/communicator/draft.hpp"
-#include "mpi/rma/origin.hpp"
 #include "mpi/rma/regions.hpp"
+#include "mpi/rma/shm_origin.hpp"
 #include "mpi/rma/target.hpp"
 
 namespace tern::mpi {
@@ -133,9 +133,8 @@ void win_detach(Window& win, const void* base) {
 void win_free(Window& win) {
   win.epochs.check_closed();
   delete_attributes(win);
-  if (rma::RmaOrigin* const origin = win.origin()) {
-    origin->flush(rma::RmaOrigin::kEveryone, rma::RmaOrigin::Completion::remote);
-  }
+  win.flush(rma::kEveryone, rma::Completion::remote);
+  if (rma::ShmOrigin* const origin = win.shm_origin()) origin->close();
   // After it, every batch has been answered and nobody touches the slab.
   coll::barrier_with_tag(win.comm(), rma::kBarrierTag);
   if (const rma::RmaTarget* target = win.target()) ch3::wait_until([&] { return target->idle(); });

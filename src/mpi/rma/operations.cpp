@@ -1,5 +1,6 @@
 // Put, get and the accumulates. Each first tries the short way: one run of one type on both sides,
-// in host memory that is mapped here. Anything else, errors included, goes to issue.hpp.
+// in host memory that is mapped here or that a batch in shared memory reaches. Anything else,
+// errors included, goes to issue.hpp.
 
 #include <array>
 #include <mutex>
@@ -9,6 +10,7 @@
 #include "datatype/cursor.hpp"
 #include "mpi/rma/completion.hpp"
 #include "mpi/rma/issue.hpp"
+#include "mpi/rma/shm_origin.hpp"
 #include "mpid/ch3/core/request.hpp"
 #include "mpid/ch3/tracking.hpp"
 
@@ -23,33 +25,77 @@ bool is_plain(const Datatype& type) noexcept {
   return type.contiguous && type.true_lower_bound == 0;
 }
 
-// Where those bytes lie at the recent target, or null if the short way will not do. It makes no
-// call, so that its callers need save no registers.
+// Whether those bytes lie within the recent target.
+[[gnu::always_inline]] inline bool find_offset(const Window& win, Aint disp, std::size_t bytes,
+                                               std::size_t& offset) noexcept {
+  const rma::Shape& shape = win.recent.target.shape;
+  const std::size_t size = shape.size;
+  // A negative displacement gives a huge offset.
+  return bytes - 1 < size &&
+         !__builtin_mul_overflow(static_cast<std::size_t>(disp),
+                                 static_cast<std::size_t>(shape.unit), &offset) &&
+         offset <= size - bytes;
+}
+
+// Where they lie if it is mapped, or null if the short way will not do. It makes no call, so that
+// its callers need save no registers.
 [[gnu::always_inline]] inline std::byte* recent_run(const Window& win, int rank, Aint disp,
                                                     std::size_t bytes) noexcept {
-  const rma::TargetView& target = win.recent.target;
-  const std::size_t size = target.shape.size;
-  std::size_t offset = 0;  // a negative displacement gives a huge one
-  if (win.recent.rank != rank || ch3::tracking() || bytes - 1 >= size ||
-      __builtin_mul_overflow(static_cast<std::size_t>(disp),
-                             static_cast<std::size_t>(target.shape.unit), &offset) ||
-      offset > size - bytes) [[unlikely]] {
+  std::size_t offset = 0;
+  if (win.recent.rank != rank || ch3::tracking() || !find_offset(win, disp, bytes, offset))
+      [[unlikely]] {
     return nullptr;
   }
-  std::byte* const run = byte_at(target.base) + offset;
+  std::byte* const run = byte_at(win.recent.target.base) + offset;
   if (run == nullptr) __builtin_unreachable();  // a window with bytes has an address
   return run;
+}
+
+bool is_one_run(const Place& place, const Buffer& local) noexcept {
+  return local.type == place.type && local.count == place.count && is_plain(*place.type);
 }
 
 // The same at any target, for a buffer here.
 [[gnu::always_inline]] inline std::byte* mapped_run(Window& win, const Place& place,
                                                     const Buffer& local) {
   if (win.recent.rank != place.rank) rma::make_recent(win, place.rank);
-  if (local.type != place.type || local.count != place.count || !is_plain(*place.type) ||
-      gpu::holds(local.base)) [[unlikely]] {
+  if (!is_one_run(place, local) || gpu::holds(local.base)) [[unlikely]] {
     return nullptr;
   }
   return recent_run(win, place.rank, place.disp, local.bytes());
+}
+
+// The short way to a target that is not mapped, after mapped_run. `local` is the input or the
+// output.
+[[gnu::noinline, gnu::flatten]] bool batch_run(Window& win, const Place& place, const Buffer& local,
+                                               const rma::Action& action, const void* input,
+                                               void* output) {
+  if (win.recent.batched_rank != place.rank || !is_one_run(place, local) || ch3::tracking() ||
+      gpu::may_be_in_use()) {
+    return false;
+  }
+  const auto bytes = static_cast<Count>(local.bytes());
+  std::size_t offset = place.disp;
+  return (win.regions ? rma::is_attached(win, place.rank, {place.disp, bytes, 1, 0})
+                      : find_offset(win, place.disp, bytes, offset)) &&
+         win.shm_origin()->issue_run(place.rank, action, static_cast<Aint>(offset), bytes, input,
+                                     output);
+}
+
+bool batch_atomic(Window& win, const Place& place, const Buffer& local, Verb verb, MPI_Op op,
+                  const void* input, void* output) {
+  const Datatype* const basic = place.type->basic;
+  return basic != nullptr &&
+         batch_run(win, place, local, {verb, op, basic->scalar, basic->size}, input, output);
+}
+
+// `result` may be null, and otherwise has the count and type of `origin`.
+bool batch_accumulate(Window& win, const Place& place, const Buffer& origin, void* result,
+                      const Op& op) {
+  return (op.handle() == MPI_REPLACE || op.kernel(*origin.type) != nullptr) &&
+         batch_atomic(win, place, origin,
+                      result != nullptr ? Verb::fetch_accumulate : Verb::accumulate, op.handle(),
+                      origin.base, result);
 }
 
 [[gnu::always_inline]] inline void move_bytes(void* to, const void* from,
@@ -76,7 +122,7 @@ template <Verb kVerb>
   }
 }
 
-[[gnu::always_inline]] inline std::lock_guard<rma::AccumulateLock> lock_recent(Window& win) {
+[[gnu::always_inline]] inline std::lock_guard<rma::SpinLock> lock_recent(Window& win) {
   rma::unfenced_accumulate = true;
   return win.recent.target.control->accumulate_lock.hold(&win);
 }
@@ -136,6 +182,12 @@ Request* fetch_and_accumulate(Window& win, const Place& place, const Buffer& ori
           : alike && accumulate_directly(win, place, origin, result.base, op)) {
     return nullptr;
   }
+  if (!wants_request && result.base != nullptr &&
+      (op.handle() == MPI_NO_OP
+           ? batch_atomic(win, place, result, Verb::fetch, MPI_NO_OP, nullptr, result.base)
+           : alike && batch_accumulate(win, place, origin, result.base, op))) {
+    return nullptr;
+  }
   return rma::issue_accumulate(win, place, origin, &result, op, wants_request);
 }
 
@@ -161,6 +213,9 @@ template <Verb kVerb>
 Request* move_anywhere(Window& win, const Place& place, const Buffer& origin, bool wants_request) {
   if (std::byte* const target = mapped_run(win, place, origin)) {
     move_directly<kVerb>(win, target, origin.base, origin.bytes());
+    return nullptr;
+  }
+  if (!wants_request && batch_run(win, place, origin, {kVerb}, origin.base, origin.base)) {
     return nullptr;
   }
   return (kVerb == Verb::put ? rma::issue_put : rma::issue_get)(win, place, origin, wants_request);
@@ -240,7 +295,10 @@ void rget(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type
 void accumulate(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Op& op,
                 Window& win) {
   const Place place{rank, disp, count, &type};
-  if (accumulate_directly(win, place, origin, nullptr, op)) return;
+  if (accumulate_directly(win, place, origin, nullptr, op) ||
+      batch_accumulate(win, place, origin, nullptr, op)) {
+    return;
+  }
   rma::issue_accumulate(win, place, origin, nullptr, op, false);
 }
 
@@ -248,6 +306,7 @@ void accumulate(const Buffer& origin, int rank, Aint disp, Count count, Datatype
 void raccumulate(const Buffer& origin, int rank, Aint disp, Count count, Datatype& type, Op& op,
                  Window& win, Request*& request) {
   accumulate(origin, rank, disp, count, type, op, win);
+  if (rma::ShmOrigin* const batches = win.shm_origin()) batches->send(rank);
   request = or_complete(nullptr, win);
 }
 
@@ -300,6 +359,10 @@ void compare_and_swap(const void* origin, const void* compare, void* result, Dat
   take(operands.data() + size, origin);
   std::byte* const target = mapped_run(win, place, output);
   if (target == nullptr) {
+    if (batch_atomic(win, place, output, Verb::compare_swap, MPI_REPLACE, operands.data(),
+                     result)) {
+      return;
+    }
     return rma::issue_compare_swap(win, place, Buffer::of_bytes(operands.data(), 2 * size), output);
   }
   const auto guard = lock_recent(win);

@@ -1,6 +1,6 @@
 #include "mpi/rma/origin.hpp"
 
-#include "datatype/cursor.hpp"
+#include "mpi/rma/record.hpp"
 #include "mpi/rma/spares.hpp"
 #include "mpid/ch3/tracking.hpp"
 #include "mpid/ch3/transfer.hpp"
@@ -12,19 +12,6 @@ namespace {
 constexpr Count kLongestInline = 16 << 10;
 // In a window's batches to all targets together.
 constexpr std::size_t kMostHeldBytes = 8 << 20;
-
-class AwaitedAnswer final : public ch3::Operation {
- public:
-  AwaitedAnswer(const Comm& comm, int rank) noexcept : comm_(comm), rank_(rank) {}
-  [[nodiscard]] bool needs_library() const noexcept override { return false; }
-  void explain(ch3::Explanation& why) const override {
-    why.awaits(fmt::format("rank {} to serve a one-sided operation", rank_), &comm_);
-  }
-
- private:
-  const Comm& comm_;
-  int rank_;
-};
 
 int error_for(Result status, int rank) {
   if (status == Result::done) return MPI_SUCCESS;
@@ -121,23 +108,8 @@ RmaOrigin::Batch& RmaOrigin::batch_for(int rank, std::size_t command_bytes,
       send(rank, open);
     }
     if (has_room()) return open_batch(rank);
-    ch3::wait_until(has_room, [&](ch3::Explanation& why) {
-      why.awaits(fmt::format("rank {} to serve earlier one-sided operations", rank), &comm_);
-    });
+    ch3::wait_until(has_room, [&](ch3::Explanation& why) { explain_serving(why, comm_, rank); });
   }
-}
-
-void RmaOrigin::add(Batch& batch, const Action& action, int flags, Stripes stripes) {
-  batch.commands.append(Command{
-      action.verb, static_cast<std::uint8_t>(flags), static_cast<std::uint16_t>(action.element),
-      static_cast<std::uint32_t>(stripes.size()), action.op, action.scalar});
-  std::memcpy(batch.commands.extend(stripes.size_bytes()), stripes.data(), stripes.size_bytes());
-  ++batch.head.commands;
-  held_bytes_ += sizeof(Command) + stripes.size_bytes();
-}
-
-ch3::Request* RmaOrigin::make_request(Batch& batch, int rank) {
-  return batch.request = &ch3::Request::make(&comm_, std::make_unique<AwaitedAnswer>(comm_, rank));
 }
 
 ch3::Request* RmaOrigin::issue(Access& access, bool wants_request) {
@@ -152,10 +124,14 @@ ch3::Request* RmaOrigin::issue(Access& access, bool wants_request) {
 
 void RmaOrigin::pack_bulk(const Access& access, bool wants_request, ch3::Request*& request) {
   const Stripe run{access.offset + access.type->true_lower_bound, access.bytes, 1, 0};
-  Batch& batch = batch_for(access.rank, sizeof(Command) + sizeof run, 0);
-  add(batch, access.action, Command::kBulk | (wants_request ? Command::kHasRequest : 0), {&run, 1});
+  const std::size_t size = command_size({&run, 1});
+  Batch& batch = batch_for(access.rank, size, 0);
+  const int flags = Method::kBulk | (wants_request ? Method::kHasRequest : 0);
+  write_command(batch.commands.extend(size), Method::of(access.action, flags), {&run, 1});
+  ++batch.head.commands;
+  held_bytes_ += size;
   batch.uses_buffers = true;
-  if (wants_request) request = make_request(batch, access.rank);
+  if (wants_request) request = batch.request = &make_request(comm_, access.rank);
   send(access.rank, batch);
 
   const bool puts = access.action.verb == Verb::put;
@@ -169,39 +145,23 @@ void RmaOrigin::pack_bulk(const Access& access, bool wants_request, ch3::Request
 }
 
 void RmaOrigin::pack(Access& access, bool wants_request, ch3::Request*& request) {
-  const Action& action = access.action;
-  StripeWalk walk(*access.type, access.count, access.offset);
-  access.resume(walk);
-  Cursor input(access.input);
-  input.seek(access.done);
-  Message fetched;
-  while (access.done < access.bytes) {
-    const Count bytes = walk.next(access.next_piece(), action.element);
-    const std::size_t input_bytes = action.input_for(bytes);
-    const std::size_t answer_bytes = action.fetches() ? sizeof(Result) + padded(bytes) : 0;
-    Batch& batch =
-        batch_for(access.rank, sizeof(Command) + walk.piece().size_bytes() + padded(input_bytes),
-                  answer_bytes);
-    const bool ends_request = wants_request && access.done + bytes == access.bytes;
+  const bool fetches = access.action.fetches();
+  for (BatchWriter writer(access); writer.next();) {
+    const std::size_t answer_bytes = fetches ? sizeof(Result) + padded(writer.bytes()) : 0;
+    Batch& batch = batch_for(access.rank, writer.size(), answer_bytes);
+    const bool ends_request = wants_request && writer.is_last();
     // A GPU's copy may fail, which must not leave half a command.
-    if (input.is_on_gpu()) input.pack(fetched.extend(input_bytes), input_bytes);
-    add(batch, action, ends_request ? Command::kHasRequest : 0, walk.piece());
-    std::byte* const operands = batch.commands.extend_padded(input_bytes);
-    if (input.is_on_gpu()) {
-      std::copy_n(fetched.data(), input_bytes, operands);
-      fetched.shorten(0);
-    } else {
-      input.pack(operands, input_bytes);
-    }
+    writer.write(batch.commands.reserve(writer.size()), ends_request ? Method::kHasRequest : 0);
+    batch.commands.extend(writer.size());
+    ++batch.head.commands;
     batch.answer_size += answer_bytes;
-    held_bytes_ += padded(input_bytes) + answer_bytes;
-    if (action.fetches()) {
-      batch.deliveries.push_back({access.output, access.output.type, access.done, bytes});
+    held_bytes_ += writer.size() + answer_bytes;
+    if (fetches) {
+      batch.deliveries.push_back(writer.delivery());
       batch.uses_buffers = true;
     }
-    access.done += bytes;
     if (ends_request) {
-      request = make_request(batch, access.rank);
+      request = batch.request = &make_request(comm_, access.rank);
       send(access.rank, batch);
     }
   }
@@ -243,9 +203,7 @@ void RmaOrigin::settle(int rank, Batch& batch) noexcept {
     for (const Delivery& delivery : batch.deliveries) {
       const int failure = error_of([&] {
         if (batch.answer.read<Result>(position) != Result::done) return;
-        Cursor output(delivery.to);
-        output.seek(delivery.position);
-        output.unpack(batch.answer.data() + position + sizeof(Result), delivery.bytes);
+        delivery.make(batch.answer.data() + position + sizeof(Result));
       });
       if (failure != MPI_SUCCESS) error = request_error = failure;
       position += sizeof(Result) + padded(delivery.bytes);

@@ -6,21 +6,14 @@
 #include <list>
 #include <map>
 
+#include "mpi/rma/batch_writer.hpp"
 #include "mpi/rma/epochs.hpp"
 #include "mpi/rma/transfers.hpp"
-#include "mpi/rma/wire.hpp"
 
 namespace tern::rma {
 
 class RmaOrigin final : private ch3::Task {
  public:
-  static constexpr int kEveryone = -1;
-  enum class Completion : std::uint8_t {
-    local,   // the user's buffers are free
-    sent,    // and the target needs nothing more from this process
-    remote,  // it has answered
-  };
-
   // Each is the window's.
   RmaOrigin(Comm& comm, const mpi::Slab& slab, Epochs& epochs) noexcept
       : comm_(comm), slab_(slab), epochs_(epochs) {}
@@ -43,12 +36,6 @@ class RmaOrigin final : private ch3::Task {
   void report_failure();
 
  private:
-  struct Delivery {
-    Buffer to;
-    Ref<const Datatype> type;
-    Count position;
-    Count bytes;
-  };
   struct Batch {
     void reset() noexcept;
 
@@ -71,8 +58,6 @@ class RmaOrigin final : private ch3::Task {
   // The unsent batch, with room for that much more. May wait.
   Batch& batch_for(int rank, std::size_t command_bytes, std::size_t answer_bytes);
   Batch& open_batch(int rank);
-  void add(Batch& batch, const Action& action, int flags, Stripes stripes);
-  ch3::Request* make_request(Batch& batch, int rank);
   void send(int rank, Batch& batch) noexcept;
   void settle(int rank, Batch& batch) noexcept;
   // Those of a rank, or of kEveryone.

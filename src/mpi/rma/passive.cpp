@@ -11,9 +11,8 @@ namespace {
 
 using rma::Epochs;
 using rma::LockType;
-using rma::RmaOrigin;
 using Access = Epochs::Access;
-using Completion = RmaOrigin::Completion;
+using rma::Completion;
 
 void acquire(Window& win, int rank, LockType type) {
   rma::Control* const control = win.control(rank);
@@ -53,16 +52,11 @@ void check_passive(const Window& win) {
        "no passive-target epoch is open; call MPI_Win_lock or MPI_Win_lock_all first");
 }
 
-// Says whether it waited.
-bool await_answers(const Window& win, int rank, Completion completion) {
-  return win.origin() != nullptr && win.origin()->flush(rank, completion);
-}
-
 // A call first ends its epoch, and only then reports what went wrong in it.
 void finish(Window& win, bool waited) {
   // The pass after an answer polls every socket, which is better done once the next batch has left.
   if (!waited) rma::count_synchronisation(win);
-  if (RmaOrigin* const origin = win.origin()) origin->report_failure();
+  win.report_failure();
 }
 
 // Programs flush to be sure that they hold a lock.
@@ -82,7 +76,7 @@ void request_if_need_be(Window& win, int rank) {
     rma::complete_direct_operations(win);
     request_if_need_be(win, rank);
   }
-  finish(win, await_answers(win, rank, completion));
+  finish(win, win.flush(rank, completion));
 }
 
 [[gnu::always_inline]] inline bool is_direct(const Window& win, int rank) noexcept {
@@ -123,7 +117,7 @@ void win_unlock(int rank, Window& win) {
   Epochs& epochs = win.epochs;
   const Epochs::Lock lock = epochs.checked_lock(rank);
   if (is_remote_lock(win, lock)) win.need_origin().release_lock(rank, lock.type);
-  const bool waited = await_answers(win, rank, Completion::remote);
+  const bool waited = win.flush(rank, Completion::remote);
   if (is_local_lock(win, rank, lock.type)) {
     win.release_lock(rank, lock.type);  // which is a fence too
   } else {
@@ -159,7 +153,7 @@ void win_unlock_all(Window& win) {
     fail(MPI_ERR_RMA_SYNC, "the window is not locked by MPI_Win_lock_all; call that first");
   }
   for (const Epochs::Lock& lock : epochs.locks) win.origin()->release_lock(lock.rank, lock.type);
-  const bool waited = await_answers(win, RmaOrigin::kEveryone, Completion::remote);
+  const bool waited = win.flush(rma::kEveryone, Completion::remote);
   rma::fence(win);
   if (epochs.lock_all_type != LockType::none) {
     for (const auto& neighbor : win.neighbors()) win.release_lock(neighbor.rank, LockType::shared);
@@ -188,12 +182,12 @@ void win_flush_all(Window& win) {
        ++next) {
     request_if_need_be(win, win.epochs.locks[next].rank);
   }
-  finish(win, await_answers(win, RmaOrigin::kEveryone, Completion::remote));
+  finish(win, win.flush(rma::kEveryone, Completion::remote));
 }
 
 void win_flush_local_all(Window& win) {
   check_passive(win);
-  finish(win, await_answers(win, RmaOrigin::kEveryone, Completion::local));
+  finish(win, win.flush(rma::kEveryone, Completion::local));
 }
 
 void win_sync(Window& win) {

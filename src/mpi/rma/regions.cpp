@@ -1,7 +1,6 @@
 #include "mpi/rma/regions.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "mpid/ch3/neighbor.hpp"
 #include "util/memcheck.hpp"
@@ -9,20 +8,15 @@
 namespace tern::rma {
 namespace {
 
-// The first region that ends after the address.
-template <class Sorted>
-auto first_past(Sorted& sorted, Aint address) {
-  return std::partition_point(sorted.begin(), sorted.end(),
-                              [&](const Bounds& region) { return region.end <= address; });
+// SplitMix64's scrambling, so that regular addresses make no regular tree.
+std::uint64_t priority_of(std::uint64_t address) noexcept {
+  address = (address ^ address >> 30) * 0xbf58476d1ce4e5b9;
+  address = (address ^ address >> 27) * 0x94d049bb133111eb;
+  return address ^ address >> 31;
 }
 
-// Empty if there is none.
-Bounds region_at(std::span<const Bounds> sorted, Aint address) noexcept {
-  const auto found = first_past(sorted, address);
-  return found != sorted.end() && found->first <= address ? *found : Bounds{};
-}
-
-// `find` is like region_at. A run may cross adjacent regions, and a stripe may skip gaps.
+// `find` gives the region at an address, or an empty one. A run may cross adjacent regions, and a
+// stripe may skip gaps.
 template <class Find>
 bool all_attached(Stripes stripes, const Find& find) {
   const auto attached = [&](Bounds rest) {
@@ -43,76 +37,136 @@ bool all_attached(Stripes stripes, const Find& find) {
   return true;
 }
 
-// Bisects the owner's list until one read can fetch what is left.
-std::optional<Bounds> search(ch3::Vc& owner, Control& control, Aint address) noexcept {
-  std::array<Bounds, 128> fetched;
-  const auto guard = control.accumulate_lock.hold();
-  const auto fetch = [&](Count first, Count count) {
-    return ch3::read_memory(owner, control.regions_address + first * sizeof(Bounds),
-                            std::as_writable_bytes(std::span(fetched.data(), count)));
-  };
-  Count first = 0;
-  Count end = control.region_count;
-  while (end - first > std::ssize(fetched)) {
-    const Count middle = first + (end - first) / 2;
-    if (!fetch(middle, 1)) return std::nullopt;
-    (fetched[0].first <= address ? first : end) = middle;
-  }
-  if (!fetch(first, end - first)) return std::nullopt;
-  return region_at(std::span(fetched.data(), end - first), address);
-}
-
 }  // namespace
 
-void Regions::publish() noexcept {
-  own_.regions_address = reinterpret_cast<Aint>(sorted_.data());
-  own_.region_count = std::ssize(sorted_);
+template <class Read>
+std::optional<Bounds> Regions::search(Index root, Bounds wanted, const Read& read) noexcept {
+  for (Index index = root; index != 0;) {
+    const Node* const node = read(index);
+    if (node == nullptr) return std::nullopt;
+    const bool lies_below = wanted.end <= node->region.first;
+    if (!lies_below && wanted.first < node->region.end) return node->region;
+    index = lies_below ? node->below : node->above;
+  }
+  return Bounds{};
+}
+
+Bounds Regions::overlap_of(Bounds wanted) const noexcept {
+  return search(own_.regions.root, wanted, [&](Index index) { return &nodes_[index]; })
+      .value_or(Bounds{});
+}
+
+std::optional<Bounds> Regions::search_at(ch3::Vc& owner, Control& control, Aint address) noexcept {
+  RegionTree& tree = control.regions;
+  const auto guard = tree.lock.hold();
+  const std::size_t size = tree.nodes * sizeof(Node);
+  const std::byte* const mapped = tree.heap_offset != Control::kNotInHeap && size != 0
+                                      ? ch3::shared_heap().address_of(tree.heap_offset, size)
+                                      : nullptr;
+  if (mapped != nullptr) memcheck::mark_defined(mapped, size);
+  Node copy;
+  return search(tree.root, {address, address + 1}, [&](Index index) -> const Node* {
+    if (mapped != nullptr) return reinterpret_cast<const Node*>(mapped) + index;
+    const bool read = ch3::read_memory(owner, tree.address + index * sizeof copy,
+                                       std::as_writable_bytes(std::span(&copy, 1)));
+    return read ? &copy : nullptr;
+  });
+}
+
+Regions::Index& Regions::link_towards(Index from, Aint address) noexcept {
+  Node& node = nodes_[from];
+  return address < node.region.first ? node.below : node.above;
+}
+
+void Regions::grow() {
+  constexpr std::size_t kFewest = 16;
+  const std::size_t count = std::max(2 * nodes_.size(), kFewest);
+  if (count > UINT32_MAX) fail(MPI_ERR_RMA_ATTACH, "the window has too many regions; detach some");
+  SharedBlock block(count * sizeof(Node), kLine);
+  const bool shares = block.commit(0, count * sizeof(Node));
+  if (!shares) block = SharedBlock();
+  std::vector<Node> vector(shares ? 0 : count);
+  const std::span larger(shares ? reinterpret_cast<Node*>(block.data()) : vector.data(), count);
+  std::ranges::copy(nodes_, larger.begin());
+  for (std::size_t index = count; index-- > nodes_.size();) {
+    larger[index] = {.region = {}, .below = free_};
+    if (index != 0) free_ = index;
+  }
+
+  RegionTree& tree = own_.regions;
+  const auto guard = tree.lock.hold();
+  tree.nodes = count;
+  tree.address = reinterpret_cast<Aint>(larger.data());
+  tree.heap_offset = shares ? block.offset() : Control::kNotInHeap;
+  nodes_ = larger;
+  shared_ = std::move(block);
+  private_.swap(vector);
 }
 
 void Regions::attach(Aint address, Aint size) {
-  if (size == 0) return empty_.push_back(address);
+  if (size == 0) return void(empty_.insert(address));
   Aint end = 0;
   if (address <= 0 || __builtin_add_overflow(address, size, &end)) {
     fail(MPI_ERR_RMA_ATTACH,
          "{} bytes at {:#x} are not memory of this process; check base and size", size, address);
   }
-  const auto next = first_past(sorted_, address);
-  if (next != sorted_.end() && next->first < end) {
+  if (const Bounds other = overlap_of({address, end}); other.first != other.end) {
     fail(MPI_ERR_RMA_ATTACH,
          "{} bytes at {:#x} overlap the {} that are attached at {:#x}; detach those first", size,
-         address, next->end - next->first, next->first);
+         address, other.end - other.first, other.first);
   }
-  const auto guard = own_.accumulate_lock.hold();
-  sorted_.insert(next, {address, end});
+  if (free_ == 0) grow();
+  const Index added = std::exchange(free_, nodes_[free_].below);
+  Node& node = nodes_[added] = {{address, end}, 0, 0, priority_of(address)};
   memcheck::mark_defined(reinterpret_cast<void*>(address), size);
-  publish();
+
+  const auto guard = own_.regions.lock.hold();
+  Index* link = &own_.regions.root;
+  while (*link != 0 && nodes_[*link].priority > node.priority) link = &link_towards(*link, address);
+  // The subtree whose place it takes is split between its two sides.
+  Index* below = &node.below;
+  Index* above = &node.above;
+  for (Index rest = std::exchange(*link, added); rest != 0;) {
+    Index*& side = nodes_[rest].region.first < address ? below : above;
+    *side = rest;
+    side = &link_towards(rest, address);
+    rest = std::exchange(*side, 0);
+  }
 }
 
 void Regions::detach(Aint address) {
-  const auto found = first_past(sorted_, address);
-  if (found != sorted_.end() && found->first == address) {
-    const auto guard = own_.accumulate_lock.hold();
-    sorted_.erase(found);
-    ++own_.detachments;
-    return publish();
-  }
-  const auto empty = std::find(empty_.begin(), empty_.end(), address);
-  if (empty == empty_.end()) {
+  Index* link = &own_.regions.root;
+  while (*link != 0 && nodes_[*link].region.first != address) link = &link_towards(*link, address);
+  if (*link == 0) {
+    if (empty_.extract(address)) return;
     fail(MPI_ERR_RMA_ATTACH,
          "nothing is attached at {:#x}; give the address that was given to MPI_Win_attach",
          address);
   }
-  empty_.erase(empty);
+  const auto guard = own_.regions.lock.hold();
+  Node gone = std::exchange(nodes_[*link], {.region = {}, .below = free_});
+  free_ = *link;
+  // Its two sides are merged in its place.
+  while (gone.below != 0 && gone.above != 0) {
+    Index& side =
+        nodes_[gone.below].priority > nodes_[gone.above].priority ? gone.below : gone.above;
+    *link = side;
+    link = &link_towards(side, address);
+    side = *link;
+  }
+  *link = gone.below != 0 ? gone.below : gone.above;
+  ++own_.detachments;
 }
 
 void Regions::mark_defined() const noexcept {
-  for (const Bounds& region : sorted_) {
+  for (const Node& node : nodes_) {
+    const Bounds& region = node.region;
     memcheck::mark_defined(reinterpret_cast<void*>(region.first), region.end - region.first);
   }
 }
 
 bool Regions::hold(Stripes stripes) const noexcept {
-  return all_attached(stripes, [&](Aint address) { return region_at(sorted_, address); });
+  return all_attached(stripes, [&](Aint address) { return overlap_of({address, address + 1}); });
 }
 
 std::optional<bool> Regions::hold_at(ch3::Vc& owner, Control& control, Stripes stripes) noexcept {
@@ -124,7 +178,7 @@ std::optional<bool> Regions::hold_at(ch3::Vc& owner, Control& control, Stripes s
   const bool held = all_attached(stripes, [&](Aint address) {
     Bounds& last = last_found_.region;
     if (address < last.first || address >= last.end) {
-      const std::optional<Bounds> found = search(owner, control, address);
+      const std::optional<Bounds> found = search_at(owner, control, address);
       readable = readable && found.has_value();
       last = found.value_or(Bounds{});
     }

@@ -20,7 +20,7 @@ RmaTarget::RmaTarget(Comm& comm, const mpi::Slab& slab, const Regions* regions) 
     : comm_(comm), slab_(slab), own_(*control_of(slab, comm.rank())), regions_(regions) {
   comm_.on_message(this);
   // A rank that finished making the window sooner may have sent already.
-  if (ch3::probe(comm_, MPI_ANY_SOURCE, kBatchTag)) start_task(comm_);
+  if (!comm_.queues().unexpected.empty()) start_task(comm_);
 }
 
 RmaTarget::~RmaTarget() {
@@ -30,13 +30,15 @@ RmaTarget::~RmaTarget() {
 }
 
 bool RmaTarget::busy_with(int origin) const {
-  if (batches_.contains(origin)) return true;
+  if (batches_.contains(origin) || shm_.busy_with(origin)) return true;
   const std::optional<ch3::Status> waiting = ch3::probe(comm_, origin, kBatchTag);
   return waiting && waiting->error == MPI_SUCCESS;
 }
 
 bool RmaTarget::accept_batches() {
   for (bool any = false;; any = true) {
+    if (comm_.queues().unexpected.empty()) return any;
+    any |= shm_.accept_notices();
     const std::optional<ch3::Status> found = ch3::probe(comm_, MPI_ANY_SOURCE, kBatchTag);
     if (!found || found->error != MPI_SUCCESS) return any;
     std::list<Batch>& batches = batches_[found->source];
@@ -58,10 +60,15 @@ void RmaTarget::begin(int origin, Batch& batch) {
   const std::optional<BatchHead> head = reader.head();
   bool valid = head.has_value();
   batch.head = head.value_or(BatchHead{});
+  std::size_t answer_size = sizeof(AnswerHead);
   for (std::uint32_t read = 0; valid && read < batch.head.commands; ++read) {
-    valid = reader.next().has_value();
+    const Order* const order = reader.next();
+    valid = order != nullptr;
+    if (valid && !order->bulk && order->action.fetches()) {
+      answer_size += sizeof(Result) + padded(order->bytes);
+    }
   }
-  if (!valid || !reader.finished() ||
+  if (!valid || reader.remaining() != 0 || answer_size > kLongestMessage ||
       (batch.head.lock != LockType::none && locks_.contains(origin))) {
     batch.head = {};
     batch.answer.append(AnswerHead{Result::malformed, Result::malformed});
@@ -121,8 +128,8 @@ Result RmaTarget::execute(int origin, Batch& batch, const Order& order) {
   }
   if (!inside) return status;
   const int error = error_of([&] {
-    perform(order.action, {base, nullptr, &own_, comm_.channel()}, order.stripes, order.bytes,
-            order.input, output);
+    perform(order.action, {base, nullptr, &own_, comm_.channel(), own_.on_gpu}, order.stripes,
+            order.bytes, order.input, output);
   });
   return error == MPI_SUCCESS ? status : Result::gpu_failed;
 }
@@ -132,7 +139,7 @@ void RmaTarget::execute(int origin, Batch& batch) {
   reader.head();
   AnswerHead head{.status = batch.refusal};
   batch.answer.extend(sizeof head);
-  while (const std::optional<Order> order = reader.next()) {
+  while (const Order* const order = reader.next()) {
     const Result status = execute(origin, batch, *order);
     Result& reported = order->has_request ? head.request_status : head.status;
     if (reported == Result::done) reported = status;

@@ -1,6 +1,6 @@
 // The target's side of operations that come by message (wire.hpp). It is a task only while it has
 // batches, so an idle window costs progress nothing. Each origin's batches run in order, and one
-// that waits for the lock holds up no other origin.
+// that waits for the lock holds up no other origin. It passes notices on to its ShmTarget.
 #pragma once
 
 #include <list>
@@ -8,6 +8,7 @@
 
 #include "mpi/rma/batch_reader.hpp"
 #include "mpi/rma/regions.hpp"
+#include "mpi/rma/shm_target.hpp"
 #include "mpi/rma/transfers.hpp"
 
 namespace tern::rma {
@@ -22,7 +23,7 @@ class RmaTarget final : private ch3::Task {
   ~RmaTarget();
 
   [[nodiscard]] bool idle() const noexcept { return batches_.empty(); }
-  // Whether a batch from that rank has arrived and is not yet answered.
+  // Whether a batch from that rank has arrived and is not yet answered, or done.
   [[nodiscard]] bool busy_with(int origin) const;
 
  private:
@@ -55,6 +56,7 @@ class RmaTarget final : private ch3::Task {
   const mpi::Slab& slab_;
   Control& own_;
   const Regions* regions_;
+  ShmTarget shm_{comm_, own_};
   std::map<int, std::list<Batch>> batches_;  // by origin; none is empty
   std::map<int, LockType> locks_;            // held for each origin; none if it was refused
 };

@@ -4,6 +4,7 @@
 #include "gpu/watch.hpp"
 #include "mpi/rma/origin.hpp"
 #include "mpi/rma/regions.hpp"
+#include "mpi/rma/shm_origin.hpp"
 #include "mpi/rma/target.hpp"
 #include "mpid/ch3/memory.hpp"
 #include "mpid/ch3/neighbor.hpp"
@@ -49,6 +50,7 @@ Window::Window(Ref<Comm> comm, int flavor, mpi::Slab slab, void* base,
       flavor == MPI_WIN_FLAVOR_CREATE
           ? ch3::shared_heap().offset_of(base, shape.size).value_or(Control::kNotInHeap)
           : Control::kNotInHeap;
+  own.has_heap = ch3::shared_heap().open();
   if (flavor == MPI_WIN_FLAVOR_CREATE && shape.size != 0 && gpu::holds(base)) {
     describe_gpu_memory(own, static_cast<std::byte*>(base));
   }
@@ -122,6 +124,27 @@ void Window::mark_all_defined() {
 rma::RmaOrigin& Window::need_origin() {
   if (!origin_) origin_ = std::make_unique<rma::RmaOrigin>(comm(), slab_, epochs);
   return *origin_;
+}
+
+rma::ShmOrigin& Window::need_shm_origin() {
+  if (!shm_origin_) shm_origin_ = std::make_unique<rma::ShmOrigin>(comm(), epochs);
+  return *shm_origin_;
+}
+
+void Window::send(int rank) const noexcept {
+  if (shm_origin_) shm_origin_->send(rank);
+  if (origin_) origin_->send(rank);
+}
+
+bool Window::flush_origins(int rank, rma::Completion completion) const {
+  if (shm_origin_) shm_origin_->send(rank);
+  const bool waited = origin_ && origin_->flush(rank, completion);
+  return (shm_origin_ && shm_origin_->flush(rank, completion)) || waited;
+}
+
+void Window::report_failure() const {
+  if (origin_) origin_->report_failure();
+  if (shm_origin_) shm_origin_->report_failure();
 }
 
 }  // namespace tern

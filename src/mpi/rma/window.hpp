@@ -1,7 +1,8 @@
-// A window. A rank reaches a target in one of four ways:
+// A window. A rank reaches a target in one of five ways:
 //   - by loads and stores, if the target's memory is mapped here (action.hpp);
 //   - by its GPU's copies, if that memory is on a GPU and is mapped likewise;
-//   - by cross-memory attach, for other memory on this node, chiefly in passive epochs (issue.cpp);
+//   - by a batch in shared memory, for other memory on this node (shared_batch.hpp);
+//   - by cross-memory attach, for a long run of that memory (issue.cpp);
 //   - by messages, from its RmaOrigin to the target's RmaTarget.
 // What a rank must know of the others on its node lies in their control areas, not in a copy here.
 //
@@ -32,6 +33,7 @@ namespace rma {
 class RmaOrigin;
 class Regions;
 class RmaTarget;
+class ShmOrigin;
 
 struct Shape {
   bool operator==(const Shape&) const = default;
@@ -77,6 +79,16 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   // Null until an operation has gone by message.
   [[nodiscard]] rma::RmaOrigin* origin() const noexcept { return origin_.get(); }
   rma::RmaOrigin& need_origin();
+  // Likewise for batches in shared memory.
+  [[nodiscard]] rma::ShmOrigin* shm_origin() const noexcept { return shm_origin_.get(); }
+  rma::ShmOrigin& need_shm_origin();
+
+  // These do for both origins what RmaOrigin says of them.
+  void send(int rank) const noexcept;
+  bool flush(int rank, rma::Completion completion) const {  // NOLINT(modernize-use-nodiscard)
+    return (origin_ || shm_origin_) && flush_origins(rank, completion);
+  }
+  void report_failure() const;
 
   void release_lock(int rank, rma::LockType type) const noexcept {
     rma::release_epoch_lock(comm(), slab_, rank, type);
@@ -93,13 +105,14 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
 
   void set_access(rma::Epochs::Access access) noexcept {
     epochs.access = access;
-    recent.rank = Recent::kNobody;
+    recent.rank = recent.batched_rank = Recent::kNobody;
   }
 
-  // The last target, while it is mapped host memory and the epoch that allowed the access lasts.
+  // The last target, while the epoch that allowed the access lasts.
   struct Recent {
     static constexpr long kNobody = LONG_MIN;  // no int
-    long rank = kNobody;
+    long rank = kNobody;                       // if it is mapped host memory
+    long batched_rank = kNobody;               // if it is reached by a batch in shared memory
     rma::TargetView target;
     // The last plain, predefined type of a put or get. Such a type never changes, so a call that
     // names it again need not look it up.
@@ -128,6 +141,7 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
  private:
   ~Window() override;
   [[gnu::cold]] void mark_all_defined();
+  [[nodiscard]] bool flush_origins(int rank, rma::Completion completion) const;
 
   // Where that rank's exported memory lies here, or null. The first answer stands.
   const std::byte* map_gpu_memory(int rank);
@@ -142,6 +156,7 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   std::vector<rma::Shape> shapes_;  // empty if all are equal, or all in control areas
   std::unique_ptr<rma::RmaTarget> target_;
   std::unique_ptr<rma::RmaOrigin> origin_;
+  std::unique_ptr<rma::ShmOrigin> shm_origin_;
 };
 
 namespace rma {

@@ -1,7 +1,7 @@
-// The messages in a window's communicator.
+// The messages in a window's communicator, and the commands that shared_batch.hpp holds too.
 //
 // An origin sends batches, and the target answers each, in order, once it is complete. A batch is a
-// BatchHead and commands. A command is a Command, its stripes and its input. An answer is an
+// BatchHead and commands. A command is a Command, any stripes and its input. An answer is an
 // AnswerHead and, for each command that fetches, a Result and the output. Inputs and outputs are
 // padded to 8 bytes. Those of a bulk command go in a message of their own instead, straight between
 // the user's buffer and the window.
@@ -23,6 +23,7 @@ constexpr int kBulkGetTag = coll::private_tag(3);
 constexpr int kPostTag = coll::private_tag(4);
 constexpr int kCompleteTag = coll::private_tag(5);
 constexpr int kBarrierTag = coll::private_tag(6);
+constexpr int kNoticeTag = coll::private_tag(7);
 
 // Of a batch or an answer.
 constexpr std::size_t kLongestMessage = 68 << 10;
@@ -38,18 +39,40 @@ struct BatchHead {
   std::uint32_t commands = 0;
 };
 
-struct Command {
+// What a command does: an Action, and flags.
+struct Method {
   enum Flag : std::uint8_t {
     kBulk = 1,        // a put or get of one run
     kHasRequest = 2,  // it ends the batch, and its status is for the user's request
   };
+  static constexpr MPI_Op kFirstOp = MPI_MAX;
+
+  static constexpr Method of(const Action& action, int flags = 0) noexcept {
+    const auto byte = [](auto value) { return static_cast<std::uint8_t>(value); };
+    const Scalar& scalar = action.scalar;
+    return {action.verb,   byte(action.op - kFirstOp),
+            byte(flags),   byte(action.element),
+            scalar.family, scalar.format,
+            scalar.index};
+  }
+  bool operator==(const Method& other) const noexcept {
+    return std::memcmp(this, &other, sizeof other) == 0;
+  }
 
   Verb verb;
-  std::uint8_t flags;
-  std::uint16_t element;  // its bytes
-  std::uint32_t stripes;
-  MPI_Op op;
-  Scalar scalar;  // not a handle: an unnamed pair has none that every process knows
+  std::uint8_t op;  // from kFirstOp
+  std::uint8_t flags : 2;
+  std::uint8_t element : 6;  // its bytes
+  // Of the Scalar, and not a handle: an unnamed pair has none that every process knows.
+  Family family;
+  Format format;
+  Format index;
+};
+
+struct Command {
+  Method method;
+  std::uint16_t length;  // of its one run, or 0 if stripes follow
+  Aint offset;           // of that run, or how many do
 };
 
 struct AnswerHead {
@@ -71,10 +94,16 @@ class Message {
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] Buffer buffer() const noexcept { return Buffer::of_bytes(data(), size_); }
 
+  // Gives the place of the next bytes, which has room for that many.
+  std::byte* reserve(std::size_t length) {
+    if (size_ + length > capacity_) grow(size_ + length);
+    return data() + size_;
+  }
   // Gives the new bytes.
   std::byte* extend(std::size_t length) {
-    if (size_ + length > capacity_) grow(size_ + length);
-    return data() + std::exchange(size_, size_ + length);
+    std::byte* const added = reserve(length);
+    size_ += length;
+    return added;
   }
   // The same, followed by zeros up to a multiple of 8.
   std::byte* extend_padded(std::size_t length) {

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -39,6 +40,32 @@ bool copy_stripes(Vc& owner, Direction direction, Aint base, Stripes stripes,
     }
   }
   return copy_runs(owner, direction, {runs.data(), count}, packed);
+}
+
+// Whether the kernel copies its gaps sooner than it would find each run. Such a gap is shorter than
+// a page, and so is mapped.
+bool is_dense(const Stripe& stripe) noexcept {
+  constexpr Count kFewestRuns = 8;
+  constexpr Aint kLongestStride = 2048;
+  return stripe.count >= kFewestRuns && stripe.stride > 0 &&
+         std::max(stripe.stride, stripe.length) <= kLongestStride;
+}
+
+// Only for reading: the gaps are not this operation's to write.
+bool read_with_gaps(Vc& owner, Aint base, Stripe stripe, std::byte* packed) noexcept {
+  constexpr Count kLongestSpan = 60 << 10;
+  const std::unique_ptr<std::byte[]> span(new (std::nothrow) std::byte[kLongestSpan]);
+  if (!span) return copy_stripes(owner, Direction::read, base, {&stripe, 1}, packed);
+  while (stripe.count != 0) {
+    const Count runs = std::min(stripe.count, (kLongestSpan - stripe.length) / stripe.stride + 1);
+    const std::size_t length = (runs - 1) * stripe.stride + stripe.length;
+    if (!read_memory(owner, base + stripe.offset, {span.get(), length})) return false;
+    copy_strided(packed, stripe.length, span.get(), stripe.stride, stripe.length, runs);
+    packed += runs * stripe.length;
+    stripe.offset += runs * stripe.stride;
+    stripe.count -= runs;
+  }
+  return true;
 }
 
 }  // namespace
@@ -79,7 +106,16 @@ bool read_memory(Vc& owner, std::uint64_t address, std::span<std::byte> to) noex
 }
 
 bool read_stripes(Vc& owner, Aint base, Stripes stripes, std::byte* packed) noexcept {
-  return copy_stripes(owner, Direction::read, base, stripes, packed);
+  while (!stripes.empty()) {
+    const std::size_t sparse = std::ranges::find_if(stripes, is_dense) - stripes.begin();
+    const Stripes part = stripes.first(std::max<std::size_t>(sparse, 1));
+    const bool read = sparse != 0 ? copy_stripes(owner, Direction::read, base, part, packed)
+                                  : read_with_gaps(owner, base, part[0], packed);
+    if (!read) return false;
+    for (const Stripe& stripe : part) packed += stripe.length * stripe.count;
+    stripes = stripes.subspan(part.size());
+  }
+  return true;
 }
 
 bool write_stripes(Vc& owner, Aint base, Stripes stripes, const std::byte* packed) noexcept {

@@ -29,7 +29,7 @@ template <class OnMatch>
   std::byte* const to = buffer.first_byte();
   nemesis::ShmReceiver::Next next = in.peek();
   for (int spins = context.vci().may_spin ? kDirectSpins : 0; !next; --spins) {
-    if (spins == 0) return false;
+    if (spins == 0 || context.vci().tasks.any_due()) return false;
     spin_pause();
     next = in.peek();
   }

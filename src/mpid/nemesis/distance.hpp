@@ -8,6 +8,8 @@
 #include <algorithm>
 
 #include "util/clock.hpp"
+#include "util/cpu.hpp"
+#include "util/settings.hpp"
 
 namespace tern::nemesis {
 
@@ -40,5 +42,13 @@ class Distance {
   int votes_ = 0;
   bool measuring_ = false;
 };
+
+// As the settings and the processor have it.
+inline Distance initial_distance() {
+  const std::string& choice = settings().streaming_stores;
+  // AMD's sockets have several last-level caches, with slow transfers between them.
+  if (choice == "auto" && is_amd()) return Distance(Distance::Policy::measure);
+  return Distance(choice == "on" ? Distance::Policy::far : Distance::Policy::near);
+}
 
 }  // namespace tern::nemesis

@@ -1,18 +1,6 @@
 #include "mpid/nemesis/shm_sender.hpp"
 
-#include "util/settings.hpp"
-
 namespace tern::nemesis {
-namespace {
-
-Distance initial_distance() {
-  const std::string& choice = settings().streaming_stores;
-  // AMD's sockets have several last-level caches, with slow transfers between them.
-  if (choice == "auto" && is_amd()) return Distance(Distance::Policy::measure);
-  return Distance(choice == "on" ? Distance::Policy::far : Distance::Policy::near);
-}
-
-}  // namespace
 
 ShmSender::ShmSender(const RingWriter& ring, const Waker& waker) noexcept
     : ring_(ring), waker_(waker), distance_(initial_distance()) {

@@ -3,6 +3,7 @@ test_mpi_rma_cases_SOURCES = \
   test/mpi/rma/conditions.cpp \
   test/mpi/rma/objects.cpp \
   test/mpi/rma/operations.cpp \
+  test/mpi/rma/own_memory.cpp \
   test/mpi/rma/synchronisation.cpp \
   test/mpi/rma/threads.cpp \
   test/mpi/rma/windows.hpp

@@ -9,12 +9,11 @@
 namespace tern::rma {
 namespace {
 
-Message batch_of(Command command, std::initializer_list<Stripe> stripes, std::size_t input) {
+Message batch_of(Method method, std::initializer_list<Stripe> stripes, std::size_t input) {
   define_datatypes();
   Message batch;
   batch.append(BatchHead{.commands = 1});
-  command.stripes = stripes.size();
-  batch.append(command);
+  batch.append(Command{method, 0, std::ssize(stripes)});
   for (const Stripe& stripe : stripes) batch.append(stripe);
   std::fill_n(batch.extend_padded(input), input, std::byte{1});
   return batch;
@@ -22,21 +21,35 @@ Message batch_of(Command command, std::initializer_list<Stripe> stripes, std::si
 
 bool accepted(const Message& batch) {
   BatchReader reader({batch.data(), batch.size()});
-  return reader.head() && reader.next() && reader.finished();
+  return reader.head() && reader.next() != nullptr && reader.remaining() == 0;
 }
 
-constexpr Command kSum{Verb::fetch_accumulate, 0, 4, 0, MPI_SUM, {Family::integer, Format::int32}};
-constexpr Command kGet{Verb::get, 0, 0, 0, 0, {}};
-constexpr Command kBulkGet{Verb::get, Command::kBulk, 0, 0, 0, {}};
+Message run_of(Method method, std::uint16_t length, Aint offset, std::size_t input) {
+  Message batch = batch_of(method, {}, input);
+  batch.write(sizeof(BatchHead), Command{method, length, offset});
+  return batch;
+}
+
+constexpr Method kSum =
+    Method::of({Verb::fetch_accumulate, MPI_SUM, {Family::integer, Format::int32}, 4});
+constexpr Method kGet = Method::of({Verb::get});
+constexpr Method kBulkGet = Method::of({Verb::get}, Method::kBulk);
 
 TEST(RmaBatch, RefusesWhatMakesNoSense) {
   EXPECT_TRUE(accepted(batch_of(kSum, {{16, 4, 3, -8}}, 12)));
   EXPECT_FALSE(accepted(batch_of(kSum, {{16, 4, 3, -8}}, 8)));
   EXPECT_FALSE(accepted(batch_of(kSum, {{0, 6, 1, 0}}, 6)));
-  EXPECT_FALSE(
-      accepted(batch_of({Verb::accumulate, 0, 4, 0, MPI_BAND, {Family::floating, Format::binary32}},
-                        {{0, 4, 1}}, 4)));
-  EXPECT_FALSE(accepted(batch_of({Verb::accumulate, 0, 0, 0, MPI_REPLACE, {}}, {{0, 4, 1}}, 4)));
+  for (const Action& action :
+       {Action{Verb::accumulate, MPI_BAND, {Family::floating, Format::binary32}, 4},
+        Action{Verb::accumulate, MPI_NO_OP + 1, {}, 4},
+        Action{Verb::accumulate, MPI_REPLACE, {}, 0}}) {
+    EXPECT_FALSE(accepted(batch_of(Method::of(action), {{0, 4, 1}}, 4)));
+  }
+  EXPECT_TRUE(accepted(run_of(kSum, 12, 16, 12)));
+  EXPECT_FALSE(accepted(run_of(kSum, 12, 16, 8)));
+  EXPECT_FALSE(accepted(run_of(kSum, 6, 16, 6)));
+  EXPECT_FALSE(accepted(run_of(kGet, 8, INT64_MAX - 4, 0)));
+  EXPECT_FALSE(accepted(run_of(kGet, kPieceBytes + 1, 0, 0)));
   EXPECT_FALSE(accepted(batch_of(kGet, {}, 0)));
   for (const Stripe& stripe :
        {Stripe{0, 0, 1, 0}, Stripe{0, -8, 1, 0}, Stripe{0, 8, -1, 8}, Stripe{INT64_MAX, 8, 1, 0},
@@ -55,14 +68,15 @@ TEST(RmaBatch, DamagedOnesStayWithinTheirBounds) {
   Control control{};
   int performed = 0;
   for (int trial = 0; trial < 20000; ++trial) {
-    Message batch = batch_of(kSum, {{16, 4, 3, 8}, {200, 8, 2, -16}}, 28);
+    Message batch = trial % 3 == 0 ? run_of(kSum, 28, 200, 28)
+                                   : batch_of(kSum, {{16, 4, 3, 8}, {200, 8, 2, -16}}, 28);
     for (int damage = 0; damage < 2; ++damage) {
       batch.data()[random() % batch.size()] = static_cast<std::byte>(random() >> random() % 32);
     }
     if (trial % 8 == 0) batch.shorten(random() % batch.size());
     BatchReader reader({batch.data(), batch.size()});
-    const std::optional<Order> order = reader.head() ? reader.next() : std::nullopt;
-    if (!order || order->bulk || !Bounds{0, kWindow}.contains(order->bounds)) continue;
+    const Order* const order = reader.head() ? reader.next() : nullptr;
+    if (order == nullptr || order->bulk || !Bounds{0, kWindow}.contains(order->bounds)) continue;
     ASSERT_LE(order->input + order->action.input_for(order->bytes), batch.data() + batch.size());
     std::vector<std::byte> memory(3 * kWindow);
     std::vector<std::byte> output(order->bytes);

@@ -12,6 +12,18 @@ endforeach()
 mpi_test(mpi/rma/cases epochs RANKS 3 ONLY shm LABEL sleepers
   ENV TERN_SPIN_TIME=0us TERN_SLEEP_TIMEOUT=never)
 
+mpi_test(mpi/rma/cases own_memory RANKS 2 ONLY shm)
+mpi_test(mpi/rma/cases own_memory RANKS 5 ONLY shm nodes)
+mpi_test(mpi/rma/cases own_memory RANKS 3 ONLY shm LABEL no_cma_sleepers
+  ENV TERN_CMA=off TERN_EAGER_LIMIT=0 TERN_SPIN_TIME=0us TERN_SLEEP_TIMEOUT=never)
+mpi_test(mpi/rma/cases own_memory RANKS 2 ONLY shm LABEL streaming ENV TERN_STREAMING_STORES=on)
+mpi_test(mpi/rma/cases own_memory_absent RANKS 3 ONLY shm
+  ENV TERN_SPIN_TIME=0us TERN_SLEEP_TIMEOUT=never)
+foreach(suite own_memory own_memory_absent)
+  mpi_test(mpi/rma/cases ${suite} RANKS 2 ONLY shm LABEL no_heap ENV TERN_HEAP_SIZE=1)
+endforeach()
+mpi_test(mpi/rma/cases own_memory_refused RANKS 2 ONLY shm)
+
 mpi_test(mpi/rma/cases absent RANKS 2 ONLY shm)
 mpi_test(mpi/rma/cases absent RANKS 2 LABEL thread ENV TERN_PROGRESS_THREAD=1 TERN_CMA=off)
 mpi_test(mpi/rma/cases forbidden RANKS 2 ONLY shm)
