@@ -48,6 +48,13 @@ class Client {
   // for nobody, and fetch waits until its value has been published.
   virtual void exchange() = 0;
   virtual std::string fetch(int rank, std::string_view key) = 0;
+  // A fetch that never waits for that rank. If it gives nothing, take_answered() names the rank
+  // once another try will succeed or throw. Other launchers have every value after the exchange.
+  virtual std::optional<std::string> try_fetch(int rank, std::string_view key) {
+    return fetch(rank, key);
+  }
+  // It makes no system call, and so knows only what listen() or some other call has read.
+  virtual std::vector<int> take_answered() { return {}; }
   // An exchange that also says whether every rank cast the same vote, other than 0. Under Tern's
   // launcher a rank that votes 0, or may not wait, waits for nobody and learns only its own vote.
   virtual bool exchange_and_vote(std::uint64_t vote, bool may_wait) = 0;
@@ -78,8 +85,10 @@ class Client {
   [[nodiscard]] virtual int lifeline() const = 0;
 
   // Tern's mpiexec may ask what the rank is doing (report.hpp). This becomes readable when it may
-  // have; it is -1 if nobody will ask.
+  // have, or may have answered a try_fetch; it is -1 if neither will happen.
   [[nodiscard]] virtual int questions() const noexcept { return -1; }
+  // Reads what has come there, without waiting, and says whether anything had.
+  virtual bool listen() noexcept { return false; }
   // The number of the latest question that has not been taken, or 0. It does not wait.
   virtual int take_question() noexcept { return 0; }
   virtual void answer(const Message& /*answer*/) {}

@@ -43,28 +43,31 @@ void Connection::send(const Message& message, std::span<const int> descriptors) 
   if (!try_send(message, descriptors)) fail_system("write to the launcher");
 }
 
-std::optional<Message> Connection::next_reply() {
+void Connection::read_and_sort() {
+  if (receive_some(socket(), lines_, &descriptors_) <= 0) fail_gone();
   while (const auto line = lines_.next()) {
     Message message = Message::parse(*line);
-    if (message.command() != "tern_question") return message;
-    question_ = message.number("number");
+    if (message.command() == "tern_question") {
+      question_ = message.number("number");
+    } else if (message.command() == "tern_late_value") {
+      late_values.push_back(std::move(message));
+    } else {
+      replies_.push_back(std::move(message));
+    }
   }
-  return std::nullopt;
 }
 
-int Connection::take_question() {
-  for (pollfd readable{socket(), POLLIN, 0}; poll(&readable, 1, 0) > 0;) {
-    if (receive_some(socket(), lines_, nullptr) <= 0) fail_gone();
-  }
-  next_reply();
-  return std::exchange(question_, 0);
+bool Connection::listen() {
+  bool any = false;
+  for (pollfd readable{socket(), POLLIN, 0}; poll(&readable, 1, 0) > 0; any = true) read_and_sort();
+  return any;
 }
 
 Message Connection::receive() {
-  while (true) {
-    if (std::optional<Message> reply = next_reply()) return std::move(*reply);
-    if (receive_some(socket_.get(), lines_, &descriptors_) <= 0) fail_gone();
-  }
+  while (replies_.empty()) read_and_sort();
+  Message reply = std::move(replies_.front());
+  replies_.pop_front();
+  return reply;
 }
 
 Message Connection::ask(const Message& request) {

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include <optional>
+#include <deque>
 #include <span>
 #include <utility>
 #include <vector>
@@ -25,21 +25,26 @@ class Connection {
   void send(const Message& message, std::span<const int> descriptors = {}) const;
   // The same, but a failure only gives false.
   bool try_send(const Message& message, std::span<const int> descriptors = {}) const;
-  // Sets aside any of mpiexec's questions that come first.
+  // The next reply. Questions and late values may come at any time, and are set aside.
   Message receive();
-  // The number of the latest question, or 0. It does not wait, and no reply may be due.
-  int take_question();
+  // Reads without waiting, and says whether anything had come.
+  bool listen();
+  // The number of the latest question, or 0.
+  int take_question() noexcept { return std::exchange(question_, 0); }
   Message ask(const Message& request);
   // The descriptors received so far, which must be that many.
   std::vector<Descriptor> take_descriptors(std::size_t count);
 
   [[nodiscard]] int socket() const noexcept { return socket_.get(); }
 
+  std::vector<Message> late_values;  // for the owner to take
+
  private:
-  std::optional<Message> next_reply();
+  void read_and_sort();
 
   Descriptor socket_;
   int question_ = 0;
+  std::deque<Message> replies_;
   LineBuffer lines_;
   std::vector<Descriptor> descriptors_;
 };

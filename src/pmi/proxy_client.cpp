@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 
 #include "pmi/own_process.hpp"
@@ -74,10 +75,31 @@ class ProxyClient final : public Client {
 
   std::string fetch(int rank, std::string_view key) override {
     const std::lock_guard lock(mutex_);
-    const Message reply =
-        proxy_.ask(Message("tern_get").add("owner", rank).add("key", scoped(key)));
-    if (!reply.find("value")) fail(MPI_ERR_OTHER, "rank {} ended without giving its {}", rank, key);
-    return reply.text("value");
+    return value_in(proxy_.ask(request_for(rank, key)), rank, key);
+  }
+
+  std::optional<std::string> try_fetch(int rank, std::string_view key) override {
+    const std::lock_guard lock(mutex_);
+    const auto [lookup, is_new] = lookups_.try_emplace({rank, scoped(key)});
+    if (!is_new && !lookup->second) return std::nullopt;
+    if (!is_new) return value_in(*lookups_.extract(lookup).mapped(), rank, key);
+    proxy_.send(request_for(rank, key).add("late", 1));
+    return std::nullopt;
+  }
+
+  std::vector<int> take_answered() override {
+    std::vector<int> ranks;
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return ranks;
+    for (const Message& answer : proxy_.late_values) {
+      // It may be for an earlier program of this rank's script.
+      const auto lookup = lookups_.find({answer.number("owner"), answer.text("key")});
+      if (lookup == lookups_.end()) continue;
+      ranks.push_back(lookup->first.first);
+      lookup->second = answer;
+    }
+    proxy_.late_values.clear();  // only now, so that running out of memory loses none
+    return ranks;
   }
 
   // Each rank of a binary tree speaks for those below it, so none reads more than three votes.
@@ -163,15 +185,21 @@ class ProxyClient final : public Client {
 
   [[nodiscard]] int questions() const noexcept override { return hung_up_ ? -1 : proxy_.socket(); }
 
-  // These two give up while another thread waits for the proxy, as a spawn may for long.
-  int take_question() noexcept override {
+  // These three give up while another thread waits for the proxy, as a spawn may for long.
+  bool listen() noexcept override {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     try {
-      return lock && !hung_up_ ? proxy_.take_question() : 0;
+      return lock && !hung_up_ && proxy_.listen();
     } catch (const std::exception&) {
       hung_up_ = true;
-      return 0;
+      return false;
     }
+  }
+
+  int take_question() noexcept override {
+    listen();
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    return lock ? proxy_.take_question() : 0;
   }
 
   void answer(const Message& answer) override {
@@ -200,8 +228,19 @@ class ProxyClient final : public Client {
     return fmt::format("{}.{}", round_, key);
   }
 
+  [[nodiscard]] Message request_for(int rank, std::string_view key) const {
+    return Message("tern_get").add("owner", rank).add("key", scoped(key));
+  }
+
+  static std::string value_in(const Message& answer, int rank, std::string_view key) {
+    if (!answer.find("value")) fail(MPI_ERR_OTHER, "rank {} ended without giving its {}", rank, key);
+    return answer.text("value");
+  }
+
   std::mutex mutex_;
   Connection proxy_;
+  // By rank and key, those of try_fetch, and their answers once they have come.
+  std::map<std::pair<int, std::string>, std::optional<Message>> lookups_;
   Descriptor memory_;
   Descriptor lifeline_;
   int round_ = 0;

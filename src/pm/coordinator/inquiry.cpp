@@ -119,8 +119,9 @@ Picture Inquiry::picture() const {
     for (int rank = 0; rank < job.size(); ++rank) all.push_back(picture_of(job, rank));
     // These two wait for the launcher itself, and so hear no question.
     for (const auto& [key, fetcher] : job.fetchers) {
-      all[start + fetcher].standing = Standing::fetching;
-      all[start + fetcher].awaited = key.first;
+      if (fetcher.late) continue;
+      all[start + fetcher.rank].standing = Standing::fetching;
+      all[start + fetcher.rank].awaited = key.first;
     }
     if (job.parent && starts.contains(job.parent->job)) {
       all[starts[job.parent->job] + job.parent->rank].standing = Standing::spawning;

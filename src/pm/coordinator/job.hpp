@@ -71,7 +71,11 @@ struct Job {
   // The key-value store.
   std::map<std::string, std::string, std::less<>> values;        // standard PMI-1
   std::map<std::pair<int, std::string>, std::string> published;  // by owner and key
-  std::multimap<std::pair<int, std::string>, int> fetchers;      // who waits for each of those
+  struct Fetcher {
+    int rank;
+    bool late;  // it goes on meanwhile, and so must be told what the answer is to
+  };
+  std::multimap<std::pair<int, std::string>, Fetcher> fetchers;  // who waits for each of those
   int in_barrier = 0;
   std::map<int, std::vector<std::string>> spawn_lines;  // by rank, of an unfinished request
 };

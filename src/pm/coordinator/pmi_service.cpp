@@ -14,24 +14,31 @@ Message result(std::string_view command, bool success) {
   return answer;
 }
 
+// With no value if there will never be one.
+void answer_fetcher(const Job& job, const std::pair<int, std::string>& key, Job::Fetcher fetcher) {
+  Message answer(fetcher.late ? "tern_late_value" : "tern_value");
+  if (fetcher.late) answer.add("owner", key.first).add("key", key.second);
+  const auto found = job.published.find(key);
+  job.reply(fetcher.rank, found != job.published.end() ? answer.add_raw("value", found->second) : answer);
+}
+
 void put(Job& job, int rank, const Message& request) {
   const std::pair key(rank, request.text("key"));
-  const std::string& value = job.published[key] = request.raw("value");
+  job.published[key] = request.raw("value");
   const auto [first, last] = job.fetchers.equal_range(key);
   for (auto fetcher = first; fetcher != last; ++fetcher) {
-    job.reply(fetcher->second, Message("tern_value").add_raw("value", value));
+    answer_fetcher(job, key, fetcher->second);
   }
   job.fetchers.erase(first, last);
 }
 
 void get(Job& job, int rank, const Message& request) {
   const std::pair key(request.number("owner"), request.text("key"));
-  if (const auto found = job.published.find(key); found != job.published.end()) {
-    job.reply(rank, Message("tern_value").add_raw("value", found->second));
-  } else if (key.first < 0 || key.first >= job.size() || job.ranks[key.first].exited) {
-    job.reply(rank, Message("tern_value"));
+  const Job::Fetcher fetcher{rank, request.find("late").has_value()};
+  if (job.published.contains(key) || key.first < 0 || key.first >= job.size() || job.ranks[key.first].exited) {
+    answer_fetcher(job, key, fetcher);
   } else {
-    job.fetchers.emplace(key, rank);
+    job.fetchers.emplace(key, fetcher);
   }
 }
 
@@ -110,7 +117,7 @@ void PmiService::release_fetchers(Job& job, int exited_rank) {
   const auto first = job.fetchers.lower_bound({exited_rank, ""});
   const auto last = job.fetchers.lower_bound({exited_rank + 1, ""});
   for (auto fetcher = first; fetcher != last; ++fetcher) {
-    job.reply(fetcher->second, Message("tern_value"));
+    answer_fetcher(job, fetcher->first, fetcher->second);
   }
   job.fetchers.erase(first, last);
 }

@@ -98,6 +98,8 @@ class Vc : public Counted, public netmod::Peer, public Link<> {
   bool in_table = false;        // its channel's table keeps it, until its job is forgotten
   bool hang_up_wanted = false;  // its job has been forgotten
   bool hung_up = false;         // its connection ended in good order, while `endpoint` stays
+  bool resolving = false;       // the launcher has been asked for its address
+  int left_sends = 0;           // that their blocking calls have left behind
   int host_rank = -1;           // in the segment
   nemesis::CrossMemory memory;
 

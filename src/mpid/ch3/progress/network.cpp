@@ -18,6 +18,8 @@ namespace tern::ch3 {
 namespace {
 
 constexpr std::string_view kAddressKey = "address";
+// Passes between polls for an address that no call is waiting for.
+constexpr std::int64_t kLauncherPeriod = 128;
 
 Vc& own(netmod::Peer& peer) noexcept { return static_cast<Vc&>(peer); }
 
@@ -84,7 +86,7 @@ std::string Network::addresses(netmod::Reach reach, bool required) {
 bool Network::connect(Vc& vc) noexcept {
   if (vc.failed()) return false;
   if ((vc.connected() && (!vc.hung_up || closing_)) || vc.path == Path::self) return true;
-  if (vci_.handling_packets()) return false;
+  if (vc.resolving || vci_.handling_packets()) return false;
   try {
     if (!vc.introduced()) {
       tern::fail(MPI_ERR_OTHER, "its address is unknown");
@@ -112,12 +114,18 @@ bool Network::connect(Vc& vc) noexcept {
 
 void Network::connect_netmod(Vc& vc) {
   const bool own_job = vc.name.job == job_.id;
-  const std::string addresses =
-      own_job ? vci_.device.launcher.fetch(static_cast<int>(vc.name.rank), kAddressKey)
+  const std::optional<std::string> addresses =
+      own_job ? vci_.device.launcher.try_fetch(static_cast<int>(vc.name.rank), kAddressKey)
               : vc.card->addresses;
+  if (!addresses) {
+    vc.resolving = true;
+    vc.retain();
+    ++resolving_;
+    return join(vci_.tasks, Needs::channel);
+  }
   for (auto& entry : vci_.netmods.entries()) {
     if (own_job && &entry == unnamed_fabric_ && !all_have_fabric_) continue;
-    const std::optional<std::string_view> address = address_for(entry.name, addresses);
+    const std::optional<std::string_view> address = address_for(entry.name, *addresses);
     if (!address) continue;
     netmod::Endpoint* const endpoint =
         entry.netmod->connect(vc.name, *address, own_job ? job_.secret : vc.card->secret);
@@ -129,6 +137,33 @@ void Network::connect_netmod(Vc& vc) {
   tern::fail(MPI_ERR_OTHER,
              "no netmod reaches it; check that its network is up, and that both sides allow a "
              "common netmod in TERN_NETMOD");
+}
+
+bool Network::poll_launcher() noexcept {
+  if (resolving_ == 0) return false;
+  next_launcher_poll_ = vci_.netmods.passes() + kLauncherPeriod;
+  const bool heard = vci_.device.launcher.listen();
+  if (heard) vci_.device.inquiry.next_look = 0;  // it may have been a question
+  return connect_resolved() || heard;
+}
+
+bool Network::connect_resolved() noexcept {
+  std::vector<int> ranks;
+  const int error = error_of([&] { ranks = vci_.device.launcher.take_answered(); });
+  if (error != MPI_SUCCESS) return false;  // out of memory, so a later pass tries again
+  for (const int rank : ranks) {
+    Vc& vc = *vci_.known_vc({job_.id, static_cast<std::uint64_t>(rank)});
+    vc.resolving = false;
+    if (--resolving_ == 0) stop_task();
+    if (!closing_) connect(vc);
+    vc.release();
+  }
+  return !ranks.empty();
+}
+
+// Any call to the launcher may have read an answer, which then wakes no sleeper.
+bool Network::advance() noexcept {
+  return vci_.netmods.passes() >= next_launcher_poll_ ? poll_launcher() : connect_resolved();
 }
 
 // For a link that is ending. The reply slot lies in the link from the lower process.
@@ -160,7 +195,8 @@ bool Network::hang_up(Vc& vc) noexcept {
 }
 
 bool Network::poll_everything() noexcept {
-  const bool happened = links.poll();
+  bool happened = links.poll();
+  happened |= poll_launcher();
   return vci_.netmods.poll_all() || happened;
 }
 

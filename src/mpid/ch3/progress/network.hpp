@@ -6,7 +6,8 @@
 
 namespace tern::ch3 {
 
-class Network final : netmod::Host, nemesis::LinkHost {
+// It is a task while the launcher owes it an address.
+class Network final : netmod::Host, nemesis::LinkHost, Task {
  public:
   explicit Network(Vci& first) noexcept;
 
@@ -21,7 +22,7 @@ class Network final : netmod::Host, nemesis::LinkHost {
   bool connect(Vc& vc) noexcept;
   bool hang_up(Vc& vc) noexcept;
 
-  // Polls every netmod and the links' sockets, and says whether anything happened.
+  // Polls every netmod, the links' sockets and the launcher, and says whether anything happened.
   bool poll_everything() noexcept;
   // Polls where a packet from that process, or from any if it is null, would come in.
   bool poll_for(Vc* vc) noexcept;
@@ -34,6 +35,9 @@ class Network final : netmod::Host, nemesis::LinkHost {
 
  private:
   void connect_netmod(Vc& vc);
+  bool poll_launcher() noexcept;
+  bool connect_resolved() noexcept;
+  bool advance() noexcept override;
   void retire_reply_slot(Vc& vc, nemesis::Direction ending) const noexcept;
 
   [[nodiscard]] netmod::ProcessName name() const noexcept override;
@@ -59,6 +63,8 @@ class Network final : netmod::Host, nemesis::LinkHost {
   const nemesis::PollList::Entry* unnamed_fabric_ = nullptr;
   bool all_have_fabric_ = true;
   bool closing_ = false;
+  long resolving_ = 0;  // VCs
+  std::int64_t next_launcher_poll_ = 0;  // the number of the pass
 };
 
 }  // namespace tern::ch3

@@ -12,7 +12,7 @@ enum : std::size_t { kDoorbell, kLifeline, kQuestions };
 // Output that waits for a connection to be made gets no wake-up.
 bool must_retry_soon(Vci& first) noexcept {
   for (const Vc& vc : first.busy_vcs) {
-    if (!vc.connected()) return true;
+    if (!vc.connected() && !vc.resolving) return true;
   }
   return first.device.doorbell.unreachable();
 }
