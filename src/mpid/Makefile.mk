@@ -22,6 +22,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/device.cpp \
   src/mpid/ch3/device.hpp \
   src/mpid/ch3/instance.hpp \
+  src/mpid/ch3/left_send.cpp \
+  src/mpid/ch3/left_send.hpp \
   src/mpid/ch3/lock.cpp \
   src/mpid/ch3/lock.hpp \
   src/mpid/ch3/match/burst.cpp \

@@ -233,7 +233,8 @@ class ProxyClient final : public Client {
   }
 
   static std::string value_in(const Message& answer, int rank, std::string_view key) {
-    if (!answer.find("value")) fail(MPI_ERR_OTHER, "rank {} ended without giving its {}", rank, key);
+    if (!answer.find("value"))
+      fail(MPI_ERR_OTHER, "rank {} ended without giving its {}", rank, key);
     return answer.text("value");
   }
 

@@ -30,6 +30,8 @@ libbase_la_SOURCES += \
   src/util/memory_limits.hpp \
   src/util/memory_reserve.cpp \
   src/util/memory_reserve.hpp \
+  src/util/own_threads.cpp \
+  src/util/own_threads.hpp \
   src/util/parse.cpp \
   src/util/parse.hpp \
   src/util/recycled.cpp \

@@ -2,7 +2,13 @@
 
 #include <unistd.h>
 
-#include "harness/cases.hpp"
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "mpi/pt2pt/messages.hpp"
 #include "mpid/restrictions.hpp"
 
 namespace test {
@@ -43,7 +49,95 @@ void check_first_try(const Found& found) {
   }
 }
 
+const std::vector<int> kShortLengths{8, 0, 2000, 60000, 60000, 60000, 8};  // beyond a queue
+constexpr int kTiny = 2500;
+
+void send_short_messages(int to) {
+  for (int seed = 0; const int length : kShortLengths) {
+    Message data = message(length, seed++);
+    OK(MPI_Send(data.data(), length, MPI_BYTE, to, 0, MPI_COMM_WORLD));
+    data.assign(length, 0);
+  }
+  MPI_Datatype ends = MPI_DATATYPE_NULL;
+  OK(MPI_Type_vector(2, 1, 2, MPI_INT, &ends));
+  OK(MPI_Type_commit(&ends));
+  for (int i = 0; i < kTiny; ++i) {
+    const int three[] = {i, -1, i + 1};
+    OK(MPI_Send(three, 1, ends, to, 0, MPI_COMM_WORLD));
+  }
+  OK(MPI_Type_free(&ends));
+}
+
+void expect_short_messages(int from) {
+  for (int seed = 0; const int length : kShortLengths) expect_message(length, seed++, from, 0);
+  for (int i = 0; i < kTiny; ++i) {
+    int two[] = {0, 0};
+    OK(MPI_Recv(two, 2, MPI_INT, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    CHECK(two[0] == i && two[1] == i + 1);
+  }
+}
+
+// Rank 2 calls MPI_Init only once rank 0 has run `begin`, and has since talked to rank 1.
+template <class Begin, class End>
+void check_with_late_rank(const Begin& begin, const End& end) {
+  const auto sign =
+      std::filesystem::temp_directory_path() / ("tern-late-" + std::to_string(getppid()));
+  if (std::getenv("PMI_RANK") == std::string("2")) {
+    while (!std::filesystem::remove(sign)) usleep(1000);
+  }
+  OK(MPI_Init(nullptr, nullptr));
+  OK(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
+  if (rank == 0) begin();
+  if (rank != 2) {
+    OK(MPI_Sendrecv(nullptr, 0, MPI_INT, 1 - rank, 0, nullptr, 0, MPI_INT, 1 - rank, 0,
+                    MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+  }
+  if (rank == 1) {
+    usleep(50000);  // so that rank 0 is asleep when the address comes
+    CHECK(std::ofstream(sign).good());
+  }
+  end();
+  OK(MPI_Finalize());
+}
+
 }  // namespace
+
+MPI_CASE(bare_late, isend_returns) {
+  const Message data = message(kRendezvous, 1);
+  MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  check_with_late_rank(
+      [&] {
+        OK(MPI_Isend(data.data(), 8, MPI_BYTE, 2, 0, MPI_COMM_WORLD, &requests[0]));
+        OK(MPI_Isend(data.data(), kRendezvous, MPI_BYTE, 2, 0, MPI_COMM_WORLD, &requests[1]));
+      },
+      [&] {
+        OK(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
+        if (rank == 2) expect_message(8, 1, 0, 0), expect_message(kRendezvous, 1, 0, 0);
+      });
+}
+
+MPI_CASE(bare_late_for_send, short_sends_return) {
+  check_with_late_rank([] { send_short_messages(2); },
+                       [] { rank == 2 ? expect_short_messages(0) : void(); });
+}
+
+// The pair has no connection at first, and has one the second time.
+MPI_CASE(computing, short_sends_return) {
+  const Turns turns;
+  for (int time = 0; time < 2; ++time) {
+    if (rank == 0) {
+      Turns::await();
+      send_short_messages(3);
+      turns.give(3);
+      OK(MPI_Recv(nullptr, 0, MPI_INT, 3, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    } else if (rank == 3) {
+      turns.give(0);
+      Turns::await();
+      expect_short_messages(0);
+      OK(MPI_Send(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD));
+    }
+  }
+}
 
 MPI_CASE(arrived, is_found_by_the_first_probe) {
   check_first_try([](int sender) {

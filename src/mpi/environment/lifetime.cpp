@@ -42,6 +42,7 @@ void start_library() {
     coll::check_settings();
     ch3::start_device(/*all_ranks_call=*/!sessions_used);
     answer_launcher();
+    ch3::launcher_hooks().lost_send = report_lost_send;
     launcher.set_finalized(false);
     stats::start();
     start_shared_malloc();

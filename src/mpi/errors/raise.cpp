@@ -58,6 +58,11 @@ int exit_status(int code) {
   return error_class > MPI_SUCCESS && error_class <= MPI_ERR_LASTCODE ? error_class : 1;
 }
 
+bool is_fatal(const Ref<ErrorHandler>& handler) noexcept {
+  return !handler || handler->handle() == MPI_ERRORS_ARE_FATAL ||
+         handler->handle() == MPI_ERRORS_ABORT;
+}
+
 }  // namespace
 
 void note_self_handler() noexcept { self_has_own_handler = true; }
@@ -99,10 +104,23 @@ int invoke(const ErrorTarget& target, int code, std::string_view reason) {
       thrown_by_handler = std::current_exception();
       throw;
     }
-  } else if (handler.handle() == MPI_ERRORS_ARE_FATAL || handler.handle() == MPI_ERRORS_ABORT) {
+  } else if (is_fatal(target.handler)) {
     abort_job(exit_status(code), reason);
   }
   return code;
+}
+
+void report_lost_send(const ch3::Context& context, int code) noexcept try {
+  const auto& comm = static_cast<const Comm&>(context);
+  const std::string reason = with_class_name(
+      "MPI_Send has returned, but its message cannot be delivered: " + recorded_message(code),
+      recorded_class(code));
+  if (!is_fatal((comm.whole != nullptr ? *comm.whole : comm).error_handler))
+    return warn("{}", reason);
+  const ch3::Locked locked;
+  abort_job(exit_status(code), reason);
+} catch (const std::bad_alloc&) {
+  abort_job(exit_status(code), kNoMemoryForReason);
 }
 
 int report_error(std::string_view call, const std::exception& error, const ErrorTarget& target) {

@@ -38,6 +38,9 @@ void note_self_handler() noexcept;
 // which a user's handler may have changed.
 int invoke(const ErrorTarget& target, int code, std::string_view reason);
 
+// For a blocking send that has failed after its call. Only a fatal handler can still be run.
+void report_lost_send(const ch3::Context& context, int code) noexcept;
+
 // For a catch block: reports what `call` threw, and gives the code that it must return.
 int report_error(std::string_view call, const std::exception& error, const ErrorTarget& target);
 

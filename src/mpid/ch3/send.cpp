@@ -1,4 +1,5 @@
 // Starting sends: straight into a ring, or with a request.
+#include "mpid/ch3/left_send.hpp"
 #include "mpid/ch3/memory.hpp"
 #include "mpid/ch3/progress/poll.hpp"
 #include "mpid/ch3/protocol/envelope.hpp"
@@ -54,6 +55,7 @@ void begin(Request& request, const Buffer& buffer, int destination, int tag, Sen
   if (!eager) prepare_rts(request);
   if (tracking()) begin_send_record(request, destination);
   if (!eager && vc.path > Path::segment) request.pool->netmod_waits.begin(request);
+  if (vc.path == Path::network && eager && !request.may_defer) copy_ahead_of_netmod(request);
   enqueue(request);
 }
 
@@ -86,6 +88,7 @@ bool send_to_self(Context& context, const Buffer& buffer, int destination, int t
 [[gnu::noinline]] void send_with_request(Context& context, Buffer buffer, int destination, int tag,
                                          SendMode mode) {
   Request& request = start_with_request(context, buffer, destination, tag, mode, false);
+  if (!request.done && leave_if_held_up(request)) return;
   wait(request);
   const int error = request.status.error;
   request.release();

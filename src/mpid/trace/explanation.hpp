@@ -76,6 +76,8 @@ struct Turn {
 struct LauncherHooks {
   void (*respond)(const Turn&) = nullptr;     // composes and sends this thread's answer
   void (*at_each_look)() noexcept = nullptr;  // runs whenever the rank looks for a question
+  // Hears that a send has failed after its call returned. It may end the job.
+  void (*lost_send)(const Context& context, int error) noexcept = nullptr;
 };
 
 // For a wait of which the name of the call says all that there is to say.

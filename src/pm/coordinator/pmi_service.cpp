@@ -19,7 +19,8 @@ void answer_fetcher(const Job& job, const std::pair<int, std::string>& key, Job:
   Message answer(fetcher.late ? "tern_late_value" : "tern_value");
   if (fetcher.late) answer.add("owner", key.first).add("key", key.second);
   const auto found = job.published.find(key);
-  job.reply(fetcher.rank, found != job.published.end() ? answer.add_raw("value", found->second) : answer);
+  job.reply(fetcher.rank,
+            found != job.published.end() ? answer.add_raw("value", found->second) : answer);
 }
 
 void put(Job& job, int rank, const Message& request) {
@@ -35,7 +36,8 @@ void put(Job& job, int rank, const Message& request) {
 void get(Job& job, int rank, const Message& request) {
   const std::pair key(request.number("owner"), request.text("key"));
   const Job::Fetcher fetcher{rank, request.find("late").has_value()};
-  if (job.published.contains(key) || key.first < 0 || key.first >= job.size() || job.ranks[key.first].exited) {
+  if (job.published.contains(key) || key.first < 0 || key.first >= job.size() ||
+      job.ranks[key.first].exited) {
     answer_fetcher(job, key, fetcher);
   } else {
     job.fetchers.emplace(key, fetcher);

@@ -99,6 +99,7 @@ class Vc : public Counted, public netmod::Peer, public Link<> {
   bool hang_up_wanted = false;  // its job has been forgotten
   bool hung_up = false;         // its connection ended in good order, while `endpoint` stays
   bool resolving = false;       // the launcher has been asked for its address
+  bool has_sent = false;        // its netmod has finished with some packet
   int left_sends = 0;           // that their blocking calls have left behind
   int host_rank = -1;           // in the segment
   nemesis::CrossMemory memory;

@@ -260,7 +260,9 @@ void Network::deliver(netmod::Peer& peer, const netmod::Header& header,
 }
 
 void Network::sent(void* token, bool delivered) noexcept {
-  resume_send(*static_cast<Request*>(token), delivered);
+  Request& send = *static_cast<Request*>(token);
+  send.vc->has_sent = true;
+  resume_send(send, delivered);
 }
 
 void Network::fail(netmod::Peer& peer, std::string_view reason) noexcept {

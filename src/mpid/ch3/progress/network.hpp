@@ -63,7 +63,7 @@ class Network final : netmod::Host, nemesis::LinkHost, Task {
   const nemesis::PollList::Entry* unnamed_fabric_ = nullptr;
   bool all_have_fabric_ = true;
   bool closing_ = false;
-  long resolving_ = 0;  // VCs
+  long resolving_ = 0;                   // VCs
   std::int64_t next_launcher_poll_ = 0;  // the number of the pass
 };
 

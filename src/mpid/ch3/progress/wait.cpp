@@ -221,7 +221,7 @@ bool await(Device& device, const Condition& condition, Explainer explain, Nanose
   return poll_until<false>(*device.vcis[0], condition, deadline, nullptr, waiter);
 }
 
-void await(Device& device, Request& request, Explainer explain) {
+void await(Device& device, Request& request, Explainer explain, Nanoseconds deadline) {
   if (request.done) return count_pass(home_vci(device));
   const bool by_socket = request.vc && request.vc->path == Path::network;
   const Ref<Vc> source = by_socket ? request.vc : nullptr;
@@ -229,11 +229,11 @@ void await(Device& device, Request& request, Explainer explain) {
   const auto done = [&] { return request.done; };
   Waiter waiter{explain};
   if (this_thread.wanted == 0) {
-    poll_until<false>(*device.vcis[0], done, kNever, source.get(), waiter);
+    poll_until<false>(*device.vcis[0], done, deadline, source.get(), waiter);
     return;
   }
   const Holding holding(device.locks, request.locks);
-  wait_among_threads(device, done, kNever, source.get(), waiter);
+  wait_among_threads(device, done, deadline, source.get(), waiter);
 }
 
 }  // namespace tern::ch3

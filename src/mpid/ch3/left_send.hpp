@@ -1,0 +1,16 @@
+// A short blocking send that has credit does not wait for its receiver to start, to accept the
+// connection or to make room. If it is held up, it leaves a copy for progress to send.
+#pragma once
+
+#include "mpid/ch3/core/request.hpp"
+
+namespace tern::ch3 {
+
+// For an eager one, before a netmod gets it: that may keep the data's address.
+void copy_ahead_of_netmod(Request& send) noexcept;
+
+// For one that is incomplete. Waits a moment, and says whether the request has then been left, and
+// so released.
+bool leave_if_held_up(Request& send);
+
+}  // namespace tern::ch3
