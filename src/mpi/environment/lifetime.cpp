@@ -13,6 +13,7 @@
 #include "mpi/dynamic/parent.hpp"
 #include "mpi/errors/raise.hpp"
 #include "mpi/hangs/answer.hpp"
+#include "mpi/io/worker.hpp"
 #include "mpi/memory/shared_malloc.hpp"
 #include "mpi/pt2pt/buffered.hpp"
 #include "mpi/state.hpp"
@@ -67,6 +68,7 @@ void remove_instance(bool job_is_done) {
   if (instances == 1) Stream::await_all();
   if (--instances != 0) return;
   ch3::stop_progress_thread();
+  io::stop_worker();
   detach_process_send_buffer();
   close_dynamic();
   ch3::drain_device(job_is_done);

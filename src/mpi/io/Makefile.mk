@@ -19,6 +19,8 @@ libcore_la_SOURCES += \
   src/mpi/io/handle.hpp \
   src/mpi/io/hints.cpp \
   src/mpi/io/hints.hpp \
+  src/mpi/io/pending.cpp \
+  src/mpi/io/pending.hpp \
   src/mpi/io/pieces.cpp \
   src/mpi/io/pieces.hpp \
   src/mpi/io/plan.cpp \
@@ -37,4 +39,6 @@ libcore_la_SOURCES += \
   src/mpi/io/stream.cpp \
   src/mpi/io/stream.hpp \
   src/mpi/io/view.cpp \
-  src/mpi/io/view.hpp
+  src/mpi/io/view.hpp \
+  src/mpi/io/worker.cpp \
+  src/mpi/io/worker.hpp

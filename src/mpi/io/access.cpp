@@ -96,15 +96,16 @@ Result Access::result(int error) const noexcept {
   return {{.bytes = static_cast<std::size_t>(stream.memory_bytes())}, stream.file_bytes()};
 }
 
-Result run_alone(Storage& storage, const View& view, const Transfer& transfer) {
-  Access access(storage, view, transfer);
-  try {
+Result run_alone(Access& access) noexcept {
+  return access.result(error_of([&] {
     const ch3::Unlocked unlocked;
     access.run();
-  } catch (const std::exception& failure) {
-    return access.result(record_failure(failure));
-  }
-  return access.result(MPI_SUCCESS);
+  }));
+}
+
+Result run_alone(Storage& storage, const View& view, const Transfer& transfer) {
+  Access access(storage, view, transfer);
+  return run_alone(access);
 }
 
 }  // namespace tern::io

@@ -15,6 +15,7 @@ struct Transfer {
   Buffer buffer;
   Count position = 0;
   Count bytes = 0;
+  bool follows_data = false;  // the individual pointer has passed it, and is to end where data does
 };
 
 struct Result {
@@ -29,6 +30,11 @@ class Access {
 
   [[nodiscard]] bool writes() const noexcept { return direction_ == Direction::write; }
   [[nodiscard]] Footprint footprint() const noexcept;
+  // Whether run() takes the library lock, as it does before it calls any code of the user's.
+  [[nodiscard]] bool needs_library() const noexcept {
+    return stream.needs_library() ||
+           (storage.arbiter != nullptr && (storage.atomic || storage.is_pipe()));
+  }
 
   // Does the whole of it, in one piece as others see it in atomic mode or on a pipe.
   void run();
@@ -53,7 +59,8 @@ class Access {
   Scratch window_;
 };
 
-// Gives up the library lock meanwhile.
+// Each gives up the library lock meanwhile.
+Result run_alone(Access& access) noexcept;
 Result run_alone(Storage& storage, const View& view, const Transfer& transfer);
 
 }  // namespace tern::io

@@ -4,6 +4,7 @@
 
 #include "mpi/io/agreement.hpp"
 #include "mpi/io/block.hpp"
+#include "mpi/io/pending.hpp"
 #include "mpi/io/plan.hpp"
 #include "mpid/ch3/lock.hpp"
 #include "mpid/ch3/progress.hpp"
@@ -69,6 +70,36 @@ class Exchange {
 
   void explain(ch3::Explanation& why) const {
     for (const ch3::Request* request : *awaited_) why.awaits(*request);
+  }
+
+  Result run() {
+    while (!finished()) {
+      if (!ready())
+        ch3::wait_until([&] { return ready(); }, [&](ch3::Explanation& why) { explain(why); });
+      step();
+    }
+    return result();
+  }
+
+  // Before the first step, has a blocking one go on by progress instead, if that is worth it.
+  bool stop_blocking() noexcept {
+    const auto is_long = [&](const Footprint& each) {
+      return is_worth_overlap(access_.storage, each.bytes);
+    };
+    blocking_ = file_->view->representation.kind == Representation::Kind::user ||
+                std::ranges::none_of(footprints_, is_long);
+    return !blocking_;
+  }
+
+  // Not null if all that remains is this process's own access, which anyone may then run.
+  Access* long_access_alone() noexcept {
+    return next_ == &Exchange::go_alone && is_worth_overlap(access_.storage, own_footprint_.bytes)
+               ? &access_
+               : nullptr;
+  }
+  void end_alone(int error) noexcept {
+    note(error);
+    finish();
   }
 
   void step() noexcept {
@@ -341,60 +372,63 @@ class Exchange {
   Verdict verdict_;
 };
 
-class Pending final : public ch3::Operation, public ch3::Task {
+class PendingExchange final : public Pending {
  public:
-  Pending(File& file, const Transfer& transfer) : file_(file), exchange_(file, transfer, false) {}
+  PendingExchange(File& file, const Transfer& transfer, bool blocking)
+      : Pending(file, transfer), exchange(file, transfer, blocking) {}
 
-  void start(ch3::Request& request) override {
-    request_ = &request;
-    ++file_.pending_collectives;
-    start_task(file_.comm(), Needs::library);
+  void explain(ch3::Explanation& why) const override {
+    delegated() ? Pending::explain(why) : exchange.explain(why);
   }
 
-  void explain(ch3::Explanation& why) const override { exchange_.explain(why); }
-
   bool advance() noexcept override {
-    if (ch3::Request* const hindrance = exchange_.hindrance()) return wait_for(*hindrance), false;
-    exchange_.step();
-    if (!exchange_.finished()) return true;
-    stop_task();
-    --file_.pending_collectives;
-    request_->status = exchange_.result().status;
-    request_->complete();  // may destroy this
+    if (delegated()) {
+      const std::optional<int> error = hear_from_worker();
+      if (!error) return false;
+      exchange.end_alone(*error);
+    } else if (ch3::Request* const hindrance = exchange.hindrance()) {
+      return wait_for(*hindrance), false;
+    } else {
+      exchange.step();
+    }
+    if (exchange.finished()) return finish(exchange.result()), true;
+    Access* const alone = exchange.long_access_alone();
+    if (alone == nullptr || !delegate(*alone)) wake();
     return true;
   }
 
- private:
-  File& file_;
-  Exchange exchange_;
-  ch3::Request* request_ = nullptr;
+  Exchange exchange;
 };
+
+// Those of a file that does not aggregate have only this to agree on.
+bool same_direction(File& file, const Transfer& transfer) {
+  return same_on_all(file.comm(), static_cast<Count>(transfer.direction));
+}
+
+Result refuse_mixed_directions() { return {{.error = record_failure(mixed_directions())}}; }
 
 }  // namespace
 
 Result run_collective(File& file, const Transfer& transfer) {
-  if (!file.may_aggregate()) {
-    if (same_on_all(file.comm(), static_cast<Count>(transfer.direction))) {
-      return run_alone(file.storage, *file.view, transfer);
-    }
-    return {{.error = record_failure(mixed_directions())}};
-  }
-  Exchange exchange(file, transfer, true);
-  while (!exchange.finished()) {
-    if (!exchange.ready()) {
-      ch3::wait_until([&] { return exchange.ready(); },
-                      [&](ch3::Explanation& why) { exchange.explain(why); });
-    }
-    exchange.step();
-  }
-  return exchange.result();
+  if (file.may_aggregate()) return Exchange(file, transfer, true).run();
+  return same_direction(file, transfer) ? run_alone(file.storage, *file.view, transfer)
+                                        : refuse_mixed_directions();
 }
 
-ch3::Request& start_collective(File& file, const Transfer& transfer) {
-  ch3::Request& request =
-      ch3::Request::make(&file.comm(), std::make_unique<Pending>(file, transfer));
-  request.operation->start(request);
-  return request;
+ch3::Request& start_collective(File& file, Transfer transfer) {
+  transfer.follows_data = false;
+  return Pending::begin(std::make_unique<PendingExchange>(file, transfer, false));
+}
+
+// Once the footprints are known, the messages are the same whether or not a process waits for them.
+ch3::Request& begin_collective(File& file, const Transfer& transfer) {
+  if (!file.may_aggregate()) {
+    return same_direction(file, transfer) ? start_alone(file, transfer)
+                                          : completed(file, transfer, refuse_mixed_directions());
+  }
+  auto pending = std::make_unique<PendingExchange>(file, transfer, true);
+  if (pending->exchange.stop_blocking()) return Pending::begin(std::move(pending));
+  return completed(file, transfer, pending->exchange.run());
 }
 
 }  // namespace tern::io

@@ -11,6 +11,8 @@ namespace tern::io {
 Result run_collective(File& file, const Transfer& transfer);
 // Progress does the work, a block at a time. Only if the file may aggregate, and not in a user's
 // representation, where a step would have to give up the library lock.
-ch3::Request& start_collective(File& file, const Transfer& transfer);
+ch3::Request& start_collective(File& file, Transfer transfer);
+// For a split collective. It waits for the others to call, but not for a long access to end.
+ch3::Request& begin_collective(File& file, const Transfer& transfer);
 
 }  // namespace tern::io

@@ -35,10 +35,17 @@ void File::require_random_access() const {
   }
 }
 
+ch3::Status File::conclude(const io::Transfer& transfer, const io::Result& result) noexcept {
+  if (transfer.follows_data && result.file_bytes < transfer.bytes &&
+      pointer == etypes_in(transfer.position + transfer.bytes)) {
+    pointer = etypes_in(transfer.position + result.file_bytes);
+  }
+  return result.status;
+}
+
 void File::settle() const {
-  ch3::wait_until(
-      [this] { return pending_collectives == 0; },
-      [this](ch3::Explanation& why) { why.awaits("a nonblocking collective", &comm()); });
+  ch3::wait_until([this] { return pending_accesses == 0; },
+                  [this](ch3::Explanation& why) { why.awaits("a nonblocking access", &comm()); });
 }
 
 void File::make_coherent() {
@@ -202,6 +209,7 @@ void file_open(Comm& comm, std::string_view filename, int amode, const Info* inf
 // longest. A file that cannot be synced is closed all the same.
 void file_close(File& fh) {
   fh.settle();
+  if (const auto split = std::exchange(fh.split, std::nullopt)) split->request->release();
   std::optional<Error> unsynced;
   try {
     io::together(fh.comm(), [&] { sync_before_close(fh); });

@@ -6,6 +6,7 @@
 
 #include "comm/comm_owner.hpp"
 #include "mpi/errors/raise.hpp"
+#include "mpi/io/access.hpp"
 #include "mpi/io/arbiter.hpp"
 #include "mpi/io/handle.hpp"
 #include "mpi/io/hints.hpp"
@@ -18,10 +19,10 @@ namespace tern {
 
 class File : public CommOwner, public Handled<File, 0> {
  public:
-  // A split collective, which has done its work and awaits its end call.
+  // A split collective, which awaits its end call.
   struct Split {
     std::string_view call;
-    ch3::Status status;
+    ch3::Request* request;
   };
 
   File(Ref<Comm> comm, int amode) noexcept : CommOwner(std::move(comm)), amode(amode) {}
@@ -37,7 +38,13 @@ class File : public CommOwner, public Handled<File, 0> {
   void require(io::Direction direction) const;
   void require_random_access() const;
 
-  // Waits for the nonblocking collectives, as a call that changes their ground must.
+  [[nodiscard]] Count etypes_in(Count bytes) const noexcept {
+    return bytes == 0 ? 0 : (bytes - 1) / view->etype_size() + 1;
+  }
+  // After a short read or a failure, the pointer goes back to where the data ended.
+  ch3::Status conclude(const io::Transfer& transfer, const io::Result& result) noexcept;
+
+  // Waits for the nonblocking accesses, as a call that changes their ground must.
   void settle() const;
   // Collective. Afterwards what any process has written is known to each, as far as NFS goes.
   void make_coherent();
@@ -59,7 +66,7 @@ class File : public CommOwner, public Handled<File, 0> {
   io::Offset pointer = 0;  // in etypes
   io::SharedPointer shared_pointer{storage};
   std::optional<Split> split;
-  int pending_collectives = 0;
+  int pending_accesses = 0;
 };
 
 }  // namespace tern

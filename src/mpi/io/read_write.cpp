@@ -4,9 +4,11 @@
 #include "api/io.hpp"
 #include "mpi/io/agreement.hpp"
 #include "mpi/io/collective.hpp"
+#include "mpi/io/pending.hpp"
 #include "mpi/io/relay.hpp"
 #include "mpi/pt2pt/status.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/progress.hpp"
 
 namespace tern::mpi {
 namespace {
@@ -39,36 +41,24 @@ Transfer measure(const File& file, Direction direction, const Buffer& buffer) {
   return {direction, buffer, 0, direction == kRead && view.is_empty() ? 0 : bytes};
 }
 
-Count etypes_in(const File& file, Count bytes) noexcept {
-  return bytes == 0 ? 0 : (bytes - 1) / file.view->etype_size() + 1;
-}
-
 // The pointer moves at once, so that other threads and later calls go on from there.
 Transfer locate(File& file, Direction direction, Place place, const Buffer& buffer) {
   file.require_random_access();
   Transfer transfer = measure(file, direction, buffer);
   transfer.position = file.view->position_of(place.value_or(file.pointer), transfer.bytes);
-  if (!place) file.pointer += etypes_in(file, transfer.bytes);
+  transfer.follows_data = !place;
+  if (!place) file.pointer += file.etypes_in(transfer.bytes);
   return transfer;
-}
-
-// After a short read or a failure, the pointer goes back to where the data ended.
-ch3::Status conclude(File& file, Place place, const Transfer& transfer, const Result& result) {
-  if (!place && result.file_bytes < transfer.bytes &&
-      file.pointer == etypes_in(file, transfer.position + transfer.bytes)) {
-    file.pointer = etypes_in(file, transfer.position + result.file_bytes);
-  }
-  return result.status;
 }
 
 ch3::Status independent(File& file, Direction direction, Place place, const Buffer& buffer) {
   const Transfer transfer = locate(file, direction, place, buffer);
-  return conclude(file, place, transfer, io::run_alone(file.storage, *file.view, transfer));
+  return file.conclude(transfer, io::run_alone(file.storage, *file.view, transfer));
 }
 
-ch3::Status shared(File& file, Direction direction, const Buffer& buffer) {
+Transfer locate_shared(File& file, Direction direction, const Buffer& buffer) {
   Transfer transfer = measure(file, direction, buffer);
-  const Count etypes = etypes_in(file, transfer.bytes);
+  const Count etypes = file.etypes_in(transfer.bytes);
   // Before the pointer moves for a transfer that could never fit.
   static_cast<void>(file.view->position_of(0, transfer.bytes));
   Offset offset = 0;
@@ -77,7 +67,11 @@ ch3::Status shared(File& file, Direction direction, const Buffer& buffer) {
     offset = file.shared_pointer.advance(etypes);
   }
   transfer.position = file.view->position_of(offset, transfer.bytes);
-  return io::run_alone(file.storage, *file.view, transfer).status;
+  return transfer;
+}
+
+ch3::Status shared(File& file, Direction direction, const Buffer& buffer) {
+  return io::run_alone(file.storage, *file.view, locate_shared(file, direction, buffer)).status;
 }
 
 // A process whose arguments are wrong takes part with no data, so that none waits for it.
@@ -97,10 +91,12 @@ ch3::Status collective(File& file, Direction direction, Place place, const Buffe
       or_nothing(direction, error, [&] { return locate(file, direction, place, buffer); });
   const Result result = io::run_collective(file, transfer);
   if (error != MPI_SUCCESS) fail_recorded(error);
-  return conclude(file, place, transfer, result);
+  return file.conclude(transfer, result);
 }
 
-ch3::Status ordered(File& file, Direction direction, const Buffer& buffer) {
+// A pipe's data is relayed here, which gives a result.
+std::pair<Transfer, std::optional<Result>> locate_ordered(File& file, Direction direction,
+                                                          const Buffer& buffer) {
   int error = MPI_SUCCESS;
   Transfer transfer =
       or_nothing(direction, error, [&] { return measure(file, direction, buffer); });
@@ -109,7 +105,7 @@ ch3::Status ordered(File& file, Direction direction, const Buffer& buffer) {
     Count etypes;
   };
   const std::vector<Turn> turns =
-      io::from_all(file.comm(), Turn{file.shared_pointer.known(), etypes_in(file, transfer.bytes)});
+      io::from_all(file.comm(), Turn{file.shared_pointer.known(), file.etypes_in(transfer.bytes)});
   Offset next = 0;
   for (const Turn& turn : turns) next = std::max(next, turn.known);
   Offset offset = 0;
@@ -121,26 +117,40 @@ ch3::Status ordered(File& file, Direction direction, const Buffer& buffer) {
   std::optional<Result> relayed;
   if (file.storage.is_pipe()) relayed = io::relay_in_order(file, transfer);
   if (error != MPI_SUCCESS) fail_recorded(error);
-  if (relayed) return relayed->status;
-  transfer.position = file.view->position_of(offset, transfer.bytes);
-  return io::run_alone(file.storage, *file.view, transfer).status;
+  if (!relayed) transfer.position = file.view->position_of(offset, transfer.bytes);
+  return {transfer, relayed};
 }
 
-// For a nonblocking call that has done its work; a failure of the system's shows at completion.
-ch3::Request* completed(File& file, const ch3::Status& status) {
-  return &ch3::Request::make_complete(&file.comm(), status);
+ch3::Status ordered(File& file, Direction direction, const Buffer& buffer) {
+  const auto [transfer, relayed] = locate_ordered(file, direction, buffer);
+  return (relayed ? *relayed : io::run_alone(file.storage, *file.view, transfer)).status;
 }
 
-ch3::Request* start_all(File& file, Direction direction, Place place, const Buffer& buffer) {
-  if (!file.may_aggregate() || file.view->representation.kind == io::Representation::Kind::user) {
-    return completed(file, independent(file, direction, place, buffer));
-  }
+ch3::Request* begin_ordered(File& file, Direction direction, const Buffer& buffer) {
+  const auto [transfer, relayed] = locate_ordered(file, direction, buffer);
+  return relayed ? &io::completed(file, transfer, *relayed) : &io::start_alone(file, transfer);
+}
+
+template <class Start>
+ch3::Request* take_part(File& file, Direction direction, Place place, const Buffer& buffer,
+                        const Start& start) {
   int error = MPI_SUCCESS;
-  ch3::Request& request = io::start_collective(
+  ch3::Request& request = start(
       file, or_nothing(direction, error, [&] { return locate(file, direction, place, buffer); }));
   if (error == MPI_SUCCESS) return &request;
   request.release();
   fail_recorded(error);
+}
+
+ch3::Request* start_all(File& file, Direction direction, Place place, const Buffer& buffer) {
+  if (!file.may_aggregate() || file.view->representation.kind == io::Representation::Kind::user) {
+    return &io::start_alone(file, locate(file, direction, place, buffer));
+  }
+  return take_part(file, direction, place, buffer, io::start_collective);
+}
+
+ch3::Request* begin_all(File& file, Direction direction, Place place, const Buffer& buffer) {
+  return take_part(file, direction, place, buffer, io::begin_collective);
 }
 
 // `call` is what the two halves have in common in their names.
@@ -157,8 +167,11 @@ void end_split(File& file, std::string_view call, MPI_Status* status) {
   if (!file.split || file.split->call != call) {
     fail(MPI_ERR_IO, "there is no MPI_File_{}_begin to end", call);
   }
-  const ch3::Status ended = file.split->status;
+  ch3::Request& request = *file.split->request;
   file.split.reset();
+  ch3::wait(request);
+  const ch3::Status ended = request.status;
+  request.release();
   report(status, ended);
 }
 
@@ -169,7 +182,7 @@ void file_read(File& fh, const Buffer& buf, MPI_Status* status) {
 }
 
 void file_iread(File& fh, const Buffer& buf, ch3::Request*& request) {
-  request = completed(fh, independent(fh, kRead, kPointer, buf));
+  request = &io::start_alone(fh, locate(fh, kRead, kPointer, buf));
 }
 
 void file_read_all(File& fh, const Buffer& buf, MPI_Status* status) {
@@ -181,7 +194,7 @@ void file_iread_all(File& fh, const Buffer& buf, ch3::Request*& request) {
 }
 
 void file_read_all_begin(File& fh, const Buffer& buf) {
-  begin_split(fh, "read_all", [&] { return collective(fh, kRead, kPointer, buf); });
+  begin_split(fh, "read_all", [&] { return begin_all(fh, kRead, kPointer, buf); });
 }
 
 void file_read_all_end(File& fh, void* /*buf*/, MPI_Status* status) {
@@ -193,7 +206,7 @@ void file_read_at(File& fh, MPI_Offset offset, const Buffer& buf, MPI_Status* st
 }
 
 void file_iread_at(File& fh, MPI_Offset offset, const Buffer& buf, ch3::Request*& request) {
-  request = completed(fh, independent(fh, kRead, offset, buf));
+  request = &io::start_alone(fh, locate(fh, kRead, offset, buf));
 }
 
 void file_read_at_all(File& fh, MPI_Offset offset, const Buffer& buf, MPI_Status* status) {
@@ -205,7 +218,7 @@ void file_iread_at_all(File& fh, MPI_Offset offset, const Buffer& buf, ch3::Requ
 }
 
 void file_read_at_all_begin(File& fh, MPI_Offset offset, const Buffer& buf) {
-  begin_split(fh, "read_at_all", [&] { return collective(fh, kRead, offset, buf); });
+  begin_split(fh, "read_at_all", [&] { return begin_all(fh, kRead, offset, buf); });
 }
 
 void file_read_at_all_end(File& fh, void* /*buf*/, MPI_Status* status) {
@@ -217,7 +230,7 @@ void file_read_shared(File& fh, const Buffer& buf, MPI_Status* status) {
 }
 
 void file_iread_shared(File& fh, const Buffer& buf, ch3::Request*& request) {
-  request = completed(fh, shared(fh, kRead, buf));
+  request = &io::start_alone(fh, locate_shared(fh, kRead, buf));
 }
 
 void file_read_ordered(File& fh, const Buffer& buf, MPI_Status* status) {
@@ -225,7 +238,7 @@ void file_read_ordered(File& fh, const Buffer& buf, MPI_Status* status) {
 }
 
 void file_read_ordered_begin(File& fh, const Buffer& buf) {
-  begin_split(fh, "read_ordered", [&] { return ordered(fh, kRead, buf); });
+  begin_split(fh, "read_ordered", [&] { return begin_ordered(fh, kRead, buf); });
 }
 
 void file_read_ordered_end(File& fh, void* /*buf*/, MPI_Status* status) {
@@ -237,7 +250,7 @@ void file_write(File& fh, const Buffer& buf, MPI_Status* status) {
 }
 
 void file_iwrite(File& fh, const Buffer& buf, ch3::Request*& request) {
-  request = completed(fh, independent(fh, kWrite, kPointer, buf));
+  request = &io::start_alone(fh, locate(fh, kWrite, kPointer, buf));
 }
 
 void file_write_all(File& fh, const Buffer& buf, MPI_Status* status) {
@@ -249,7 +262,7 @@ void file_iwrite_all(File& fh, const Buffer& buf, ch3::Request*& request) {
 }
 
 void file_write_all_begin(File& fh, const Buffer& buf) {
-  begin_split(fh, "write_all", [&] { return collective(fh, kWrite, kPointer, buf); });
+  begin_split(fh, "write_all", [&] { return begin_all(fh, kWrite, kPointer, buf); });
 }
 
 void file_write_all_end(File& fh, const void* /*buf*/, MPI_Status* status) {
@@ -261,7 +274,7 @@ void file_write_at(File& fh, MPI_Offset offset, const Buffer& buf, MPI_Status* s
 }
 
 void file_iwrite_at(File& fh, MPI_Offset offset, const Buffer& buf, ch3::Request*& request) {
-  request = completed(fh, independent(fh, kWrite, offset, buf));
+  request = &io::start_alone(fh, locate(fh, kWrite, offset, buf));
 }
 
 void file_write_at_all(File& fh, MPI_Offset offset, const Buffer& buf, MPI_Status* status) {
@@ -273,7 +286,7 @@ void file_iwrite_at_all(File& fh, MPI_Offset offset, const Buffer& buf, ch3::Req
 }
 
 void file_write_at_all_begin(File& fh, MPI_Offset offset, const Buffer& buf) {
-  begin_split(fh, "write_at_all", [&] { return collective(fh, kWrite, offset, buf); });
+  begin_split(fh, "write_at_all", [&] { return begin_all(fh, kWrite, offset, buf); });
 }
 
 void file_write_at_all_end(File& fh, const void* /*buf*/, MPI_Status* status) {
@@ -285,7 +298,7 @@ void file_write_shared(File& fh, const Buffer& buf, MPI_Status* status) {
 }
 
 void file_iwrite_shared(File& fh, const Buffer& buf, ch3::Request*& request) {
-  request = completed(fh, shared(fh, kWrite, buf));
+  request = &io::start_alone(fh, locate_shared(fh, kWrite, buf));
 }
 
 void file_write_ordered(File& fh, const Buffer& buf, MPI_Status* status) {
@@ -293,7 +306,7 @@ void file_write_ordered(File& fh, const Buffer& buf, MPI_Status* status) {
 }
 
 void file_write_ordered_begin(File& fh, const Buffer& buf) {
-  begin_split(fh, "write_ordered", [&] { return ordered(fh, kWrite, buf); });
+  begin_split(fh, "write_ordered", [&] { return begin_ordered(fh, kWrite, buf); });
 }
 
 void file_write_ordered_end(File& fh, const void* /*buf*/, MPI_Status* status) {

@@ -20,6 +20,9 @@ class Stream {
 
   // Whether the pieces are the user's own memory, so that a long one costs nothing.
   [[nodiscard]] bool is_direct() const noexcept { return !cursor_ && !converter_; }
+  [[nodiscard]] bool needs_library() const noexcept {
+    return converter_ || (cursor_ && cursor_->is_on_gpu());
+  }
 
   // For writing: the next bytes, which last until the next call.
   const std::byte* produce(Count length);

@@ -141,7 +141,7 @@ void PartitionedSend::mark_ready(std::span<const int> partitions) {
   } else {
     // Once the last is left, another thread may complete the request and free this.
     for (const int partition : partitions) leave_for_holder(partition);
-    return ch3::hand_over_to_tasks(channel);
+    ch3::wake_for_tasks(channel);
   }
   ch3::advance_tasks_if_handed_work(channel);
 }

@@ -94,8 +94,8 @@ bool leave_if_held_up(Request& send) {
   if (send.vc->left_sends != 0) {
     progress();
   } else {
-    await(device(), send, [&](Explanation& why) { why.awaits(send); },
-               now() + kPatienceWithReceiver);
+    await(
+        device(), send, [&](Explanation& why) { why.awaits(send); }, now() + kPatienceWithReceiver);
   }
   if (send.done || !is_eager(send) || !has_credit(send)) return false;
   if (!send.operation && !copy_what_remains(send)) return false;

@@ -26,10 +26,9 @@ bool wait_for_descriptor(int descriptor, short events, Nanoseconds deadline) {
   return wait_until([&] { return ::poll(&waking.wanted, 1, 0) > 0; }, deadline);
 }
 
-void hand_over_to_tasks(Vci& vci) noexcept {
-  // The holder may be about to sleep, and have had its last look.
+// The holder may be about to sleep, and have had its last look.
+void wake_for_tasks(Vci& vci) noexcept {
   nemesis::Waker(vci.device.segment, vci.device.doorbell, vci.device.segment.own_rank()).notify();
-  advance_tasks_if_handed_work(vci);
 }
 
 void advance_tasks_if_handed_work(Vci& vci) noexcept {

@@ -56,9 +56,10 @@ bool wait_for_descriptor(int descriptor, short events, Nanoseconds deadline = kN
 // For a task that polls, or stays ready to watch the clock: a sleep after this pass ends by then.
 inline void advance_tasks_at(Nanoseconds time) noexcept { advance_tasks_at(device(), time); }
 
-// For a thread that has handed a task over to a channel without holding it, and for one that has
-// let go of it and may have kept another out. Neither waits for the channel.
-void hand_over_to_tasks(Vci& vci) noexcept;
+// For any thread that has handed a task over to that channel.
+void wake_for_tasks(Vci& vci) noexcept;
+// For one of the program's that has done so, or has let go of the channel and may have kept another
+// out. It does not wait for the channel.
 void advance_tasks_if_handed_work(Vci& vci) noexcept;
 
 // Before an error reaches the program: if a rank of this job has just been lost, gives the launcher

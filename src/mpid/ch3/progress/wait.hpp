@@ -9,7 +9,8 @@ namespace tern::ch3 {
 // Makes progress until the condition holds. False if the deadline passed first.
 bool await(Device& device, const Condition& condition, Explainer explain, Nanoseconds deadline);
 // Until the request is done. It holds no more than that needs meanwhile.
-[[gnu::noinline]] void await(Device& device, Request& request, Explainer explain, Nanoseconds deadline = kNever);
+[[gnu::noinline]] void await(Device& device, Request& request, Explainer explain,
+                             Nanoseconds deadline = kNever);
 
 // The first of the channels that the call holds.
 inline Vci& home_vci(const Device& device) noexcept {
