@@ -121,6 +121,12 @@ MPI_CASE(bare_late_for_send, short_sends_return) {
                        [] { rank == 2 ? expect_short_messages(0) : void(); });
 }
 
+// For test_environments.py, which puts rank 2 out of reach.
+MPI_CASE(bare_lost, send_ends_the_job) {
+  check_with_late_rank([] { OK(MPI_Send(&rank, 1, MPI_INT, 2, 0, MPI_COMM_WORLD)); },
+                       [] { rank == 0 ? expect_message(0, 0, 1, 1) : void(pause()); });
+}
+
 // The pair has no connection at first, and has one the second time.
 MPI_CASE(computing, short_sends_return) {
   const Turns turns;

@@ -54,6 +54,13 @@ class Refusals(unittest.TestCase):
         for phrase in phrases:
             self.assertIn(phrase, result.stderr)
 
+    def test_a_send_that_fails_after_its_call(self):
+        case = [f"{BUILD}/test/mpid/cases", "bare_lost"]
+        apart = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+        self.assert_refused(
+            run(MPIEXEC, "-n", "2", *case, ":", *apart, *case, TERN_NOLOCAL="1", TERN_NETMOD="tcp"),
+            "MPI_Send has returned", "no netmod reaches it")
+
     def test_no_netmod_between_nodes(self):
         self.assert_refused(
             run(MPIEXEC, "-n", "2", *TRANSFERS, TERN_NOLOCAL="1", TERN_NETMOD="none"),
