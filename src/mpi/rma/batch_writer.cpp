@@ -10,6 +10,11 @@ bool is_short_run(Stripes stripes) noexcept {
   return stripes.size() == 1 && stripes[0].count == 1 && stripes[0].length <= kPieceBytes;
 }
 
+// Before the command is written.
+void clear_padding(std::byte* command, std::size_t size) noexcept {
+  std::memset(command + size - padded(1), 0, padded(1));
+}
+
 // The lines at its ends are shared with other commands, and are written as usual.
 void stream_whole_lines(std::byte* to, const std::byte* from, std::size_t length) noexcept {
   const std::size_t head = std::min(-reinterpret_cast<std::uintptr_t>(to) % kLine, length);
@@ -34,6 +39,14 @@ std::byte* write_command(std::byte* to, const Method& method, Stripes stripes) n
     std::memcpy(to + sizeof(Command), stripes.data(), stripes.size_bytes());
   }
   return to + command_size(stripes);
+}
+
+void write_run_command(std::byte* to, const Action& action, Aint offset, Count bytes,
+                       const void* input) noexcept {
+  const Stripe run{offset, bytes, 1, 0};
+  clear_padding(to, run_command_size(action, bytes));
+  copy_bytes(write_command(to, Method::of(action), {&run, 1}), static_cast<const std::byte*>(input),
+             action.input_for(bytes));
 }
 
 void Delivery::make(const std::byte* output) const {
@@ -68,7 +81,7 @@ bool BatchWriter::next(Count most) {
 
 void BatchWriter::write(std::byte* to, int flags) {
   const std::size_t length = access_.action.input_for(bytes_);
-  std::memset(to + size() - 8, 0, 8);  // any padding
+  clear_padding(to, size());
   to = write_command(to, Method::of(access_.action, flags), stripes_);
   if (input_) return input_->pack(to, length);
   if (length == 0) return;

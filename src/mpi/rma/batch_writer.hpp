@@ -13,8 +13,18 @@ std::size_t command_size(Stripes stripes) noexcept;
 // Gives the place of its input.
 std::byte* write_command(std::byte* to, const Method& method, Stripes stripes) noexcept;
 
+// The same two for one run of at most kPieceBytes, with its input, which is in host memory.
+inline std::size_t run_command_size(const Action& action, Count bytes) noexcept {
+  return sizeof(Command) + padded(action.input_for(bytes));
+}
+void write_run_command(std::byte* to, const Action& action, Aint offset, Count bytes,
+                       const void* input) noexcept;
+
 // Where one command's output belongs in the user's buffer.
 struct Delivery {
+  static Delivery of_run(void* output, Count bytes) noexcept {
+    return {Buffer::of_bytes(output, bytes), nullptr, 0, bytes};
+  }
   // Only a GPU's failure is thrown.
   void make(const std::byte* output) const;
 

@@ -208,10 +208,10 @@ void make_recent(Window& window, int rank) {
   check_epoch(window, rank);
   const TargetView target = window.view_of(rank);
   // Memcheck must be told of each read, which the short way does not do.
-  if (target.control == nullptr || target.on_gpu || memcheck::running ||
-      (target.mapped ? window.regions != nullptr : window.shm_origin() == nullptr)) {
-    return;
-  }
+  if (target.on_gpu || memcheck::running) return;
+  // Only a neighbour's regions are checked on the short way, and the general way makes its batch.
+  const bool is_neighbor = target.control != nullptr && !target.mapped;
+  if (is_neighbor ? window.shm_origin() == nullptr : window.regions != nullptr) return;
   window.recent.rank = target.mapped ? rank : Window::Recent::kNobody;
   window.recent.batched_rank = target.mapped ? Window::Recent::kNobody : rank;
   window.recent.target = target;

@@ -23,7 +23,7 @@ struct Place {
 [[gnu::noinline]] void make_recent(Window& window, int rank);
 
 // Whether that run of a dynamic window's recent target is known to be attached host memory.
-bool is_attached(Window& window, int rank, Stripe run);
+[[gnu::noinline]] bool is_attached(Window& window, int rank, Stripe run);
 
 // These give a request only if one is wanted and the user's buffers are still in use.
 ch3::Request* issue_put(Window& window, Place place, Buffer origin, bool wants_request);

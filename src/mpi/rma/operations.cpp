@@ -1,6 +1,5 @@
 // Put, get and the accumulates. Each first tries the short way: one run of one type on both sides,
-// in host memory that is mapped here or that a batch in shared memory reaches. Anything else,
-// errors included, goes to issue.hpp.
+// in host memory. Anything else, errors included, goes to issue.hpp.
 
 #include <array>
 #include <mutex>
@@ -10,6 +9,7 @@
 #include "datatype/cursor.hpp"
 #include "mpi/rma/completion.hpp"
 #include "mpi/rma/issue.hpp"
+#include "mpi/rma/origin.hpp"
 #include "mpi/rma/shm_origin.hpp"
 #include "mpid/ch3/core/request.hpp"
 #include "mpid/ch3/tracking.hpp"
@@ -76,10 +76,14 @@ bool is_one_run(const Place& place, const Buffer& local) noexcept {
   }
   const auto bytes = static_cast<Count>(local.bytes());
   std::size_t offset = place.disp;
-  return (win.regions ? rma::is_attached(win, place.rank, {place.disp, bytes, 1, 0})
-                      : find_offset(win, place.disp, bytes, offset)) &&
-         win.shm_origin()->issue_run(place.rank, action, static_cast<Aint>(offset), bytes, input,
-                                     output);
+  if (!(win.regions ? rma::is_attached(win, place.rank, {place.disp, bytes, 1, 0})
+                    : find_offset(win, place.disp, bytes, offset))) {
+    return false;
+  }
+  const auto issue = [&](auto& origin) {
+    return origin.issue_run(place.rank, action, static_cast<Aint>(offset), bytes, input, output);
+  };
+  return win.recent.target.control != nullptr ? issue(*win.shm_origin()) : issue(win.need_origin());
 }
 
 bool batch_atomic(Window& win, const Place& place, const Buffer& local, Verb verb, MPI_Op op,

@@ -112,6 +112,30 @@ RmaOrigin::Batch& RmaOrigin::batch_for(int rank, std::size_t command_bytes,
   }
 }
 
+void RmaOrigin::add(Batch& batch, std::size_t size, std::optional<Delivery> delivery) {
+  if (delivery) {
+    const std::size_t answer_bytes = answer_size_for(delivery->bytes);
+    batch.deliveries.push_back(std::move(*delivery));
+    batch.answer_size += answer_bytes;
+    held_bytes_ += answer_bytes;
+    batch.uses_buffers = true;
+  }
+  batch.commands.extend(size);
+  ++batch.head.commands;
+  held_bytes_ += size;
+}
+
+bool RmaOrigin::issue_run(int rank, const Action& action, Aint offset, Count bytes,
+                          const void* input, void* output) {
+  if (bytes > kLongestInline) return false;
+  const std::size_t size = run_command_size(action, bytes);
+  Batch& batch = batch_for(rank, size, action.fetches() ? answer_size_for(bytes) : 0);
+  write_run_command(batch.commands.reserve(size), action, offset, bytes, input);
+  add(batch, size,
+      action.fetches() ? std::optional(Delivery::of_run(output, bytes)) : std::nullopt);
+  return true;
+}
+
 ch3::Request* RmaOrigin::issue(Access& access, bool wants_request) {
   ch3::Request* request = nullptr;
   if (!access.action.atomic() && access.type->contiguous && access.bytes > kLongestInline) {
@@ -127,9 +151,8 @@ void RmaOrigin::pack_bulk(const Access& access, bool wants_request, ch3::Request
   const std::size_t size = command_size({&run, 1});
   Batch& batch = batch_for(access.rank, size, 0);
   const int flags = Method::kBulk | (wants_request ? Method::kHasRequest : 0);
-  write_command(batch.commands.extend(size), Method::of(access.action, flags), {&run, 1});
-  ++batch.head.commands;
-  held_bytes_ += size;
+  write_command(batch.commands.reserve(size), Method::of(access.action, flags), {&run, 1});
+  add(batch, size);
   batch.uses_buffers = true;
   if (wants_request) request = batch.request = &make_request(comm_, access.rank);
   send(access.rank, batch);
@@ -147,19 +170,12 @@ void RmaOrigin::pack_bulk(const Access& access, bool wants_request, ch3::Request
 void RmaOrigin::pack(Access& access, bool wants_request, ch3::Request*& request) {
   const bool fetches = access.action.fetches();
   for (BatchWriter writer(access); writer.next();) {
-    const std::size_t answer_bytes = fetches ? sizeof(Result) + padded(writer.bytes()) : 0;
-    Batch& batch = batch_for(access.rank, writer.size(), answer_bytes);
+    Batch& batch =
+        batch_for(access.rank, writer.size(), fetches ? answer_size_for(writer.bytes()) : 0);
     const bool ends_request = wants_request && writer.is_last();
     // A GPU's copy may fail, which must not leave half a command.
     writer.write(batch.commands.reserve(writer.size()), ends_request ? Method::kHasRequest : 0);
-    batch.commands.extend(writer.size());
-    ++batch.head.commands;
-    batch.answer_size += answer_bytes;
-    held_bytes_ += writer.size() + answer_bytes;
-    if (fetches) {
-      batch.deliveries.push_back(writer.delivery());
-      batch.uses_buffers = true;
-    }
+    add(batch, writer.size(), fetches ? std::optional(writer.delivery()) : std::nullopt);
     if (ends_request) {
       request = batch.request = &make_request(comm_, access.rank);
       send(access.rank, batch);
@@ -206,7 +222,7 @@ void RmaOrigin::settle(int rank, Batch& batch) noexcept {
         delivery.make(batch.answer.data() + position + sizeof(Result));
       });
       if (failure != MPI_SUCCESS) error = request_error = failure;
-      position += sizeof(Result) + padded(delivery.bytes);
+      position += answer_size_for(delivery.bytes);
     }
   }
   if (failure_ == MPI_SUCCESS) failure_ = error;

@@ -23,6 +23,9 @@ class RmaOrigin final : private ch3::Task {
 
   // If `wants_request`, gives one, or null when the user's buffers are free already.
   ch3::Request* issue(Access& access, bool wants_request);
+  // The short way, for one run from and to host memory here. False if it is too long.
+  bool issue_run(int rank, const Action& action, Aint offset, Count bytes, const void* input,
+                 void* output);
   // Asks for a lock that no batch has asked for yet.
   void request_lock(int rank);
   // With the next batch that leaves.
@@ -56,8 +59,10 @@ class RmaOrigin final : private ch3::Task {
   void pack(Access& access, bool wants_request, ch3::Request*& request);
   void pack_bulk(const Access& access, bool wants_request, ch3::Request*& request);
   // The unsent batch, with room for that much more. May wait.
-  Batch& batch_for(int rank, std::size_t command_bytes, std::size_t answer_bytes);
+  [[gnu::noinline]] Batch& batch_for(int rank, std::size_t command_bytes, std::size_t answer_bytes);
   Batch& open_batch(int rank);
+  // Counts in the command of that size that has been written at its end.
+  void add(Batch& batch, std::size_t size, std::optional<Delivery> delivery = {});
   void send(int rank, Batch& batch) noexcept;
   void settle(int rank, Batch& batch) noexcept;
   // Those of a rank, or of kEveryone.

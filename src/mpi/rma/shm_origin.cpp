@@ -97,23 +97,19 @@ bool ShmOrigin::lengthen_last(Route& route, const Method& method, Aint offset, C
 bool ShmOrigin::issue_run(int rank, const Action& action, Aint offset, Count bytes,
                           const void* input, void* output) {
   Route& route = route_to(rank);
-  const std::size_t input_bytes = action.input_for(bytes);
   const bool fetches = action.fetches();
-  const std::size_t size = sizeof(Command) + padded(input_bytes) + (fetches ? padded(bytes) : 0);
+  const std::size_t size = run_command_size(action, bytes) + (fetches ? padded(bytes) : 0);
   if (bytes > kShortestPiece || route.abandoned || route.room_for(size) > route.room) return false;
-  const Method method = Method::of(action);
   // The first is often the only one, and takes the line that the target polls in any case.
   const bool is_first = !route.linked();
-  if (!lengthen_last(route, method, offset, bytes, input)) {
+  if (!lengthen_last(route, Method::of(action), offset, bytes, input)) {
     if (fetches) {
-      route.fetches.push_back(
-          {route.place() + size, {Buffer::of_bytes(output, bytes), nullptr, 0, bytes}, nullptr});
+      route.fetches.push_back({route.place() + size, Delivery::of_run(output, bytes), nullptr});
     }
     std::byte* const to = route.at(route.place());
     const Stripe run{offset, bytes, 1, 0};
     add(route, size, effort_of({&run, 1}));
-    copy_bytes(write_command(to, method, {&run, 1}), static_cast<const std::byte*>(input),
-               input_bytes);
+    write_run_command(to, action, offset, bytes, input);
     if (!fetches) route.last = reinterpret_cast<Command*>(to);
   }
   if (is_first || route.written - route.posted >= kLongestUnposted) post(route);

@@ -104,7 +104,7 @@ class ShmOrigin final : private ch3::Task {
   static bool lengthen_last(Route& route, const Method& method, Aint offset, Count bytes,
                             const void* input) noexcept;
   static bool target_is_far(Route& route) noexcept;
-  void post(Route& route) noexcept;
+  [[gnu::noinline]] void post(Route& route) noexcept;
   bool settle(Route& route, ch3::Transport transport) noexcept;
   bool take_over_if_due(Route& route) noexcept;
   void await(Route& route, std::uint64_t position);

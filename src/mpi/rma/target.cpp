@@ -38,9 +38,11 @@ bool RmaTarget::busy_with(int origin) const {
 bool RmaTarget::accept_batches() {
   for (bool any = false;; any = true) {
     if (comm_.queues().unexpected.empty()) return any;
-    any |= shm_.accept_notices();
     const std::optional<ch3::Status> found = ch3::probe(comm_, MPI_ANY_SOURCE, kBatchTag);
-    if (!found || found->error != MPI_SUCCESS) return any;
+    if (!found || found->error != MPI_SUCCESS) {
+      if (shm_.accept_notices()) continue;
+      return any;
+    }
     std::list<Batch>& batches = batches_[found->source];
     Batch& batch = Spares<Batch>::of(comm_).append_to(batches);
     // A batch beyond the limits is dropped, and so found malformed. An origin may have its answers
@@ -65,7 +67,7 @@ void RmaTarget::begin(int origin, Batch& batch) {
     const Order* const order = reader.next();
     valid = order != nullptr;
     if (valid && !order->bulk && order->action.fetches()) {
-      answer_size += sizeof(Result) + padded(order->bytes);
+      answer_size += answer_size_for(order->bytes);
     }
   }
   if (!valid || reader.remaining() != 0 || answer_size > kLongestMessage ||

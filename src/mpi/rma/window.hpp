@@ -78,7 +78,7 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   [[nodiscard]] rma::RmaTarget* target() const noexcept { return target_.get(); }
   // Null until an operation has gone by message.
   [[nodiscard]] rma::RmaOrigin* origin() const noexcept { return origin_.get(); }
-  rma::RmaOrigin& need_origin();
+  [[gnu::noinline]] rma::RmaOrigin& need_origin();
   // Likewise for batches in shared memory.
   [[nodiscard]] rma::ShmOrigin* shm_origin() const noexcept { return shm_origin_.get(); }
   rma::ShmOrigin& need_shm_origin();
@@ -112,7 +112,7 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   struct Recent {
     static constexpr long kNobody = LONG_MIN;  // no int
     long rank = kNobody;                       // if it is mapped host memory
-    long batched_rank = kNobody;               // if it is reached by a batch in shared memory
+    long batched_rank = kNobody;               // if it is reached by batches, of either kind
     rma::TargetView target;
     // The last plain, predefined type of a put or get. Such a type never changes, so a call that
     // names it again need not look it up.

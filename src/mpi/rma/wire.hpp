@@ -81,6 +81,10 @@ struct AnswerHead {
 };
 
 constexpr std::size_t padded(std::size_t bytes) noexcept { return (bytes + 7) / 8 * 8; }
+// What a command that fetches that much adds to its answer.
+constexpr std::size_t answer_size_for(std::size_t bytes) noexcept {
+  return sizeof(Result) + padded(bytes);
+}
 
 static_assert(sizeof(BatchHead) == 8 && sizeof(Command) == 16 && sizeof(Stripe) == 32);
 static_assert(sizeof(BatchHead) + sizeof(Command) +
