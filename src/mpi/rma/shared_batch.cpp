@@ -1,19 +1,58 @@
 #include "mpi/rma/shared_batch.hpp"
 
+#include <array>
+
 #include "mpi/rma/batch_reader.hpp"
 #include "util/memcheck.hpp"
 
 namespace tern::rma {
+namespace {
+
+// The commands that are not done, up to that position. The claim orders `done`.
+std::span<const std::byte> commands_before(const SharedBatch& batch,
+                                           SharedBatch::Position end) noexcept {
+  constexpr std::size_t kLap = SharedBatch::kSize;
+  const SharedBatch::Position done = batch.done.load(std::memory_order_relaxed);
+  const std::size_t first = done / kLap == end / kLap ? done % kLap : 0;
+  const std::span<const std::byte> all(batch.commands + first, end % kLap - first);
+  memcheck::mark_defined(all.data(), all.size());
+  return all;
+}
+
+}  // namespace
+
+// Here and below, the load of `posted` pairs with the release in ShmOrigin::post, and each store of
+// `done` with the acquire in ShmOrigin::settle and the load in pending().
+std::optional<bool> SharedBatch::perform_short_puts(const Memory& memory) noexcept {
+  const Position end = posted.load(std::memory_order_acquire);
+  BatchReader reader(commands_before(*this, end));
+  std::array<Stripe, 48> runs;
+  std::array<std::byte, 2048> input;
+  std::size_t count = 0;
+  Count bytes = 0;
+  Position reached = 0;
+  for (; count < runs.size(); ++count) {
+    const Order* const order = reader.next();
+    if (order == nullptr || order->action.verb != Verb::put || order->stripes.size() != 1 ||
+        order->stripes[0].count != 1 || bytes + order->bytes > std::ssize(input)) {
+      break;
+    }
+    runs[count] = order->stripes[0];
+    std::memcpy(&input[bytes], order->input, order->bytes);
+    bytes += order->bytes;
+    reached = end - reader.remaining();
+  }
+  if (count < 2) return std::nullopt;
+  if (!perform({Verb::put}, memory, {runs.data(), count}, bytes, input.data(), nullptr))
+    return false;
+  done.store(reached, std::memory_order_release);
+  return true;
+}
 
 bool SharedBatch::perform_posted(const Memory& memory, int most, Count most_bytes) noexcept {
-  // The claim orders `done`. The acquire pairs with the release in ShmOrigin::post.
-  const Position before = done.load(std::memory_order_relaxed);
   const Position end = posted.load(std::memory_order_acquire);
-  const Position first = before / kSize == end / kSize ? before % kSize : 0;
-  const std::span<const std::byte> all(commands + first, end % kSize - first);
-  memcheck::mark_defined(all.data(), all.size());
-  BatchReader reader(all);
-  Position reached = before;
+  BatchReader reader(commands_before(*this, end));
+  Position reached = done.load(std::memory_order_relaxed);
   bool allowed = true;
   for (; reached != end && most > 0 && most_bytes > 0; --most) {
     const Order* const order = reader.next();
@@ -33,7 +72,6 @@ bool SharedBatch::perform_posted(const Memory& memory, int most, Count most_byte
       done.store(reached, std::memory_order_release);
     }
   }
-  // Each pairs with the acquire in ShmOrigin::settle, and with the load in pending().
   done.store(reached, std::memory_order_release);
   return allowed;
 }

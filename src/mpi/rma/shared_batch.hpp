@@ -11,6 +11,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "mpi/rma/action.hpp"
 
@@ -24,6 +25,9 @@ struct SharedBatch {
   // For one that holds the claim. Performs the posted commands, or stops after `most` if that is
   // sooner, or after the one that makes `most_bytes`. False if cross-memory attach is refused.
   bool perform_posted(const Memory& memory, int most, Count most_bytes) noexcept;
+  // Likewise for the short puts that come first, all in one system call. Nothing unless there are
+  // several.
+  std::optional<bool> perform_short_puts(const Memory& memory) noexcept;
 
   // Sequentially consistent, which pairs with the origin's fence as it posts.
   [[nodiscard]] bool pending() const noexcept { return posted != done; }

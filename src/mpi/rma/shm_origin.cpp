@@ -13,6 +13,8 @@ constexpr std::size_t kMostRoom = sizeof SharedBatch::commands;
 constexpr std::size_t kLongestUnposted = 1024;
 constexpr Count kShortestPiece = 2 << 10;
 constexpr Count kShortestStreamed = 16 << 10;
+constexpr Nanoseconds kLeastPatience = 2 * kMicrosecond;
+constexpr Nanoseconds kMostPatience = 100 * kMicrosecond;
 
 // Short enough for both ranks to work on a long access at once.
 Count piece_for(const Access& access) noexcept {
@@ -28,6 +30,16 @@ Nanoseconds effort_of(Stripes stripes) noexcept {
     effort += stripe.count * (kForRun + stripe.length / kBytesInNanosecond);
   }
   return effort;
+}
+
+// The kernel's loads and stores are complete in order with this thread's own, as the target's would
+// be. Each fence pairs with one in the rank that uses the memory before or after.
+template <class Copy>
+bool fenced(const Copy& copy) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  const bool allowed = copy();
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return allowed;
 }
 
 }  // namespace
@@ -116,13 +128,18 @@ bool ShmOrigin::issue_run(int rank, const Action& action, Aint offset, Count byt
   return true;
 }
 
-// An absent one is not, since this rank then reads the commands itself.
+// Whether it would take over at once: it has had to before, and the target has not polled since.
+bool ShmOrigin::is_alone(const Route& route) const noexcept {
+  return route.batch != nullptr && route.batch->absent.load(std::memory_order_relaxed) &&  // a hint
+         !route.refused && (route.overdue || epochs_.passive());
+}
+
 bool ShmOrigin::target_is_far(Route& route) noexcept {
-  // Relaxed: both are hints.
-  if (route.batch == nullptr || route.batch->absent.load(std::memory_order_relaxed)) return false;
+  if (route.batch == nullptr) return false;
   if (route.distance.measuring()) {
     route.distance.sample([&] {
-      const std::uint32_t servings = route.batch->servings.load(std::memory_order_relaxed);
+      const std::uint32_t servings =
+          route.batch->servings.load(std::memory_order_relaxed);  // a hint
       return std::exchange(route.servings, servings) != servings;
     });
   }
@@ -138,10 +155,16 @@ bool ShmOrigin::issue(Access& access, const Memory& target, bool wants_request,
   }
   std::optional<ch3::Transfer> transfer;
   if (ch3::tracking()) transfer = begin_record(comm_, access, target);
+  const bool alone = is_alone(route);
+  if (alone && !route.linked() && access.type->contiguous) {
+    route.refused = !fenced([&] { return perform(access, route.target); });
+    if (!route.refused && transfer) end_record(*transfer, ch3::Transport::cross_memory);
+    if (!route.refused) return true;
+  }
   const bool fetches = access.action.fetches();
-  const Count piece = piece_for(access);
+  const Count piece = alone && access.type->contiguous ? kPieceBytes : piece_for(access);
   const bool streams =
-      access.action.input_for(access.bytes) >= kShortestStreamed && target_is_far(route);
+      !alone && access.action.input_for(access.bytes) >= kShortestStreamed && target_is_far(route);
   for (BatchWriter writer(access, streams); writer.next(piece);) {
     const std::size_t size = writer.size() + (fetches ? padded(writer.bytes()) : 0);
     if (!make_room(route, size)) return false;
@@ -207,25 +230,26 @@ bool ShmOrigin::settle(Route& route, ch3::Transport transport) noexcept {
   return true;
 }
 
-// A passive target is waited for in proportion to the work, and not at all until it has polled
-// since the last time. An active one is bound to come, and would then wait for the kernel's work.
+// A passive target is waited for in proportion to the work. An active one is bound to come, and
+// would then have to wait for the kernel's work.
+Nanoseconds ShmOrigin::patience_with(const Route& route) const noexcept {
+  constexpr Nanoseconds kEffortOfYield =
+      10 * kMicrosecond;  // which a wait on a crowded host starts with
+  if (!epochs_.passive()) return kMillisecond;
+  if (route.effort < kEffortOfYield && ch3::crowded()) return 0;
+  return std::min(kLeastPatience + route.effort / 4, kMostPatience);
+}
+
 bool ShmOrigin::take_over_if_due(Route& route) noexcept {
-  constexpr Nanoseconds kLeastPatience = 2 * kMicrosecond;
-  constexpr Nanoseconds kMostPatience = 100 * kMicrosecond;
-  constexpr Nanoseconds kPatienceWithActive = kMillisecond;
   // Between these, this rank serves others and the target may come back.
   constexpr int kCommandsAtOnce = 8;
   constexpr Count kBytesAtOnce = 1024;
 
   SharedBatch& batch = *route.batch;
   if (route.refused) return false;
-  if (!batch.absent.load(std::memory_order_relaxed) || !(route.overdue || epochs_.passive())) {
+  if (!is_alone(route)) {
     const Nanoseconds time = now();
-    if (route.deadline == 0) {
-      route.deadline =
-          time + (epochs_.passive() ? std::min(kLeastPatience + route.effort / 4, kMostPatience)
-                                    : kPatienceWithActive);
-    }
+    if (route.deadline == 0) route.deadline = time + patience_with(route);
     if (time < route.deadline) return ch3::advance_tasks_at(route.deadline), false;
   }
   route.deadline = 0;
@@ -235,7 +259,11 @@ bool ShmOrigin::take_over_if_due(Route& route) noexcept {
   if (route.linked()) {
     route.overdue = true;
     batch.absent.store(true, std::memory_order_relaxed);
-    route.refused = !batch.perform_posted(route.target, kCommandsAtOnce, kBytesAtOnce);
+    route.refused = !fenced([&] {
+      if (const std::optional<bool> allowed = batch.perform_short_puts(route.target))
+        return *allowed;
+      return batch.perform_posted(route.target, kCommandsAtOnce, kBytesAtOnce);
+    });
   }
   batch.claim.unlock();
   ch3::wake(route.process);

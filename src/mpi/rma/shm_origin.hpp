@@ -103,6 +103,8 @@ class ShmOrigin final : private ch3::Task {
   void add(Route& route, std::size_t size, Nanoseconds effort) noexcept;
   static bool lengthen_last(Route& route, const Method& method, Aint offset, Count bytes,
                             const void* input) noexcept;
+  [[nodiscard]] bool is_alone(const Route& route) const noexcept;
+  [[nodiscard]] Nanoseconds patience_with(const Route& route) const noexcept;
   static bool target_is_far(Route& route) noexcept;
   [[gnu::noinline]] void post(Route& route) noexcept;
   bool settle(Route& route, ch3::Transport transport) noexcept;
