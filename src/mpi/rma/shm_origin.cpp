@@ -130,7 +130,8 @@ bool ShmOrigin::issue_run(int rank, const Action& action, Aint offset, Count byt
 
 // Whether it would take over at once: it has had to before, and the target has not polled since.
 bool ShmOrigin::is_alone(const Route& route) const noexcept {
-  return route.batch != nullptr && route.batch->absent.load(std::memory_order_relaxed) &&  // a hint
+  // Relaxed: it is only a hint.
+  return route.batch != nullptr && route.batch->absent.load(std::memory_order_relaxed) &&
          !route.refused && (route.overdue || epochs_.passive());
 }
 
@@ -138,8 +139,8 @@ bool ShmOrigin::target_is_far(Route& route) noexcept {
   if (route.batch == nullptr) return false;
   if (route.distance.measuring()) {
     route.distance.sample([&] {
-      const std::uint32_t servings =
-          route.batch->servings.load(std::memory_order_relaxed);  // a hint
+      // Relaxed: it is read only to be timed.
+      const std::uint32_t servings = route.batch->servings.load(std::memory_order_relaxed);
       return std::exchange(route.servings, servings) != servings;
     });
   }
@@ -206,15 +207,15 @@ bool ShmOrigin::settle(Route& route, ch3::Transport transport) noexcept {
   route.settled += gain;
   route.deadline = 0;
   for (; route.delivered < route.fetches.size(); ++route.delivered) {
-    const auto& [end, delivery, request] = route.fetches[route.delivered];
-    if (end > route.settled) break;
-    const std::byte* const output = route.at(end) - padded(delivery.bytes);
-    memcheck::mark_defined(output, delivery.bytes);
-    const int error = error_of([&] { delivery.make(output); });
+    const Fetch& fetch = route.fetches[route.delivered];
+    if (fetch.end > route.settled) break;
+    const std::byte* const output = route.at(fetch.end) - padded(fetch.delivery.bytes);
+    memcheck::mark_defined(output, fetch.delivery.bytes);
+    const int error = error_of([&] { fetch.delivery.make(output); });
     if (failure_ == MPI_SUCCESS) failure_ = error;
-    if (request == nullptr) continue;
-    request->status.error = error;
-    request->complete();
+    if (fetch.request == nullptr) continue;
+    fetch.request->status.error = error;
+    fetch.request->complete();
   }
   std::erase_if(route.records, [&](const Record& record) {
     if (record.end <= route.settled) end_record(record.transfer, transport);
@@ -233,10 +234,10 @@ bool ShmOrigin::settle(Route& route, ch3::Transport transport) noexcept {
 // A passive target is waited for in proportion to the work. An active one is bound to come, and
 // would then have to wait for the kernel's work.
 Nanoseconds ShmOrigin::patience_with(const Route& route) const noexcept {
-  constexpr Nanoseconds kEffortOfYield =
-      10 * kMicrosecond;  // which a wait on a crowded host starts with
+  // A wait on a crowded host starts with a yield, which costs more than this.
+  constexpr Nanoseconds kLittleEffort = 10 * kMicrosecond;
   if (!epochs_.passive()) return kMillisecond;
-  if (route.effort < kEffortOfYield && ch3::crowded()) return 0;
+  if (route.effort < kLittleEffort && comm_.vci().crowded()) return 0;
   return std::min(kLeastPatience + route.effort / 4, kMostPatience);
 }
 
@@ -260,9 +261,8 @@ bool ShmOrigin::take_over_if_due(Route& route) noexcept {
     route.overdue = true;
     batch.absent.store(true, std::memory_order_relaxed);
     route.refused = !fenced([&] {
-      if (const std::optional<bool> allowed = batch.perform_short_puts(route.target))
-        return *allowed;
-      return batch.perform_posted(route.target, kCommandsAtOnce, kBytesAtOnce);
+      const std::optional<bool> allowed = batch.perform_short_puts(route.target);
+      return allowed ? *allowed : batch.perform_posted(route.target, kCommandsAtOnce, kBytesAtOnce);
     });
   }
   batch.claim.unlock();
@@ -301,7 +301,6 @@ void ShmOrigin::send(int rank) noexcept {
 bool ShmOrigin::flush(int rank, Completion completion) {
   bool waited = false;
   const auto complete = [&](Route& route) {
-    if (!route.linked()) return;
     // Other threads may go on issuing.
     const std::uint64_t position = completion == Completion::remote ? route.written
                                    : route.fetches.empty()          ? 0
@@ -314,9 +313,9 @@ bool ShmOrigin::flush(int rank, Completion completion) {
     ch3::wait_until([&] { return route.notice.done(); },
                     [&](ch3::Explanation& why) { explain_serving(why, comm_, route.rank); });
   };
-  if (busy_.empty()) return false;
+  if (busy_.empty() && completion != Completion::sent) return false;
   if (rank != kEveryone) {
-    if (rank == recent_->rank) {
+    if (recent_ != nullptr && rank == recent_->rank) {
       complete(*recent_);
     } else if (const auto found = routes_.find(rank); found != routes_.end()) {
       complete(found->second);
