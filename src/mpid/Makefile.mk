@@ -6,6 +6,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/core/channel_set.hpp \
   src/mpid/ch3/core/context.hpp \
   src/mpid/ch3/core/credits.hpp \
+  src/mpid/ch3/core/method_times.cpp \
+  src/mpid/ch3/core/method_times.hpp \
   src/mpid/ch3/core/packet.hpp \
   src/mpid/ch3/core/payload.cpp \
   src/mpid/ch3/core/payload.hpp \
@@ -95,6 +97,10 @@ libcore_la_SOURCES += \
   src/mpid/ch3/protocol/gpu_rendezvous.hpp \
   src/mpid/ch3/protocol/held.cpp \
   src/mpid/ch3/protocol/held.hpp \
+  src/mpid/ch3/protocol/joint_copy.cpp \
+  src/mpid/ch3/protocol/joint_copy.hpp \
+  src/mpid/ch3/protocol/method.cpp \
+  src/mpid/ch3/protocol/method.hpp \
   src/mpid/ch3/protocol/rendezvous.cpp \
   src/mpid/ch3/protocol/rendezvous.hpp \
   src/mpid/ch3/protocol/single_copy.cpp \
@@ -128,6 +134,8 @@ libcore_la_SOURCES += \
   src/mpid/memory/extent.hpp \
   src/mpid/memory/heap_pool.cpp \
   src/mpid/memory/heap_pool.hpp \
+  src/mpid/memory/huge_pages.cpp \
+  src/mpid/memory/huge_pages.hpp \
   src/mpid/memory/memory_kind.hpp \
   src/mpid/memory/shared_heap.cpp \
   src/mpid/memory/shared_heap.hpp \
@@ -170,6 +178,9 @@ libcore_la_SOURCES += \
   src/mpid/nemesis/shm_sender.cpp \
   src/mpid/nemesis/shm_sender.hpp \
   src/mpid/nemesis/tenants.hpp \
+  src/mpid/nemesis/ticket.hpp \
+  src/mpid/nemesis/ticket_pool.cpp \
+  src/mpid/nemesis/ticket_pool.hpp \
   src/mpid/nemesis/unix_name.hpp \
   src/mpid/trace/explanation.hpp \
   src/mpid/trace/gauges.hpp \

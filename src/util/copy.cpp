@@ -4,6 +4,9 @@
 
 #include "util/copy.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -53,7 +56,23 @@ TERN_WIDE_VECTORS void copy_by_halves(std::byte* to, const std::byte* from,
 // False until the library's constructors have run, which is only slower.
 const bool vectors_are_quicker = is_amd() && has_wide_vectors();
 
+std::size_t half_of_last_cache() noexcept {
+  const long size = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  return size > 0 ? size / 2 : SIZE_MAX;
+}
+
 }  // namespace
+
+const std::size_t shortest_uncached_message = half_of_last_cache();
+
+void copy_past_caches(std::byte* to, const std::byte* from, std::size_t length) noexcept {
+  const std::size_t head = std::min(-reinterpret_cast<std::uintptr_t>(to) % kLine, length);
+  const std::size_t end = head + (length - head) / kLine * kLine;
+  std::memcpy(to, from, head);
+  copy_streaming(to + head, from + head, end - head);
+  std::memcpy(to + end, from + end, length - end);
+  finish_streaming();
+}
 
 void copy_long(std::byte* to, const std::byte* from, std::size_t length) noexcept {
   const bool apart = to >= from + length || from >= to + length;

@@ -12,6 +12,11 @@ constexpr std::size_t kShortestLongCopy = 2048;
 // For kShortestLongCopy bytes or more. The ranges may overlap.
 void copy_long(std::byte* to, const std::byte* from, std::size_t length) noexcept;
 
+// From this length a message would not stay in the caches, so its parts are quicker with
+// copy_past_caches, which does not read the lines that it overwrites.
+extern const std::size_t shortest_uncached_message;
+void copy_past_caches(std::byte* to, const std::byte* from, std::size_t length) noexcept;
+
 // memmove, but quick at every alignment.
 [[gnu::always_inline]] inline void copy_overlapping(std::byte* to, const std::byte* from,
                                                     std::size_t length) noexcept {
@@ -48,6 +53,12 @@ template <std::size_t kWidth>
   } else {
     copy_overlapping(to, from, length);
   }
+}
+
+inline void copy_part_of(std::size_t message, std::byte* to, const std::byte* from,
+                         std::size_t length) noexcept {
+  message >= shortest_uncached_message ? copy_past_caches(to, from, length)
+                                       : copy_bytes(to, from, length);
 }
 
 }  // namespace tern

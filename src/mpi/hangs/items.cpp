@@ -114,7 +114,7 @@ Sketch Sketch::of_transfer(const ch3::Request& request) {
   }
   const ch3::Packet packet = ch3::packet_of(request.packet);
   if (request.stage == ch3::Request::Stage::arriving || packet == ch3::kCts ||
-      packet == ch3::kPush || packet == ch3::kFin) {
+      packet == ch3::kShare || packet == ch3::kPush || packet == ch3::kFin) {
     Sketch matched = of_message(Kind::receive, context, request.status.source, request.status.tag);
     matched.moving = true;
     return matched;

@@ -22,8 +22,9 @@ ch3::Status await(int source, int tag, Comm& comm) {
 
 MPI_Message take(Comm& comm, const ch3::Status& found, MPI_Status* status) {
   report(status, found);
-  return found.source == MPI_PROC_NULL ? MPI_MESSAGE_NO_PROC
-                                       : ch3::take_probed(comm, found).handle();
+  if (found.source == MPI_PROC_NULL) return MPI_MESSAGE_NO_PROC;
+  const ch3::Request* const taken = ch3::take_probed(comm, found);
+  return taken != nullptr ? taken->handle() : MPI_MESSAGE_NULL;
 }
 
 }  // namespace
@@ -39,14 +40,16 @@ void iprobe(int source, int tag, Comm& comm, bool& flag, MPI_Status* status) {
 }
 
 void mprobe(int source, int tag, Comm& comm, MPI_Message* message, MPI_Status* status) {
-  *message = take(comm, await(source, tag, comm), status);
+  do {
+    *message = take(comm, await(source, tag, comm), status);
+  } while (*message == MPI_MESSAGE_NULL);
 }
 
 void improbe(int source, int tag, Comm& comm, bool& flag, MPI_Message* message,
              MPI_Status* status) {
   const auto found = look_for(source, tag, comm);
-  flag = found.has_value();
   *message = found ? take(comm, *found, status) : MPI_MESSAGE_NULL;
+  flag = *message != MPI_MESSAGE_NULL;
 }
 
 void imrecv(const Buffer& buf, MPI_Message* message, ch3::Request*& request) {

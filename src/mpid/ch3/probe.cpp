@@ -35,12 +35,14 @@ Status wait_for_message(Context& context, int source, int tag) {
   return *found;
 }
 
-Request& take_probed(Context& context, const Status& probed) {
-  Request& request = context.vci().requests.take(&context);
+Request* take_probed(Context& context, const Status& probed) {
+  RequestPool& pool = context.vci().requests;
+  Request& request = pool.take(&context);
   request.stage = Request::Stage::probed;
   request.message = context.queues().unexpected.find(probed.source, probed.tag);
-  context.queues().unexpected.remove(*request.message);
-  return request;
+  if (take_unexpected(context.queues(), *request.message)) return &request;
+  pool.give_back(request);
+  return nullptr;
 }
 
 void begin_probed_receive(Request& request, const Buffer& buffer) {

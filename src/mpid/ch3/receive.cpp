@@ -178,9 +178,8 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag) 
     begin_receive_record(request, memory_kind_of(buffer), tag);
   }
   expect_from(context.vci(), request, vc);
-  if (UnexpectedMessage* const message = find_unexpected(context, source, tag)) {
-    queues.unexpected.remove(*message);
-    return receive_unexpected(request, *message);
+  while (UnexpectedMessage* const message = find_unexpected(context, source, tag)) {
+    if (take_unexpected(queues, *message)) return receive_unexpected(request, *message);
   }
   if (context.vci().failed_vcs != 0) [[unlikely]] {
     if (Vc* const dead = failed_source(context, source)) return request.complete_as_failed(*dead);

@@ -38,7 +38,8 @@ std::optional<Status> probe(Context& context, int source, int tag);
 // Waits until there is one.
 Status wait_for_message(Context& context, int source, int tag);
 // Takes that message out of matching. The request stands for it, and is not yet a receive.
-Request& take_probed(Context& context, const Status& probed);
+// Null if its sender has cancelled it since.
+Request* take_probed(Context& context, const Status& probed);
 void begin_probed_receive(Request& request, const Buffer& buffer);
 
 }  // namespace tern::ch3

@@ -1,5 +1,5 @@
-// The shared memory of one channel: every rank's ring table, queue, rings and copy buffers, and a
-// few lines for each pair of ranks.
+// The shared memory of one channel: every rank's ring table, queue, rings, copy buffers and
+// tickets, and a few lines for each pair of ranks.
 //
 // Zeros are its initial state, so a sender may write before the receiver has opened the channel.
 // Channels share nothing, so different threads may drive them at once.
@@ -8,6 +8,7 @@
 #include "mpid/nemesis/lending_state.hpp"
 #include "mpid/nemesis/queue.hpp"
 #include "mpid/nemesis/segment.hpp"
+#include "mpid/nemesis/ticket.hpp"
 
 namespace tern::nemesis {
 
@@ -34,6 +35,15 @@ class ChannelMemory {
   [[nodiscard]] Queue queue(int receiver) const noexcept;
   [[nodiscard]] std::span<std::byte> ring(int receiver, std::size_t index) const noexcept;
   [[nodiscard]] std::span<std::byte> own_copy_buffers() const noexcept;
+
+  // The least segment does without them.
+  [[nodiscard]] bool has_tickets() const noexcept {
+    return layout().tickets_at != layout().pairs_at;
+  }
+  [[nodiscard]] TicketWord* tickets(int sender) const noexcept {
+    return reinterpret_cast<TicketWord*>(base_ + layout().tickets_at) +
+           std::size_t{kTicketsPerRank} * sender;
+  }
 
   // Of this rank's pair with another, if there are rings. Whichever of the two first takes a ring
   // or a copy buffer commits them, and until then they are not touched.

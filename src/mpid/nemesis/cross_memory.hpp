@@ -16,6 +16,7 @@ class CrossMemory {
  public:
   enum class Direction : std::uint8_t { read, write };
 
+  [[nodiscard]] bool refused() const noexcept { return access_ == Access::refused; }
   bool read(const RankState& owner, std::uint64_t address, std::span<std::byte> to) noexcept;
   // Between up to IOV_MAX runs there, which it uses up, and their packed form here.
   bool copy(const RankState& owner, Direction direction, std::span<iovec> runs,

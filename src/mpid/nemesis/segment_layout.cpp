@@ -11,6 +11,7 @@
 #include "mpid/nemesis/lending_state.hpp"
 #include "mpid/nemesis/queue.hpp"
 #include "mpid/nemesis/shared_memory.hpp"
+#include "mpid/nemesis/ticket.hpp"
 #include "util/error.hpp"
 #include "util/memory_limits.hpp"
 #include "util/settings.hpp"
@@ -20,7 +21,7 @@ namespace {
 
 using Plan = SegmentLayout::Plan;
 
-constexpr std::uint64_t kLayoutVersion = 6;
+constexpr std::uint64_t kLayoutVersion = 7;
 constexpr std::size_t kMostStocks = 3;
 constexpr std::size_t kFewestCopyBuffers = 4;
 constexpr std::uint64_t kLeastQueueShift = 12;
@@ -175,7 +176,9 @@ SegmentLayout::SegmentLayout(const Plan& plan, int rank_count)
       queues_at(rings != 0 ? round_up(rank_count * sizeof(RingTable), kPage) : 0),
       rings_at(queues_at + rank_count * queue_size),
       pools_at(rings_at + ring_footprint(ring_capacity) * rings * rank_count),
-      pairs_at(pools_at + pool_size * rank_count),
+      tickets_at(pools_at + pool_size * rank_count),
+      pairs_at(tickets_at +
+               (arena_size != 0 ? kTicketsPerRank * sizeof(TicketWord) * rank_count : 0)),
       channel_size(pairs_at +
                    (rings != 0 ? round_up(pairs_among(rank_count) * sizeof(PairLines), kPage) : 0)),
       channels(1 + static_cast<int>(plan.further_channels)),

@@ -38,6 +38,7 @@ struct SegmentLayout {
   std::size_t queues_at;
   std::size_t rings_at;
   std::size_t pools_at;
+  std::size_t tickets_at;
   std::size_t pairs_at;
   std::size_t channel_size;
 

@@ -8,6 +8,7 @@
 
 #include "mpid/memory/memory_kind.hpp"
 #include "mpid/nemesis/record.hpp"
+#include "mpid/nemesis/ticket.hpp"
 
 namespace tern::ch3 {
 
@@ -25,6 +26,7 @@ enum Packet : std::uint32_t {
   kRts = 2 * kMemoryKinds,         // a context
   kEagerMore = 3 * kMemoryKinds,   // a context. The next bytes follow.
   kCts,                            // a send
+  kShare,                          // a send
   kData,                           // a receive. The next bytes follow.
   kFin,                            // a send
   kPush,                           // a send; protocol/gpu_payload.hpp has its struct
@@ -33,6 +35,7 @@ enum Packet : std::uint32_t {
   kDataEnd,                        // a receive
   kCancel,                         // a context
   kCancelled,                      // a send
+  kWithdrawn,                      // a context
   kRefusal,                        // a send
   kCreditRequest,                  // nothing. It has no struct.
   kCreditGrant,                    // nothing
@@ -74,20 +77,39 @@ struct EagerStart {
 };
 static_assert(sizeof(EagerStart) == 8);
 
+enum class Place : std::uint16_t {
+  unstated,
+  private_memory,  // one run, at that address in its owner
+  shared_heap,     // one run, at that offset
+  gpu,             // on the GPU that has that id
+};
+
+// Where a buffer lies, for another process.
+struct Region {
+  std::uint64_t address = 0;
+  Place place = Place::unstated;
+  bool huge = false;  // private memory that is believed to lie on huge pages
+};
+
 // Ready to send: a long or synchronous message, whose data stays at the sender.
 struct Rts {
-  enum class Place : std::uint16_t {
-    unstated,
-    private_memory,  // one run, at `address` in the sender
-    shared_heap,     // one run, at that offset
-    gpu,             // on the GPU that has that id
-  };
+  [[nodiscard]] Region data() const noexcept {
+    return {address, static_cast<Place>(place), huge != 0};
+  }
+  void set_data(Region region) noexcept {
+    address = region.address;
+    place = static_cast<std::uint32_t>(region.place);
+    huge = region.huge ? 1 : 0;
+  }
 
   std::uint64_t length = 0;
   std::uint64_t address = 0;
-  std::uint32_t send = 0;
-  Place place = Place::unstated;
-  std::uint16_t held = 0;  // it would have been eager but for the receiver's budget
+  std::uint32_t send : 27 = 0;
+  std::uint32_t place : 2 = 0;
+  std::uint32_t huge : 1 = 0;
+  std::uint32_t held : 1 = 0;         // it would have been eager but for the receiver's budget
+  std::uint32_t nonblocking : 1 = 0;  // so the sender may be outside MPI
+  nemesis::TicketId ticket = 0;       // only within a segment
 };
 static_assert(sizeof(Rts) == 24);
 
@@ -102,6 +124,16 @@ struct Cts {
   std::uint16_t memory = 0;      // the receive's MemoryKind
 };
 static_assert(sizeof(Cts) == 24);
+
+// A CTS that leaves it to the ticket whether the data is streamed or copied jointly.
+struct Share {
+  std::uint64_t length = 0;
+  std::uint64_t address = 0;  // of the receive's buffer
+  std::uint32_t receive = 0;
+  Place place = Place::unstated;
+  std::uint16_t memory = 0;  // the receive's MemoryKind
+};
+static_assert(sizeof(Share) == 24);
 
 // The receiver has all that it wants, and the send is complete.
 struct Fin {
@@ -136,6 +168,13 @@ struct Cancelled {
   ContextId context;
 };
 static_assert(sizeof(Cancelled) == 4);
+
+// That send has been cancelled by its ticket, and is complete.
+struct Withdrawn {
+  std::uint32_t send;
+  nemesis::TicketId ticket;
+};
+static_assert(sizeof(Withdrawn) == 8);
 
 // The budget cannot grow to hold that send (protocol/held.hpp).
 struct Refusal {

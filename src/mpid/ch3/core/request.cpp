@@ -18,7 +18,16 @@ void end_record(Request& request) noexcept {
   request.pool->tracer.report(transfer);
 }
 
+void end_long_transfer(Request& request) noexcept {
+  if (request.Link<Request>::linked()) request.Link<Request>::unlink();
+  if (std::exchange(request.in_spell, false)) request.vc->method_times->end_transfer();
+  if (!std::exchange(request.owns_ticket, false)) return;
+  --request.vc->tickets_out;
+  if (request.ticket != 0) request.pool->tickets.give_back(request.ticket);
+}
+
 [[gnu::noinline]] void discharge_duties(Request& request) noexcept {
+  if ((request.duties & Request::kLong) != 0) end_long_transfer(request);
   if ((request.duties & Request::kAwaitsNetmod) != 0) request.pool->netmod_waits.end(request);
   request.stop_holding();
   request.withdraw_from_fabric();

@@ -17,6 +17,7 @@
 #include "mpid/ch3/core/payload.hpp"
 #include "mpid/ch3/core/task.hpp"
 #include "mpid/ch3/core/vc.hpp"
+#include "mpid/nemesis/ticket_pool.hpp"
 #include "mpid/trace/tracer.hpp"
 #include "util/list.hpp"
 
@@ -67,6 +68,7 @@ struct Request : Link<>, Link<Request> {
     arriving,   // a matched receive with data to come
     queued,     // in a queue of its VC, with `packet` to send
     rts_sent,   // a rendezvous send that awaits the receiver
+    sharing,    // a send whose data both ends are copying
     in_netmod,  // a send whose packet a netmod holds
     copying,    // this process's GPU or card is moving the data, and `packet` follows
   };
@@ -123,6 +125,7 @@ struct Request : Link<>, Link<Request> {
     kAwaitsDataEnd = 16,  // a receive from a GPU
     kExposed = 32,        // a send whose data the receiver's card may read
     kWakesTasks = 64,
+    kLong = 128,  // it may own a ticket, be in a spell, or be on a list of long transfers
   };
 
   // Whether complete() would do no more than finish_plainly().
@@ -143,8 +146,12 @@ struct Request : Link<>, Link<Request> {
   // Of a send. It says where the data lies only if that is on a GPU.
   [[nodiscard]] Rts rts() const noexcept {
     const std::uint64_t gpu = payload.gpu_id();
-    return {length, gpu, index, gpu != 0 ? Rts::Place::gpu : Rts::Place::unstated};
+    Rts rts{.length = length, .send = index, .nonblocking = may_defer};
+    if (gpu != 0) rts.set_data({gpu, Place::gpu});
+    return rts;
   }
+  // Of a request with kLong.
+  [[nodiscard]] bool sends() const noexcept { return owns_ticket; }
   // Each does nothing if it has been done.
   void hold_back() noexcept;
   void stop_holding() noexcept;
@@ -157,12 +164,16 @@ struct Request : Link<>, Link<Request> {
   bool may_defer = false;    // the caller will be back, so a netmod may gather it with others
   bool cancellable = false;  // a posted receive that its owner is free to withdraw
   bool in_place = false;     // a send whose receiver takes its data straight into place
+  bool owns_ticket = false;  // a send that has one
+  bool in_spell = false;     // counted by its VC's MethodTimes
   // What a call that is given its handle must hold. It is read before that, so it changes only
   // while no user has the handle.
   ChannelSet locks = 0;
   std::uint64_t posting = 0;  // the order of posted receives, while they have an index
-  std::size_t length = 0;     // of a send: all of its data, or all that its receiver wants
+  std::size_t length = 0;     // all of a send's data, or all that a rendezvous moves
   PacketBody body;
+  Region far;  // the other end's buffer, in a joint copy
+  nemesis::TicketId ticket = 0;
   UnexpectedMessage* message = nullptr;  // what a matched probe took
   Transfer transfer;                     // for higher layers to read once status.recorded says so
   Event completion;                      // signalled only under kWakesTasks
@@ -284,6 +295,7 @@ class RequestPool {
   Tracer& tracer;
   Tasks& tasks;
   NetmodWaits netmod_waits;
+  nemesis::TicketPool tickets;
   bool inside_task = false;  // a task cannot be refused a request
 
  private:

@@ -15,6 +15,13 @@ Tuning::CrossMemory cross_memory_setting() {
   return settings().cma == "on" ? Tuning::CrossMemory::on : Tuning::CrossMemory::off;
 }
 
+std::optional<Method> method_setting() {
+  const std::string& name = settings().long_method;
+  if (name == "auto") return std::nullopt;
+  if (name == "pipeline") return Method::pipeline;
+  return name == "receiver" ? Method::receiver : Method::both;
+}
+
 }  // namespace
 
 Tuning::Tuning()
@@ -26,6 +33,7 @@ Tuning::Tuning()
       unexpected_limit(settings().unexpected_limit),
       unexpected_limit_given(setting_is_given("unexpected_limit")),
       cross_memory(cross_memory_setting()),
+      long_method(method_setting()),
       test_poll_interval(settings().test_poll_interval),
       busy_poll_interval(settings().busy_poll_interval),
       spin_time(settings().spin_time),

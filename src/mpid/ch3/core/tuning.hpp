@@ -3,10 +3,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "util/clock.hpp"
 
 namespace tern::ch3 {
+
+// How a long message moves between two ranks of a node.
+enum class Method : std::uint8_t {
+  pipeline,  // two copies, through shared buffers
+  receiver,  // one copy, by the receiver
+  both,      // one copy, of which each end makes a part
+};
 
 struct Tuning {
   enum class CrossMemory : std::uint8_t { automatic, on, off };
@@ -20,6 +28,7 @@ struct Tuning {
   std::int64_t unexpected_limit;
   bool unexpected_limit_given;  // by the user, so that the budget may not grow
   CrossMemory cross_memory;
+  std::optional<Method> long_method;  // that the user has chosen
   Nanoseconds test_poll_interval;
   Nanoseconds busy_poll_interval;
   Nanoseconds spin_time;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "mpid/ch3/core/credits.hpp"
+#include "mpid/ch3/core/method_times.hpp"
 #include "mpid/nemesis/cross_memory.hpp"
 #include "mpid/nemesis/poll_list.hpp"
 #include "mpid/nemesis/shm_receiver.hpp"
@@ -103,6 +104,9 @@ class Vc : public Counted, public netmod::Peer, public Link<> {
   int left_sends = 0;           // that their blocking calls have left behind
   int host_rank = -1;           // in the segment
   nemesis::CrossMemory memory;
+  std::unique_ptr<MethodTimes> method_times;  // from its first long message
+  int tickets_out = 0;                        // that sends to it own
+  Method last_method = Method::pipeline;      // that it chose for a send from here
 
   nemesis::PollList::Entry* netmod = nullptr;
   const nemesis::PollList::Entry* heard_through = nullptr;

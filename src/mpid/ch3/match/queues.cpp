@@ -39,7 +39,7 @@ void move_gauges(ContextGauges& gauges, const UnexpectedMessage& message) noexce
 }
 
 std::pair<const Vc*, std::uint32_t> key_of(const UnexpectedMessage& rts) noexcept {
-  return {rts.sender.get(), rts.rts.send};
+  return {rts.sender.get(), std::uint32_t{rts.rts.send}};
 }
 
 }  // namespace

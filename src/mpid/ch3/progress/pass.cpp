@@ -5,6 +5,7 @@
 #include "mpid/ch3/progress/poll.hpp"
 #include "mpid/ch3/progress/review.hpp"
 #include "mpid/ch3/protocol/failure.hpp"
+#include "mpid/ch3/protocol/joint_copy.hpp"
 #include "mpid/ch3/vci/send_queue.hpp"
 
 namespace tern::ch3 {
@@ -79,6 +80,7 @@ bool advance_each_task(Vci& vci) noexcept {
 bool move_traffic(Vci& vci) noexcept {
   bool happened = poll_shared_memory(vci);
   if (!vci.busy_vcs.empty()) happened |= push_busy_vcs(vci);
+  if (vci.has_joint_copies()) happened |= advance_joint_copies(vci);
   if (vci.tasks.any_due()) happened |= advance_tasks(vci);
   return happened;
 }

@@ -6,6 +6,7 @@
 #include "mpid/ch3/progress/pass.hpp"
 #include "mpid/ch3/progress/review.hpp"
 #include "mpid/ch3/progress/sleep.hpp"
+#include "mpid/ch3/protocol/joint_copy.hpp"
 #include "util/cpu.hpp"
 
 namespace tern::ch3 {
@@ -57,6 +58,7 @@ class Idleness {
     const Nanoseconds patience = vci_.device.oversubscription.over_quota()
                                      ? std::min(kSpinBeforeYield, tuning.spin_time)
                                      : tuning.spin_time;
+    if (take_from_absent_sender(vci_, idle >= patience ? kNever : time)) return end(), true;
     if (idle >= patience) return rest(condition, deadline, time), true;
     review_if_due(vci_, waiter_, time);
     if (vci_.device.locks.several_open()) {

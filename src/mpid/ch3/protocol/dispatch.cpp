@@ -22,7 +22,8 @@ bool handle_eager_start(Vc& sender, const Header& header, const EagerStart& star
 }
 
 bool handle_checked_rts(Vc& sender, const Header& header, const Rts& rts) noexcept {
-  if (rts.length > kLongestMessage) return false;
+  if (rts.length > kLongestMessage || (rts.ticket != 0 && sender.path != Path::segment))
+    return false;
   handle_rts(sender, header, rts);
   return true;
 }
@@ -56,6 +57,8 @@ bool handle_other_packet(Vc& sender, const Header& header, Bytes payload) noexce
       return pass(handle_checked_rts);
     case kCts:
       return pass(handle_cts);
+    case kShare:
+      return pass(handle_share);
     case kFin:
       return pass(handle_fin);
     case kPush:
@@ -70,6 +73,8 @@ bool handle_other_packet(Vc& sender, const Header& header, Bytes payload) noexce
       return pass(handle_cancel);
     case kCancelled:
       return pass(handle_cancelled);
+    case kWithdrawn:
+      return pass(handle_withdrawn);
     case kRefusal:
       return pass(handle_refusal);
     case kCreditRequest:

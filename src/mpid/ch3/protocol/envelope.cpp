@@ -1,5 +1,6 @@
 #include "mpid/ch3/protocol/envelope.hpp"
 
+#include "mpid/ch3/protocol/joint_copy.hpp"
 #include "mpid/ch3/protocol/rendezvous.hpp"
 
 namespace tern::ch3 {
@@ -29,7 +30,25 @@ void await_eager_data(Request& receive, Vc& sender) noexcept {
   receive.vc = &sender;
 }
 
+bool match_ticket(const Vc& sender, const Rts& rts) noexcept {
+  return rts.ticket == 0 || ticket_of(sender, rts.ticket).match();
+}
+
 }  // namespace
+
+bool drop_if_withdrawn(MatchQueues& queues, UnexpectedMessage& rts) noexcept {
+  if (!ticket_of(*rts.sender, rts.rts.ticket).withdrawn()) return false;
+  queues.unexpected.remove(rts);
+  rts.destroy();
+  return true;
+}
+
+bool take_unexpected(MatchQueues& queues, UnexpectedMessage& message) noexcept {
+  queues.unexpected.remove(message);
+  if (match_ticket(*message.sender, message.rts)) return true;
+  message.destroy();
+  return false;
+}
 
 bool handle_whole_message(Vc& sender, const Header& header, Bytes payload) noexcept {
   MatchQueues* const queues = sender.vci.queues_for(header.target);
@@ -51,7 +70,9 @@ bool handle_whole_message(Vc& sender, const Header& header, Bytes payload) noexc
 void handle_rts(Vc& sender, const Header& header, const Rts& rts) noexcept {
   MatchQueues* const queues = sender.vci.queues_for(header.target);
   if (queues == nullptr) return;
-  if (Request* const receive = queues->posted.take(header)) {
+  if (Request* const receive = queues->posted.find(header)) {
+    if (!match_ticket(sender, rts)) return;
+    queues->posted.remove(*receive);
     note_match(*receive, sender, header, rts.length);
     return answer_rts(*receive, sender, rts);
   }

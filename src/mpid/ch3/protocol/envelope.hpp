@@ -5,16 +5,24 @@
 
 namespace tern::ch3 {
 
+[[gnu::noinline]] bool drop_if_withdrawn(MatchQueues& queues, UnexpectedMessage& rts) noexcept;
+
 // Queues receive before they know their communicator's size, so a source is checked only now.
 [[gnu::always_inline]] inline UnexpectedMessage* find_unexpected(Context& context, int source,
                                                                  int tag) noexcept {
   for (;;) {
     UnexpectedMessage* const message = context.queues().unexpected.find(source, tag);
-    if (message == nullptr || source != MPI_ANY_SOURCE) return message;
-    if (is_possible_source(context, message->header)) return message;
-    reject(context.queues(), *message);
+    if (message == nullptr) return nullptr;
+    if (source == MPI_ANY_SOURCE && !is_possible_source(context, message->header)) {
+      reject(context.queues(), *message);
+    } else if (message->rts.ticket == 0 || !drop_if_withdrawn(context.queues(), *message)) {
+      return message;
+    }
   }
 }
+
+// Takes what that found off its queue. False if its sender has withdrawn it since, and it is gone.
+bool take_unexpected(MatchQueues& queues, UnexpectedMessage& message) noexcept;
 
 // For kEager. Says whether it took the last receive of its context.
 bool handle_whole_message(Vc& sender, const Header& header, Bytes payload) noexcept;

@@ -131,7 +131,7 @@ bool answer_with_gpu(Request& receive, const Rts& rts, Cts& cts) noexcept {
   if (cts.length >= kShortestMapped && may_read_by_fabric(receive)) cts.gpu = kNoGpu;
   if (!may_map(sender, cts.length)) return false;
   GpuPayload* const own = receive.payload.on_gpu();
-  const bool from_gpu = rts.place == Rts::Place::gpu;
+  const bool from_gpu = rts.data().place == Place::gpu;
   const bool pulls = from_gpu && (own != nullptr ? rts.address == own->staging.gpu().id &&
                                                        sender.vci.device.own_name() < sender.name
                                                  : copier_of(receive) != nullptr);

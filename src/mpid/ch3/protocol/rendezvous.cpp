@@ -2,6 +2,8 @@
 
 #include "mpid/ch3/protocol/fabric_rendezvous.hpp"
 #include "mpid/ch3/protocol/gpu_payload.hpp"
+#include "mpid/ch3/protocol/joint_copy.hpp"
+#include "mpid/ch3/protocol/method.hpp"
 #include "mpid/ch3/protocol/single_copy.hpp"
 #include "mpid/ch3/vci/send_queue.hpp"
 
@@ -10,15 +12,6 @@ namespace tern::ch3 {
 namespace {
 
 using Stage = Request::Stage;
-
-void note_single_copy(Request& request, Fin::Copy copy) noexcept {
-  Transport& transport = request.transfer.transport;
-  if (copy == Fin::Copy::cross_memory) transport = Transport::cross_memory;
-  if (copy == Fin::Copy::shared_heap) transport = Transport::shared_heap;
-  if (copy == Fin::Copy::exported) {
-    transport = request.packet.kind == kRead ? Transport::gpu_fabric : Transport::gpu_ipc;
-  }
-}
 
 void note_answer(Request& send, std::uint16_t receivers_memory) noexcept {
   send.stop_holding();
@@ -55,7 +48,7 @@ Request* cleared_receive(const Vc& sender, const Header& header) noexcept {
 template <class Start>
 bool take_export(const Vc& sender, const Header& header, Start start) noexcept {
   Request* const receive = cleared_receive(sender, header);
-  if (receive == nullptr) return false;
+  if (receive == nullptr || (receive->duties & Request::kAwaitsDataEnd) == 0) return false;
   Cts cts = receive->body.get<Cts>();
   if (std::exchange(cts.gpu, 0) == 0) return false;
   receive->body.set(cts);
@@ -63,21 +56,62 @@ bool take_export(const Vc& sender, const Header& header, Start start) noexcept {
   return true;
 }
 
-// Sends the data in the way that the receiver asks for, or else as packets.
-bool send_data(const Vc& receiver, const Header& header, const Cts& cts,
-               const gpu::Export* target) noexcept {
+// The send that a CTS for that much data names, made ready to stream it, or null.
+Request* cleared_send(const Vc& receiver, const Header& header, const Cts& cts) noexcept {
   Request* const send = request_at(header.target, Stage::rts_sent, receiver);
-  if (send == nullptr || cts.length == 0 || cts.length > send->payload.remaining()) return false;
+  if (send == nullptr || cts.length == 0 || cts.length > send->payload.remaining()) return nullptr;
   note_answer(*send, cts.memory);
   send->withdraw_from_fabric();
   send->payload.limit(cts.length);
   send->length = cts.length;
   send->in_place = cts.contiguous != 0;
   send->may_defer = false;
+  note_long_send(*send);
+  return send;
+}
+
+// Sends the data in the way that the receiver asks for, or else as packets.
+bool send_data(Vc& receiver, const Header& header, const Cts& cts,
+               const gpu::Export* target) noexcept {
+  Request* const send = cleared_send(receiver, header, cts);
+  if (send == nullptr) return false;
+  receiver.last_method = Method::pipeline;
   if (target != nullptr && start_push(*send, *target, cts.receive)) return true;
   send->packet = {kData, cts.receive, 0, 0};
   if (cts.gpu != 0 && !offer_pull(*send, cts)) expose_to_fabric(*send, cts.receive);
   enqueue(*send);
+  return true;
+}
+
+// Prepares an answer other than a plain CTS, if there is a better one.
+bool answer_neighbor(Request& receive, const Rts& rts, const Cts& cts) noexcept {
+  Vc& sender = *receive.vc;
+  Payload& payload = receive.payload;
+  const Region source = rts.data();
+  if ((!payload.contiguous() && source.place != Place::shared_heap) ||
+      !within_reach(sender, source, cts.length)) {
+    return false;
+  }
+  const Region own =
+      payload.contiguous() ? offer_region(sender.vci, {payload.next_byte(), cts.length}) : Region{};
+  const Method method = choose_method(receive, rts, own);
+  if (method == Method::receiver) {
+    if (!copy_all_from(sender, source, payload)) return false;
+    note_single_copy(receive, copy_for(source.place));
+    receive.prepare({kFin, rts.send, 0, 0}, Fin{copy_for(source.place), cts.memory});
+    return true;
+  }
+  const bool may_take_over = rts.nonblocking != 0 && rts.ticket != 0 && payload.contiguous();
+  if (method == Method::pipeline && !may_take_over) return false;
+  receive.far = source;
+  receive.ticket = rts.ticket;
+  if (method == Method::both) {
+    begin_joint_copy(receive);
+  } else {
+    expect_stream(receive);
+  }
+  receive.prepare({kShare, rts.send, 0, 0},
+                  Share{cts.length, own.address, cts.receive, own.place, cts.memory});
   return true;
 }
 
@@ -91,8 +125,19 @@ Request* request_at(std::uint32_t index, Stage stage, const Vc& vc) noexcept {
 
 void prepare_rts(Request& send) noexcept {
   Rts rts = send.rts();
-  if (send.vc->path == Path::segment && send.payload.contiguous()) {
-    say_where_data_lies(send.vc->vci.device, send.payload.next_byte(), rts);
+  if (send.vc->path == Path::segment) {
+    Vci& vci = send.vc->vci;
+    if (send.payload.contiguous()) {
+      rts.set_data(offer_region(vci, {send.payload.next_byte(), send.length}));
+    }
+    // A short blocking send can be neither cancelled nor shared.
+    const bool needs_ticket = send.may_defer || send.length > nemesis::kLongestFragment;
+    send.ticket = rts.ticket = needs_ticket ? vci.requests.tickets.take(vci.memory) : 0;
+    send.owns_ticket = rts.ticket != 0;
+    if (send.owns_ticket) {
+      send.duties |= Request::kLong;
+      ++send.vc->tickets_out;
+    }
   }
   send.body.set(rts);
 }
@@ -109,17 +154,16 @@ void answer_rts(Request& receive, Vc& sender, const Rts& rts) noexcept {
     return receive_from_self(receive, *sender.vci.requests.at(rts.send), cts.memory);
   }
   receive.vc = &sender;
+  receive.length = cts.length;
   receive.may_defer = false;
-  const bool from_gpu = rts.place == Rts::Place::gpu;
+  const bool from_gpu = rts.data().place == Place::gpu;
   if (from_gpu) receive.duties |= Request::kAwaitsDataEnd;
   if ((from_gpu || payload.on_gpu() != nullptr) && answer_with_gpu(receive, rts, cts)) {
     return enqueue(receive);
   }
-  const Fin::Copy copy = cts.length != 0 ? copy_from_sender(sender, rts, payload) : Fin::Copy::none;
-  if (receive.tracked()) note_single_copy(receive, copy);
-  if (cts.length == 0 || copy != Fin::Copy::none) {
-    receive.prepare({kFin, rts.send, 0, 0}, Fin{copy, cts.memory});
-  } else {
+  if (cts.length == 0) {
+    receive.prepare({kFin, rts.send, 0, 0}, Fin{Fin::Copy::none, cts.memory});
+  } else if (sender.path != Path::segment || !answer_neighbor(receive, rts, cts)) {
     receive.prepare({kCts, rts.send, 0, 0}, cts);
   }
   enqueue(receive);
@@ -127,6 +171,18 @@ void answer_rts(Request& receive, Vc& sender, const Rts& rts) noexcept {
 
 bool handle_cts(Vc& receiver, const Header& header, const Cts& cts) noexcept {
   return send_data(receiver, header, cts, nullptr);
+}
+
+bool handle_share(Vc& receiver, const Header& header, const Share& share) noexcept {
+  const Cts cts{.length = share.length, .contiguous = 1, .memory = share.memory};
+  Request* const send = cleared_send(receiver, header, cts);
+  if (send == nullptr || !send->owns_ticket || !send->payload.contiguous()) return false;
+  send->packet = {kData, share.receive, 0, 0};
+  send->far = {share.address, share.place};
+  const bool streams = own_ticket(receiver.vci, send->ticket).begin_stream();
+  receiver.last_method = streams ? Method::pipeline : Method::both;
+  streams ? enqueue(*send) : join_copy(*send);
+  return true;
 }
 
 bool handle_push(Vc& receiver, const Header& header, const Push& push) noexcept {
@@ -137,7 +193,8 @@ bool handle_fin(Vc& receiver, const Header& header, const Fin& fin) noexcept {
   Request* const send = request_at(header.target, Stage::rts_sent, receiver);
   if (send == nullptr) return false;
   note_answer(*send, fin.memory);
-  if (send->tracked()) note_single_copy(*send, fin.copy);
+  note_single_copy(*send, fin.copy);
+  if (fin.copy != Fin::Copy::none) receiver.last_method = Method::receiver;
   send->complete();
   return true;
 }
@@ -150,7 +207,13 @@ Request* receive_for_data(const Vc& sender, const Header& header, std::size_t le
 bool handle_data(Vc& sender, const Header& header, Bytes payload) noexcept {
   Request* const receive = receive_for_data(sender, header, payload.size());
   if (receive == nullptr) return false;
-  receive->payload.write(payload);
+  note_stream(*receive);
+  if (Payload& to = receive->payload; to.contiguous()) {
+    copy_part_of(receive->length, to.next_byte(), payload.data(), payload.size());
+    to.skip(payload.size());
+  } else {
+    to.write(payload);
+  }
   after_data(*receive);
   return true;
 }

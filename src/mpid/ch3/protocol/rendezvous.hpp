@@ -1,5 +1,6 @@
 // The rendezvous protocol. The sender sends an RTS. Once a receive matches it, the receiver copies
-// the data itself and sends a FIN, or sends a CTS and gets the data as packets.
+// the data itself and sends a FIN, sends a CTS and gets the data as packets, or shares the copy
+// with the sender (joint_copy.hpp).
 #pragma once
 
 #include "mpid/ch3/protocol/gpu_rendezvous.hpp"
@@ -16,6 +17,7 @@ void answer_rts(Request& receive, Vc& sender, const Rts& rts) noexcept;
 
 // Each gives false if its packet makes no sense.
 bool handle_cts(Vc& receiver, const Header& header, const Cts& cts) noexcept;
+bool handle_share(Vc& receiver, const Header& header, const Share& share) noexcept;
 bool handle_push(Vc& receiver, const Header& header, const Push& push) noexcept;
 bool handle_fin(Vc& receiver, const Header& header, const Fin& fin) noexcept;
 bool handle_data(Vc& sender, const Header& header, Bytes payload) noexcept;

@@ -5,49 +5,56 @@
 
 namespace tern::ch3 {
 
-namespace {
-
-// Two cores copying through a ring beat the kernel's single copy, unless they cannot both run.
-bool prefers_cross_memory(Vci& vci, std::size_t bytes) noexcept {
-  const Tuning& tuning = vci.device.tuning;
-  if (tuning.cross_memory != Tuning::CrossMemory::automatic) {
-    return tuning.cross_memory == Tuning::CrossMemory::on;
-  }
-  return bytes > tuning.eager_limit && vci.crowded();
+Region offer_region(Vci& vci, Bytes run) noexcept {
+  const std::optional<std::uint64_t> offset = vci.device.heap.offset_of(run.data(), run.size());
+  if (offset) return {*offset, Place::shared_heap};
+  const bool huge = run.size() > nemesis::kLongestFragment && vci.buffer_uses.count(run);
+  return {reinterpret_cast<std::uint64_t>(run.data()), Place::private_memory, huge};
 }
 
-bool copy_from_heap(SharedHeap& heap, std::uint64_t offset, Payload& to) noexcept {
-  const std::byte* const from = heap.address_of(offset, to.remaining());
-  if (from == nullptr) return false;
+bool within_reach(Vc& owner, Region region, std::size_t length) noexcept {
+  Device& device = owner.vci.device;
+  if (region.place == Place::shared_heap) {
+    return device.heap.address_of(region.address, length) != nullptr;
+  }
+  return region.place == Place::private_memory && !owner.memory.refused() &&
+         device.tuning.cross_memory != Tuning::CrossMemory::off;
+}
+
+bool copy_all_from(Vc& owner, Region region, Payload& to) noexcept {
+  if (to.contiguous()) {
+    return copy_run(owner, region, to.remaining(), 0, {to.next_byte(), to.remaining()},
+                    nemesis::CrossMemory::Direction::read);
+  }
+  const std::byte* const from = owner.vci.device.heap.address_of(region.address, to.remaining());
   memcheck::mark_defined(from, to.remaining());
   to.write({from, to.remaining()});
   return true;
 }
 
-bool copy_across_processes(Vc& sender, std::uint64_t address, const Payload& to) noexcept {
-  return to.contiguous() && prefers_cross_memory(sender.vci, to.remaining()) &&
-         sender.memory.read(sender.vci.device.segment.state(sender.host_rank), address,
-                            {to.next_byte(), to.remaining()});
+bool copy_run(Vc& owner, Region region, std::size_t message, std::size_t offset,
+              std::span<std::byte> here, nemesis::CrossMemory::Direction direction) noexcept {
+  Device& device = owner.vci.device;
+  if (region.place != Place::shared_heap) {
+    iovec there{reinterpret_cast<void*>(region.address + offset), here.size()};
+    return owner.memory.copy(device.segment.state(owner.host_rank), direction, {&there, 1},
+                             here.data());
+  }
+  std::byte* const there = device.heap.address_of(region.address + offset, here.size());
+  const bool reads = direction == nemesis::CrossMemory::Direction::read;
+  if (reads) memcheck::mark_defined(there, here.size());
+  copy_part_of(message, reads ? here.data() : there, reads ? there : here.data(), here.size());
+  return true;
 }
 
-}  // namespace
-
-void say_where_data_lies(const Device& device, const std::byte* data, Rts& rts) noexcept {
-  const std::optional<std::uint64_t> offset = device.heap.offset_of(data, rts.length);
-  rts.place = offset ? Rts::Place::shared_heap : Rts::Place::private_memory;
-  rts.address = offset.value_or(reinterpret_cast<std::uint64_t>(data));
-}
-
-Fin::Copy copy_from_sender(Vc& sender, const Rts& rts, Payload& to) noexcept {
-  if (sender.path != Path::segment) return Fin::Copy::none;
-  if (rts.place == Rts::Place::shared_heap &&
-      copy_from_heap(sender.vci.device.heap, rts.address, to)) {
-    return Fin::Copy::shared_heap;
+void note_single_copy(Request& request, Fin::Copy copy) noexcept {
+  if (!request.tracked()) return;
+  Transport& transport = request.transfer.transport;
+  if (copy == Fin::Copy::cross_memory) transport = Transport::cross_memory;
+  if (copy == Fin::Copy::shared_heap) transport = Transport::shared_heap;
+  if (copy == Fin::Copy::exported) {
+    transport = request.packet.kind == kRead ? Transport::gpu_fabric : Transport::gpu_ipc;
   }
-  if (rts.place == Rts::Place::private_memory && copy_across_processes(sender, rts.address, to)) {
-    return Fin::Copy::cross_memory;
-  }
-  return Fin::Copy::none;
 }
 
 void copy_within_process(Payload& from, Payload& to) noexcept {

@@ -114,7 +114,7 @@ Step emit(Vc& vc, Request& request) noexcept {
 void fill_ahead(const Request& send) noexcept {
   nemesis::ShmSender& shm_sender = send.vc->shm_sender;
   const bool fills = shm_sender.has_ring() && !send.may_defer && send.payload.contiguous() &&
-                     send.body.get<Rts>().place != Rts::Place::shared_heap && send.vc->vci.may_spin;
+                     send.vc->last_method == Method::pipeline && send.vc->vci.may_spin;
   const std::size_t length = std::min(send.payload.remaining(), nemesis::fragment_for(send.length));
   shm_sender.copy_buffers.fill_for(&send,
                                    fills ? Bytes(send.payload.next_byte(), length) : Bytes());

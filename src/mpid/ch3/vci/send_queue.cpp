@@ -17,7 +17,7 @@ void after_sending(Request& request) noexcept {
     ++request.vc->vci.rts_sent;
     fill_ahead(request);
     if ((request.duties & Request::kRefused) == 0) request.stop_holding();
-  } else if (packet == kCts || packet == kPush) {
+  } else if (packet == kCts || packet == kShare || packet == kPush) {
     request.stage = Stage::arriving;
     request.packet.kind = kCts;
   } else if (packet == kPull || packet == kRead) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "mpid/ch3/vci/device.hpp"
+#include "mpid/memory/huge_pages.hpp"
 #include "mpid/nemesis/link.hpp"
 #include "mpid/nemesis/ring_lender.hpp"
 
@@ -67,6 +68,10 @@ struct alignas(nemesis::kApart) Vci {
     return handler_depth != 0 || netmods.inside_poll();
   }
 
+  [[nodiscard]] bool has_joint_copies() const noexcept {
+    return !joint_receives.empty() || !joint_sends.empty();
+  }
+
   // Made if there is none. The second lasts as long as its job.
   Ref<Vc> vc_named(netmod::ProcessName name);
   Vc& vc_of(Process process);
@@ -100,6 +105,11 @@ struct alignas(nemesis::kApart) Vci {
   nemesis::ShmReceivers<Vc> receivers;
   nemesis::Links* links = nullptr;
   List<Vc> busy_vcs;  // counted
+  // protocol/joint_copy.hpp's.
+  List<Request, Request> joint_receives;
+  List<Request, Request> joint_sends;
+  List<Request, Request> streams_awaited;
+  Nanoseconds streams_awaited_since = 0;  // zero until somebody has looked at the clock
   Tasks tasks;
   Account account;
   Gauges own_gauges;
@@ -109,6 +119,7 @@ struct alignas(nemesis::kApart) Vci {
 
   nemesis::CopyBufferPool copy_buffers{memory, device.doorbell};
   nemesis::RingLender rings{memory, device.doorbell};
+  BufferUses buffer_uses;
   PendingCount queue_pending;
   std::vector<Header> pending_ring_notices;  // that the count passed, for rings not yet adopted
   Waiters waiters;
