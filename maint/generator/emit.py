@@ -92,6 +92,8 @@ def _lock(function: Function) -> list[str]:
     """A `channel` call holds the channels of its first communicator, window or requests."""
     if "unlocked" in function.marks:
         return []
+    if "reads" in function.marks:
+        return ["const ch3::ReadLock locked;"]
     if "channel" not in function.marks:
         return ["const ch3::Locked locked;"]
     chosen: list[str] = []

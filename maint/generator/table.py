@@ -13,8 +13,8 @@ _PARAMETER = re.compile(
     r"(?P<raw>raw )?(?:(?P<direction>out|inout|free) )?(?P<kind>\w+)(?P<optional>\?)?"
     r"(?: (?P<name>\w+(?:/\w+/\w+)?))?(?:\[(?P<length>[\w+]+)\])?"
 )
-_MARKS = {"anytime", "as", "channel", "fileless", "forms", "hot", "large", "returns", "told",
-          "tool", "unlocked"}
+_MARKS = {"anytime", "as", "channel", "fileless", "forms", "hot", "large", "reads", "returns",
+          "told", "tool", "unlocked"}
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,6 @@ class ChannelLock : ch3::CallLock {
   struct OfWindow {};
   struct OfRequests {};
 
-  // For a call that only reads the library's state.
-  ChannelLock() noexcept : ChannelLock(OfRequests{}, 0, nullptr) {}
   explicit ChannelLock(MPI_Comm comm) noexcept
       : CallLock([&] { return enter_for_communicator(comm, kNoTag, kNoTag).outermost; }) {}
   // The call goes on with the tag's lane in place of its communicator (comm/comm.hpp).

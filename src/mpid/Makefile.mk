@@ -47,6 +47,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/process.hpp \
   src/mpid/ch3/progress.cpp \
   src/mpid/ch3/progress.hpp \
+  src/mpid/ch3/progress/absence.cpp \
+  src/mpid/ch3/progress/absence.hpp \
   src/mpid/ch3/progress/assembled_device.cpp \
   src/mpid/ch3/progress/assembled_device.hpp \
   src/mpid/ch3/progress/crowding.cpp \
@@ -55,6 +57,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/progress/deadlock.hpp \
   src/mpid/ch3/progress/followers.cpp \
   src/mpid/ch3/progress/followers.hpp \
+  src/mpid/ch3/progress/helper.cpp \
+  src/mpid/ch3/progress/helper.hpp \
   src/mpid/ch3/progress/inquiry.cpp \
   src/mpid/ch3/progress/inquiry.hpp \
   src/mpid/ch3/progress/mismatch.cpp \
@@ -117,12 +121,15 @@ libcore_la_SOURCES += \
   src/mpid/ch3/vci/emit.hpp \
   src/mpid/ch3/vci/flow_control.cpp \
   src/mpid/ch3/vci/flow_control.hpp \
+  src/mpid/ch3/vci/gate.hpp \
   src/mpid/ch3/vci/locks.cpp \
   src/mpid/ch3/vci/locks.hpp \
   src/mpid/ch3/vci/send_queue.cpp \
   src/mpid/ch3/vci/send_queue.hpp \
   src/mpid/ch3/vci/vci.cpp \
   src/mpid/ch3/vci/vci.hpp \
+  src/mpid/ch3/vci/watch.cpp \
+  src/mpid/ch3/vci/watch.hpp \
   src/mpid/job/job.cpp \
   src/mpid/job/job.hpp \
   src/mpid/job/placement.cpp \

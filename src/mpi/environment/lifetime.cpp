@@ -67,7 +67,7 @@ void add_instance() {
 void remove_instance(bool job_is_done) {
   if (instances == 1) Stream::await_all();
   if (--instances != 0) return;
-  ch3::stop_progress_thread();
+  ch3::stop_threads();
   io::stop_worker();
   detach_process_send_buffer();
   close_dynamic();

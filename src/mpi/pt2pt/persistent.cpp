@@ -41,6 +41,7 @@ class Persistent final : public ch3::Operation, public Recycled {
         bsend(buffer_, rank_, tag_, *comm_of(request));
         return request.complete();
       case Kind::receive:
+        ch3::keep_helper_ready();
         return ch3::begin_receive(request, buffer_, rank_, tag_);
     }
   }

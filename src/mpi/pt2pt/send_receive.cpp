@@ -43,6 +43,7 @@ void recv(const Buffer& buf, int source, int tag, Comm& comm, MPI_Status* status
 void irecv(const Buffer& buf, int source, int tag, Comm& comm, Request*& request) {
   request = source == MPI_PROC_NULL ? &Request::make_complete(&comm, kFromProcNull)
                                     : &ch3::start_receive(comm, buf, source, tag);
+  ch3::keep_helper_ready();
 }
 
 }  // namespace tern::mpi

@@ -55,10 +55,13 @@ void start_device(bool all_ranks_call) {
     if (launcher.job().rank == 0) warn_of_unknown_settings();
     new (instance.storage.data()) AssembledDevice(instance.early, launcher, all_ranks_call);
     if (settings().channels_forced) use_channels();
+    pthread_atfork(nullptr, nullptr, [] { device().helper.forget(); });
   } else if (instance.state == State::drained) {
     device().oversubscription.rejoin();
   }
   instance.state = State::running;
+  device().helper.allow();
+  note_work(device().first);
   if (instance.threaded_for_good) set_threaded(true);
 }
 
@@ -80,9 +83,9 @@ void set_threaded(bool threaded) noexcept {
   threaded |= instance.threaded_for_good;
   // Without a bias, even one thread holds no more than it asks for.
   const bool forced = instance.has_device() && settings().channels_forced;
-  // Other threads read these before they take a lock, so an unchanged value must not be written.
+  // Other threads read it before they take a lock, so an unchanged value must not be written.
   if (early.threaded != threaded) early.threaded = threaded;
-  if (early.locks.in_use != (threaded || forced)) early.locks.in_use = threaded || forced;
+  early.locks.use(threaded || forced);
   if (threaded && !forced && instance.state == State::running) early.locks.allow_bias();
 }
 
@@ -91,10 +94,14 @@ bool is_threaded() noexcept { return instance.early.threaded; }
 void start_progress_thread() {
   stay_threaded();
   const Locked locked;  // which the caller may have had no need of
+  device().helper.stop();
   start_progress_thread(device());
 }
 
-void stop_progress_thread() noexcept { stop_progress_thread(device()); }
+void stop_threads() noexcept {
+  device().helper.stop();
+  stop_progress_thread(device());
+}
 
 LauncherHooks& launcher_hooks() noexcept { return instance.early.hooks; }
 

@@ -28,9 +28,10 @@ void set_threaded(bool threaded) noexcept;
 void stay_threaded() noexcept;
 bool is_threaded() noexcept;
 
-// As progress/thread.hpp has them.
+// As progress/thread.hpp has it. It takes the place of the helper thread.
 void start_progress_thread();
-void stop_progress_thread() noexcept;
+// Ends either, until the next start_device.
+void stop_threads() noexcept;
 
 // They may be set before the device starts.
 LauncherHooks& launcher_hooks() noexcept;

@@ -34,7 +34,25 @@ bool enter_for_requests(int count, const MPI_Request* handles) noexcept {
   return outermost;
 }
 
-void leave_call() noexcept { instance.early.locks.leave(); }
+bool pass_barred_gate() noexcept {
+  if (locks_in_use()) return instance.early.locks.gate.leave_to_locks(), false;
+  device().helper.make_way();
+  return true;
+}
+
+void leave_call(Gate::Entry entry) noexcept {
+  if (entry == Gate::Entry::nested) return;
+  if (this_thread.news != 0) device().helper.take_news(std::exchange(this_thread.news, 0));
+  Locks& locks = instance.early.locks;
+  if (entry == Gate::Entry::locked) {
+    // Only the call that ends their use finds them unused.
+    const bool in_use = locks.in_use;
+    locks.leave();
+    if (in_use) return;
+  }
+  locks.gate.has_news = 0;
+  locks.gate.leave();
+}
 
 bool TryLocked::try_enter(int channel) noexcept {
   Locks& locks = instance.early.locks;

@@ -1,4 +1,5 @@
-// What an entry point holds (vci/locks.hpp). Below MPI_THREAD_MULTIPLE that costs one branch.
+// What an entry point holds (vci/locks.hpp). Below MPI_THREAD_MULTIPLE it only passes the gate
+// (vci/gate.hpp).
 #pragma once
 
 #include "mpid/ch3/instance.hpp"
@@ -24,23 +25,50 @@ inline void move_to(ChannelSet channels, bool outermost) noexcept {
 }
 // Holds what those requests need. Handles that name none are passed over.
 [[gnu::noinline]] bool enter_for_requests(int count, const MPI_Request* handles) noexcept;
-[[gnu::noinline]] void leave_call() noexcept;
+// Waits for the helper thread to leave. False if the call must take locks instead.
+[[gnu::noinline]] bool pass_barred_gate() noexcept;
+[[gnu::noinline]] void leave_call(Gate::Entry entry) noexcept;
 
 class CallLock {
  public:
   CallLock(const CallLock&) = delete;
   CallLock& operator=(const CallLock&) = delete;
   ~CallLock() {
-    if (outermost_) [[unlikely]] {
-      leave_call();
+    Gate& gate = instance.early.locks.gate;
+    if (gate.may_just_leave(entry_)) [[likely]] {
+      gate.leave();
+    } else {
+      leave_call(entry_);
     }
   }
 
  protected:
   template <class Enter>
   [[gnu::always_inline]] explicit CallLock(Enter enter) noexcept {
+    Gate& gate = instance.early.locks.gate;
+    if (!gate.try_enter() || (gate.barred() && !pass_barred_gate())) [[unlikely]] {
+      entry_ = locks_in_use() && enter() ? Gate::Entry::locked : Gate::Entry::nested;
+    }
+  }
+
+ private:
+  Gate::Entry entry_ = Gate::Entry::plain;
+};
+
+// For a call that reads only what the helper thread never changes. Programs make such calls from
+// any thread at any level, so it keeps away from the gate.
+class ReadLock {
+ public:
+  ReadLock() noexcept {
     if (locks_in_use()) [[unlikely]] {
-      outermost_ = enter();
+      outermost_ = enter_for_requests(0, nullptr);
+    }
+  }
+  ReadLock(const ReadLock&) = delete;
+  ReadLock& operator=(const ReadLock&) = delete;
+  ~ReadLock() {
+    if (outermost_) [[unlikely]] {
+      leave_call(Gate::Entry::locked);
     }
   }
 

@@ -6,9 +6,13 @@ namespace tern::ch3 {
 
 void Task::start_task(const Context& context, Needs needs) noexcept {
   join(context.vci().tasks, needs);
+  note_work(context.vci());
 }
 
-void Task::start_task() noexcept { join(device().first.tasks, Needs::library); }
+void Task::start_task() noexcept {
+  join(device().first.tasks, Needs::library);
+  note_work(device().first);
+}
 
 bool progress() noexcept { return make_passes(device()); }
 

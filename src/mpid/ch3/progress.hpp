@@ -62,6 +62,13 @@ void wake_for_tasks(Vci& vci) noexcept;
 // out. It does not wait for the channel.
 void advance_tasks_if_handed_work(Vci& vci) noexcept;
 
+// For a call that leaves a receive posted, whose sender may summon the helper thread.
+inline void keep_helper_ready() noexcept {
+  if (device().helper.awaits_start()) [[unlikely]] {
+    device().helper.start();
+  }
+}
+
 // Before an error reaches the program: if a rank of this job has just been lost, gives the launcher
 // time to end the job and name that rank.
 void let_launcher_speak_first() noexcept;

@@ -1,6 +1,8 @@
 #include "mpid/nemesis/doorbell.hpp"
 
 #include <cerrno>
+#include <optional>
+#include <tuple>
 
 #include "mpid/nemesis/membarrier.hpp"
 #include "mpid/nemesis/unix_name.hpp"
@@ -15,14 +17,19 @@ Descriptor datagram_socket() noexcept {
   return Descriptor(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
-bool send_byte(int socket, const UnixName& to) noexcept {
-  return sendto(socket, "", 1, 0, to.address(), to.length()) == 1;
+// Empty if it fails.
+Descriptor named_socket(const UnixName& name) noexcept {
+  Descriptor socket = datagram_socket();
+  return socket && bind(socket.get(), name.address(), name.length()) == 0 ? std::move(socket)
+                                                                          : Descriptor();
 }
 
-// True for the one caller that ends the sleep.
-bool mark_awake(std::atomic<WakeState>& state) noexcept {
-  WakeState asleep = WakeState::asleep;
-  return state.load() == asleep && state.compare_exchange_strong(asleep, WakeState::fenced);
+// Gives the state that it was in, to the one caller that ends the sleep.
+std::optional<WakeState> mark_awake(std::atomic<WakeState>& state) noexcept {
+  WakeState was = state;
+  const bool sleeps = was == WakeState::asleep || was == WakeState::away;
+  if (sleeps && state.compare_exchange_strong(was, WakeState::fenced)) return was;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -30,12 +37,9 @@ bool mark_awake(std::atomic<WakeState>& state) noexcept {
 Doorbell::Doorbell(const Segment& segment, std::uint64_t job)
     : segment_(segment),
       job_(job),
-      socket_(datagram_socket()),
+      socket_(named_socket({"bell", job, static_cast<std::uint64_t>(segment.own_rank())})),
       registered_(register_for_membarriers()) {
-  const UnixName name("bell", job, segment.own_rank());
-  if (!socket_ || bind(socket_.get(), name.address(), name.length()) != 0) {
-    fail_system("make this rank's wake-up socket");
-  }
+  if (!socket_) fail_system("make this rank's wake-up socket");
   if (registered_) Waker::needs_no_fence = WakeState::fast;
 }
 
@@ -51,17 +55,23 @@ void Doorbell::remove_state(std::atomic<WakeState>& state) noexcept {
 }
 
 void Doorbell::set_states(WakeState state) noexcept {
-  // Relaxed: the barrier in announce_sleep orders the one store that needs it.
+  // Relaxed: the barrier in announce orders the one store that needs it.
   state_.store(state, std::memory_order_relaxed);
   for (auto* link_state : link_states_) link_state->store(state, std::memory_order_relaxed);
   segment_.state(segment_.own_rank()).wake.store(state, std::memory_order_relaxed);
 }
 
 void Doorbell::announce_sleep() noexcept {
+  segment_.count_as_resting(segment_.own_rank());
+  announce(WakeState::asleep);
+}
+
+void Doorbell::announce_absence() noexcept { announce(WakeState::away); }
+
+void Doorbell::announce(WakeState state) noexcept {
   const std::scoped_lock lock(changing_);
   const bool wakers_skip_fences = state_ == WakeState::fast;
-  segment_.count_as_resting(segment_.own_rank());
-  set_states(WakeState::asleep);
+  set_states(state);
   // Pairs with the fence in Waker::fence_and_notify.
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (wakers_skip_fences && !fence_other_processes()) {
@@ -74,7 +84,7 @@ void Doorbell::announce_sleep() noexcept {
 void Doorbell::announce_awake() noexcept {
   const std::scoped_lock lock(changing_);
   const int own = segment_.own_rank();
-  if (mark_awake(segment_.state(own).wake)) segment_.count_as_awake(own);
+  if (mark_awake(segment_.state(own).wake) == WakeState::asleep) segment_.count_as_awake(own);
   set_states(WakeState::fenced);
   awake_since_ = now();
 }
@@ -97,21 +107,36 @@ bool Doorbell::unreachable() const noexcept {
   return segment_.state(segment_.own_rank()).doorbell_unreachable;
 }
 
-void Doorbell::ring(int rank) const noexcept {
-  segment_.count_as_awake(rank);
-  const UnixName name("bell", job_, rank);
-  if (send_byte(socket_.get(), name)) return;
+bool Doorbell::send_byte(const char* purpose, int rank, char byte) const noexcept {
+  const UnixName to(purpose, job_, rank);
+  const auto send = [&](int from) {
+    return sendto(from, &byte, 1, 0, to.address(), to.length()) == 1;
+  };
   // Unread datagrams count against the sending socket, so waking hundreds at once can fill it.
-  if (errno == EAGAIN && (send_byte(datagram_socket().get(), name) || errno == EAGAIN)) return;
-  segment_.state(rank).doorbell_unreachable = true;
+  return send(socket_.get()) ||
+         (errno == EAGAIN && (send(datagram_socket().get()) || errno == EAGAIN));
+}
+
+void Doorbell::ring(int rank, WakeState was) const noexcept {
+  if (was == WakeState::asleep) segment_.count_as_awake(rank);
+  if (!send_byte("bell", rank, 0)) segment_.state(rank).doorbell_unreachable = true;
+}
+
+Descriptor Doorbell::open_for_summons() const noexcept {
+  return named_socket({"help", job_, static_cast<std::uint64_t>(segment_.own_rank())});
+}
+
+void Doorbell::summon(int rank, int channel) const noexcept {
+  std::ignore = send_byte("help", rank, static_cast<char>(channel));
 }
 
 void Waker::fence_and_notify() const noexcept {
-  // Pairs with the fence in Doorbell::announce_sleep.
+  // Pairs with the fence in Doorbell::announce.
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  if (!mark_awake(*state_)) return;
+  const std::optional<WakeState> was = mark_awake(*state_);
+  if (!was) return;
   if (doorbell_ != nullptr) {
-    doorbell_->ring(target_);
+    doorbell_->ring(target_, *was);
   } else {
     send(target_, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
   }

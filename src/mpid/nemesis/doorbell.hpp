@@ -16,7 +16,7 @@
 
 namespace tern::nemesis {
 
-enum class WakeState : std::uint32_t { fenced, fast, asleep, never };
+enum class WakeState : std::uint32_t { fenced, fast, asleep, away, never };
 
 // This process's side: its states, and the socket it is woken by. All channels share it, so any
 // thread may call it, but only one at a time may sleep.
@@ -33,6 +33,8 @@ class Doorbell {
 
   // After this, look for work once more; then sleep or not; then call announce_awake.
   void announce_sleep() noexcept;
+  // The same for a helper thread. The rank goes on wanting its CPU.
+  void announce_absence() noexcept;
   void announce_awake() noexcept;
   void drain() const noexcept;
   // Call now and then while awake.
@@ -41,9 +43,22 @@ class Doorbell {
   [[nodiscard]] bool unreachable() const noexcept;
 
   // Rings a rank of the segment that has just been marked awake.
-  void ring(int rank) const noexcept;
+  void ring(int rank, WakeState was) const noexcept;
+
+  // A helper thread has a socket of its own, on which each datagram names a channel.
+  [[nodiscard]] Descriptor open_for_summons() const noexcept;
+  void summon(int rank, int channel) const noexcept;
+  // Sequentially consistent, but what is sent to a new helper it reads only a millisecond later.
+  void set_patience(Nanoseconds patience) const noexcept {
+    segment_.state(segment_.own_rank()).patience = static_cast<std::int32_t>(patience);
+  }
+  [[nodiscard]] Nanoseconds patience_of(int rank) const noexcept {
+    return segment_.state(rank).patience;
+  }
 
  private:
+  void announce(WakeState state) noexcept;
+  [[nodiscard]] bool send_byte(const char* purpose, int rank, char byte) const noexcept;
   void set_states(WakeState state) noexcept;
 
   const Segment& segment_;
@@ -68,7 +83,7 @@ class Waker {
 
   // Call after publishing something that the process may be waiting for.
   void notify() const noexcept {
-    // Pairs with the membarrier in Doorbell::announce_sleep, which makes it a full fence.
+    // Pairs with the membarrier in Doorbell::announce, which makes it a full fence.
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (state_->load(std::memory_order_relaxed) != needs_no_fence) [[unlikely]] {
       fence_and_notify();

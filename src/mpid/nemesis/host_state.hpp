@@ -27,6 +27,8 @@ struct RankState {
   std::atomic<int> cpu_plus_one;  // by the rank: where it last ran, or zero
   std::atomic<int> counted_on;    // its word for CpuLoads: by the rank, and by whoever wakes it
   std::atomic<CpuLoads::Period> answered_in;  // by the rank
+  // By the rank: how long to wait for it before summoning its helper thread. Zero if it has none.
+  std::atomic<std::int32_t> patience;
   // By the rank, before its first send: for cross-memory attach.
   std::int32_t pid;
   std::uint64_t cookie;

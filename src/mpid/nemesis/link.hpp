@@ -56,6 +56,7 @@ class Links {
   // Accepts links and notices closed ones. Says whether anything happened.
   bool poll() noexcept;
 
+  [[nodiscard]] bool any() const noexcept { return !links_.empty(); }
   // How many linked processes are awake, and so want a CPU.
   [[nodiscard]] int awake_count() const noexcept;
   // Tells them this process's CPU, and gives theirs.

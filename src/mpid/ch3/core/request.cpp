@@ -29,6 +29,8 @@ void end_long_transfer(Request& request) noexcept {
 [[gnu::noinline]] void discharge_duties(Request& request) noexcept {
   if ((request.duties & Request::kLong) != 0) end_long_transfer(request);
   if ((request.duties & Request::kAwaitsNetmod) != 0) request.pool->netmod_waits.end(request);
+  if ((request.duties & Request::kAwaitsLink) != 0) --request.pool->link_waits;
+  request.stop_awaiting_answer();
   request.stop_holding();
   request.withdraw_from_fabric();
   if (request.tracked()) end_record(request);
@@ -94,6 +96,13 @@ void Request::stop_holding() noexcept {
   if ((duties & kHeldBack) == 0) return;
   duties &= ~kHeldBack;
   context->gauges().lower(&Gauges::held_sends);
+}
+
+void Request::stop_awaiting_answer() noexcept {
+  if ((duties & kAwaitsAnswer) == 0) return;
+  duties &= ~kAwaitsAnswer;
+  --vc->answers_due;
+  vc->note_presence();
 }
 
 void Request::withdraw_from_fabric() noexcept {

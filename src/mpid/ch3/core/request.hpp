@@ -117,15 +117,17 @@ struct Request : Link<>, Link<Request> {
 
   // The rest belongs to the device.
 
-  enum Duty : std::uint8_t {  // what completion has to undo or report
-    kAwaitsNetmod = 1,        // counted in its pool's netmod_waits
-    kHeldBack = 2,            // counted in the gauge of held sends
-    kRefused = 4,             // an eager send that the receiver's budget made a rendezvous
+  enum Duty : std::uint16_t {  // what completion has to undo or report
+    kAwaitsNetmod = 1,         // counted in its pool's netmod_waits
+    kHeldBack = 2,             // counted in the gauge of held sends
+    kRefused = 4,              // an eager send that the receiver's budget made a rendezvous
     kTracked = 8,
     kAwaitsDataEnd = 16,  // a receive from a GPU
     kExposed = 32,        // a send whose data the receiver's card may read
     kWakesTasks = 64,
-    kLong = 128,  // it may own a ticket, be in a spell, or be on a list of long transfers
+    kLong = 128,          // it may own a ticket, be in a spell, or be on a list of long transfers
+    kAwaitsAnswer = 256,  // counted in its VC's answers_due
+    kAwaitsLink = 512,    // counted in its pool's link_waits
   };
 
   // Whether complete() would do no more than finish_plainly().
@@ -155,12 +157,13 @@ struct Request : Link<>, Link<Request> {
   // Each does nothing if it has been done.
   void hold_back() noexcept;
   void stop_holding() noexcept;
+  void stop_awaiting_answer() noexcept;
   void withdraw_from_fabric() noexcept;
 
   Header packet{};  // the next one to send, or the source and tag that a receive wants
   Payload payload;
   Ref<Vc> vc;  // a posted receive has one only if its source is beyond the segment
-  std::uint8_t duties = 0;
+  std::uint16_t duties = 0;
   bool may_defer = false;    // the caller will be back, so a netmod may gather it with others
   bool cancellable = false;  // a posted receive that its owner is free to withdraw
   bool in_place = false;     // a send whose receiver takes its data straight into place
@@ -295,6 +298,7 @@ class RequestPool {
   Tracer& tracer;
   Tasks& tasks;
   NetmodWaits netmod_waits;
+  long link_waits = 0;  // receives from a link's ring
   nemesis::TicketPool tickets;
   bool inside_task = false;  // a task cannot be refused a request
 

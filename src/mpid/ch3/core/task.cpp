@@ -74,15 +74,23 @@ Task::Needs Tasks::needs_of_ready() noexcept {
   return most;
 }
 
+bool Tasks::any_polls() noexcept {
+  // NOLINTNEXTLINE(readability-use-anyofallof): a List is no range.
+  for (const Task& task : ready_) {
+    if (task.needs() != Task::Needs::program_thread) return true;
+  }
+  return false;
+}
+
 // One that becomes ready meanwhile may need more than the caller has, so it gets the next turn.
-bool Tasks::advance_ready() noexcept {
+bool Tasks::advance_ready(Task::Needs most) noexcept {
   while (!ready_.empty()) this_turn_.push_back(ready_.pop_front());
   woken_ = false;
   bool advanced = false;
   while (!this_turn_.empty()) {
     Task& task = this_turn_.pop_front();
     ready_.push_back(task);
-    advanced |= task.advance();
+    if (task.needs() <= most) advanced |= task.advance();
   }
   return advanced || woken_;
 }

@@ -108,7 +108,10 @@ class Tasks {
   // The most that a ready one needs.
   [[nodiscard]] Task::Needs needs_of_ready() noexcept;
   // Advances those that are ready now, once each. Says whether any did something or was woken.
-  bool advance_ready() noexcept;
+  // It passes over those that need more than that.
+  bool advance_ready(Task::Needs most = Task::Needs::program_thread) noexcept;
+  // Whether any that is ready can do without the program's threads.
+  [[nodiscard]] bool any_polls() noexcept;
 
   // For looking only.
   template <class Visit>

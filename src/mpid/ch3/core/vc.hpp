@@ -20,6 +20,7 @@ namespace tern::ch3 {
 
 struct Request;
 struct UnexpectedMessage;
+struct Unanswered;
 class Vc;
 struct Vci;
 
@@ -58,8 +59,9 @@ struct PendingCount {
 
 using VcsByName = std::map<netmod::ProcessName, Vc*>;
 
-// On its channel's list of busy connections while it has output that could not go yet.
-class Vc : public Counted, public netmod::Peer, public Link<> {
+// On its channel's list of busy connections while it has output that could not go yet, and on
+// that of the unanswered while its neighbour may have to be summoned (progress/absence.hpp).
+class Vc : public Counted, public netmod::Peer, public Link<>, public Link<Unanswered> {
  public:
   // It takes itself out of `all` as it goes.
   Vc(Vci& vci, Account& account, VcsByName& all, netmod::ProcessName name, bool own_job) noexcept
@@ -72,6 +74,11 @@ class Vc : public Counted, public netmod::Peer, public Link<> {
   [[nodiscard]] bool introduced() const noexcept { return own_job || card; }
   [[nodiscard]] bool has_queued() const noexcept {
     return !send_queue.empty() || !data_queue.empty();
+  }
+  // It has answered, or taken what was waiting.
+  void note_presence() noexcept {
+    silent_since = 0;
+    if (answers_due == 0 && !has_queued() && Link<Unanswered>::linked()) Link<Unanswered>::unlink();
   }
 
   nemesis::ShmSender shm_sender;
@@ -105,6 +112,8 @@ class Vc : public Counted, public netmod::Peer, public Link<> {
   int host_rank = -1;           // in the segment
   nemesis::CrossMemory memory;
   std::unique_ptr<MethodTimes> method_times;  // from its first long message
+  int answers_due = 0;                        // to an RTS or a CTS
+  Nanoseconds silent_since = 0;               // zero until somebody has looked at the clock
   int tickets_out = 0;                        // that sends to it own
   Method last_method = Method::pipeline;      // that it chose for a send from here
 

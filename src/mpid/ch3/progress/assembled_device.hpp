@@ -2,6 +2,7 @@
 // one, and a test may make more.
 #pragma once
 
+#include "mpid/ch3/progress/helper.hpp"
 #include "mpid/ch3/progress/network.hpp"
 
 namespace tern::ch3 {
@@ -19,8 +20,10 @@ class AssembledDevice final : public Device {
   void loop_back(Vc& self, const Header& header, Bytes payload) noexcept override;
   bool handle_stall(Vc& sender, const Header& header, Bytes payload) noexcept override;
   void letting_go(ChannelSet channels) noexcept override;
+  void relieve_helper() noexcept override { helper.relieve(); }
 
   Vci first;
+  Helper helper{*this};
 
  private:
   Network network_;

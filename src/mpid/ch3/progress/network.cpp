@@ -109,6 +109,7 @@ bool Network::connect(Vc& vc) noexcept {
     drain_fully(vc);
     fail_vc(vc, problem.what());
   }
+  note_work(vci_);
   return vc.connected();
 }
 
@@ -231,6 +232,7 @@ netmod::Peer* Network::attach(netmod::ProcessName name) noexcept {
   const Ref<Vc> vc = vci_.vc_named(name);
   if (vc->path != Path::network) return nullptr;
   vc->retain();
+  note_work(vci_);
   return vc.get();
 }
 
@@ -283,6 +285,7 @@ void Network::link_arrived(netmod::ProcessName sender,
   vc->shm_receiver.reply_slot = &vc->reply_slot;
   if (sender < name()) vc->reply_slot = nemesis::ReplySlot(receiver.ring.reply_lines(), false);
   vci_.receivers.add(*vc);
+  note_work(vci_);
 }
 
 void Network::link_refused(netmod::ProcessName sender, std::string_view reason) noexcept {

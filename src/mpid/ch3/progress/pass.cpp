@@ -1,5 +1,6 @@
 #include "mpid/ch3/progress/pass.hpp"
 
+#include "mpid/ch3/progress/absence.hpp"
 #include "mpid/ch3/progress/followers.hpp"
 #include "mpid/ch3/progress/network.hpp"
 #include "mpid/ch3/progress/poll.hpp"
@@ -37,6 +38,7 @@ bool visit(Vci& vci, Nanoseconds time, Nanoseconds socket_interval) noexcept {
   cool_if_due(vci, time);
   if (socket_interval != kNever) look_for_reason(vci, time);
   vci.account.report_if_drifted();
+  happened |= mind_absence(vci, time);
   for (int pass = 0; pass < kMostPassesInVisit && move_traffic(vci); ++pass) happened = true;
   if (happened) tell_waiters(vci);
   return happened;
@@ -53,6 +55,7 @@ bool visit(Vci& vci, Nanoseconds time, Nanoseconds socket_interval) noexcept {
   if (vci.number == 0) device.doorbell.consider_going_fast();
   vci.cpu_watch.note_cpu();
   review_in_passing(vci, time);
+  happened |= mind_absence(vci, absence_matters(vci) ? now() : time);
   cool_if_due(vci, time);
   if (attentive || time - vci.last_socket_poll >= device.tuning.busy_poll_interval) {
     happened |= poll_sockets(vci, time);
@@ -70,7 +73,9 @@ bool visit(Vci& vci, Nanoseconds time, Nanoseconds socket_interval) noexcept {
 bool advance_each_task(Vci& vci) noexcept {
   if (std::exchange(vci.requests.inside_task, true)) return false;  // a user's reduction called MPI
   const ActivityLabel unlabelled(vci.device.tracer, Activity::unlabelled);
-  const bool advanced = vci.tasks.advance_ready();
+  const bool advanced = vci.tasks.advance_ready(
+      this_thread.is_helper ? Task::Needs::library : Task::Needs::program_thread);
+  note_work(vci);
   vci.requests.inside_task = false;
   return advanced;
 }

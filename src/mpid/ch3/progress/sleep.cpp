@@ -1,7 +1,9 @@
 #include "mpid/ch3/progress/sleep.hpp"
 
+#include "mpid/ch3/progress/absence.hpp"
 #include "mpid/ch3/progress/followers.hpp"
 #include "mpid/ch3/progress/pass.hpp"
+#include "mpid/ch3/protocol/joint_copy.hpp"
 
 namespace tern::ch3 {
 
@@ -20,28 +22,23 @@ bool must_retry_soon(Vci& first) noexcept {
 // Says whether there is a sign of work.
 bool block(Device& device, Nanoseconds deadline) {
   Vci& first = *device.vcis[0];
-  Nanoseconds timeout =
-      std::min(device.tuning.sleep_timeout, std::max<Nanoseconds>(deadline - now(), 0));
-  if (must_retry_soon(first)) timeout = std::min(timeout, kMillisecond);
   std::vector<pollfd> watched{{device.doorbell.descriptor(), POLLIN, 0},
                               {device.launcher.lifeline(), POLLIN, 0},
-                              {device.launcher.questions(), POLLIN, 0},
-                              {first.links->descriptor(), POLLIN, 0}};
-  for (auto& entry : first.netmods.entries()) {
-    const netmod::Netmod::Sleep terms = entry.netmod->arm();
-    watched.push_back({terms.descriptor, POLLIN, 0});
-    if (terms.timeout_ms >= 0) timeout = std::min(timeout, terms.timeout_ms * kMillisecond);
-  }
-  for (const WakingDescriptor& each : device.sleeper.descriptors) watched.push_back(each.wanted);
+                              {device.launcher.questions(), POLLIN, 0}};
+  const Nanoseconds timeout =
+      std::min({prepare_for_sleep(device, watched), device.tuning.sleep_timeout,
+                std::max<Nanoseconds>(deadline - now(), 0)});
 
   const timespec limit{timeout / kSecond, timeout % kSecond};
   int ready = 0;
   device.sleeper.asleep = true;
   device.locks.watch(kLibrary, 1);
+  device.watch.pause(true);
   {
     const Released released(device.locks, Released::Waiters::leave);
     ready = ppoll(watched.data(), watched.size(), &limit, nullptr);
   }
+  device.watch.pause(false);
   device.locks.watch(kLibrary, -1);
   const bool woken_by_thread = !device.sleeper.asleep.exchange(false);
 
@@ -88,11 +85,28 @@ bool last_look_finds_work(Device& device) noexcept {
   device.sleeper.looking = true;
   bool work = make_passes(device);
   device.sleeper.looking = false;
-  device.for_each_vci([&](Vci& each) { work |= wake_satisfied_followers(each); });
+  device.for_each_vci([&](Vci& each) {
+    work |= take_from_absent_sender(each, kNever) || wake_satisfied_followers(each);
+    if (each.unanswered.empty()) return;
+    device.sleeper.deadline = std::min(device.sleeper.deadline, summon_neighbors(each, now()));
+  });
   return work;
 }
 
 }  // namespace
+
+Nanoseconds prepare_for_sleep(Device& device, std::vector<pollfd>& watched) {
+  Vci& first = *device.vcis[0];
+  Nanoseconds timeout = must_retry_soon(first) ? kMillisecond : kNever;
+  watched.push_back({first.links->descriptor(), POLLIN, 0});
+  for (auto& entry : first.netmods.entries()) {
+    const netmod::Netmod::Sleep terms = entry.netmod->arm();
+    watched.push_back({terms.descriptor, POLLIN, 0});
+    if (terms.timeout_ms >= 0) timeout = std::min(timeout, terms.timeout_ms * kMillisecond);
+  }
+  for (const WakingDescriptor& each : device.sleeper.descriptors) watched.push_back(each.wanted);
+  return timeout;
+}
 
 bool sleep_unless(Vci& vci, const Condition& condition, Nanoseconds deadline) {
   Device& device = vci.device;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mpid/ch3/progress/absence.hpp"
 #include "mpid/ch3/progress/crowding.hpp"
 #include "mpid/ch3/progress/pass.hpp"
 #include "mpid/ch3/progress/poll.hpp"
@@ -32,7 +33,8 @@ bool catch_up(Vci& vci, Nanoseconds time) noexcept {
 // than the coarse clock can show.
 bool is_calm(Vci& vci) noexcept {
   const Device& device = vci.device;
-  return device.holding_since == 0 && !(device.surveys && device.surveys->live) &&
+  return device.holding_since == 0 && vci.streams_awaited.empty() &&
+         !(device.surveys && device.surveys->live) &&
          std::ranges::all_of(vci.netmods.entries(), [](const nemesis::PollList::Entry& entry) {
            return entry.activity == netmod::Activity::idle;
          });
@@ -47,7 +49,7 @@ void after_failed_test(Vci& vci, Explainer explain) noexcept {
   Waiter tester{explain, true};
   review_if_due(vci, tester, time);
   const bool was_due = catch_up_is_due(vci, time);
-  bool happened = false;
+  bool happened = mind_absence(vci, time);
   device.for_each_vci(
       [&](Vci& each) { happened |= catch_up_is_due(each, time) && catch_up(each, time); },
       this_thread.wanted | only_channel(vci.number));

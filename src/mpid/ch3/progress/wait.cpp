@@ -1,12 +1,12 @@
 #include "mpid/ch3/progress/wait.hpp"
 
+#include "mpid/ch3/progress/absence.hpp"
 #include "mpid/ch3/progress/crowding.hpp"
 #include "mpid/ch3/progress/followers.hpp"
 #include "mpid/ch3/progress/network.hpp"
 #include "mpid/ch3/progress/pass.hpp"
 #include "mpid/ch3/progress/review.hpp"
 #include "mpid/ch3/progress/sleep.hpp"
-#include "mpid/ch3/protocol/joint_copy.hpp"
 #include "util/cpu.hpp"
 
 namespace tern::ch3 {
@@ -58,7 +58,7 @@ class Idleness {
     const Nanoseconds patience = vci_.device.oversubscription.over_quota()
                                      ? std::min(kSpinBeforeYield, tuning.spin_time)
                                      : tuning.spin_time;
-    if (take_from_absent_sender(vci_, idle >= patience ? kNever : time)) return end(), true;
+    if (mind_absence(vci_, time)) return end(), true;
     if (idle >= patience) return rest(condition, deadline, time), true;
     review_if_due(vci_, waiter_, time);
     if (vci_.device.locks.several_open()) {
@@ -112,6 +112,7 @@ void destroy_doomed(Locks& locks) noexcept {
 template <bool kAmongThreads, class Predicate>
 bool poll_until(Vci& vci, const Predicate& holds, Nanoseconds deadline, Vc* source,
                 Waiter& waiter) {
+  if (vci.device.watch.covers(vci.number)) note_work(vci);
   for (Idleness idleness(vci, waiter);;) {
     bool happened = kAmongThreads ? make_passes(vci.device) : make_pass(vci);
     if (holds()) return true;
@@ -131,6 +132,8 @@ bool poll_until(Vci& vci, const Predicate& holds, Nanoseconds deadline, Vc* sour
         const Released others_in(device.locks, Released::Waiters::leave);
     }
     if (happened) {
+      // Such passes may be long, and the countdown with them.
+      if (vci.device.watch.has_short_period()) mind_absence(vci, now());
       idleness.end();
       if (deadline != kNever && now() >= deadline) return holds();
     } else if (!idleness.pass_time(holds, deadline)) {

@@ -37,6 +37,7 @@ void cancel(Request& request) {
   const Packet packet = packet_of(request.packet);
   if (request.stage == Stage::rts_sent && packet == kRts) {
     if (!request.owns_ticket) {
+      depend_on(*request.vc);
       return send_control(*request.vc, {kCancel, request.packet.target, 0, 0},
                           Cancel{request.index});
     }

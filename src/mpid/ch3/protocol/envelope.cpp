@@ -76,6 +76,7 @@ void handle_rts(Vc& sender, const Header& header, const Rts& rts) noexcept {
     note_match(*receive, sender, header, rts.length);
     return answer_rts(*receive, sender, rts);
   }
+  ++sender.vci.rts_counts.unexpected;
   UnexpectedMessage* const message = UnexpectedMessage::make(sender, header, rts);
   message != nullptr ? add_unexpected(*queues, *message) : lose_message(sender);
 }

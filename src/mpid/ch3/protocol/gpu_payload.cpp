@@ -68,6 +68,7 @@ bool GpuPayload::postpone(Request& request) noexcept {
   request.stage = Request::Stage::idle;
   postponed_ = &request;
   join(vci_.tasks, Needs::library);
+  note_work(vci_);
   return true;
 }
 

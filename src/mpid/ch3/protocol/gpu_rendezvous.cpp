@@ -32,6 +32,7 @@ class GpuCopy final : public Task {
           [&] { sending ? cursor.pack(theirs, length) : cursor.unpack(theirs, length); });
     });
     join(request_.vc->vci.tasks, Needs::library);
+    note_work(request_.vc->vci);
   }
 
   bool advance() noexcept override {

@@ -61,7 +61,7 @@ class Part {
     const bool asked_for_stream = !request_.sends() && request_.far.place == Place::unstated;
     if (copy == Ticket::Copy::streamed || asked_for_stream) {
       request_.Link<Request>::unlink();
-      if (request_.sends()) enqueue(request_);
+      request_.sends() ? enqueue(request_) : await_answer(request_);
       return true;
     }
     if (copy == Ticket::Copy::under_way) return false;
@@ -96,6 +96,7 @@ class Part {
 bool advance_first_of(List<Request, Request>& copies) noexcept {
   for (Request& request : copies) {
     if (request.stage == Request::Stage::queued) continue;  // the sender has yet to be told
+    request.stop_awaiting_answer();
     Part part(request);
     const bool copied = part.copy_one_run();
     if (part.conclude() || copied) return true;
@@ -106,6 +107,7 @@ bool advance_first_of(List<Request, Request>& copies) noexcept {
 void put_on(List<Request, Request>& list, Request& request) noexcept {
   request.duties |= Request::kLong;
   list.push_back(request);
+  note_work(request.vc->vci);
 }
 
 }  // namespace

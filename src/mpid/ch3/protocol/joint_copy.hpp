@@ -25,6 +25,7 @@ bool advance_joint_copies(Vci& vci) noexcept;
 // outside MPI, and take_from_absent_sender turns it into a joint copy.
 void expect_stream(Request& receive) noexcept;
 inline void note_stream(Request& receive) noexcept {
+  receive.stop_awaiting_answer();
   receive.vc->vci.streams_awaited_since = 0;
   if (receive.Link<Request>::linked()) receive.Link<Request>::unlink();
 }

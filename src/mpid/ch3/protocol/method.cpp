@@ -76,8 +76,9 @@ Method choose_method(Request& receive, const Rts& rts, Region own) noexcept {
   if (receive.payload.remaining() <= kLongestUntimed || receive.payload.on_gpu() != nullptr) {
     return mapped || asked_for ? Method::receiver : Method::pipeline;
   }
-  // The other methods need both ranks to run at once.
+  // The pipeline needs both ranks to run at once, and would wake a helper thread again and again.
   if (vci.crowded()) return Method::receiver;
+  if (this_thread.is_helper) return may_share ? Method::both : Method::receiver;
   if (!asked_for && !single_copy_is_quicker(receive, rts, own)) return Method::pipeline;
   return may_share ? Method::both : Method::receiver;
 }

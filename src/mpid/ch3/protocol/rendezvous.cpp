@@ -14,6 +14,7 @@ namespace {
 using Stage = Request::Stage;
 
 void note_answer(Request& send, std::uint16_t receivers_memory) noexcept {
+  send.stop_awaiting_answer();
   send.stop_holding();
   if (!send.tracked()) return;
   send.transfer.protocol = Protocol::rendezvous;
@@ -153,6 +154,7 @@ void answer_rts(Request& receive, Vc& sender, const Rts& rts) noexcept {
   if (sender.path == Path::self) {
     return receive_from_self(receive, *sender.vci.requests.at(rts.send), cts.memory);
   }
+  ++sender.vci.rts_counts.answered;
   receive.vc = &sender;
   receive.length = cts.length;
   receive.may_defer = false;

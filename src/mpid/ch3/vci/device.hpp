@@ -9,6 +9,7 @@
 #include "mpid/ch3/core/request.hpp"
 #include "mpid/ch3/match/context_table.hpp"
 #include "mpid/ch3/vci/locks.hpp"
+#include "mpid/ch3/vci/watch.hpp"
 #include "mpid/job/placement.hpp"
 #include "mpid/memory/address_map.hpp"
 #include "mpid/nemesis/oversubscription.hpp"
@@ -118,6 +119,7 @@ class Device : public Locks::Listener {
   // it.
   std::atomic<Nanoseconds> head_start_ends = 0;
 
+  alignas(nemesis::kApart) Watch watch;
   Sleeper sleeper;
   Inquiry inquiry;
   std::unique_ptr<Surveys> surveys;

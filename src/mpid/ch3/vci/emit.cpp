@@ -19,6 +19,7 @@ netmod::Sent hand_to_netmod(Vc& vc, const Header& header, Bytes payload, Request
   const netmod::Sent sent = vc.netmod->netmod->send(
       *vc.endpoint, std::bit_cast<netmod::Header>(header), payload, request, may_defer);
   vc.vci.netmods.refresh(*vc.netmod);
+  if (vc.netmod->activity == netmod::Activity::sending) note_work(vc.vci);
   return sent;
 }
 

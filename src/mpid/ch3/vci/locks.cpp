@@ -129,12 +129,7 @@ ChannelSet Locks::revoke(ChannelSet channels) noexcept {
     revoked |= only_channel(channel);
   });
   // Pairs with the signal fence in hold_biased.
-  if (revoked != 0 && !private_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
-    // Forbidden since we registered. No store stays in a core's buffer for this long.
-    constexpr timespec kDrain{0, 10 * kMillisecond};
-    may_bias_ = false;
-    nanosleep(&kDrain, nullptr);
-  }
+  if (revoked != 0 && !fence_other_threads()) may_bias_ = false;
   return revoked;
 }
 
@@ -144,13 +139,14 @@ void Locks::note_held() const noexcept {
 }
 
 void Locks::acquire_by_word() noexcept {
-  if (this_thread.caller == nullptr && may_bias_) register_caller();
+  if (this_thread.caller == nullptr && may_bias_ && !this_thread.is_helper) register_caller();
   const auto take = [&](ChannelSet channels) {
     for_each_channel(channels, [&](int channel) { locks_[channel].take(); });
     this_thread.taken |= channels;
     for_each_channel(revoke(channels), [&](int channel) {
       await_departure(*std::exchange(locks_[channel].bias, nullptr), channel);
     });
+    relieve_helper();
   };
   if (this_thread.wanted != kLibrary) {
     take(this_thread.wanted);
@@ -218,6 +214,7 @@ bool Locks::try_hold(int channel) noexcept {
   this_thread.taken |= set;
   this_thread.wanted |= set;
   note_held();
+  relieve_helper();
   return true;
 }
 
@@ -316,7 +313,31 @@ void Locks::serialize() noexcept {
 }
 
 void Locks::allow_bias() noexcept {
-  if (!may_bias_) may_bias_ = private_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+  if (!may_bias_) may_bias_ = register_for_barriers();
+}
+
+void Locks::use(bool wanted) noexcept {
+  // Other threads read it before they take a lock, so an unchanged value must not be written.
+  if (in_use == wanted) return;
+  in_use = wanted;
+  wanted ? gate.bar(Gate::kForLocks) : gate.lift(Gate::kForLocks);
+}
+
+bool Locks::register_for_barriers() noexcept {
+  return private_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+}
+
+bool Locks::fence_other_threads() noexcept {
+  if (private_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) return true;
+  // It is forbidden. No store stays in a core's buffer for this long.
+  constexpr timespec kDrain{0, 10 * kMillisecond};
+  nanosleep(&kDrain, nullptr);
+  return false;
+}
+
+// The helper has ended every bias, so all who come after it pass here.
+void Locks::relieve_helper() const noexcept {
+  if (helper_on_duty && !this_thread.is_helper) listener->relieve_helper();
 }
 
 void Locks::set_end_of_call(void (*hook)() noexcept) noexcept {

@@ -12,6 +12,7 @@
 #include <atomic>
 
 #include "mpid/ch3/core/channel_set.hpp"
+#include "mpid/ch3/vci/gate.hpp"
 #include "mpid/nemesis/record.hpp"
 #include "util/clock.hpp"
 #include "util/disposable.hpp"
@@ -28,10 +29,12 @@ struct alignas(nemesis::kApart) Caller {
 
 struct ThreadLocks {
   Caller* caller = nullptr;
-  ChannelSet wanted = 0;               // what its call needs; nothing outside MPI
-  ChannelSet held = 0;                 // at least that, and kLibrary if it is every open channel
-  ChannelSet taken = 0;                // the part that it holds by a lock's word, and not by bias
-  int home = 0;                        // the channel that its next call tries first
+  ChannelSet wanted = 0;  // what its call needs; nothing outside MPI
+  ChannelSet held = 0;    // at least that, and kLibrary if it is every open channel
+  ChannelSet taken = 0;   // the part that it holds by a lock's word, and not by bias
+  int home = 0;           // the channel that its next call tries first
+  ChannelSet news = 0;    // where work for the helper thread may have begun or ended in this call
+  bool is_helper = false;
   const Disposable* doomed = nullptr;  // objects that await the library lock to be destroyed
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadLocks this_thread;
@@ -42,6 +45,8 @@ class Locks {
    public:
     // This thread is about to let go of channels on which some thread waits.
     virtual void letting_go(ChannelSet channels) noexcept = 0;
+    // This thread has taken a channel while the helper thread was on duty.
+    virtual void relieve_helper() noexcept = 0;
 
    protected:
     ~Listener() = default;
@@ -119,8 +124,16 @@ class Locks {
   // While it is not null, it runs at the end of each call, where user code may do anything.
   void set_end_of_call(void (*hook)() noexcept) noexcept;
 
+  void use(bool wanted) noexcept;
+
+  // With the first, the second need not wait. It says whether it was quick.
+  static bool register_for_barriers() noexcept;
+  static bool fence_other_threads() noexcept;
+
+  Gate gate;
   // On until initialisation says otherwise, since some calls may come before it from any thread.
   bool in_use = true;
+  std::atomic<bool> helper_on_duty = false;
   Listener* listener = nullptr;
   // Rises, once calls are serial, with each that follows another thread's turn.
   std::uint64_t turns = 0;
@@ -180,6 +193,7 @@ class Locks {
   void release() noexcept;
   void tell_listener() const noexcept;
   void note_held() const noexcept;
+  void relieve_helper() const noexcept;
   void register_caller() noexcept;
   ChannelSet revoke(ChannelSet channels) noexcept;
   void consider_bias() noexcept;

@@ -15,13 +15,16 @@ void after_sending(Request& request) noexcept {
   if (packet == kRts) {
     request.stage = Stage::rts_sent;
     ++request.vc->vci.rts_sent;
+    await_answer(request);
     fill_ahead(request);
     if ((request.duties & Request::kRefused) == 0) request.stop_holding();
   } else if (packet == kCts || packet == kShare || packet == kPush) {
     request.stage = Stage::arriving;
     request.packet.kind = kCts;
+    await_answer(request);
   } else if (packet == kPull || packet == kRead) {
     request.stage = Stage::rts_sent;
+    await_answer(request);
   } else if (packet == kData && request.payload.on_gpu() != nullptr) {
     request.packet.kind = kDataEnd;
     request.body.set(DataEnd{.failed = request.payload.error() != MPI_SUCCESS});
@@ -85,13 +88,15 @@ bool push(Vc& vc) noexcept {
       after_sending(request);
     }
   }
+  if (moved && vc.has_queued()) depend_on(vc);
   return moved;
 }
 
 bool has_output(const Vc& vc) noexcept { return vc.has_queued() || has_credit_packets(vc); }
 
 void mark_busy(Vc& vc) noexcept {
-  if (vc.linked()) return;
+  note_work(vc.vci);
+  if (vc.Link<>::linked()) return;
   vc.retain();
   vc.vci.busy_vcs.push_back(vc);
 }
@@ -108,6 +113,7 @@ void enqueue(Request& request) noexcept {
   if (first_in_line) push(*vc);
   if (!has_output(*vc)) return;
   mark_busy(*vc);
+  depend_on(*vc);
   const Packet packet = packet_of(request.packet);
   if (request.stage == Stage::queued && (packet == kEager || packet == kRts)) {
     request.hold_back();
@@ -129,7 +135,8 @@ bool push_busy_vcs(Vci& vci) noexcept {
     if (has_output(vc)) moved |= push(vc);
     if (has_output(vc)) continue;
     if (vc.hang_up_wanted && !vci.device.hang_up(vc)) continue;
-    vc.unlink();
+    vc.note_presence();
+    vc.Link<>::unlink();
     vc.release();
   }
   return moved;
@@ -164,7 +171,7 @@ void forget_job(Vci& vci, std::uint64_t job) noexcept {
     if (Vc& vc = *at->second; std::exchange(vc.in_table, false)) {
       vc.hang_up_wanted = true;
       // Pushing may be what let its job go, so a busy one is left to push_busy_vcs.
-      if (vc.linked() || has_output(vc) || !vci.device.hang_up(vc)) mark_busy(vc);
+      if (vc.Link<>::linked() || has_output(vc) || !vci.device.hang_up(vc)) mark_busy(vc);
       vc.release();
     }
     at = vci.vcs.upper_bound(name);

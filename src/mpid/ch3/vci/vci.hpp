@@ -56,6 +56,12 @@ struct FailedTests {
   Nanoseconds last_catch_up = 0;
 };
 
+// Of those that have come in.
+struct RtsCounts {
+  std::uint64_t answered = 0;
+  std::uint64_t unexpected = 0;
+};
+
 struct alignas(nemesis::kApart) Vci {
   // Throws MPI_ERR_NO_MEM.
   Vci(Device& device, int number);
@@ -119,6 +125,9 @@ struct alignas(nemesis::kApart) Vci {
 
   nemesis::CopyBufferPool copy_buffers{memory, device.doorbell};
   nemesis::RingLender rings{memory, device.doorbell};
+  List<Vc, Unanswered> unanswered;
+  RtsCounts rts_counts;
+  long windows_to_serve = 0;  // that other processes reach by message
   BufferUses buffer_uses;
   PendingCount queue_pending;
   std::vector<Header> pending_ring_notices;  // that the count passed, for rings not yet adopted
@@ -162,13 +171,43 @@ void for_each_request(const Device& device, Visit visit) {
 // The program's.
 int waiting_threads(const Device& device) noexcept;
 
+// Work for the helper thread may have begun or ended there. The end of the call looks into it.
+inline void note_work(const Vci& vci) noexcept {
+  this_thread.news |= only_channel(vci.number);
+  Locks& locks = vci.device.locks;
+  if (!locks.in_use) locks.gate.has_news = 1;
+}
+
+// Something here cannot go on until that process has read what was sent to it.
+inline void depend_on(Vc& vc) noexcept {
+  note_work(vc.vci);
+  if (vc.path != Path::segment) return;
+  vc.silent_since = 0;
+  if (!vc.Link<Unanswered>::linked()) vc.vci.unanswered.push_back(vc);
+}
+
+// The same until that request has been answered.
+inline void await_answer(Request& request) noexcept {
+  if ((request.duties & Request::kAwaitsAnswer) == 0) ++request.vc->answers_due;
+  request.duties |= Request::kAwaitsAnswer;
+  depend_on(*request.vc);
+}
+
 // Has waits poll the sockets for that receive if its message may come by one. A null source is any.
 inline void expect_from(Vci& vci, Request& receive, const Vc* source) noexcept {
   const bool by_socket =
       source != nullptr ? source->path > Path::segment && !source->shm_receiver.ring.attached()
                         : vci.number == 0 && (vci.device.placement.may_span_nodes() ||
                                               !receive.context->destinations().within_own_job());
-  if (by_socket) vci.requests.netmod_waits.begin(receive);
+  if (by_socket) {
+    vci.requests.netmod_waits.begin(receive);
+  } else if (source != nullptr && source->path == Path::link) {
+    if ((receive.duties & Request::kAwaitsLink) == 0) ++vci.requests.link_waits;
+    receive.duties |= Request::kAwaitsLink;
+  } else {
+    return;
+  }
+  note_work(vci);
 }
 
 // For a task that polls, or stays ready to watch the clock: a sleep after this pass ends by then.
