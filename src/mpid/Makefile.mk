@@ -138,11 +138,11 @@ libcore_la_SOURCES += \
   src/mpid/job/rank_map.hpp \
   src/mpid/memory/address_map.cpp \
   src/mpid/memory/address_map.hpp \
+  src/mpid/memory/buffer_uses.cpp \
+  src/mpid/memory/buffer_uses.hpp \
   src/mpid/memory/extent.hpp \
   src/mpid/memory/heap_pool.cpp \
   src/mpid/memory/heap_pool.hpp \
-  src/mpid/memory/huge_pages.cpp \
-  src/mpid/memory/huge_pages.hpp \
   src/mpid/memory/memory_kind.hpp \
   src/mpid/memory/shared_heap.cpp \
   src/mpid/memory/shared_heap.hpp \

@@ -21,6 +21,8 @@ libbase_la_SOURCES += \
   src/util/forks.cpp \
   src/util/forks.hpp \
   src/util/handle.hpp \
+  src/util/huge_pages.cpp \
+  src/util/huge_pages.hpp \
   src/util/integers.hpp \
   src/util/keyed_list.hpp \
   src/util/lasting.hpp \

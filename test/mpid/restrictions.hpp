@@ -36,11 +36,11 @@ class Turns {
  public:
   Turns() : processes_(size) {
     CHECK_EQ(sem_init(&given, 0, 0), 0);
-    CHECK(std::signal(SIGUSR1, [](int /*signal*/) { sem_post(&given); }) != SIG_ERR);
+    CHECK(std::signal(SIGRTMIN, [](int /*signal*/) { sem_post(&given); }) != SIG_ERR);
     const int own = getpid();
     OK(MPI_Allgather(&own, 1, MPI_INT, processes_.data(), 1, MPI_INT, MPI_COMM_WORLD));
   }
-  void give(int to) const { CHECK_EQ(kill(processes_[to], SIGUSR1), 0); }
+  void give(int to) const { CHECK_EQ(kill(processes_[to], SIGRTMIN), 0); }
   static void await() {
     while (sem_wait(&given) != 0) CHECK_EQ(errno, EINTR);
   }

@@ -97,10 +97,11 @@ std::vector<RandomProgram::Letter> RandomProgram::some_letters(bool to_self) {
   return letters;
 }
 
-// Now and then one rank stays outside MPI, so that the others fill its rings or fall asleep.
+// Now and then one rank stays outside MPI, so that the others fill its rings or fall asleep,
+// and its helper thread runs.
 void RandomProgram::dawdle() {
   const int microseconds = below(3000);
-  if (below(8 * size_) == rank_) usleep(microseconds);
+  if (below(4 * size_) == rank_) usleep(microseconds);
 }
 
 void RandomProgram::exchange_in_turn() {
@@ -111,7 +112,7 @@ void RandomProgram::exchange_in_turn() {
       OK((letter.mode == 0 ? MPI_Ssend : MPI_Send)(data.data(), data.count, data.type,
                                                    letter.destination, letter.tag, comm_));
     } else if (letter.destination == rank_) {
-      Ints data(letter.count, letter.strided_at_destination);
+      Ints data(letter.count, letter.strided_at_destination, letter.seed % 4 == 0);
       MPI_Status status;
       OK(MPI_Recv(data.data(), data.count, data.type, letter.source,
                   letter.mode == 1 ? MPI_ANY_TAG : letter.tag, comm_, &status));
@@ -152,13 +153,15 @@ void RandomProgram::exchange_at_once() {
   for (int tag = kTags; tag-- > 0;) {
     for (const Letter& letter : letters) {
       if (letter.destination != rank_ || letter.tag != tag) continue;
-      Ints& data = received.emplace_back(letter.count, letter.strided_at_destination);
+      Ints& data =
+          received.emplace_back(letter.count, letter.strided_at_destination, letter.seed % 4 == 0);
       seeds.push_back(letter.seed);
       OK(MPI_Irecv(data.data(), data.count, data.type, letter.source, tag, comm_,
                    &requests.emplace_back()));
     }
   }
   if (!sends_first) send_all();
+  dawdle();
   const auto count = static_cast<int>(requests.size());
   for (int done = 0; by_polling && done == 0;) {
     OK(MPI_Testall(count, requests.data(), &done, MPI_STATUSES_IGNORE));
@@ -182,6 +185,7 @@ void RandomProgram::exchange_by_wildcards() {
     sent.emplace_back(letter.count, letter.strided_at_source, letter.from_mpi);
     requests.push_back(start_send(letter, sent.back()));
   }
+  dawdle();
   for (; remaining > 0; --remaining) {
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;

@@ -7,6 +7,10 @@ if(DEFINED ENV{RANDOM_SECONDS})
 endif()
 
 mpi_test(stress/cases random RANKS 2 ONLY shm ENV TERN_SLEEP_TIMEOUT=never TIMEOUT ${limit})
+foreach(method pipeline receiver both)
+  mpi_test(stress/cases random RANKS 3 ONLY shm LABEL ${method} TIMEOUT ${limit}
+    ENV TERN_LONG_METHOD=${method} TERN_EAGER_LIMIT=4K TERN_SLEEP_TIMEOUT=never)
+endforeach()
 mpi_test(stress/cases random RANKS 4 ALSO queue nodes LABEL cramped ENV ${cramped} TIMEOUT ${limit})
 mpi_test(stress/cases threads_random RANKS 3 ONLY shm nodes ENV ${cramped} TIMEOUT ${limit})
 plain_test(stress.kills TAGS no-sanitizer TIMEOUT 900

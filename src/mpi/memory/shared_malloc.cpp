@@ -13,8 +13,8 @@
 #include "mpid/ch3/memory.hpp"
 #include "pmi/client.hpp"
 #include "util/error.hpp"
+#include "util/huge_pages.hpp"
 #include "util/settings.hpp"
-#include "util/small_file.hpp"
 
 #pragma weak tern_malloc_attach
 
@@ -23,9 +23,8 @@ namespace {
 
 using Block = BlockPool::Block;
 
-// MADV_DONTNEED_LOCKED and MADV_COLLAPSE, which older headers lack.
+// MADV_DONTNEED_LOCKED, which older headers lack.
 constexpr int kDropLockedPages = 24;
-constexpr int kCollapse = 25;
 // From this size realloc looks for untouched pages, and leaves them so.
 constexpr std::size_t kLeastSparseBlock = std::size_t{32} << 20;
 // Bounds the harm of giving huge pages to a block that is never written.
@@ -142,15 +141,8 @@ void* reallocate_block(void* address, std::size_t size) noexcept {
 
 // Whether the kernel would heed MADV_HUGEPAGE for private memory, and not for the heap. Its default
 // for that, `never`, leaves MADV_COLLAPSE free; `deny` does not.
-bool advice_needs_collapse() noexcept try {
-  const auto is_never = [](const char* name) {
-    const std::string text =
-        read_small_file(std::string("/sys/kernel/mm/transparent_hugepage/") + name);
-    return text.find("[never]") != std::string::npos;
-  };
-  return is_never("shmem_enabled") && !is_never("enabled");
-} catch (const std::bad_alloc&) {
-  return false;
+bool advice_needs_collapse() noexcept {
+  return system_allows_huge_pages() && !system_gives_shared_huge_pages();
 }
 
 // The kernel collapses only a range that has a page.
@@ -160,7 +152,7 @@ void give_huge_pages(std::span<std::byte> block) noexcept {
   for (; end + ch3::kHeapAlignment <= block.size(); end += ch3::kHeapAlignment) {
     if (!nemesis::prefault(block.subspan(end, kPage))) return;
   }
-  if (end != lead) madvise(&block[lead], end - lead, kCollapse);
+  if (end != lead) collapse_into_huge_pages(block.subspan(lead, end - lead));
 }
 
 // NumPy asks for huge pages in each array that it has just made. Faulting small ones in takes
@@ -175,8 +167,7 @@ bool advise_huge_pages(const std::byte* start) noexcept {
         !malloc_pool->owns({start, 1})) {
       return false;
     }
-    static const bool needs_collapse = advice_needs_collapse();
-    if (!needs_collapse) return false;
+    if (!advice_needs_collapse()) return false;
     if (!std::exchange(block->has_huge_pages, true)) memory = {block->address, block->size};
   }
   give_huge_pages(memory);

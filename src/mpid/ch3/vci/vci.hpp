@@ -4,7 +4,7 @@
 #pragma once
 
 #include "mpid/ch3/vci/device.hpp"
-#include "mpid/memory/huge_pages.hpp"
+#include "mpid/memory/buffer_uses.hpp"
 #include "mpid/nemesis/link.hpp"
 #include "mpid/nemesis/ring_lender.hpp"
 

@@ -1,42 +1,30 @@
-#include "mpid/memory/huge_pages.hpp"
+#include "mpid/memory/buffer_uses.hpp"
 
-#include <linux/mman.h>
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <fstream>
-#include <string>
 
 #include "util/cpu.hpp"
+#include "util/huge_pages.hpp"
 #include "util/settings.hpp"
 
 namespace tern::ch3 {
 
 namespace {
 
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
 // Moving a page costs about as much as this many copies of it.
 constexpr std::uint64_t kCopiesBeforeMove = 10;
 
-// MADV_COLLAPSE itself ignores the system's setting.
-bool system_allows_huge_pages() noexcept try {
-  std::string choices;
-  std::getline(std::ifstream("/sys/kernel/mm/transparent_hugepage/enabled"), choices);
-  return !choices.empty() && choices.find("[never]") == std::string::npos;
-} catch (const std::exception&) {
-  return false;
-}
-
 // One at a buffer's end reaches beyond it. That must add little memory, if it is mapped at all.
 bool move_to_huge_page(std::uintptr_t page) noexcept {
-  static const bool allowed = system_allows_huge_pages();
-  void* const start = reinterpret_cast<void*>(page * kHugePage);
+  auto* const start = reinterpret_cast<std::byte*>(page * kHugePage);
   std::array<unsigned char, kHugePage / kPage> present{};
-  if (!allowed || !settings().huge_pages || mincore(start, kHugePage, present.data()) != 0) {
+  if (!system_allows_huge_pages() || !settings().huge_pages ||
+      mincore(start, kHugePage, present.data()) != 0) {
     return false;
   }
   const std::size_t count = std::ranges::count_if(present, [](int bits) { return bits & 1; });
-  return count >= present.size() / 4 && madvise(start, kHugePage, MADV_COLLAPSE) == 0;
+  return count >= present.size() / 4 && collapse_into_huge_pages({start, kHugePage});
 }
 
 }  // namespace
