@@ -34,6 +34,7 @@ class Setup:
     spins: bool = False  # a peer is not told to yield, even so
     unbound: bool = False  # a peer's ranks are not given a core each
     gpu: bool = False
+    shared_malloc: bool = False  # for Tern alone
     wide: str = ""  # the wide benchmark's interface to MPI: c, f08, mpif or python
 
     @property
@@ -88,6 +89,9 @@ class Library:
 
 
 class Tern(Library):
+    def flags(self, setup: Setup) -> list[str]:
+        return ["-shared-malloc"] if setup.shared_malloc else []
+
     def title(self, library_version: str) -> str:
         return "Tern" if self.name == "tern" else self.name
 

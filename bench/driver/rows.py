@@ -6,7 +6,7 @@ from typing import Literal, Optional
 from driver.libraries import Environment, Setup
 
 FLOOR = "floor"  # the column of the program without MPI
-ON_REQUEST = ("gpu", "peers", "wide")  # rows that begin so are left out unless a pattern says so
+ON_REQUEST = ("gpu", "long", "peers", "wide")  # rows that begin so run only if a pattern says so
 
 
 @dataclass(frozen=True)
@@ -139,6 +139,29 @@ CREATED = tuple(
 )
 
 
+LONG = (100_000, 300_001, 1 << 20, 2_500_000, 4 << 20, 8 << 20, 24_000_000, 64 << 20)
+LONG_KERNELS = {"latency": "Latency", "latency-fresh": "Latency, buffers written and read",
+                "stream": "Streaming", "stream-fresh": "Streaming, buffers written and read"}
+
+
+def long_messages(kernel: str) -> tuple[Row, ...]:
+    title = LONG_KERNELS[kernel]
+    row = Row(f"long-{kernel}", f"{title}, long messages", kernel, LONG, longer=4)
+    return (
+        row,
+        replace(row, name=f"long-alloc-{kernel}", title=f"{title}, from MPI_Alloc_mem",
+                kernel=f"alloc-{kernel}"),
+        replace(row, name=f"long-shared-{kernel}", title=f"{title}, with -shared-malloc",
+                setup=Setup(shared_malloc=True)),
+    )
+
+
+def beside_sleeper(side: str, setup: Setup) -> Row:
+    title = f"A synchronous send over {setup.transport} whose {side} sleeps, worst round"
+    return Row(f"absent-{side}-{setup.transport}", title, f"absent-{side}", (8, 1 << 20), setup,
+               "ms", peers=False, worst=True)
+
+
 def flushed_over_tcp(name: str, kernel: str) -> Row:
     title = f"{kernel.capitalize()} and flush over TCP"
     return Row(name, title, kernel, (8,), TCP, floor="round-trip", longer=4,
@@ -170,6 +193,13 @@ ROWS = (
     plain("stream-fresh", "Streaming, buffers written and read", TO_16M),
     plain("two-way", "Two-way streaming, time a message", TO_16M),
     plain("two-way-fresh", "Two-way streaming, buffers written and read", TO_16M),
+    *(row for kernel in LONG_KERNELS for row in long_messages(kernel)),
+    Row("sendrecv", "MPI_Sendrecv", "sendrecv", (300_000,), longer=4),
+    Row("halo", "Exchange of six faces", "halo", (100_000,), size_name="bytes a face", longer=4),
+    Row("overlap", "MPI_Isend to a waiting receiver, then 1 ms of work on both", "overlap",
+        (1 << 20,), longer=4),
+    *(beside_sleeper(side, setup) for setup in (Setup(), TCP, OFI)
+      for side in ("sender", "receiver")),
     Row("rate", "Message rate", "stream", (8,), unit="M/s", longer=4),
     Row("network-cost", "Local latency by the state of the network", "latency", (0, 8, 32),
         peers=False, variants=NETWORK_STATES, longer=4),

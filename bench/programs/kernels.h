@@ -5,7 +5,7 @@
 
 #include "commands.h"
 
-enum { kBufferBytes = 32 << 20 };
+enum { kBufferBytes = 128 << 20 };
 
 // The answer of a rank or a kernel that measures nothing.
 static const Reading kDone = {0, 0, ""};
@@ -23,6 +23,8 @@ typedef struct {
 // Fills the first `bytes` of the outgoing buffer with 1 + the rank, and of the incoming with 0.
 Work prepare(MPI_Comm comm, long size, long bytes);
 Work prepare_pair(MPI_Comm comm, long size, long bytes);
+// From now on the buffers are from MPI_Alloc_mem, or again from the C library.
+void use_mpi_memory(int wanted);
 // Collective. The slowest rank's time for a step, divided by the operations in a step.
 Reading time_steps(void (*step)(const Work*, long turn), const Work* work, double seconds,
                    long operations);
@@ -52,6 +54,7 @@ void act_as_child(MPI_Comm parent, char** arguments);
 extern const char* program_path;
 
 extern const Kernel kPointToPoint[];
+extern const Kernel kOverlap[];
 extern const Kernel kCompany[];
 extern const Kernel kThreads[];
 extern const Kernel kCollectives[];

@@ -8,10 +8,19 @@
 
 const char* program_path;
 
+static int from_mpi;
+
+void use_mpi_memory(int wanted) { from_mpi = wanted; }
+
 Work prepare(MPI_Comm comm, long size, long bytes) {
-  static unsigned char* buffers;
+  static unsigned char* kept[2];
   if (size < 0 || bytes > kBufferBytes) die("that size does not fit the buffers");
-  if (buffers == NULL) buffers = aligned_alloc(4096, 2 * (size_t)kBufferBytes);
+  if (kept[from_mpi] == NULL && from_mpi) {
+    MPI_Alloc_mem(2 * (MPI_Aint)kBufferBytes, MPI_INFO_NULL, &kept[from_mpi]);
+  } else if (kept[from_mpi] == NULL) {
+    kept[from_mpi] = aligned_alloc(4096, 2 * (size_t)kBufferBytes);
+  }
+  unsigned char* const buffers = kept[from_mpi];
   if (buffers == NULL) die("out of memory");
   Work work = {comm, 0, 0, (int)size, buffers, buffers + kBufferBytes};
   MPI_Comm_rank(comm, &work.rank);
@@ -77,7 +86,7 @@ int main(int argc, char** argv) {
     int rank = 0;
     MPI_Get_library_version(library, &length);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    const Kernel* const tables[] = {kPointToPoint, kCompany, kThreads, kCollectives, kOneSided,
+    const Kernel* const tables[] = {kPointToPoint, kOverlap, kCompany, kThreads, kCollectives, kOneSided,
                                     kProcesses,    kFiles,   kGpu,     kWide,        NULL};
     follow_arguments(argv + 1 + threads, tables, rank, library);
   }

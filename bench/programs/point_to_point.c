@@ -84,6 +84,40 @@ MESSAGE_KERNEL(stream_fresh, window_of_messages(work, false, true), window_for(c
 MESSAGE_KERNEL(two_way, window_of_messages(work, true, false), 2 * window_for(command->size))
 MESSAGE_KERNEL(two_way_fresh, window_of_messages(work, true, true), 2 * window_for(command->size))
 
+#define FROM_MPI_KERNEL(name)                               \
+  static Reading alloc_##name(const Command* command) { \
+    use_mpi_memory(true); \
+    const Reading reading = name(command); \
+    use_mpi_memory(false); \
+    return reading; \
+  }
+
+FROM_MPI_KERNEL(latency)
+FROM_MPI_KERNEL(latency_fresh)
+FROM_MPI_KERNEL(stream)
+FROM_MPI_KERNEL(stream_fresh)
+
+static void send_and_receive(const Work* work) {
+  MPI_Sendrecv(work->outgoing, work->size, MPI_BYTE, 1 - work->rank, 0, work->incoming, work->size,
+               MPI_BYTE, 1 - work->rank, 0, work->comm, MPI_STATUS_IGNORE);
+}
+
+static void exchange_faces(const Work* work) {
+  enum { kFaces = 6 };
+  for (long face = 0; face < kFaces; ++face) {
+    MPI_Irecv(work->incoming + face * work->size, work->size, MPI_BYTE, 1 - work->rank, (int)face,
+              work->comm, &requests[face]);
+  }
+  for (long face = 0; face < kFaces; ++face) {
+    MPI_Isend(work->outgoing + face * work->size, work->size, MPI_BYTE, 1 - work->rank, (int)face,
+              work->comm, &requests[kFaces + face]);
+  }
+  MPI_Waitall(2 * kFaces, requests, MPI_STATUSES_IGNORE);
+}
+
+MESSAGE_KERNEL(sendrecv, send_and_receive(work), 1)
+MESSAGE_KERNEL(halo, exchange_faces(work), 1)
+
 // malloc puts a large block 16 bytes into a page, where some copies are much slower.
 static Reading latency_malloc(const Command* command) {
   enum { kOffset = 16 };
@@ -168,6 +202,12 @@ const Kernel kPointToPoint[] = {
     {"stream-fresh", stream_fresh},
     {"two-way", two_way},
     {"two-way-fresh", two_way_fresh},
+    {"alloc-latency", alloc_latency},
+    {"alloc-latency-fresh", alloc_latency_fresh},
+    {"alloc-stream", alloc_stream},
+    {"alloc-stream-fresh", alloc_stream_fresh},
+    {"sendrecv", sendrecv},
+    {"halo", halo},
     {"matching", matching},
     {"vector", vector},
     {NULL, NULL},

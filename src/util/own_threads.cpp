@@ -8,8 +8,12 @@
 namespace tern {
 
 bool may_start_threads() noexcept {
-  static const bool allowed = settings().progress_thread || !setting_is_given("progress_thread");
-  return allowed;
+  return settings().progress_thread == "auto" || wants_polling_thread();
+}
+
+bool wants_polling_thread() noexcept {
+  const std::string& choice = settings().progress_thread;
+  return choice == "1" || choice == "on" || choice == "yes" || choice == "true";
 }
 
 std::optional<pthread_t> start_own_thread(const char* name, void* (*run)(void*),

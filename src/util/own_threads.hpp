@@ -7,8 +7,9 @@
 
 namespace tern {
 
-// False if TERN_PROGRESS_THREAD forbids them.
+// What TERN_PROGRESS_THREAD says.
 bool may_start_threads() noexcept;
+bool wants_polling_thread() noexcept;
 
 // It has all signals blocked, since those are for the program's threads. Gives nothing, and sets
 // errno, if the system refuses.

@@ -23,6 +23,7 @@
 #include "stats/statistics.hpp"
 #include "util/memory_reserve.hpp"
 #include "util/recycled.hpp"
+#include "util/own_threads.hpp"
 #include "util/settings.hpp"
 
 namespace tern::mpi {
@@ -47,7 +48,7 @@ void start_library() {
     launcher.set_finalized(false);
     stats::start();
     start_shared_malloc();
-    if (settings().progress_thread) ch3::start_progress_thread();
+    if (wants_polling_thread()) ch3::start_progress_thread();
   } catch (...) {
     // The launcher would take a refused session for one left open.
     launcher.set_finalized(true);

@@ -196,7 +196,9 @@ void RmaOrigin::send(int rank, Batch& batch) noexcept {
   batch.commands.write(0, batch.head);
   ch3::Request& sending = ch3::start_send(comm_, batch.commands.buffer(), rank, kBatchTag);
   batch.answer.extend(batch.answer_size);
-  batch.transfers.add(ch3::start_receive(comm_, batch.answer.buffer(), rank, kAnswerTag));
+  ch3::Request& answer = ch3::start_receive(comm_, batch.answer.buffer(), rank, kAnswerTag);
+  ch3::expect_reply(answer, comm_.vc(rank));
+  batch.transfers.add(answer);
   batch.transfers.add(sending);
 }
 

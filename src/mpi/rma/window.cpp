@@ -57,8 +57,10 @@ Window::Window(Ref<Comm> comm, int flavor, mpi::Slab slab, void* base,
   // Pairs with the acquire in view_of().
   own.unit.store(shape.unit, std::memory_order_release);
   if (flavor == MPI_WIN_FLAVOR_DYNAMIC) regions = std::make_unique<rma::Regions>(own);
-  if (!on_one_node() || !lies_in_slab(flavor))
-    target_ = std::make_unique<rma::RmaTarget>(this->comm(), slab_, regions.get());
+  if (on_one_node() && lies_in_slab(flavor)) return;
+  target_ = std::make_unique<rma::RmaTarget>(this->comm(), slab_, regions.get());
+  if (!on_one_node()) serving_.emplace(this->comm());
+  ch3::keep_helper_ready();
 }
 
 Window::~Window() {

@@ -21,6 +21,7 @@
 #include "mpi/memory/slab.hpp"
 #include "mpi/rma/epochs.hpp"
 #include "util/memcheck.hpp"
+#include "mpid/ch3/progress.hpp"
 
 namespace tern {
 
@@ -155,6 +156,7 @@ class Window : public CommOwner, public Handled<Window, MPI_WIN_NULL> {
   mpi::Slab slab_;
   std::vector<rma::Shape> shapes_;  // empty if all are equal, or all in control areas
   std::unique_ptr<rma::RmaTarget> target_;
+  std::optional<ch3::ServingRemoteOrigins> serving_;
   std::unique_ptr<rma::RmaOrigin> origin_;
   std::unique_ptr<rma::ShmOrigin> shm_origin_;
 };

@@ -62,12 +62,30 @@ void wake_for_tasks(Vci& vci) noexcept;
 // out. It does not wait for the channel.
 void advance_tasks_if_handed_work(Vci& vci) noexcept;
 
-// For a call that leaves a receive posted, whose sender may summon the helper thread.
+// For a call that leaves a receive posted or a window open, so that neighbours can summon the helper thread.
 inline void keep_helper_ready() noexcept {
   if (device().helper.awaits_start()) [[unlikely]] {
     device().helper.start();
   }
 }
+
+// While it lasts, the helper thread listens for other nodes' messages whenever the program is away.
+class ServingRemoteOrigins {
+ public:
+  explicit ServingRemoteOrigins(const Context& context) noexcept : vci_(context.vci()) {
+    ++vci_.windows_to_serve;
+    note_work(vci_);
+  }
+  ServingRemoteOrigins(const ServingRemoteOrigins&) = delete;
+  ServingRemoteOrigins& operator=(const ServingRemoteOrigins&) = delete;
+  ~ServingRemoteOrigins() {
+    --vci_.windows_to_serve;
+    note_work(vci_);
+  }
+
+ private:
+  Vci& vci_;
+};
 
 // Before an error reaches the program: if a rank of this job has just been lost, gives the launcher
 // time to end the job and name that rank.

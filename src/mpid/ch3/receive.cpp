@@ -189,6 +189,12 @@ void begin_receive(Request& request, const Buffer& buffer, int source, int tag) 
   post(queues, request, source, tag);
 }
 
+void expect_reply(Request& receive, Vc& source) noexcept {
+  if (receive.stage != Request::Stage::posted || source.path != Path::segment) return;
+  receive.vc = &source;
+  await_answer(receive);
+}
+
 Request& start_receive(Context& context, const Buffer& buffer, int source, int tag) {
   if (!is_plain_receive(context, buffer, source)) [[unlikely]] {
     return start_in_general(context, buffer, source, tag);

@@ -24,6 +24,10 @@ Request& start_receive(Context& context, const Buffer& buffer, int source, int t
 void begin_send(Request& request, const Buffer& buffer, int destination, int tag, SendMode mode);
 void begin_receive(Request& request, const Buffer& buffer, int source, int tag);
 
+// For a receive whose message that rank's progress sends, and not its program. If that rank is a
+// neighbour and stays silent, its helper thread is summoned.
+void expect_reply(Request& receive, Vc& source) noexcept;
+
 // Sends a small message at once, with no request, or does nothing and returns false.
 bool try_send(Context& context, const Buffer& buffer, int destination, int tag) noexcept;
 

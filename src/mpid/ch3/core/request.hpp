@@ -162,7 +162,7 @@ struct Request : Link<>, Link<Request> {
 
   Header packet{};  // the next one to send, or the source and tag that a receive wants
   Payload payload;
-  Ref<Vc> vc;  // a posted receive has one only if its source is beyond the segment
+  Ref<Vc> vc;  // a posted receive has one only beyond the segment, or for a reply
   std::uint16_t duties = 0;
   bool may_defer = false;    // the caller will be back, so a netmod may gather it with others
   bool cancellable = false;  // a posted receive that its owner is free to withdraw

@@ -2,11 +2,9 @@
 
 #include <pthread.h>
 
-#include <cerrno>
-#include <csignal>
-
 #include "mpid/ch3/progress/pass.hpp"
 #include "mpid/ch3/progress/wait.hpp"
+#include "util/own_threads.hpp"
 
 namespace tern::ch3 {
 
@@ -16,7 +14,6 @@ namespace {
 constexpr timespec kComputingAfter{0, 500 * kMicrosecond};
 
 void* make_progress(void* argument) {
-  pthread_setname_np(pthread_self(), "tern-progress");
   Device& device = *static_cast<Device*>(argument);
   Locks& locks = device.locks;
   locks.enter(kLibrary);
@@ -40,19 +37,8 @@ void* make_progress(void* argument) {
 void start_progress_thread(Device& device) {
   if (device.progress_thread) return;
   serialize_calls(device);
-  // The program's signals are for its own threads.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread{};
-  const int failure = pthread_create(&thread, nullptr, make_progress, &device);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (failure != 0) {
-    errno = failure;
-    fail_system("start the progress thread");
-  }
-  device.progress_thread = thread;
+  device.progress_thread = start_own_thread("tern-progress", make_progress, &device);
+  if (!device.progress_thread) fail_system("start the progress thread");
 }
 
 void stop_progress_thread(Device& device) noexcept {

@@ -127,7 +127,7 @@ struct alignas(nemesis::kApart) Vci {
   nemesis::RingLender rings{memory, device.doorbell};
   List<Vc, Unanswered> unanswered;
   RtsCounts rts_counts;
-  long windows_to_serve = 0;  // that other processes reach by message
+  long windows_to_serve = 0;  // that span nodes
   BufferUses buffer_uses;
   PendingCount queue_pending;
   std::vector<Header> pending_ring_notices;  // that the count passed, for rings not yet adopted
