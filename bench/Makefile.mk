@@ -23,7 +23,8 @@ EXTRA_DIST += \
   bench/programs/kernels.h \
   bench/programs/mpi_main.c \
   bench/programs/one_sided.c \
-  bench/programs/overlap.c bench/programs/point_to_point.c \
+  bench/programs/overlap.c \
+  bench/programs/point_to_point.c \
   bench/programs/processes.c \
   bench/programs/threads.c \
   bench/programs/wide

@@ -86,8 +86,9 @@ int main(int argc, char** argv) {
     int rank = 0;
     MPI_Get_library_version(library, &length);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    const Kernel* const tables[] = {kPointToPoint, kOverlap, kCompany, kThreads, kCollectives, kOneSided,
-                                    kProcesses,    kFiles,   kGpu,     kWide,        NULL};
+    const Kernel* const tables[] = {kPointToPoint, kOverlap,  kCompany,   kThreads,
+                                    kCollectives,  kOneSided, kProcesses, kFiles,
+                                    kGpu,          kWide,     NULL};
     follow_arguments(argv + 1 + threads, tables, rank, library);
   }
   MPI_Finalize();

@@ -84,12 +84,12 @@ MESSAGE_KERNEL(stream_fresh, window_of_messages(work, false, true), window_for(c
 MESSAGE_KERNEL(two_way, window_of_messages(work, true, false), 2 * window_for(command->size))
 MESSAGE_KERNEL(two_way_fresh, window_of_messages(work, true, true), 2 * window_for(command->size))
 
-#define FROM_MPI_KERNEL(name)                               \
+#define FROM_MPI_KERNEL(name)                           \
   static Reading alloc_##name(const Command* command) { \
-    use_mpi_memory(true); \
-    const Reading reading = name(command); \
-    use_mpi_memory(false); \
-    return reading; \
+    use_mpi_memory(true);                               \
+    const Reading reading = name(command);              \
+    use_mpi_memory(false);                              \
+    return reading;                                     \
   }
 
 FROM_MPI_KERNEL(latency)

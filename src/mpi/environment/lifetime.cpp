@@ -22,8 +22,8 @@
 #include "pmi/client.hpp"
 #include "stats/statistics.hpp"
 #include "util/memory_reserve.hpp"
-#include "util/recycled.hpp"
 #include "util/own_threads.hpp"
+#include "util/recycled.hpp"
 #include "util/settings.hpp"
 
 namespace tern::mpi {

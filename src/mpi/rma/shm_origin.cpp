@@ -196,6 +196,7 @@ void ShmOrigin::post(Route& route) noexcept {
   route.notice.clear();
   route.notice.add(ch3::start_send(comm_, Buffer::of_bytes(&route.offset, sizeof route.offset),
                                    route.rank, kNoticeTag));
+  if (route.refused) ch3::depend_on(comm_.vc(route.rank));
 }
 
 // Takes in what has been done since the last call, and says whether there was any.
@@ -264,6 +265,7 @@ bool ShmOrigin::take_over_if_due(Route& route) noexcept {
       const std::optional<bool> allowed = batch.perform_short_puts(route.target);
       return allowed ? *allowed : batch.perform_posted(route.target, kCommandsAtOnce, kBytesAtOnce);
     });
+    if (route.refused) ch3::depend_on(comm_.vc(route.rank));
   }
   batch.claim.unlock();
   ch3::wake(route.process);

@@ -20,8 +20,8 @@
 #include "comm/info.hpp"
 #include "mpi/memory/slab.hpp"
 #include "mpi/rma/epochs.hpp"
-#include "util/memcheck.hpp"
 #include "mpid/ch3/progress.hpp"
+#include "util/memcheck.hpp"
 
 namespace tern {
 
