@@ -7,10 +7,10 @@
 namespace tern::ch3 {
 
 // For an eager one, before a netmod gets it: that may keep the data's address.
-void copy_ahead_of_netmod(Request& send) noexcept;
+[[gnu::noinline]] void copy_ahead_of_netmod(Request& send) noexcept;
 
 // For one that is incomplete. Waits a moment, and says whether the request has then been left, and
 // so released.
-bool leave_if_held_up(Request& send);
+[[gnu::noinline]] bool leave_if_held_up(Request& send);
 
 }  // namespace tern::ch3

@@ -12,11 +12,11 @@ bool has_remote_peers(Vci& first) noexcept;
 
 // Wakes the helper threads of neighbours that have long owed an answer, and gives the time at which
 // the next is due. A time of kNever has no patience.
-Nanoseconds summon_neighbors(Vci& vci, Nanoseconds time) noexcept;
+[[gnu::noinline]] Nanoseconds summon_neighbors(Vci& vci, Nanoseconds time) noexcept;
 
 // Call now and then. It takes what absent senders have offered, summons, and puts the watch off.
 // Says whether anything happened.
-bool mind_absence(Vci& vci, Nanoseconds time) noexcept;
+[[gnu::noinline]] bool mind_absence(Vci& vci, Nanoseconds time) noexcept;
 // Whether that needs the precise time.
 inline bool absence_matters(const Vci& vci) noexcept {
   return !vci.unanswered.empty() || !vci.streams_awaited.empty() ||

@@ -12,6 +12,6 @@ Nanoseconds prepare_for_sleep(Device& device, std::vector<pollfd>& watched);
 
 // Sleeps once, unless a last look finds work or the condition true. Says whether there is a sign of
 // work. `vci` is the wait's first channel.
-bool sleep_unless(Vci& vci, const Condition& condition, Nanoseconds deadline);
+[[gnu::noinline]] bool sleep_unless(Vci& vci, const Condition& condition, Nanoseconds deadline);
 
 }  // namespace tern::ch3

@@ -19,7 +19,7 @@ bool begin_joint_copy(Request& receive) noexcept;
 // For a send whose receiver has begun one. Its packet is the one to stream with if that fails.
 void join_copy(Request& send) noexcept;
 // Copies one run, and completes what is finished. Says whether it did either.
-bool advance_joint_copies(Vci& vci) noexcept;
+[[gnu::noinline]] bool advance_joint_copies(Vci& vci) noexcept;
 
 // For a receive that has asked a nonblocking send for a stream. If none comes, the sender is
 // outside MPI, and take_from_absent_sender turns it into a joint copy.
@@ -30,6 +30,6 @@ inline void note_stream(Request& receive) noexcept {
   if (receive.Link<Request>::linked()) receive.Link<Request>::unlink();
 }
 // Says whether it did. A time of kNever has no patience.
-bool take_from_absent_sender(Vci& vci, Nanoseconds time) noexcept;
+[[gnu::noinline]] bool take_from_absent_sender(Vci& vci, Nanoseconds time) noexcept;
 
 }  // namespace tern::ch3

@@ -11,9 +11,9 @@ namespace tern::ch3 {
 Request* request_at(std::uint32_t index, Request::Stage stage, const Vc& vc) noexcept;
 
 // Makes the RTS of a send whose payload, length and VC are set.
-void prepare_rts(Request& send) noexcept;
+[[gnu::noinline]] void prepare_rts(Request& send) noexcept;
 // For a receive whose status already describes the message.
-void answer_rts(Request& receive, Vc& sender, const Rts& rts) noexcept;
+[[gnu::noinline]] void answer_rts(Request& receive, Vc& sender, const Rts& rts) noexcept;
 
 // Each gives false if its packet makes no sense.
 bool handle_cts(Vc& receiver, const Header& header, const Cts& cts) noexcept;
