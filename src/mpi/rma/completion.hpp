@@ -33,6 +33,9 @@ inline void before_direct_get(Window& window) noexcept {
   }
 }
 
+// The flushes inline all that they call.
+[[gnu::noinline]] inline void serve_tasks(ch3::Vci& vci) noexcept { ch3::make_pass(vci); }
+
 // Programs poll a window in a loop of calls that never wait. Such a rank must still serve others,
 // and give way to the one that it is waiting for.
 inline void count_synchronisation(Window& window) noexcept {
@@ -42,7 +45,7 @@ inline void count_synchronisation(Window& window) noexcept {
   }
   ch3::Vci& vci = window.comm().vci();
   if (vci.tasks.any_due()) [[unlikely]] {
-    return void(ch3::make_pass(vci));
+    return serve_tasks(vci);
   }
   ch3::count_pass(vci);
 }
