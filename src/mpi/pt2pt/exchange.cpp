@@ -104,16 +104,19 @@ void sendrecv(const Buffer& sendbuf, int dest, int sendtag, const Buffer& recvbu
   if (dest == MPI_PROC_NULL || ch3::try_send(comm.lane(sendtag), sendbuf, dest, sendtag)) {
     return recv(recvbuf, source, recvtag, inward, status);
   }
-  Request* receiving = nullptr;
-  irecv(recvbuf, source, recvtag, inward, receiving);
+  if (source == MPI_PROC_NULL) {
+    send(sendbuf, dest, sendtag, comm.lane(sendtag));
+    return recv(recvbuf, source, recvtag, inward, status);
+  }
+  Request& receiving = ch3::start_receive(inward, recvbuf, source, recvtag);
   Request& sending = ch3::start_send(comm.lane(sendtag), sendbuf, dest, sendtag);
   ch3::wait(sending, [&](ch3::Explanation& why) {
     why.awaits(sending);
-    why.awaits(*receiving);
+    why.awaits(receiving);
   });
-  ch3::wait(*receiving);
-  const ch3::Status ended = finish(sending, receiving->status);
-  receiving->release();
+  ch3::wait(receiving);
+  const ch3::Status ended = finish(sending, receiving.status);
+  receiving.release();
   report(status, ended);
 }
 

@@ -29,7 +29,7 @@ void end_long_transfer(Request& request) noexcept {
 [[gnu::noinline]] void discharge_duties(Request& request) noexcept {
   if ((request.duties & Request::kLong) != 0) end_long_transfer(request);
   if ((request.duties & Request::kAwaitsNetmod) != 0) request.pool->netmod_waits.end(request);
-  if ((request.duties & Request::kAwaitsLink) != 0) --request.pool->link_waits;
+  if ((request.duties & Request::kAwaitsRing) != 0) --request.pool->ring_waits;
   request.stop_awaiting_answer();
   request.stop_holding();
   request.withdraw_from_fabric();

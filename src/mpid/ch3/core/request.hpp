@@ -127,7 +127,7 @@ struct Request : Link<>, Link<Request> {
     kWakesTasks = 64,
     kLong = 128,          // it may own a ticket, be in a spell, or be on a list of long transfers
     kAwaitsAnswer = 256,  // counted in its VC's answers_due
-    kAwaitsLink = 512,    // counted in its pool's link_waits
+    kAwaitsRing = 512,    // counted in its pool's ring_waits
   };
 
   // Whether complete() would do no more than finish_plainly().
@@ -298,7 +298,7 @@ class RequestPool {
   Tracer& tracer;
   Tasks& tasks;
   NetmodWaits netmod_waits;
-  long link_waits = 0;  // receives from a link's ring
+  long ring_waits = 0;  // receives whose sender will not summon the helper thread for them
   nemesis::TicketPool tickets;
   bool inside_task = false;  // a task cannot be refused a request
 

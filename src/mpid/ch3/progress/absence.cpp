@@ -7,7 +7,7 @@ namespace tern::ch3 {
 
 bool has_work(Vci& vci) noexcept {
   if (!vci.unanswered.empty() || !vci.busy_vcs.empty() || vci.has_joint_copies() ||
-      !vci.tasks.empty() || vci.requests.netmod_waits.count != 0 || vci.requests.link_waits != 0 ||
+      !vci.tasks.empty() || vci.requests.netmod_waits.count != 0 || vci.requests.ring_waits != 0 ||
       vci.windows_to_serve != 0) {
     return true;
   }

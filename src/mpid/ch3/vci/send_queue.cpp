@@ -21,6 +21,7 @@ void after_sending(Request& request) noexcept {
   } else if (packet == kCts || packet == kShare || packet == kPush) {
     request.stage = Stage::arriving;
     request.packet.kind = kCts;
+    await_ring(request.vc->vci, request);
     await_answer(request);
   } else if (packet == kPull || packet == kRead) {
     request.stage = Stage::rts_sent;

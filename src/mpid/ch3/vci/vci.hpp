@@ -193,6 +193,12 @@ inline void await_answer(Request& request) noexcept {
   depend_on(*request.vc);
 }
 
+inline void await_ring(Vci& vci, Request& receive) noexcept {
+  if ((receive.duties & Request::kAwaitsRing) == 0) ++vci.requests.ring_waits;
+  receive.duties |= Request::kAwaitsRing;
+  note_work(vci);
+}
+
 // Has waits poll the sockets for that receive if its message may come by one. A null source is any.
 inline void expect_from(Vci& vci, Request& receive, const Vc* source) noexcept {
   const bool by_socket =
@@ -201,13 +207,10 @@ inline void expect_from(Vci& vci, Request& receive, const Vc* source) noexcept {
                                               !receive.context->destinations().within_own_job());
   if (by_socket) {
     vci.requests.netmod_waits.begin(receive);
+    note_work(vci);
   } else if (source != nullptr && source->path == Path::link) {
-    if ((receive.duties & Request::kAwaitsLink) == 0) ++vci.requests.link_waits;
-    receive.duties |= Request::kAwaitsLink;
-  } else {
-    return;
+    await_ring(vci, receive);
   }
-  note_work(vci);
 }
 
 // For a task that polls, or stays ready to watch the clock: a sleep after this pass ends by then.
