@@ -7,7 +7,7 @@ namespace {
 
 template <class Question>
 int ask(Handle handle, Question question) noexcept {
-  const binding::ChannelLock reading;
+  const ch3::ReadLock reading;
   const Comm* const comm = mpi::detail::held<Comm>(Comms::native(handle));
   return comm == nullptr ? 0 : static_cast<int>(question(*comm));
 }
