@@ -124,7 +124,7 @@ class Conversation {
       const std::optional<Status> found = probe(*context_, source, tag);
       if (!found || found->error != MPI_SUCCESS) return;
       require(found->source == 0, "a probe names a rank that does not exist");
-      probed_.push_back(&take_probed(*context_, *found));
+      probed_.push_back(take_probed(*context_, *found));
     } else if (!probed_.empty()) {
       receive_probed();
     }
@@ -175,7 +175,7 @@ class Conversation {
       case kEagerStart:
         return with(EagerStart{length});
       case kRts:
-        return with(Rts{length, choose_(0), below(8), static_cast<Rts::Place>(below(3))});
+        return with(Rts{length, choose_(0), below(8), below(3)});
       case kCancel:
         return with(Cancel{below(8)});
       case kCreditRequest:
