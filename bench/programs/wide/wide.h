@@ -38,6 +38,7 @@ long next_batch(void);
   for (long steps; (steps = next_batch());) \
     for (long turn = 0; turn < steps; ++turn)
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i.
 #define EACH(i, count) for (int i = 0; i < (count); ++i)
 
 void wrong(const char* file, int line);
@@ -59,7 +60,6 @@ void fill(long count);
 
 // Zeroed memory that lasts until the row ends.
 void* scratch(size_t bytes);
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration.
 #define ARRAY(type, name, count) type* const name = scratch((count) * sizeof(type))
 
 // From 0 to bound - 1. The sequence follows from the row's n, and is the same on every rank.
