@@ -22,26 +22,36 @@ struct UpToTwice {
   Count length;
 };
 
-// From 64 bytes. For short blocks it beats a call, which would choose its way each time.
+using WideVector [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = char;
+constexpr Count kVectorBytes = sizeof(WideVector);
+
+// In kMoves wide vectors, the last of which may overlap; with 0, in as many as it takes from three.
+// The stores are what a copy waits for. For short blocks the loop also beats a call of memcpy.
+template <Count kMoves>
 struct InVectors {
   [[gnu::always_inline]] void operator()(std::byte* to, const std::byte* from) const {
-    using Vector [[gnu::vector_size(32), gnu::aligned(1), gnu::may_alias]] = char;
     const auto move = [&](Count at) __attribute__((always_inline)) {
-      *reinterpret_cast<Vector*>(to + at) = *reinterpret_cast<const Vector*>(from + at);
+      *reinterpret_cast<WideVector*>(to + at) = *reinterpret_cast<const WideVector*>(from + at);
     };
-    for (Count at = 0; at < length - 64; at += 64) {
-      move(at);
-      move(at + 32);
+    if constexpr (kMoves == 0) {
+      for (Count at = 0; at < length - 2 * kVectorBytes; at += 2 * kVectorBytes) {
+        move(at);
+        move(at + kVectorBytes);
+      }
+      move(length - 2 * kVectorBytes);
     }
-    move(length - 64);
-    move(length - 32);
+    for (Count i = 0; i < kMoves - 1; ++i) move(i * kVectorBytes);
+    move(length - kVectorBytes);
   }
   Count length;
 };
 
 template <class Loop>
 TERN_WIDE_VECTORS [[gnu::flatten]] void loop_in_vectors(Count length, Loop loop) {
-  loop(InVectors{length});
+  if (length == kVectorBytes) return loop(InVectors<1>{length});
+  if (length <= 2 * kVectorBytes) return loop(InVectors<2>{length});
+  if (length <= 3 * kVectorBytes) return loop(InVectors<3>{length});
+  loop(InVectors<0>{length});
 }
 
 struct AnyLength {
@@ -60,8 +70,7 @@ void with_copier(Count length, Loop loop) {
   if (length < 4) return loop(UpToTwice<2>{length});
   if (length < 8) return loop(UpToTwice<4>{length});
   if (length < 16) return loop(UpToTwice<8>{length});
-  if (length <= 32) return loop(UpToTwice<16>{length});
-  if (length <= 64) return loop(UpToTwice<32>{length});
+  if (length < 32) return loop(UpToTwice<16>{length});
   if (length <= 1024 && has_wide_vectors()) return loop_in_vectors(length, loop);
   loop(AnyLength{length});
 }
@@ -69,7 +78,6 @@ void with_copier(Count length, Loop loop) {
 // Packed data usually goes to lines that another core has just read, and a store waits for its
 // line in a queue of fixed length. So small blocks are gathered into few, wide stores, and lines
 // are asked for ahead of time.
-constexpr Count kVectorBytes = 32;
 constexpr Count kLinesAhead = 8;
 
 template <class Word>
@@ -173,14 +181,14 @@ void copy_transposed(std::byte* to, Aint to_stride, const std::byte* from, Aint 
                      : transpose_squares<std::uint32_t>)(target, to_stride, source, from_stride,
                                                          square_rows, square_columns);
       }
-      for (Count row = square_rows; row < height && square_columns != 0; ++row) {
-        copy_strided(target + row * length, to_stride, source + row * from_stride, length, length,
-                     square_columns);
-      }
-      for (Count column = square_columns; column < width; ++column) {
-        copy_strided(target + column * to_stride, length, source + column * length, from_stride,
-                     length, height);
-      }
+      with_copier(length, [=](auto copy) {
+        for (Count column = 0; column < width; ++column) {
+          for (Count row = column < square_columns ? square_rows : 0; row < height; ++row) {
+            copy(target + column * to_stride + row * length,
+                 source + row * from_stride + column * length);
+          }
+        }
+      });
     }
   }
 }

@@ -21,10 +21,11 @@ class HostMover {
   static constexpr Count kBatchUnits = 64;  // which stay in the first-level cache
 
   static bool goes_across(const Body& body, Aint stride, Count count) {
-    if (count < kFewestUnitsAcross) return false;
-    if (body.is_table()) return std::ssize(body.offsets) <= kMostRunsAcross;
+    if (body.is_table())
+      return count >= kFewestUnitsAcross && std::ssize(body.offsets) <= kMostRunsAcross;
     const Layout& inner = body.parts.front();
     if (body.parts.size() > 1 || inner.body) return false;
+    if (count < kFewestUnitsAcross) return stride == inner.unit;  // for columns()
     // The second case is a matrix taken by columns: across them, each cache line is visited once.
     return inner.count <= kMostRunsAcross || std::abs(stride) < std::abs(inner.stride);
   }

@@ -6,6 +6,8 @@
 #include <new>
 #include <span>
 
+#include "util/recycled.hpp"
+
 namespace tern {
 namespace {
 
@@ -35,6 +37,7 @@ bool spend_reserve(Spender spender) noexcept {
 bool restore_reserve() noexcept {
   if (!reserve_short || !reserve_kept) return true;
   reserve_short = false;
+  Recycled::drop_spares();
   for (std::size_t index = kReservePieces; index-- > 0;) {
     if (reserve_pieces[index] != nullptr) continue;
     void* const piece = std::malloc(kReservePiece);

@@ -41,7 +41,7 @@ class Recycled {
  private:
   static constexpr std::size_t kGrain = 16;
   static constexpr std::size_t kLargest = 1024;
-  static constexpr std::size_t kMostOfASize = 128 << 10;  // bytes
+  static constexpr std::size_t kMostOfASize = 8 << 20;  // bytes
 
   struct Spare {
     Spare* next;

@@ -61,10 +61,15 @@ void Keyval::set_in(Attributes& attributes, int object, void* value) {
 }
 
 void Keyval::delete_in(Attributes& attributes, int object) const {
-  Attribute* found = attributes.find(this);
+  // Freeing an object deletes from the back.
+  const auto find_own = [&] {
+    return !attributes.empty() && attributes.back().key() == this ? &attributes.back()
+                                                                  : attributes.find(this);
+  };
+  Attribute* found = find_own();
   if (found != nullptr && erase_ != nullptr) {
     call_user("delete", erase_, object, handle(), found->value, state_);
-    found = attributes.find(this);
+    found = find_own();
   }
   if (found != nullptr) attributes.erase(*found);
 }

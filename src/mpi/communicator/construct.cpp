@@ -49,8 +49,9 @@ Ref<Comm> split(Comm& parent, std::optional<Color> color, int key) {
 }
 
 void check_subgroup(const Group& group, const Comm& comm) {
+  const RankFinder in_comm(*comm.members, group.size());
   for (int rank = 0; rank < group.size(); ++rank) {
-    if (comm.members->rank_of(group.members->at(rank)) != MPI_UNDEFINED) continue;
+    if (in_comm(group.members->at(rank)) != MPI_UNDEFINED) continue;
     fail(MPI_ERR_GROUP, "rank {} of the group is not in the communicator; give a subgroup of it",
          rank);
   }

@@ -9,10 +9,14 @@
 namespace tern::mpi {
 namespace {
 
-void check_member(std::int64_t rank, const Group& group, const char* argument, int index) {
-  if (rank >= 0 && rank < group.size()) return;
+[[noreturn, gnu::cold]] void not_a_member(std::int64_t rank, const Group& group,
+                                          const char* argument, int index) {
   fail(MPI_ERR_RANK, "{}[{}] names rank {}, but the group has {} members", argument, index, rank,
        group.size());
+}
+
+void check_member(std::int64_t rank, const Group& group, const char* argument, int index) {
+  if (rank < 0 || rank >= group.size()) not_a_member(rank, group, argument, index);
 }
 
 // Distinct ranks of a group, in the order they were added.
@@ -45,8 +49,9 @@ class Selection {
 
   static Selection also_in(const Group& group, const Group& other) {
     Selection selection(group);
+    const RankFinder in_other(*other.members, group.size());
     for (int rank = 0; rank < group.size(); ++rank) {
-      if (other.members->rank_of(group.members->at(rank)) != MPI_UNDEFINED) selection.take(rank);
+      if (in_other(group.members->at(rank)) != MPI_UNDEFINED) selection.take(rank);
     }
     return selection;
   }
@@ -70,7 +75,7 @@ class Selection {
     ranks_.push_back(rank);
   }
 
-  void add(std::int64_t rank, const char* argument, int index) {
+  [[gnu::always_inline]] void add(std::int64_t rank, const char* argument, int index) {
     check_member(rank, group_, argument, index);
     if (chosen_[rank]) {
       fail(MPI_ERR_RANK, "{}[{}] names rank {} again; the ranks must be distinct", argument, index,
@@ -95,11 +100,11 @@ void group_size(Group& group, int& size) { size = group.size(); }
 void group_rank(Group& group, int& rank) { rank = group.rank(); }
 
 void group_translate_ranks(Group& group1, int n, const int* ranks1, Group& group2, int* ranks2) {
+  const RankFinder in_group2(*group2.members, n);
   for (int index = 0; index < n; ++index) {
     const int rank = ranks1[index];
     if (rank != MPI_PROC_NULL) check_member(rank, group1, "ranks1", index);
-    ranks2[index] =
-        rank == MPI_PROC_NULL ? rank : group2.members->rank_of(group1.members->at(rank));
+    ranks2[index] = rank == MPI_PROC_NULL ? rank : in_group2(group1.members->at(rank));
   }
 }
 

@@ -116,7 +116,8 @@ class Statuses {
 };
 
 // Checks the handles in turn, and gives `visit` the position of each active request and whether it
-// is done, until that returns false. Says whether there was any.
+// is done, until that returns false, which leaves the rest for a later call to check. Says whether
+// there was any.
 template <class Visit>
 [[gnu::flatten]] bool survey(int count, const MPI_Request* handles, Visit visit) {
   bool found = false;
@@ -197,10 +198,7 @@ template <class Handle>
 void test_all(int count, Handle* handles, bool& flag, MPI_Status* statuses) {
   const auto all_done = [&] {
     bool all = true;
-    survey(count, handles, [&](int /*position*/, bool done) {
-      all &= done;
-      return true;
-    });
+    survey(count, handles, [&](int /*position*/, bool done) { return all = done; });
     return all;
   };
   flag = ch3::holds_after_progress(all_done, Awaited{count, handles});
@@ -216,8 +214,7 @@ struct Found {
   int end = 0;
 };
 
-// Unless it is to find all, the handles after the first that is done are left for a later call to
-// check.
+// Unless it is to find all, it stops at the first.
 template <bool kAll>
 Found find_done(int count, const MPI_Request* handles, Patience patience) {
   Found found;
