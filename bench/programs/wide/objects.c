@@ -188,6 +188,8 @@ ROW(env_alloc_mem, kLocal, 8, 4000000) {
   }
 }
 
+// The standard ABI has no MPI_Fint.
+#if MPI_ABI_VERSION < 1
 ROW(env_fortran_handles, kLocal, 1, 1) {
   MPI_Status status = {0};
   MPI_Fint fortran[16];
@@ -197,6 +199,7 @@ ROW(env_fortran_handles, kLocal, 1, 1) {
     MPI_Status_f2c(fortran, &status);
   }
 }
+#endif
 
 static MPI_Group world_group(void) {
   MPI_Group group;
