@@ -11,6 +11,7 @@ libcore_la_SOURCES += \
   src/mpi/io/collective.cpp \
   src/mpi/io/collective.hpp \
   src/mpi/io/error_handlers.cpp \
+  src/mpi/io/exchange.hpp \
   src/mpi/io/file.cpp \
   src/mpi/io/file.hpp \
   src/mpi/io/file_system.cpp \
