@@ -127,7 +127,8 @@ MPI_CASE(bare_lost, send_ends_the_job) {
                        [] { rank == 0 ? expect_message(0, 0, 1, 1) : void(pause()); });
 }
 
-// The pair has no connection at first, and has one the second time.
+// The pair has no connection at first, and has one the second time. What the sender has left
+// behind arrives while it is outside MPI.
 MPI_CASE(computing, short_sends_return) {
   const Turns turns;
   for (int time = 0; time < 2; ++time) {
@@ -135,11 +136,13 @@ MPI_CASE(computing, short_sends_return) {
       Turns::await();
       send_short_messages(3);
       turns.give(3);
+      Turns::await();
       OK(MPI_Recv(nullptr, 0, MPI_INT, 3, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
     } else if (rank == 3) {
       turns.give(0);
       Turns::await();
       expect_short_messages(0);
+      turns.give(0);
       OK(MPI_Send(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD));
     }
   }

@@ -102,7 +102,13 @@ MPI_CASE(overlap, collective_writes) {
   const Begin all = [](MPI_File file, const int* data, MPI_Request* /*request*/) {
     OK(MPI_File_write_all_begin(file, data, kMany, MPI_INT));
   };
-  check_overlap(kMany / 3, all, MPI_File_write_all_end);
+  const Begin nonblocking = [](MPI_File file, const int* data, MPI_Request* request) {
+    OK(MPI_File_iwrite_all(file, data, kMany, MPI_INT, request));
+  };
+  for (const int run : {kMany / 3, 3}) {  // only the short runs are aggregated
+    check_overlap(run, all, MPI_File_write_all_end);
+    check_overlap(run, nonblocking);
+  }
   const Begin ordered = [](MPI_File file, const int* data, MPI_Request* /*request*/) {
     OK(MPI_File_write_ordered_begin(file, data, kMany, MPI_INT));
   };
