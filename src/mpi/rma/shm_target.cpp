@@ -86,7 +86,7 @@ bool ShmTarget::advance() noexcept {
     if (batch.pending()) {
       watch.idle_polls = 0;
       moved |= serve(watch);
-    } else if ((++watch.idle_polls > kMostIdlePolls ||
+    } else if ((++watch.idle_polls > kMostIdlePolls || ch3::this_thread.is_helper ||
                 batch.closing.load(std::memory_order_relaxed)) &&
                stop_watching(watch)) {
       watches_.erase(std::prev(place));
