@@ -54,6 +54,14 @@ void finish(MPI_Request& request) {
   if (request != MPI_REQUEST_NULL) OK(MPI_Request_free(&request));
 }
 
+bool was_cancelled(MPI_Request& request) {
+  MPI_Status status;
+  int cancelled = 0;
+  OK(MPI_Wait(&request, &status));
+  OK(MPI_Test_cancelled(&status, &cancelled));
+  return cancelled != 0;
+}
+
 // Calls run(mode, message, seed) for each kind of transfer.
 template <class Run>
 void for_each_transfer(Run run) {
@@ -229,18 +237,39 @@ MPI_CASE(local_cancel, needs_no_receiver) {
       std::vector<MPI_Request> requests(100);
       for (MPI_Request& request : requests) request = start(Mode::synchronous, message);
       for (MPI_Request& request : requests) OK(MPI_Cancel(&request));
-      for (MPI_Request& request : requests) {
-        MPI_Status status;
-        int cancelled = 0;
-        OK(MPI_Wait(&request, &status));
-        OK(MPI_Test_cancelled(&status, &cancelled));
-        CHECK(cancelled);
-      }
+      for (MPI_Request& request : requests) CHECK(was_cancelled(request));
       turns.give(kReceiver);
       message.fill(5);
       OK(MPI_Send(message.data, count, MPI_INT, kReceiver, 0, MPI_COMM_WORLD));
     }
     OK(MPI_Barrier(MPI_COMM_WORLD));
+  }
+}
+
+// One of them fills the queue or the ring, and so has only partly gone.
+MPI_CASE(local_cancel, leaves_what_has_begun_to_go) {
+  const Turns turns;
+  Numbers message(15'000);
+  int delivered = 0;
+  if (rank == kSender) {
+    message.fill(4);
+    Turns::await();
+    std::array<MPI_Request, 24> requests{};
+    for (MPI_Request& request : requests) request = start(Mode::standard, message);
+    for (MPI_Request& request : requests) OK(MPI_Cancel(&request));
+    for (MPI_Request& request : requests) delivered += was_cancelled(request) ? 0 : 1;
+    message.clear();
+    turns.give(kReceiver);
+  } else {
+    turns.give(kSender);
+    Turns::await();
+  }
+  OK(MPI_Bcast(&delivered, 1, MPI_INT, kSender, MPI_COMM_WORLD));
+  for (; rank == kReceiver && delivered > 0; --delivered) {
+    message.clear();
+    OK(MPI_Recv(message.data, message.count, MPI_INT, kSender, 0, MPI_COMM_WORLD,
+                MPI_STATUS_IGNORE));
+    CHECK(message.holds(4));
   }
 }
 
@@ -253,11 +282,7 @@ MPI_CASE(local_cancel, races_with_the_receive) {
     OK(MPI_Issend(&value, 1, MPI_INT, kReceiver, 0, MPI_COMM_WORLD, &request));
     for (int spins = value % 16; spins > 0; --spins) MPI_Wtime();
     if (value != kSends) OK(MPI_Cancel(&request));
-    MPI_Status status;
-    int cancelled = 0;
-    OK(MPI_Wait(&request, &status));
-    OK(MPI_Test_cancelled(&status, &cancelled));
-    if (cancelled == 0) delivered.push_back(value);
+    if (!was_cancelled(request)) delivered.push_back(value);
   }
   for (int value = -1; rank == kReceiver && value != kSends; delivered.push_back(value)) {
     MPI_Message probed = MPI_MESSAGE_NULL;

@@ -191,7 +191,7 @@ class Faults(OnHosts):
         for host in self.network.hosts:
             host.run("sh", "-c", "echo 4096 65536 65536 | tee /proc/sys/net/ipv4/tcp_[rw]mem")
         job = self.job("given_up", "node1,node2:2", TERN_NOLOCAL="1", TERN_PEER_TIMEOUT="2s",
-                       TERN_PORT_RANGE="7000-7009")
+                       TERN_PORT_RANGE="7000-7009", TERN_PROGRESS_THREAD="0")
         self.assertEqual(job.stdout.readline(), "away\n")
         # A provider's own connections are spared, as if the partition had healed for them.
         self.one.run("nft", "-f", "-", text="""table ip cut { chain in {

@@ -32,8 +32,7 @@ class Access {
   [[nodiscard]] Footprint footprint() const noexcept;
   // Whether run() takes the library lock, as it does before it calls any code of the user's.
   [[nodiscard]] bool needs_library() const noexcept {
-    return stream.needs_library() ||
-           (storage.arbiter != nullptr && (storage.atomic || storage.is_pipe()));
+    return stream.needs_library() || storage.takes_turns();
   }
 
   // Does the whole of it, in one piece as others see it in atomic mode or on a pipe.

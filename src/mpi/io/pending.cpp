@@ -31,7 +31,11 @@ ch3::Request& Pending::begin(std::unique_ptr<Pending> pending) {
   ch3::Request& request = ch3::Request::make(&comm, std::move(pending));
   self.request_ = &request;
   ++self.file_->pending_accesses;
-  self.start_task(comm, Needs::library);
+  // The helper thread may neither call the user nor wait for a turn.
+  const File& file = *self.file_;
+  const bool stays =
+      file.view->representation.kind == Representation::Kind::user || file.storage.takes_turns();
+  self.start_task(comm, stays ? Needs::program_thread : Needs::library);
   self.advance();
   return request;
 }

@@ -74,6 +74,9 @@ class Storage {
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   // A pipe, terminal or tape in sequential mode. Its accesses heed only the length of a range.
   [[nodiscard]] bool is_pipe() const noexcept { return pipe_; }
+  [[nodiscard]] bool takes_turns() const noexcept {
+    return arbiter != nullptr && (atomic || is_pipe());
+  }
   [[nodiscard]] bool on_nfs() const noexcept { return on_nfs_; }
   [[nodiscard]] Offset size() const;
   void resize(Offset size);

@@ -25,7 +25,7 @@ class Persistent final : public ch3::Operation, public Recycled {
   [[nodiscard]] bool needs_library() const noexcept override {
     return kind_ == Kind::buffered_send;
   }
-  void cancel(Request& request) override { ch3::cancel(request); }
+  void cancel(Request& request) override { ch3::cancel_without_waiting(request); }
 
   void start(Request& request) override {
     if (rank_ == MPI_PROC_NULL) {

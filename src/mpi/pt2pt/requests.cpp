@@ -68,7 +68,7 @@ void cancel(MPI_Request* request) {
     if (target.operation) {
       target.operation->cancel(target);
     } else {
-      ch3::cancel(target);
+      ch3::cancel_without_waiting(target);
     }
   });
 }

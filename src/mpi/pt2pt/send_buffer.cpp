@@ -103,6 +103,7 @@ void SendBuffer::send(const Buffer& data, int destination, int tag, Comm& comm) 
   message->request = &request;
   ch3::begin_send(request, packed, destination, tag, ch3::SendMode::standard);
   request.release();
+  ch3::keep_helper_ready();
   // Nobody will wait for it, so it must not linger in a netmod.
   ch3::progress();
 }

@@ -41,7 +41,7 @@ class Watched final : public ch3::Operation {
 
   void cancel(Request& request) override {
     if (inner_) return inner_->cancel(request);
-    ch3::cancel(request);
+    ch3::cancel_without_waiting(request);
   }
 
   void conclude(Request& request) override {

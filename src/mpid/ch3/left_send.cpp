@@ -1,6 +1,7 @@
 #include "mpid/ch3/left_send.hpp"
 
 #include "mpid/ch3/progress.hpp"
+#include "mpid/ch3/protocol/cancel.hpp"
 #include "util/own_threads.hpp"
 
 namespace tern::ch3 {
@@ -47,13 +48,14 @@ bool may_be_left(const Request& send) noexcept {
   return send.packet.tag >= 0 && send.payload.on_gpu() == nullptr && may_start_threads();
 }
 
-bool copy_what_remains(Request& send) noexcept try {
+// `heir` goes on from there, and may be the same request.
+bool copy_what_remains(Request& send, Request& heir) noexcept try {
   auto copy = std::make_unique<SendCopy>(send.payload.remaining());
   const Buffer data = Buffer::of_bytes(copy->bytes.data(), copy->bytes.size());
   send.payload.read(data.first_byte(), data.bytes());
   if (!send.payload.contiguous()) send.payload.close(nullptr, send.status.error);
-  send.payload.open(data);
-  send.operation = std::move(copy);
+  heir.payload.open(data);
+  heir.operation = std::move(copy);
   return true;
 } catch (const std::bad_alloc&) {
   return false;
@@ -84,7 +86,7 @@ void copy_ahead_of_netmod(Request& send) noexcept {
   const bool doubtful = vc.heard_through == nullptr && !vc.has_sent;
   if ((doubtful || vc.left_sends != 0 || send.length <= kLongestAlwaysCopied) &&
       may_be_left(send)) {
-    copy_what_remains(send);
+    copy_what_remains(send, send);
   }
 }
 
@@ -98,9 +100,25 @@ bool leave_if_held_up(Request& send) {
         device(), send, [&](Explanation& why) { why.awaits(send); }, now() + kPatienceWithReceiver);
   }
   if (send.done || !is_eager(send) || !has_credit(send)) return false;
-  if (!send.operation && !copy_what_remains(send)) return false;
+  if (!send.operation && !copy_what_remains(send, send)) return false;
   static_cast<SendCopy&>(*send.operation).leave(send);
   return true;
+}
+
+void cancel_without_waiting(Request& request) {
+  const bool partly_gone =
+      request.stage == Request::Stage::queued && request.packet.kind == kEagerMore;
+  if (!partly_gone || !may_be_left(request)) return cancel(request);
+  Request& heir = request.pool->take(request.context);
+  if (!copy_what_remains(request, heir)) return request.pool->give_back(heir);
+  heir.stage = request.stage;
+  heir.packet = request.packet;
+  heir.vc = request.vc;
+  heir.length = request.length;
+  heir.may_defer = request.may_defer;
+  request.Link<>::give_place_to(heir);
+  static_cast<SendCopy&>(*heir.operation).leave(heir);
+  request.complete();
 }
 
 }  // namespace tern::ch3

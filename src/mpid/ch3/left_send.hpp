@@ -13,4 +13,8 @@ namespace tern::ch3 {
 // so released.
 [[gnu::noinline]] bool leave_if_held_up(Request& send);
 
+// For the user's MPI_Cancel. An eager send that has partly gone can only be finished, so it leaves
+// a copy of the rest.
+void cancel_without_waiting(Request& request);
+
 }  // namespace tern::ch3

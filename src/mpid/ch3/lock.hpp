@@ -43,10 +43,13 @@ class CallLock {
   }
 
  protected:
+  // The helper thread has the whole library already, and must not touch the gate.
   template <class Enter>
-  [[gnu::always_inline]] explicit CallLock(Enter enter) noexcept {
+  [[gnu::always_inline]] explicit CallLock(Enter enter, bool on_helper = false) noexcept {
     Gate& gate = instance.early.locks.gate;
-    if (!gate.try_enter() || (gate.barred() && !pass_barred_gate())) [[unlikely]] {
+    if (on_helper) [[unlikely]] {
+      entry_ = Gate::Entry::nested;
+    } else if (!gate.try_enter() || (gate.barred() && !pass_barred_gate())) [[unlikely]] {
       entry_ = locks_in_use() && enter() ? Gate::Entry::locked : Gate::Entry::nested;
     }
   }
@@ -79,7 +82,7 @@ class ReadLock {
 // The library lock. Within a call that held only a channel, it may first let other threads in.
 class Locked : CallLock {
  public:
-  Locked() noexcept : CallLock(enter_library) {}
+  Locked() noexcept : CallLock(enter_library, this_thread.is_helper) {}
 };
 
 // A channel, unless another thread is using it. It waits only if calls are serial.

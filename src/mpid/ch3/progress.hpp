@@ -62,8 +62,7 @@ void wake_for_tasks(Vci& vci) noexcept;
 // out. It does not wait for the channel.
 void advance_tasks_if_handed_work(Vci& vci) noexcept;
 
-// For a call that leaves a receive posted or a window open, so that neighbours can summon the
-// helper thread.
+// For a call that leaves a transfer or a window that neighbours may summon the helper thread for.
 inline void keep_helper_ready() noexcept {
   if (device().helper.awaits_start()) [[unlikely]] {
     device().helper.start();

@@ -7,6 +7,7 @@
 
 #include "datatype/datatype.hpp"
 
+#include "mpid/ch3/left_send.hpp"
 #include "mpid/ch3/progress.hpp"
 #include "mpid/ch3/protocol/cancel.hpp"
 #include "mpid/ch3/tracking.hpp"

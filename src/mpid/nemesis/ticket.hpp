@@ -71,6 +71,17 @@ class Ticket {
       return true;
     });
   }
+  // For an end that gives the transfer up: no further run is taken.
+  void close() const noexcept {
+    update([&](Fields& now) {
+      now.state = kStreaming;
+      return now.generation == generation_;
+    });
+  }
+  [[nodiscard]] bool has_run_under_way() const noexcept {
+    const Fields now = read();
+    return now.generation == generation_ && now.busy != 0;
+  }
   // Once the copy has begun.
   [[nodiscard]] Copy copy(std::uint32_t units) const noexcept {
     const Fields now = read();

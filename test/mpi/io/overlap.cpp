@@ -183,6 +183,7 @@ MPI_CASE(long_accesses, collectives_in_each_form_agree) {
       OK(MPI_File_write_all_begin(file, own.data(), kMany, MPI_INT));
       OK(MPI_File_write_all_end(file, own.data(), MPI_STATUS_IGNORE));
       OK(MPI_File_iwrite_all(file, &own[kMany], kMany, MPI_INT, &request));
+      usleep(10000);  // for the helper thread to take its turn
       OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
       OK(MPI_File_iread_at_all(file, 0, got.data(), kMany, MPI_INT, &request));
       OK(MPI_File_read_at_all_begin(file, kMany, &got[kMany], kMany, MPI_INT));

@@ -13,7 +13,9 @@ void add_unexpected(MatchQueues& queues, UnexpectedMessage& message) noexcept {
   Vci& vci = message.sender->vci;
   queues.gauges.totals = vci.gauges;  // its context may not know its channel yet
   queues.unexpected.add(message);
-  if (queues.listener != nullptr) queues.listener->join(vci.tasks, Task::Needs::channel);
+  if (queues.listener == nullptr) return;
+  queues.listener->join(vci.tasks, Task::Needs::channel);
+  note_work(vci);
 }
 
 [[gnu::noinline]] void keep_whole_message(MatchQueues& queues, Vc& sender, const Header& header,

@@ -1,5 +1,7 @@
 #include "mpid/ch3/protocol/failure.hpp"
 
+#include "mpid/ch3/protocol/joint_copy.hpp"
+
 namespace tern::ch3 {
 
 namespace {
@@ -20,6 +22,7 @@ void fail_if_hopeless(Request& request, Vc& vc) noexcept {
   if (request.stage == Stage::arriving && vc.placed) return;  // the netmod may still write to it
   if (request.stage == Stage::posted) request.context->queues().posted.remove(request);
   if (request.stage == Stage::queued) request.Link<>::unlink();
+  give_up_joint_copy(request);
   request.complete_as_failed(vc);
 }
 

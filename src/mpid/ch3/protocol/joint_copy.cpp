@@ -1,5 +1,7 @@
 #include "mpid/ch3/protocol/joint_copy.hpp"
 
+#include <sched.h>
+
 #include "mpid/ch3/protocol/single_copy.hpp"
 #include "mpid/ch3/vci/send_queue.hpp"
 #include "util/memcheck.hpp"
@@ -19,14 +21,18 @@ constexpr std::size_t kLongestRun = 2 << 20;
 // A polling sender answers within a microsecond, unless it is in the middle of a fragment.
 constexpr Nanoseconds kSenderIsAbsentAfter = 3 * kMicrosecond;
 
+Ticket ticket_of(const Request& request) noexcept {
+  return request.sends() ? own_ticket(request.vc->vci, request.ticket)
+                         : ch3::ticket_of(*request.vc, request.ticket);
+}
+
 // One end's view of the copy.
 class Part {
  public:
   explicit Part(Request& request) noexcept
       : request_(request),
         vc_(*request.vc),
-        ticket_(request.sends() ? own_ticket(vc_.vci, request.ticket)
-                                : ticket_of(vc_, request.ticket)),
+        ticket_(ticket_of(request)),
         unit_(std::max(kPage, std::bit_ceil(request.length / Ticket::kMostUnits + 1))),
         units_((request.length + unit_ - 1) / unit_),
         // By rank and not by role, so that data which goes back and forth stays in the same caches.
@@ -113,7 +119,7 @@ void put_on(List<Request, Request>& list, Request& request) noexcept {
 }  // namespace
 
 bool begin_joint_copy(Request& receive) noexcept {
-  if (!ticket_of(*receive.vc, receive.ticket).begin_copy()) return false;
+  if (!ticket_of(receive).begin_copy()) return false;
   put_on(receive.vc->vci.joint_receives, receive);
   return true;
 }
@@ -127,6 +133,19 @@ void join_copy(Request& send) noexcept {
 // Receives come first, as that leaves the data in the cache that will want it.
 bool advance_joint_copies(Vci& vci) noexcept {
   return advance_first_of(vci.joint_receives) || advance_first_of(vci.joint_sends);
+}
+
+void give_up_joint_copy(Request& request) noexcept {
+  // No run takes this long, unless its process has died.
+  constexpr Nanoseconds kLongestWait = kSecond;
+  const bool shares = request.sends() || request.Link<Request>::linked();
+  if ((request.duties & Request::kLong) == 0 || !shares) return;
+  const Ticket ticket = ticket_of(request);
+  if (!request.sends() || !ticket.withdraw()) ticket.close();
+  for (const Nanoseconds end = now() + kLongestWait; ticket.has_run_under_way() && now() < end;) {
+    sched_yield();
+  }
+  request.ticket = 0;  // so that it is never used again, as the other end may still look at it
 }
 
 void expect_stream(Request& receive) noexcept {

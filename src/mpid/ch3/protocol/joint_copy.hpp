@@ -21,6 +21,9 @@ void join_copy(Request& send) noexcept;
 // Copies one run, and completes what is finished. Says whether it did either.
 [[gnu::noinline]] bool advance_joint_copies(Vci& vci) noexcept;
 
+// For a request that is about to fail, though the other end may live: keeps that from its buffer.
+void give_up_joint_copy(Request& request) noexcept;
+
 // For a receive that has asked a nonblocking send for a stream. If none comes, the sender is
 // outside MPI, and take_from_absent_sender turns it into a joint copy.
 void expect_stream(Request& receive) noexcept;

@@ -49,7 +49,7 @@ Request* cleared_receive(const Vc& sender, const Header& header) noexcept {
 template <class Start>
 bool take_export(const Vc& sender, const Header& header, Start start) noexcept {
   Request* const receive = cleared_receive(sender, header);
-  if (receive == nullptr || (receive->duties & Request::kAwaitsDataEnd) == 0) return false;
+  if (receive == nullptr || (receive->duties & Request::kLong) != 0) return false;
   Cts cts = receive->body.get<Cts>();
   if (std::exchange(cts.gpu, 0) == 0) return false;
   receive->body.set(cts);

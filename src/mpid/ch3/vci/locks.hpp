@@ -225,14 +225,15 @@ class Holding {
   ChannelSet before_;
 };
 
-// Gives every lock up for a scope.
+// Gives every lock up for a scope. The helper thread keeps them to the end of its visit.
 class Released {
  public:
   // A thread that polls for the waiting ones has told them what they need already.
   enum class Waiters : bool { leave, tell };
 
   Released(Locks& locks, Waiters waiters) noexcept
-      : locks_(locks), wanted_(locks.step_out(waiters == Waiters::tell)) {}
+      : locks_(locks),
+        wanted_(this_thread.is_helper ? 0 : locks.step_out(waiters == Waiters::tell)) {}
   Released(const Released&) = delete;
   Released& operator=(const Released&) = delete;
   ~Released() { locks_.step_in(wanted_); }
