@@ -9,6 +9,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -105,6 +106,8 @@ class Context {
 
   // Whether no stream has work left. The calls below wait until that is so.
   virtual bool idle() = 0;
+  // Runs `work` with this as the thread's context, for other libraries that call the driver.
+  virtual void run_inside(const std::function<void()>& work) = 0;
   virtual void free(Residence residence, std::byte* start) = 0;
   virtual void unmap(std::byte* start) = 0;
   // False if there is no such kernel.

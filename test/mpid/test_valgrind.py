@@ -28,7 +28,7 @@ def instructions(case, *calls):
         options = ["--tool=callgrind", f"--callgrind-out-file={profile.name}",
                    *(f"--toggle-collect=*MPI_{call}" for call in calls)]
         report = rank_0_under(options, BUILD / "test/mpid/cases", "counted", case,
-                              env={"TERN_SPIN_TIME": "never"})
+                              env={"TERN_SPIN_TIME": "never", "TERN_PROGRESS_THREAD": "0"})
     count = int(re.search(r"Collected : (\d+)", report)[1]) / MESSAGES
     print(f"{case}: {count:.0f} instructions")
     return count

@@ -60,8 +60,9 @@ class Tern(Job):
     def tern_put(self, key, value):
         self.values[key] = value
 
-    def tern_get(self, owner, key):
-        return f"tern_value value={self.values[key]}"
+    def tern_get(self, owner, key, late=None):
+        answer = f"tern_late_value owner={owner} key={key}" if late else "tern_value"
+        return f"{answer} value={self.values[key]}"
 
     def tern_finalized(self, value):
         pass

@@ -77,7 +77,7 @@ class ShmSender {
   }
 
   // For data that the caller hands over by its own means. Null if none is held.
-  std::byte* take_copy_buffer() noexcept {
+  [[gnu::always_inline]] std::byte* take_copy_buffer() noexcept {
     return copy_buffers.any() ? copy_buffers.take() : nullptr;
   }
 

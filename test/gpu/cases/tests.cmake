@@ -2,8 +2,10 @@ include("${SOURCE}/test/gpu/functions.cmake")
 
 gpu_test(gpu/cases/cases messages RANKS 2)
 gpu_test(gpu/cases/cases messages RANKS 2 ONLY shm LABEL staged ENV TERN_GPU_IPC=0)
-gpu_test(gpu/cases/cases paths RANKS 2 TAGS tracking)
-gpu_test(gpu/cases/cases faults RANKS 2 ONLY shm STANDIN TAGS tracking)
+# The helper thread has no context for a host buffer, and so may take another path.
+set(unaided TERN_PROGRESS_THREAD=0)
+gpu_test(gpu/cases/cases paths RANKS 2 ENV ${unaided} TAGS tracking)
+gpu_test(gpu/cases/cases faults RANKS 2 ONLY shm STANDIN ENV ${unaided} TAGS tracking)
 gpu_test(gpu/cases/cases failure RANKS 2 STANDIN)
 gpu_test(gpu/cases/cases cache RANKS 2 ONLY shm STANDIN ENV TERN_GPU_IPC_CACHE=8M)
 gpu_test(gpu/cases/cases kernels RANKS 1 ONLY shm)

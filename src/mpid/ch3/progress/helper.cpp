@@ -9,6 +9,7 @@
 #include "mpid/ch3/progress/pass.hpp"
 #include "mpid/ch3/progress/poll.hpp"
 #include "mpid/ch3/progress/sleep.hpp"
+#include "mpid/ch3/protocol/gpu_payload.hpp"
 #include "mpid/ch3/protocol/joint_copy.hpp"
 #include "util/own_threads.hpp"
 
@@ -30,6 +31,9 @@ void Helper::allow() noexcept {
 }
 
 bool Helper::open() noexcept {
+  // So that an idle visit needs no memory, which the program may be using up.
+  constexpr std::size_t kUsualDescriptors = 8;
+  if (error_of([&] { watched_.reserve(kUsualDescriptors); }) != MPI_SUCCESS) return false;
   timer_ = Descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
   summons_ = device_.doorbell.open_for_summons();
   events_ = Descriptor(epoll_create1(EPOLL_CLOEXEC));
@@ -126,7 +130,7 @@ void Helper::run() noexcept {
     device_.watch.summoned |= summoned;
     bool was_of_use = false;
     if (take_library()) {
-      was_of_use = visit();
+      was_of_use = visit_in_gpu_context();
       give_library_back();
     } else {
       device_.watch.renew();
@@ -191,6 +195,22 @@ bool Helper::make_passes() noexcept {
   return happened;
 }
 
+// A fabric's provider may copy a GPU's memory as it is polled.
+bool Helper::visit_in_gpu_context() noexcept {
+  GpuPayload* on_gpu = nullptr;
+  if (const RequestPool& pool = device_.vcis[0]->requests;
+      gpu::may_be_in_use() && pool.netmod_waits.count != 0) {
+    pool.for_each([&](const Request& request) {
+      if (on_gpu == nullptr) on_gpu = request.payload.on_gpu();
+    });
+  }
+  if (on_gpu == nullptr) return visit();
+  bool was_of_use = false;
+  const auto run = [&] { on_gpu->staging.gpu().context->run_inside([&] { was_of_use = visit(); }); };
+  if (error_of(run) != MPI_SUCCESS) device_.watch.renew();
+  return was_of_use;
+}
+
 // Says whether that was of use to a neighbour.
 bool Helper::visit() noexcept {
   Watch& watch = device_.watch;
@@ -238,13 +258,10 @@ bool Helper::go_on_duty(bool has_work) noexcept {
 
   Nanoseconds timeout = 0;
   try {
-    std::vector<pollfd> watched;
-    if (hears_doorbell_) watched.push_back({device_.doorbell.descriptor(), POLLIN, 0});
-    timeout = prepare_for_sleep(device_, watched);
-    duty_descriptors_.reserve(watched.size());
-    for (const pollfd& each : watched) {
-      if (each.fd < 0) continue;
-      listen_to(each.fd) ? duty_descriptors_.push_back(each.fd) : void(timeout = Watch::kPeriod);
+    if (hears_doorbell_) watched_.push_back({device_.doorbell.descriptor(), POLLIN, 0});
+    timeout = prepare_for_sleep(device_, watched_);
+    for (const pollfd& each : watched_) {
+      if (each.fd >= 0 && !listen_to(each.fd)) timeout = std::min(timeout, Watch::kPeriod);
     }
   } catch (const std::bad_alloc&) {
     timeout = Watch::kPeriod;
@@ -263,10 +280,10 @@ bool Helper::listen_to(int descriptor) noexcept {
 }
 
 void Helper::leave_duty() noexcept {
-  for (const int descriptor : duty_descriptors_) {
-    epoll_ctl(events_.get(), EPOLL_CTL_DEL, descriptor, nullptr);
+  for (const pollfd& each : watched_) {
+    if (each.fd >= 0) epoll_ctl(events_.get(), EPOLL_CTL_DEL, each.fd, nullptr);
   }
-  duty_descriptors_.clear();
+  watched_.clear();
   if (hears_doorbell_) {
     device_.doorbell.announce_awake();
     device_.doorbell.drain();

@@ -48,6 +48,7 @@ class Helper {
   void give_library_back() noexcept;
   [[nodiscard]] bool is_wanted_out() const noexcept;
   bool make_passes() noexcept;
+  bool visit_in_gpu_context() noexcept;
   bool visit() noexcept;
   bool go_on_duty(bool has_work) noexcept;
   bool listen_to(int descriptor) noexcept;
@@ -65,7 +66,7 @@ class Helper {
   // Held through a visit while locks are not in use, and otherwise for relief.
   std::mutex visiting_;
   bool holds_locks_ = false;
-  std::vector<int> duty_descriptors_;
+  std::vector<pollfd> watched_;  // on duty
   bool hears_doorbell_ = false;
   int vain_wake_ups_ = 0;  // in a row
   Nanoseconds patience_ = 0;
