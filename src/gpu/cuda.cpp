@@ -182,6 +182,11 @@ class CudaContext final : public Context {
     return api.open_handle(&start, handle, kLazyPeerAccess) == kSuccess ? start : nullptr;
   }
 
+  void run_inside(const std::function<void()>& work) override {
+    const Entered entered(handle_);
+    work();
+  }
+
   bool idle() override {
     // Even with nothing before it, an event may need the GPU's turn.
     constexpr Nanoseconds kLongestTurn = 500 * kMicrosecond;

@@ -206,7 +206,9 @@ bool Helper::visit_in_gpu_context() noexcept {
   }
   if (on_gpu == nullptr) return visit();
   bool was_of_use = false;
-  const auto run = [&] { on_gpu->staging.gpu().context->run_inside([&] { was_of_use = visit(); }); };
+  const auto run = [&] {
+    on_gpu->staging.gpu().context->run_inside([&] { was_of_use = visit(); });
+  };
   if (error_of(run) != MPI_SUCCESS) device_.watch.renew();
   return was_of_use;
 }
