@@ -116,7 +116,9 @@ class Growth(LaunchCase):
         ours.settimeout(PATIENCE)
         with ours:
             with theirs:
+                # The helper thread goes by the clock, and so would its system calls.
                 env = {"TERN_NETMOD": "mirror", "TERN_NETMOD_PATH": str(BUILD / "test/pmi/.libs"),
+                       "TERN_PROGRESS_THREAD": "0",
                        **job.variables(theirs.fileno())}
                 rank = self.start(*tool, BUILD / "test/pmi/lone_rank", env=env,
                                   pass_fds=[theirs.fileno()])
