@@ -36,6 +36,8 @@ libcore_la_SOURCES += \
   src/coll/forms.hpp \
   src/coll/inter.cpp \
   src/coll/inter.hpp \
+  src/coll/lanes.cpp \
+  src/coll/lanes.hpp \
   src/coll/selection.cpp \
   src/coll/selection.hpp \
   src/coll/shared/areas.cpp \

@@ -58,8 +58,7 @@ void emit(const Comm& comm, const Team& team, const Call& call) {
   Runner runner(comm, tags, call, state.transfers);
   state.report_to(runner);
   local.report_to(runner);
-  const Team team =
-      comm.is_inter() ? state.team(runner) : state.blocking_team(comm, runner, call.kind);
+  const Team team = state.team(runner, comm.is_inter() ? nullptr : &state.blocking_lane);
   emit(comm, declined != MPI_SUCCESS ? by_messages(team, declined) : team, call);
   runner.throw_if_failed();
 }
@@ -72,7 +71,13 @@ std::unique_ptr<Schedule> plan(Comm& comm, Call& call, int tag, Schedule::Use us
   if (ch3::tracking() || schedule->persistent()) schedule->activity = activity_of(call);
   State& state = State::of(comm);
   state.schedules.push_back(*schedule);
-  emit(comm, state.team(*schedule), call);
+  Lane* lane = comm.is_inter() ? nullptr : &state.nonblocking_lane;
+  if (lane != nullptr && schedule->persistent()) {
+    auto own = std::make_unique<QueuedLane>(comm, use);
+    lane = own.get();
+    schedule->own(std::move(own));
+  }
+  emit(comm, state.team(*schedule, lane), call);
   return schedule;
 }
 

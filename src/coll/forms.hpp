@@ -1,7 +1,7 @@
 // The three ways to carry a collective out. Each resolves the call's MPI_IN_PLACE.
 //
 // The caller need hold only the communicator's channel, so all that a collective writes belongs to
-// the communicator. Taking a segment's area and calling a user's operation take the library lock.
+// the communicator. Calling a user's operation takes the library lock.
 #pragma once
 
 #include "coll/core/call.hpp"

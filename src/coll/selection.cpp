@@ -43,13 +43,7 @@ struct Row {
   std::size_t most_bytes = SIZE_MAX;
 };
 
-void on_segment(const Team& team, const Call& call) {
-  const int earlier = team.steps.error();
-  if (earlier != MPI_SUCCESS && shared::post_failure(*team.segment, call, earlier)) return;
-  const int error = run_on_segment(*team.segment, call);
-  if (!shared::is_declined(error)) return team.steps.report(error);
-  perform(by_messages(team, error), call);
-}
+void on_segment(const Team& team, const Call& call) { team.shared->carry(team, call); }
 
 template <Hierarchical& kAlgorithm>
 void by_levels(const Team& team, const Call& call) {
@@ -256,7 +250,7 @@ Facts facts_of(const Team& team, const Call& call) noexcept {
   if (is_even(call, team.size)) traits |= kEven;
   if (team.one_group) traits |= kOneGroup;
   if (team.one_gpu) traits |= kOneGpu;
-  if (team.segment != nullptr && fits_segment(call)) traits |= kSegment;
+  if (team.one_group && team.shared != nullptr && fits_segment(call)) traits |= kSegment;
   if (team.levels != nullptr && (commutes || team.levels->in_rank_order())) traits |= kLevels;
   return {traits, team.size, bytes_of(call, team.size)};
 }
@@ -269,7 +263,7 @@ void perform(const Team& team, const Call& call) {
 }
 
 Team by_messages(Team team, int declined) noexcept {
-  team.segment = nullptr;
+  team.shared = nullptr;
   team.one_gpu = declined == shared::kDeclinedOnOneGpu;
   return team;
 }

@@ -8,7 +8,7 @@ namespace tern::coll {
 // Emits the steps of the chosen algorithm and a last await. The call has no MPI_IN_PLACE left.
 void perform(const Team& team, const Call& call);
 
-// The team for a call that its segment has declined with that answer.
+// The team for a call that has no segment, or whose segment has declined with that answer.
 Team by_messages(Team team, int declined) noexcept;
 
 // Whether perform() would choose a tree for a gather or scatter with blocks of that length.

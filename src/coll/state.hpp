@@ -4,7 +4,7 @@
 #include "coll/core/grouping.hpp"
 #include "coll/core/team.hpp"
 #include "coll/execution/series.hpp"
-#include "coll/shared/segment.hpp"
+#include "coll/lanes.hpp"
 
 namespace tern::coll {
 
@@ -22,26 +22,23 @@ class State final : public CommPart, public Series {
 
   explicit State(Comm& comm);
 
-  // The local group, without shared memory.
-  [[nodiscard]] Team team(Steps& steps) const noexcept;
-  // The same for a blocking collective of an intracommunicator, with a segment once it has earned
-  // one. Collective.
-  Team blocking_team(Comm& comm, Steps& steps, Kind kind);
+  // The local group. Only an intracommunicator's may be given a lane.
+  [[nodiscard]] Team team(Steps& steps, Lane* lane = nullptr) const noexcept;
 
-  // Not null if the whole communicator is one group and has a segment.
-  [[nodiscard]] CollectiveSegment* whole_segment() const noexcept { return whole_segment_; }
+  // Of the blocking lane, if the whole communicator is one group.
+  [[nodiscard]] CollectiveSegment* whole_segment() const noexcept {
+    return one_group_ ? blocking_lane.segment() : nullptr;
+  }
 
+  BlockingLane blocking_lane;
+  QueuedLane nonblocking_lane;
   Executor::OutstandingList transfers;  // of the blocking collective in progress
 
  private:
-  void open_segment(Comm& comm, Steps& steps);
-
-  CollectiveSegment* whole_segment_ = nullptr;
-  std::unique_ptr<CollectiveSegment> segment_;  // of this process's group
   Grouping grouping_;
   int rank_;
   int size_;
-  int calls_until_segment_;
+  bool one_group_;
 };
 
 }  // namespace tern::coll

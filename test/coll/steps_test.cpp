@@ -192,6 +192,10 @@ class Tally final : public Steps {
       unmatched -= fingerprint(peer, own, step.target.bytes());
     }
   }
+  void plan_after(const std::function<void()>& set_up, std::function<void()> plan) override {
+    set_up();
+    plan();
+  }
   void report(int error) noexcept override { ADD_FAILURE() << error; }
 
   int rounds = 0;

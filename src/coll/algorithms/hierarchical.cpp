@@ -19,7 +19,7 @@ struct Levels {
         leader(root_group == grouping.own_group() ? grouping.index_in_group(root) : 0) {
     group.addresses = grouping.own_members().data();
     group.one_group = true;
-    group.segment = team.group_segment;
+    group.shared = team.shared;
     leaders.addresses = grouping.leaders().data();
     leaders.stand_in = {root_group, root};
   }
@@ -90,7 +90,7 @@ Buffer exchange_rows(const Levels& levels, const Buffer& rows, Count block) {
 
 void barrier_hierarchical(const Team& team, const Call& call, Algorithm& perform) {
   const Levels levels(team, perform);
-  perform(levels.group, levels.group.segment != nullptr ? call : Call{Kind::gather});
+  perform(levels.group, levels.group.shared != nullptr ? call : Call{Kind::gather});
   if (levels.leads()) perform(levels.leaders, call);
   levels.broadcast_in_group(no_buffer());
 }

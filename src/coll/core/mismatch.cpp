@@ -86,8 +86,9 @@ ch3::Part part_of(const Comm& comm, const Call& call, std::uint32_t number) noex
   return {signature_of(comm, call, number), comm.is_inter() ? 0 : common_length(call, comm.rank())};
 }
 
-std::uint64_t pair_length(const Comm& comm, int peer, std::size_t sent,
-                          std::size_t expected) noexcept {
+std::uint64_t pair_length(const Comm& comm, int peer, const Call& call) noexcept {
+  std::size_t sent = call.send.at(peer).bytes();
+  std::size_t expected = call.receive.at(peer).bytes();
   if (comm.is_inter() ? !comm.is_low_group : peer < comm.rank()) std::swap(sent, expected);
   return std::min(sent, kLongestOfPair) << kPairBits | std::min(expected, kLongestOfPair);
 }

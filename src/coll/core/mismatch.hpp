@@ -17,8 +17,7 @@ ch3::Part part_of(const Comm& comm, const Call& call, std::uint32_t number = 0) 
 
 // Each pair of ranks of an alltoallv agrees only on the two blocks between them. This is the length
 // of a part, as told to that peer.
-std::uint64_t pair_length(const Comm& comm, int peer, std::size_t sent,
-                          std::size_t expected) noexcept;
+std::uint64_t pair_length(const Comm& comm, int peer, const Call& call) noexcept;
 
 // Each gives an error code about that rank.
 [[gnu::cold]] int length_mismatch(int rank, std::size_t theirs, std::size_t ours) noexcept;

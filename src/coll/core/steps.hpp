@@ -1,11 +1,12 @@
 // What an algorithm is written against: it emits steps, and never learns whether they run at once,
-// are kept for later, or are only counted. So it must not look at the data.
+// are kept for later, or are only counted. So it may look at data only by plan_after().
 //
 // Steps start in order. A copy or combination is over when it has started; transfers are over only
 // after the next await.
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -25,6 +26,7 @@ struct Step {
     copy,     // `source` to `target`
     combine,  // target = source op right
     await,
+    stage,  // of a schedule: the one numbered `peer`
   };
 
   Action action;
@@ -33,6 +35,7 @@ struct Step {
   Buffer source;
   Buffer target;
   void* right = nullptr;
+  bool sets_up = false;  // a schedule drops it once it has served
 };
 
 // Scratch buffers of one count and type. They are not slices of a longer one, in which they could
@@ -51,8 +54,15 @@ class Steps {
   virtual void add(const Step& step) = 0;
   // Makes this the collective's error code, unless it has one.
   virtual void report(int error) noexcept = 0;
-  // That code so far, if the steps run at once.
+  // That code so far.
   [[nodiscard]] virtual int error() const noexcept { return MPI_SUCCESS; }
+
+  // For an algorithm whose steps depend on what other members know. `set_up` emits steps that find
+  // it out and a last await; a persistent collective runs those only once. `plan` is called when
+  // they are over, which may be after the call has returned, and must use no shared memory.
+  virtual void plan_after(const std::function<void()>& set_up, std::function<void()> plan) = 0;
+  // Makes it last as long as the steps.
+  virtual void keep(const Datatype& /*type*/) {}
 
   // Scratch memory, which lasts as long as the steps. Long buffers lie on the GPU of the call's.
   Buffer scratch_bytes(std::size_t length) {

@@ -6,8 +6,16 @@
 
 namespace tern::coll {
 
-class CollectiveSegment;
 class Grouping;
+struct Team;
+
+// That of a group, as one form of collective uses it.
+class SharedMemory {
+ public:
+  virtual ~SharedMemory() = default;
+  // For a call that fits a segment. If there is none to be had, it goes by messages.
+  virtual void carry(const Team& group, const Call& call) = 0;
+};
 
 struct Team {
   void send(const Buffer& buffer, int to) const {
@@ -64,11 +72,10 @@ struct Team {
     int address = 0;
   } stand_in{};
 
-  bool one_group = false;                // the members are one of a Grouping's groups
-  bool one_gpu = false;                  // all their buffers are known to be on one GPU
-  CollectiveSegment* segment = nullptr;  // the group's, and only if the steps run at once
-  const Grouping* levels = nullptr;      // if the members fall into several groups, not all of one
-  CollectiveSegment* group_segment = nullptr;  // with `levels`: that of this process's group
+  bool one_group = false;            // the members are one of a Grouping's groups
+  bool one_gpu = false;              // all their buffers are known to be on one GPU
+  SharedMemory* shared = nullptr;    // of this process's group
+  const Grouping* levels = nullptr;  // if the members fall into several groups, not all of one
 };
 
 }  // namespace tern::coll

@@ -5,6 +5,7 @@
 
 #include "coll/execution/executor.hpp"
 #include "mpid/ch3/lock.hpp"
+#include "mpid/ch3/tracking.hpp"
 
 namespace tern::coll {
 
@@ -34,6 +35,14 @@ class Runner final : public Steps {
     } else {
       executor_.begin(step);
     }
+  }
+
+  void plan_after(const std::function<void()>& set_up, std::function<void()> plan) override {
+    {
+      const ch3::ActivityScope scope(ch3::Activity::internal);
+      set_up();
+    }
+    plan();
   }
 
   void report(int error) noexcept override { executor_.report(error); }

@@ -68,8 +68,7 @@ bool Series::has_begun(CallId call) const noexcept {
 ch3::Part Series::blocking_part_with(int peer) const noexcept {
   const Call& call = *current_;
   if (call.kind != Kind::alltoallv) return part_of(comm_, call, blocking_calls);
-  return {tag(),
-          pair_length(comm_, peer, call.send.at(peer).bytes(), call.receive.at(peer).bytes())};
+  return {tag(), pair_length(comm_, peer, call)};
 }
 
 std::optional<ch3::Part> Series::part_in(CallId call, int peer) const noexcept {
@@ -84,12 +83,17 @@ void Series::lose(CallId call, int rank, const ch3::Part& theirs, bool missed) n
   if (theirs == kLostMember) remember_failure(comm_, MPI_ERR_PROC_ABORTED);
   if (call < 0) {
     Schedule& schedule = *running(call);
-    if (missed) schedule.report(error_for(rank, theirs, schedule.part_with(rank)));
+    schedule.lost[rank] = theirs;
+    if (missed) schedule.report(error_of_lost(schedule, rank));
     return;
   }
   if (std::exchange(lost_in_, blocking_calls) != blocking_calls) lost_.clear();
   lost_[rank] = theirs;
   if (missed) steps_->report(error_of_lost(rank));
+}
+
+int Series::error_of_lost(const Schedule& schedule, int rank) noexcept {
+  return error_for(rank, schedule.lost.find(rank)->second, schedule.part_with(rank));
 }
 
 int Series::error_of_lost(int rank) const noexcept {

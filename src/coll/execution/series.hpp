@@ -38,6 +38,8 @@ class Series : ch3::CollectiveSeries {
   // Before its first transfer. They get the error of any that is given up for that reason.
   void report_to(Steps& steps) noexcept { steps_ = &steps; }
 
+  [[nodiscard]] static int error_of_lost(const Schedule& schedule, int rank) noexcept;
+
   // The persistent collective with that tag, until its request is freed.
   [[nodiscard]] Schedule* persistent(int tag) const noexcept;
 

@@ -1,14 +1,13 @@
 #include "coll/shared/areas.hpp"
 
 #include <cstring>
+#include <mutex>
 
 #include "mpid/ch3/neighbor.hpp"
 
 namespace tern::coll {
 
 namespace {
-
-constexpr int kMostAreas = 64;
 
 // The first numbers are for pairs, and lie at the arena's end if it has room to spare. Their bulk
 // is longer than a core's own cache, which makes a one-way stream about 1.5 times as fast.
@@ -21,6 +20,7 @@ struct Use {
   int others;
 };
 Use uses[kMostAreas];
+std::mutex changing_uses;  // communicators on all channels share them
 
 // Empty if the arena has no such area.
 std::span<std::byte> room_of(std::span<std::byte> arena, int number) noexcept {
@@ -58,8 +58,11 @@ Area& area_of(ch3::Process process, int number) noexcept {
   return *reinterpret_cast<Area*>(room_of(ch3::arena_of(process), number).data());
 }
 
-int take_area(int members) noexcept {
+int take_area(int members, bool for_blocking) noexcept {
+  const std::scoped_lock lock(changing_uses);
   for (int number = members == 2 ? 0 : kLongAreas; number < kMostAreas; ++number) {
+    const int spared = std::max(number + number / 3, kLongAreas) + 1;
+    if (!for_blocking && room_of(ch3::arena_of(ch3::self()), spared).empty()) break;
     if (!make_ready(number)) continue;
     uses[number].state = Use::State::taken;
     return number;
@@ -67,6 +70,9 @@ int take_area(int members) noexcept {
   return kNoArea;
 }
 
-void retire_area(int number, int others) noexcept { uses[number] = {Use::State::retired, others}; }
+void retire_area(int number, int others) noexcept {
+  const std::scoped_lock lock(changing_uses);
+  uses[number] = {Use::State::retired, others};
+}
 
 }  // namespace tern::coll

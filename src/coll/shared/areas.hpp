@@ -53,11 +53,12 @@ struct alignas(kPage) Area {
 };
 static_assert(sizeof(Area::Slot) == 256 && sizeof(Area::notes) == 64);
 
+constexpr int kMostAreas = 64;
 constexpr int kNoArea = -1;
 
-// These two need the library lock.
-// The number of an area of this process in which nothing has been posted, or kNoArea.
-int take_area(int members) noexcept;
+// The number of an area of this process in which nothing has been posted, or kNoArea. A quarter of
+// them are kept for blocking collectives, since a program may have any number of persistent ones.
+int take_area(int members, bool for_blocking) noexcept;
 // It can be taken again once that many others have departed.
 void retire_area(int number, int others) noexcept;
 

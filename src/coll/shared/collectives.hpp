@@ -1,4 +1,4 @@
-// The blocking collectives that work directly in a group's shared memory.
+// The collectives that work directly in a group's shared memory.
 //
 // Members compare signatures before they read any data. If their lengths differ they get an error,
 // and stay in step. A reduction is x0 op (x1 op (... op xp-1)), whatever its size or root.
@@ -18,11 +18,29 @@ inline bool fits_segment(const Call& call) noexcept {
 }
 
 namespace shared {
+
+// For those who track transfers: a call, as one from each member to each that takes its data.
+class Report {
+ public:
+  // Before the call's first round.
+  Report(CollectiveSegment& segment, const Call& call, int tag);
+  // If it has succeeded.
+  void submit(const CollectiveSegment& segment, const Call& call);
+
+ private:
+  Round first_;
+  std::uint64_t single_copies_;
+  ch3::MemoryKind own_source_;
+  ch3::Transfer transfer_;
+};
+
+// A segment that pauses must have the slot of the call's first round free.
 int run_unreported(CollectiveSegment& segment, const Call& call);
 [[gnu::noinline]] int run_and_report(CollectiveSegment& segment, const Call& call);
+
 }  // namespace shared
 
-// Gives an error code, unless it is_declined.
+// A blocking call. Gives an error code, unless it is_declined.
 inline int run_on_segment(CollectiveSegment& segment, const Call& call) {
   if (ch3::tracking()) [[unlikely]] {
     return shared::run_and_report(segment, call);

@@ -23,9 +23,15 @@ int decline(CollectiveSegment& segment, const Call& call, std::size_t bytes, std
   const Kind kind = call.kind;
   const Signature ours = sign(kind, bytes, kind == Kind::reduce ? call.root : 0) | kDeclines;
   const Round first = segment.round();
-  std::memcpy(segment.claim(first, sizeof gpu), &gpu, sizeof gpu);
-  segment.post(first, ours);
-  const int error = kind == Kind::bcast ? MPI_SUCCESS : await_all(segment, first, ours);
+  int error = MPI_SUCCESS;
+  if (kind == Kind::bcast) {
+    segment.claim(first, 0);
+    segment.post(first, ours);
+  } else {
+    error = compare_signatures(segment, ours,
+                               [&](std::byte* payload) { std::memcpy(payload, &gpu, sizeof gpu); });
+    if (error == kPaused) return kPaused;
+  }
   bool one_gpu = kind == Kind::allreduce && error == MPI_SUCCESS && gpu != 0;
   for (int member = 0; one_gpu && member < segment.size(); ++member) {
     one_gpu = std::memcmp(segment.payload(member, first, sizeof gpu), &gpu, sizeof gpu) == 0;
@@ -57,9 +63,33 @@ class StagedSide {
   HostImage image_;
 };
 
+struct StagedCall final : CollectiveSegment::Staging {
+  explicit StagedCall(const Call& call) noexcept : call(call) {}
+
+  Call call;
+  std::optional<StagedSide> send;
+  std::optional<StagedSide> receive;
+  int failure = MPI_SUCCESS;
+};
+
+int run_staged(CollectiveSegment& segment) {
+  std::unique_ptr<CollectiveSegment::Staging> kept = std::move(segment.staging);
+  const auto& staged = static_cast<const StagedCall&>(*kept);
+  const int error = dispatch(segment, staged.call);
+  if (error == kPaused) {
+    segment.staging = std::move(kept);
+    return kPaused;
+  }
+  if (staged.failure != MPI_SUCCESS) return staged.failure;
+  const bool only_sends = staged.call.kind == Kind::bcast && segment.rank() == staged.call.root;
+  if (error != MPI_SUCCESS || !staged.receive || only_sends) return error;
+  return error_of([&] { staged.receive->deliver(); });
+}
+
 }  // namespace
 
 int run_near_gpu(CollectiveSegment& segment, const Call& call) {
+  if (segment.staging) return run_staged(segment);
   const bool broadcasts = call.kind == Kind::bcast;
   const bool is_root = segment.rank() == call.root;
   const bool receives = call.kind != Kind::reduce || is_root;
@@ -73,15 +103,17 @@ int run_near_gpu(CollectiveSegment& segment, const Call& call) {
                                 ? call.send.bytes()
                                 : std::min(call.send.bytes(), call.receive.bytes());
   if (broadcasts && !is_root) {
-    if ((segment.await(call.root, segment.round()) & kDeclines) != 0)
-      return dispatch(segment, call);
+    const Signature theirs = segment.await(call.root, segment.round());
+    if (theirs == kNoPost) return kPaused;
+    if ((theirs & kDeclines) != 0) return dispatch(segment, call);
   } else if (bytes > kLongestStaged) {
     return decline(segment, call, bytes, gpu_holding(source));
   }
 
-  Call staged = call;
-  std::optional<StagedSide> send;
-  std::optional<StagedSide> receive;
+  auto kept = std::make_unique<StagedCall>(call);
+  Call& staged = kept->call;
+  std::optional<StagedSide>& send = kept->send;
+  std::optional<StagedSide>& receive = kept->receive;
   if (to_gpu) {
     const bool one_block = broadcasts || call.op != nullptr;
     staged.receive =
@@ -97,10 +129,9 @@ int run_near_gpu(CollectiveSegment& segment, const Call& call) {
     if (receive && !overwrites && call.op == nullptr) receive->fetch();
   });
   if (failure != MPI_SUCCESS && post_failure(segment, call, failure)) return failure;
-  const int error = dispatch(segment, staged);
-  if (failure != MPI_SUCCESS) return failure;
-  if (error != MPI_SUCCESS || !receive || (broadcasts && is_root)) return error;
-  return error_of([&] { receive->deliver(); });
+  kept->failure = failure;
+  segment.staging = std::move(kept);
+  return run_staged(segment);
 }
 
 }  // namespace tern::coll::shared

@@ -7,7 +7,7 @@
 
 namespace tern::coll::shared {
 
-// Gives an error code, unless it is_declined.
+// Gives an error code, unless it is_declined or kPaused.
 [[gnu::noinline]] int run_near_gpu(CollectiveSegment& segment, const Call& call);
 
 }  // namespace tern::coll::shared

@@ -52,7 +52,7 @@ struct BlockLength {
                                     call.receive.bytes())
                   : MPI_SUCCESS) {}
   [[nodiscard]] int or_else(int other) const noexcept {
-    return error != MPI_SUCCESS ? error : other;
+    return error != MPI_SUCCESS && other != kPaused ? error : other;
   }
 
   std::size_t bytes;
@@ -89,21 +89,27 @@ int share_words(CollectiveSegment& segment, Signature signature, std::uint64_t o
   std::uint64_t words[Grouping::kLargestGroup] = {};
   const auto none_is_zero = [&] { return std::count(words, words + segment.size(), 0U) == 0; };
 
-  const auto address = reinterpret_cast<std::uintptr_t>(call.send.first_byte());
-  const int error = share_words(segment, signature, plain ? address : 0, words);
-  if (error != MPI_SUCCESS) return error;
-  if (!none_is_zero()) return std::nullopt;
+  enum { kAddresses, kOutcomes, kGivenUp };
+  if (segment.phase == kGivenUp) return std::nullopt;
+  if (segment.phase == kAddresses) {
+    const auto address = reinterpret_cast<std::uintptr_t>(call.send.first_byte());
+    const int error = share_words(segment, signature, plain ? address : 0, words);
+    if (error != MPI_SUCCESS) return error;
+    segment.phase = none_is_zero() ? kOutcomes : kGivenUp;
+    if (segment.phase == kGivenUp) return std::nullopt;
 
-  const std::size_t offset = segment.rank() * bytes;
-  bool succeeded = true;
-  for (int turn = 1; turn < segment.size() && succeeded; ++turn) {
-    const int member = (segment.rank() + turn) % segment.size();
-    succeeded = ch3::read_memory(segment.peer(member), words[member] + offset,
-                                 {call.receive.at(member).first_byte(), bytes});
+    const std::size_t offset = segment.rank() * bytes;
+    bool succeeded = true;
+    for (int turn = 1; turn < segment.size() && succeeded; ++turn) {
+      const int member = (segment.rank() + turn) % segment.size();
+      succeeded = ch3::read_memory(segment.peer(member), words[member] + offset,
+                                   {call.receive.at(member).first_byte(), bytes});
+    }
+    unpack(call.send.first_byte() + offset, call.receive.at(segment.rank()), {0, bytes});
+    segment.learnt = succeeded ? 1 : 0;
   }
-  unpack(call.send.first_byte() + offset, call.receive.at(segment.rank()), {0, bytes});
   // This round also keeps each send buffer until everyone has read it.
-  share_words(segment, signature, succeeded ? 1 : 0, words);
+  if (share_words(segment, signature, segment.learnt, words) == kPaused) return kPaused;
   segment.may_read_memory = none_is_zero();
   if (!segment.may_read_memory) return std::nullopt;
   ++segment.single_copies;
@@ -117,27 +123,34 @@ int barrier(CollectiveSegment& segment) {
 }
 
 int bcast(CollectiveSegment& segment, const Buffer& buffer, int root) {
-  const Round first = segment.round();
+  const std::size_t passed = segment.resume().passed;
+  const Round first = segment.round() - passed;
   const Signature ours = sign(Kind::bcast, buffer.bytes());
   if (segment.rank() == root) {
     const Pieces pieces = Pieces::of(buffer.bytes(), CollectiveSegment::kMostRoom);
-    for (std::size_t index = 0; index < pieces.count; ++index) {
-      pack(buffer, pieces[index], segment.claim(first + index, pieces.each));
+    for (std::size_t index = passed; index < pieces.count; ++index) {
+      std::byte* const payload = segment.claim(first + index, pieces.each);
+      if (payload == nullptr) return segment.pause(index, index);
+      pack(buffer, pieces[index], payload);
       segment.post(first + index, ours);
       segment.pass(first + index);
     }
     return MPI_SUCCESS;
   }
   // The root's length decides the rounds, whatever this member expects.
-  const Signature theirs = segment.await(root, first);
+  const Signature theirs = passed == 0 ? segment.await(root, first) : segment.learnt;
   if (theirs % (1U << kKindBits) != ours % (1U << kKindBits)) [[unlikely]] {
+    if (theirs == kNoPost) return kPaused;
     segment.pass(first + kAhead);
     return kind_in(theirs) == kind_in(ours) ? kDeclined : mismatch(segment, root, theirs, ours);
   }
   const Pieces pieces = Pieces::of(bytes_in(theirs), CollectiveSegment::kMostRoom);
   const Pieces wanted{std::min(pieces.total, buffer.bytes()), pieces.each, pieces.count};
-  for (std::size_t index = 0; index < pieces.count; ++index) {
-    if (index != 0) segment.await(root, first + index);
+  for (std::size_t index = passed; index < pieces.count; ++index) {
+    if (index != 0 && segment.await(root, first + index) == kNoPost) {
+      segment.learnt = theirs;
+      return segment.pause(index, 0);
+    }
     unpack(segment.payload(root, first + index, pieces.each), buffer, wanted[index]);
     segment.pass_read(first + index, pieces.each);
   }

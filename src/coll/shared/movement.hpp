@@ -6,7 +6,7 @@
 
 namespace tern::coll::shared {
 
-// Each gives an error code.
+// Each gives an error code, or kPaused.
 int barrier(CollectiveSegment& segment);
 int bcast(CollectiveSegment& segment, const Buffer& buffer, int root);
 int allgather(CollectiveSegment& segment, const Call& call);

@@ -88,12 +88,12 @@ int Reduction::by_slices(bool wants_result) {
   const std::size_t each = slices.each;
   const std::size_t stripes = (slices.count + members - 1) / members;
   const Round ahead = std::min<Round>(kAhead, stripes);
-  const Round first = segment_.round();
   const std::size_t room = each * members;
 
   const auto reduce_stripe = [&](std::size_t stripe, const auto& posts) {
     const Piece slice = slices[stripe * members + self];
-    std::byte* result = segment_.claim(first + stripe + ahead, room) + self * each;
+    // The posts of this round show that the room is free.
+    std::byte* result = segment_.claim(segment_.round() + ahead, room) + self * each;
     fold(
         [&](int member) {
           return member == self ? in_ + slice.start : posts(member) + self * each;
@@ -126,22 +126,27 @@ int Reduction::to_root(int root) {
   const bool is_root = segment_.rank() == root;
   const Pieces pieces = Pieces::of(bytes_, CollectiveSegment::kMostRoom, unit_);
   if (pieces.count > 1) {
-    const Round round = segment_.round();
-    segment_.claim(round, 0);
-    segment_.post(round, signature_);
-    const int error = await_all(segment_, round, signature_);
-    segment_.pass(round);
-    if (error != MPI_SUCCESS) return error;
+    if (segment_.phase == 0) {
+      const int error = compare_signatures(segment_, signature_, kNothing);
+      if (error != kPaused) segment_.pass(segment_.round());
+      if (error != MPI_SUCCESS) return error;
+      segment_.phase = 1;
+    }
     if (slicing_pays(segment_.size(), bytes_)) return by_slices(is_root);
   }
   int error = MPI_SUCCESS;
-  for (std::size_t index = 0; index < pieces.count; ++index) {
+  const CollectiveSegment::Bookmark bookmark = segment_.resume();
+  for (std::size_t index = bookmark.passed; index < pieces.count; ++index) {
     const Round round = segment_.round();
-    const bool writes = !is_root || (in_ == out_ && segment_.size() > 2);
-    std::byte* payload = segment_.claim(round, writes ? pieces.each : 0);
-    if (writes) write(pieces[index], payload);
-    segment_.post(round, signature_);
+    if (index >= bookmark.posted) {
+      const bool writes = !is_root || (in_ == out_ && segment_.size() > 2);
+      std::byte* const payload = segment_.claim(round, writes ? pieces.each : 0);
+      if (payload == nullptr) return segment_.pause(index, index);
+      if (writes) write(pieces[index], payload);
+      segment_.post(round, signature_);
+    }
     if (is_root) error = await_all(segment_, round, signature_);
+    if (error == kPaused) return segment_.pause(index, index + 1);
     if (!is_root || error != MPI_SUCCESS) {
       segment_.pass(round);
       continue;

@@ -6,7 +6,7 @@
 
 namespace tern::coll::shared {
 
-// Each gives an error code.
+// Each gives an error code, or kPaused.
 int reduce(CollectiveSegment& segment, const Call& call);
 int allreduce(CollectiveSegment& segment, const Call& call);
 

@@ -7,9 +7,9 @@
 
 namespace tern::coll {
 
-CollectiveSegment::CollectiveSegment(Comm& comm, const Series& series, std::span<const int> ranks,
+CollectiveSegment::CollectiveSegment(Comm& comm, const Series* series, std::span<const int> ranks,
                                      const int* areas)
-    : size_(static_cast<int>(ranks.size())), comm_(comm), series_(series) {
+    : size_(static_cast<int>(ranks.size())), series_(series), comm_(comm) {
   ch3::Vc** next_other = others_;
   for (int member = 0; member < size_; ++member) {
     ranks_[member] = ranks[member];
@@ -36,6 +36,7 @@ CollectiveSegment::~CollectiveSegment() {
 std::byte* CollectiveSegment::claim_longer(Round round, std::size_t room) {
   std::byte* const copy_buffer = size_ == 2 ? ch3::take_copy_buffer(*others_[0]) : nullptr;
   std::byte* const payload = copy_buffer != nullptr ? copy_buffer : claim_cell(round, room);
+  if (payload == nullptr) return nullptr;
   auto& longer = slot(rank_, round).longer;
   longer.is_copy_buffer = copy_buffer != nullptr;
   longer.offset = payload - origin(rank_, longer.is_copy_buffer);
@@ -54,23 +55,35 @@ std::byte* CollectiveSegment::claim_cell(Round round, std::size_t room) {
   const Round cells = bulk >> std::countr_zero(bytes);
   Round needed = round > cells ? round - cells : 0;
   if (bytes != cell_bytes_) needed = std::max(needed, last_in_cell_);
-  if (needed > all_passed_) await_passed(needed);
+  if (needed > all_passed_ && !await_passed(needed)) return nullptr;
   cell_bytes_ = bytes;
   last_in_cell_ = round;
   return areas_[rank_]->bulk() + (round * bytes & (bulk - 1));
 }
 
-// Throws if the member turns out to be in another call, or past this one.
-template <class Done>
-void CollectiveSegment::await_member(int member, const Done& done) {
-  made_progress_ = true;
-  const int rank = ranks_[member];
-  ch3::wait_until([&] { return done() || series_.is_lost(rank); },
-                  [&](ch3::Explanation& why) { why.awaits_collective(comm_, rank); });
-  if (!done()) fail_recorded(series_.error_of_lost(rank));
+bool CollectiveSegment::has_happened(const Awaited& awaited) const noexcept {
+  const auto [member, round, passing] = awaited;
+  // Pairs with the release in pass().
+  if (passing) return areas_[member]->passed.load(std::memory_order_acquire) >= round;
+  // A member with other arguments may have written either.
+  return has_posted(member, round) || note_in(member, round) != nullptr;
 }
 
-void CollectiveSegment::await_passed(Round round) {
+// Throws if the member turns out to be in another call, or past this one.
+bool CollectiveSegment::await_member(const Awaited& awaited) {
+  if (series_ == nullptr) {
+    awaited_ = awaited;
+    return may_resume();
+  }
+  made_progress_ = true;
+  const int rank = ranks_[awaited.member];
+  ch3::wait_until([&] { return has_happened(awaited) || series_->is_lost(rank); },
+                  [&](ch3::Explanation& why) { why.awaits_collective(comm_, rank); });
+  if (!has_happened(awaited)) fail_recorded(series_->error_of_lost(rank));
+  return true;
+}
+
+bool CollectiveSegment::await_passed(Round round) {
   const auto slowest = [this] {
     Round least = UINT64_MAX;
     for (int member = 0; member < size_; ++member) {
@@ -82,10 +95,11 @@ void CollectiveSegment::await_passed(Round round) {
   const auto ready = [&] { return slowest() >= round; };
   if (!spin(ready, kEveryone, round)) {
     for (int member = 0; member < size_; ++member) {
-      await_member(member, [&] { return areas_[member]->passed >= round; });
+      if (!await_member({member, round, true})) return false;
     }
   }
   all_passed_ = slowest();
+  return true;
 }
 
 bool CollectiveSegment::neighbour_can_move(int awaited, Round round) const noexcept {
@@ -104,17 +118,15 @@ bool CollectiveSegment::neighbour_can_move(int awaited, Round round) const noexc
 const Area::Note* CollectiveSegment::note_in(int member, Round round) const noexcept {
   if (size_ != 2) return nullptr;
   for (const Area::Note& note : std::span(notes(member), 2)) {
-    // Pairs with the release in swap_notes().
+    // Pairs with the release in post_note().
     const std::uint64_t stamp = note.stamp.load(std::memory_order_acquire);
     if ((stamp ^ round << kNoteSignatureBits) >> kNoteSignatureBits == 0) return &note;
   }
   return nullptr;
 }
 
-// Looks for a post and for a note, since a member with other arguments may have written either.
 Signature CollectiveSegment::await_slowly(int member, Round round) {
-  await_member(member,
-               [&] { return has_posted(member, round) || note_in(member, round) != nullptr; });
+  if (!await_member({member, round, false})) return kNoPost;
   if (has_posted(member, round)) return slot(member, round).signature;
   // Relaxed, since note_in() has acquired it.
   return note_in(member, round)->stamp.load(std::memory_order_relaxed) % (1U << kNoteSignatureBits);

@@ -10,7 +10,9 @@ namespace tern::coll::shared {
 constexpr int kDeclined = -1;
 // The same, if all of them have, and on one GPU.
 constexpr int kDeclinedOnOneGpu = -2;
-inline bool is_declined(int error) noexcept { return error < 0; }
+inline bool is_declined(int error) noexcept {
+  return error == kDeclined || error == kDeclinedOnOneGpu;
+}
 
 constexpr int kKindBits = 8;
 // The highest of those bits marks the post of a member which declines the segment.
@@ -44,7 +46,8 @@ inline void pass_after_mismatch(CollectiveSegment& segment, Kind kind) noexcept 
 }
 
 // Takes the place of the call, for a member whose data that error has spoilt: those who would read
-// it get the error. False if there are none, and the member must take part as usual.
+// it get the error. False if there are none, and the member must take part as usual. The
+// first round's slot must be free, if the segment pauses.
 [[gnu::cold]] bool post_failure(CollectiveSegment& segment, const Call& call, int error);
 
 }  // namespace tern::coll::shared

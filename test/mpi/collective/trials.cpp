@@ -70,11 +70,21 @@ void run_trials(Trial trial, int volume, void (*body)(Trial&)) {
   const struct {
     Form form;
     int count;
-  } plans[] = {{Form::blocking, 0},    {Form::blocking, 1},       {Form::blocking, 2},
-               {Form::blocking, 3},    {Form::blocking, 60},      {Form::blocking, 61},
-               {Form::blocking, 1025}, {Form::blocking, longest}, {Form::blocking, longest / 3},
-               {Form::nonblocking, 0}, {Form::nonblocking, 5},    {Form::nonblocking, longest / 2},
-               {Form::persistent, 1},  {Form::persistent, 333}};
+  } plans[] = {{Form::blocking, 0},
+               {Form::blocking, 1},
+               {Form::blocking, 2},
+               {Form::blocking, 3},
+               {Form::blocking, 60},
+               {Form::blocking, 61},
+               {Form::blocking, 1025},
+               {Form::blocking, longest},
+               {Form::blocking, longest / 3},
+               {Form::nonblocking, 0},
+               {Form::nonblocking, 2},
+               {Form::nonblocking, 5},
+               {Form::nonblocking, longest / 2},
+               {Form::persistent, 1},
+               {Form::persistent, 333}};
   for (const auto& plan : plans) {
     ++trial.number;
     trial.form = plan.form;
@@ -117,7 +127,12 @@ void Trial::run_erased(const std::function<void()>& fill, const std::function<vo
 }
 
 void warm_up(MPI_Comm comm) {
-  for (int call = 0; call < 6; ++call) OK(MPI_Barrier(comm));
+  for (int call = 0; call < 6; ++call) {
+    OK(MPI_Barrier(comm));
+    MPI_Request request = MPI_REQUEST_NULL;
+    OK(MPI_Ibarrier(comm, &request));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+  }
 }
 
 const std::vector<MPI_Comm>& intracommunicators() {

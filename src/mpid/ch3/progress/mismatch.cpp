@@ -59,7 +59,12 @@ class Comparison final : public Explanation {
     if (const auto call = context.queues().series->call_with({})) add({&context, *call, rank});
   }
   void awaits(std::string_view /*what*/, const Context* /*context*/, int /*rank*/) override {}
-  void awaits_message(const Context& /*context*/, int /*source*/, int /*tag*/) override {}
+  // A nonblocking collective that waits in shared memory speaks of the message that it saves.
+  void awaits_message(const Context& context, int source, int tag) override {
+    const CollectiveSeries* const series = context.queues().series;
+    if (series == nullptr || tag >= MPI_ANY_TAG || source < 0) return;
+    if (const auto call = series->call_with(tag)) add({&context, *call, source});
+  }
   void any_will_do() override {}
 
   // Only now, since connecting may handle packets.
