@@ -9,6 +9,8 @@ libcore_la_SOURCES += \
   src/coll/algorithms/patterns.hpp \
   src/coll/algorithms/reduce.cpp \
   src/coll/algorithms/reduce_scatter.cpp \
+  src/coll/algorithms/varying.cpp \
+  src/coll/algorithms/varying.hpp \
   src/coll/coll.cpp \
   src/coll/coll.hpp \
   src/coll/core/activity.cpp \

@@ -8,6 +8,7 @@
 
 #include "coll/algorithms/algorithms.hpp"
 #include "coll/algorithms/hierarchical.hpp"
+#include "coll/algorithms/varying.hpp"
 #include "coll/core/grouping.hpp"
 #include "coll/shared/collectives.hpp"
 #include "util/parse.hpp"
@@ -24,7 +25,9 @@ enum Trait : unsigned {
   kCommutes = 1U << 3,  // or there is no operation
   kEven = 1U << 4,      // no rank's block is more than twice the mean
   kOneGpu = 1U << 5,    // which changes process slowly, so one rank had better run every kernel
-  kNever = 1U << 6,     // which no call has
+  kInOrder = 1U << 6,   // there are groups, and they are runs of ranks
+  kLight = 1U << 7,     // a leader has room for all its group's blocks of an all-to-all
+  kNever = 1U << 8,     // which no call has
 };
 
 struct Facts {
@@ -53,6 +56,7 @@ void by_levels(const Team& team, const Call& call) {
 constexpr int kAny = INT_MAX;
 constexpr std::size_t kKiB = 1024;
 constexpr int kFew = Grouping::kLargestGroup;
+constexpr std::size_t kMostOnLeader = 64 * kKiB * kKiB;
 
 // The first row that fits is taken, and each collective's last row fits every call. Within one
 // group, the rows for a reduction all associate as shared memory does, so that the bits of a
@@ -99,31 +103,36 @@ constexpr Row kAllgather[] = {
     {"shared",       on_segment,                        kSegment},
     {"hierarchical", by_levels<allgather_hierarchical>, kLevels},
     {"direct",       allgather_direct,                  0,         kOneGroup},
-    {"doubling",     allgather_doubling,                0,         0,         kAny, 256 * kKiB},
-    {"ring",         allgather_ring,                    0,         kEven},
+    {"ring",         allgather_ring,                    0,         kNever},
     {"doubling",     allgather_doubling}};
 constexpr Row kAlltoall[] = {
     {"shared",       on_segment,                        kSegment},
-    {"hierarchical", by_levels<alltoall_hierarchical>,  kLevels,   0,         kAny, kKiB / 2},
+    {"hierarchical", by_levels<alltoall_hierarchical>,  kLevels,   kLight,    kAny, kKiB / 2},
     {"direct",       alltoall_direct,                   0,         kOneGroup},
     {"direct",       alltoall_direct,                   0,         0,         4},
     {"doubling",     alltoall_doubling,                 0,         0,         kAny, kKiB / 2},
     {"direct",       alltoall_direct}};
 constexpr Row kAlltoallv[] = {
-    {"direct",       alltoall_direct}};
+    {"direct",       alltoall_direct,                   0,         0,         128},
+    {"doubling",     by_levels<alltoallv_doubling>}};
 constexpr Row kGather[] = {
     {"direct",       gather_direct,                     0,         0,         kFew},
+    {"hierarchical", by_levels<gather_hierarchical>,    kLevels,   0,         kAny, 8 * kKiB},
     {"tree",         gather_tree,                       0,         0,         kAny, 8 * kKiB},
     {"direct",       gather_direct}};
 constexpr Row kGatherv[] = {
-    {"direct",       gather_direct}};
+    {"direct",       gather_direct,                     0,         0,         128},
+    {"tree",         gatherv_tree}};
 constexpr Row kScatter[] = {
     {"direct",       scatter_direct,                    0,         0,         kFew},
+    {"hierarchical", by_levels<scatter_hierarchical>,   kLevels,   0,         kAny, 8 * kKiB},
     {"tree",         scatter_tree,                      0,         0,         kAny, 8 * kKiB},
     {"direct",       scatter_direct}};
 constexpr Row kScatterv[] = {
-    {"direct",       scatter_direct}};
+    {"direct",       scatter_direct,                    0,         0,         128},
+    {"tree",         scatterv_tree}};
 constexpr Row kReduceScatter[] = {
+    {"hierarchical", by_levels<reduce_scatter_hierarchical>, kInOrder},
     {"slices",       reduce_scatter_slices,             0,         kOneGroup},
     {"ring",         reduce_scatter_ring,               kCommutes, kNever},
     {"halving",      reduce_scatter_halving,            kCommutes},
@@ -221,23 +230,19 @@ const Row& choose(Kind kind, const Facts& facts) {
 }
 
 // Bytes and never elements, since ranks may describe the same data by different types.
-std::size_t bytes_of(const Call& call, int ranks) noexcept {
+std::size_t bytes_of(const Call& call) noexcept {
   switch (call.kind) {
     case Kind::gather:
     case Kind::reduce_scatter:
       return call.send.bytes();
-    case Kind::allgatherv:
-      return total_count(call.receive, ranks) * call.receive.type->size / ranks;
     default:
       return call.receive.bytes();
   }
 }
 
-// A ring waits for the longest block in each of its rounds, and a slice needs room for its length
-// from every rank. Only these two collectives tell all ranks all lengths.
+// A slice needs room for its length from every rank.
 bool is_even(const Call& call, int ranks) noexcept {
-  if (call.receive.varying == nullptr) return true;
-  if (call.kind != Kind::allgatherv && call.kind != Kind::reduce_scatter) return true;
+  if (call.receive.varying == nullptr || call.kind != Kind::reduce_scatter) return true;
   Count longest = 0;
   for (int rank = 0; rank < ranks; ++rank) longest = std::max(longest, call.receive.count_at(rank));
   return longest * ranks <= 2 * total_count(call.receive, ranks);
@@ -248,11 +253,19 @@ Facts facts_of(const Team& team, const Call& call) noexcept {
   unsigned traits = 0;
   if (commutes) traits |= kCommutes;
   if (is_even(call, team.size)) traits |= kEven;
-  if (team.one_group) traits |= kOneGroup;
+  const std::size_t bytes = bytes_of(call);
+  if (team.one_group && team.size > 1 && team.shared != nullptr && fits_segment(call))
+    traits |= kSegment;
   if (team.one_gpu) traits |= kOneGpu;
-  if (team.one_group && team.shared != nullptr && fits_segment(call)) traits |= kSegment;
-  if (team.levels != nullptr && (commutes || team.levels->in_rank_order())) traits |= kLevels;
-  return {traits, team.size, bytes_of(call, team.size)};
+  // The rows for one group associate as a segment does, so few ranks can use them anywhere.
+  const bool ignores_placement = call.op != nullptr && settings().coll_reproducible;
+  if (ignores_placement ? team.size <= kFew : team.one_group) traits |= kOneGroup;
+  if (team.levels != nullptr && !ignores_placement) {
+    if (commutes || team.levels->in_rank_order()) traits |= kLevels;
+    if (team.levels->in_rank_order()) traits |= kInOrder;
+    if (bytes <= kMostOnLeader / team.size / team.levels->largest()) traits |= kLight;
+  }
+  return {traits, team.size, bytes};
 }
 
 }  // namespace
@@ -269,7 +282,8 @@ Team by_messages(Team team, int declined) noexcept {
 }
 
 bool chooses_tree(Kind kind, int ranks, std::size_t bytes) {
-  return choose(kind, {kCommutes, ranks, bytes}).name == "tree";
+  return (kind == Kind::gather || kind == Kind::scatter) &&
+         choose(kind, {kCommutes, ranks, bytes}).name == "tree";
 }
 
 bool prefers_segment(const Call& call) {

@@ -11,7 +11,7 @@ void perform(const Team& team, const Call& call);
 // The team for a call that has no segment, or whose segment has declined with that answer.
 Team by_messages(Team team, int declined) noexcept;
 
-// Whether perform() would choose a tree for a gather or scatter with blocks of that length.
+// Whether perform() would choose a tree for equal blocks of that length.
 bool chooses_tree(Kind kind, int ranks, std::size_t bytes);
 
 // Whether perform() would choose shared memory for a team with a segment.

@@ -11,19 +11,19 @@ State::State(Comm& comm)
     : Series(comm),
       blocking_lane(comm, *this),
       nonblocking_lane(comm, Schedule::Use::once),
-      grouping_(
-          comm.size(), [&](int rank) { return ch3::node_of(comm.members->at(rank)); }, comm.rank()),
+      hierarchy_(
+          comm.size(), [&](int rank) { return ch3::node_of(comm.members->at(rank)); },
+          [&](int rank) { return ch3::locality_of(comm.members->at(rank)); }, comm.rank()),
       rank_(comm.rank()),
-      size_(comm.size()),
-      one_group_(grouping_.groups() == 1) {
+      size_(comm.size()) {
   check_finished(comm);
 }
 
 Team State::team(Steps& steps, Lane* lane) const noexcept {
   Team all{steps, rank_, size_};
-  all.one_group = one_group_;
-  if (!all.one_group && grouping_.groups() < size_) all.levels = &grouping_;
-  if (grouping_.own_members().size() > 1) all.shared = lane;
+  all.one_group = hierarchy_.one_group;
+  all.levels = hierarchy_.outermost.get();
+  all.shared = lane;
   return all;
 }
 

@@ -21,13 +21,14 @@ class State final : public CommPart, public Series {
   }
 
   explicit State(Comm& comm);
+  ~State() override { Steps::release_spare_memory(); }
 
   // The local group. Only an intracommunicator's may be given a lane.
   [[nodiscard]] Team team(Steps& steps, Lane* lane = nullptr) const noexcept;
 
   // Of the blocking lane, if the whole communicator is one group.
   [[nodiscard]] CollectiveSegment* whole_segment() const noexcept {
-    return one_group_ ? blocking_lane.segment() : nullptr;
+    return hierarchy_.one_group ? blocking_lane.segment() : nullptr;
   }
 
   BlockingLane blocking_lane;
@@ -35,10 +36,9 @@ class State final : public CommPart, public Series {
   Executor::OutstandingList transfers;  // of the blocking collective in progress
 
  private:
-  Grouping grouping_;
+  Hierarchy hierarchy_;
   int rank_;
   int size_;
-  bool one_group_;
 };
 
 }  // namespace tern::coll

@@ -132,6 +132,8 @@ libcore_la_SOURCES += \
   src/mpid/ch3/vci/watch.hpp \
   src/mpid/job/job.cpp \
   src/mpid/job/job.hpp \
+  src/mpid/job/locality.cpp \
+  src/mpid/job/locality.hpp \
   src/mpid/job/placement.cpp \
   src/mpid/job/placement.hpp \
   src/mpid/job/rank_map.cpp \

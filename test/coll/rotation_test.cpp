@@ -40,6 +40,7 @@ TEST_F(Rotation, OfNonblockingTagsKeepsOverlappingCallsApart) {
     }
     waitall(8, requests.data(), MPI_STATUSES_IGNORE);
     for (int call = 0; call < 8; ++call) EXPECT_EQ(sums[call], call * comm->size());
+    EXPECT_EQ(coll::State::of(*comm).nonblocking_lane.segment() != nullptr, comm->size() > 1);
   }
 }
 

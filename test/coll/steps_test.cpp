@@ -10,11 +10,13 @@
 
 #include "api/group.hpp"
 #include "coll/algorithms/algorithms.hpp"
+#include "coll/algorithms/varying.hpp"
 #include "coll/core/grouping.hpp"
 #include "coll/inter.hpp"
 #include "coll/selection.hpp"
 #include "comm/group.hpp"
 #include "mpid/ch3/device.hpp"
+#include "util/topology.hpp"
 
 namespace tern::coll {
 namespace {
@@ -50,6 +52,9 @@ struct Promise {
   [[nodiscard]] bool has_blocks() const {
     return kind >= Kind::allgather && kind <= Kind::reduce_scatter;
   }
+  [[nodiscard]] bool is_alltoall() const {
+    return kind == Kind::alltoall || kind == Kind::alltoallv;
+  }
 
   const char* name;
   Kind kind;
@@ -77,6 +82,10 @@ std::vector<Promise> promises(int ranks) {
   const Cost reduce_then_scatter = tree.sending(1) + blocks_by_tree.holding(1);
   const Cost two_trees = tree + leaders + tree;
   const Cost tree_and_halving = tree + leaders + halving;
+  const Cost of_lengths = tree.sending(1).holding(0);
+  const Cost varying_tree = of_lengths + tree.sending(1).holding(1);
+  const Cost census = doubling.sending(1).holding(0);
+  const Cost in_slots = census + doubling + Cost{0, 0, 0, 2};
   const Cost all_to_root = direct.sending(p).holding(p);
 
 #define BY_NAME(kind, method, cost) {#kind "_" #method, Kind::kind, 0, {}, cost, kind##_##method}
@@ -89,19 +98,19 @@ std::vector<Promise> promises(int ranks) {
       CHOSEN(reduce,         kOrdered,            tree.sending(1),     tree.sending(1)),
       CHOSEN(allreduce,      0,                   doubling,            halving),
       CHOSEN(allreduce,      kOrdered,            doubling,            doubling),
-      CHOSEN(allgather,      0,                   gathering,           ring.sending(1)),
-      CHOSEN(allgatherv,     kV,                  gathering,           ring.sending(1)),
+      CHOSEN(allgather,      0,                   gathering,           gathering),
+      CHOSEN(allgatherv,     kV,                  gathering,           gathering),
       CHOSEN(allgatherv,     kLopsided,           doubling,            doubling),
       CHOSEN(alltoall,       0,                   doubling,            direct),
       CHOSEN(alltoall,       kInPlace,            doubling,            ring),
-      CHOSEN(alltoallv,      kV,                  direct,              direct),
-      CHOSEN(alltoallv,      kW,                  direct,              direct),
-      CHOSEN(alltoallv,      kV | kInPlace,       ring,                ring),
-      CHOSEN(alltoallv,      kSparse,             nearby,              nearby),
+      CHOSEN(alltoallv,      kV,                  in_slots,            census + direct),
+      CHOSEN(alltoallv,      kW,                  in_slots,            census + direct),
+      CHOSEN(alltoallv,      kV | kInPlace,       in_slots,            census + ring),
+      CHOSEN(alltoallv,      kSparse,             census + nearby,     census + nearby),
       CHOSEN(gather,         0,                   blocks_by_tree,      direct),
       CHOSEN(scatter,        0,                   blocks_by_tree,      direct),
-      CHOSEN(gatherv,        kV,                  direct,              direct),
-      CHOSEN(scatterv,       kV,                  direct,              direct),
+      CHOSEN(gatherv,        kV,                  varying_tree,        of_lengths + tree + direct),
+      CHOSEN(scatterv,       kV,                  varying_tree,        of_lengths + tree + direct),
       CHOSEN(reduce_scatter, 0,                   halving.sending(1),  halving.sending(1)),
       CHOSEN(reduce_scatter, kV,                  halving.sending(1),  halving.sending(1)),
       CHOSEN(reduce_scatter, kLopsided,           halving.sending(1),  halving.sending(1)),
@@ -159,9 +168,13 @@ std::vector<Promise> promises(int ranks) {
   // clang-format on
 }
 
-// What working in groups adds, and what an all-to-all's leader does for the whole of its group.
-constexpr Cost kWithinGroup{4, 2 * Grouping::kLargestGroup, 6, 2};
-Cost of_leading_alltoall(int ranks) { return {ranks / 256.0 + 3, ranks / 8.0 + 15, 32, 32}; }
+// What each level adds, and what an all-to-all's leader does for the whole of its group.
+constexpr Cost kWithinGroup{6, 2 * Grouping::kLargestGroup, 6, 3};
+Cost of_leading_alltoall(const Grouping& grouping) {
+  const double members = grouping.largest();
+  return {grouping.groups() / 32.0 + members / 4 + 12, grouping.groups() + 4 * members, 6 * members,
+          6 * members};
+}
 constexpr int kMostInFlight = 64;
 
 // The data is never read, so most memory need not exist.
@@ -179,7 +192,9 @@ class Tally final : public Steps {
       return;
     }
     ++steps;
+    if (setting_up_ && step.action != Step::Action::send) hear(step.target);
     if (step.action > Step::Action::receive) return;
+    peers.push_back(step.peer);
     most_in_flight = std::max(most_in_flight, ++in_flight_);
     const std::uint64_t own = 2 * rank_ + side_;
     const std::uint64_t peer = 2 * step.peer + (step.side == Side::remote ? 1 - side_ : side_);
@@ -193,11 +208,15 @@ class Tally final : public Steps {
     }
   }
   void plan_after(const std::function<void()>& set_up, std::function<void()> plan) override {
+    setting_up_ = true;
     set_up();
+    setting_up_ = false;
     plan();
   }
   void report(int error) noexcept override { ADD_FAILURE() << error; }
 
+  std::function<void(const Buffer&)> hear;  // fills in what a set-up would learn
+  std::vector<int> peers;
   int rounds = 0;
   int steps = 0;  // other than awaits
   int sent = 0;
@@ -215,23 +234,47 @@ class Tally final : public Steps {
   // The tables of lengths that algorithms fill are shorter than this.
   void* from_heap(std::size_t length) override {
     scratch += length;
-    return length < (1 << 20) ? Steps::from_heap(length) : imaginary(3, scratch);
+    return length < (1 << 21) ? Steps::from_heap(length) : imaginary(3, scratch);
   }
 
   int side_;
   int rank_;
   int in_flight_ = 0;
+  bool setting_up_ = false;
 };
 
-enum class Placement { one_on_each_node, in_runs_of_16, dealt_out_by_24 };
+enum class Placement { one_on_each_node, in_runs_of_16, dealt_out_by_24, on_128_cores };
+
+// Of a rank that is bound to that core of the synthetic host which tests.cmake describes.
+ch3::Locality locality_of_core(int core) {
+  const auto number = [&](Domain kind) {
+    const auto& domains = domains_of(kind);
+    const auto holds = [&](const CpuList& cpus) { return std::ranges::binary_search(cpus, core); };
+    return static_cast<std::uint16_t>(std::ranges::find_if(domains, holds) - domains.begin() + 1);
+  };
+  return {number(Domain::numa), number(Domain::l3)};
+}
+
+int depth_of(const Grouping* grouping) {
+  return grouping == nullptr ? 0 : 1 + depth_of(grouping->inner.get());
+}
 
 struct Job {
   Job(int ranks, Placement placement) : ranks(ranks), placement(placement) {
     if (placement == Placement::one_on_each_node) return;
     for (int rank = 0; rank < ranks; ++rank) {
-      const int node = placement == Placement::in_runs_of_16 ? rank / 16 : rank % (ranks / 24 + 1);
+      const int run = placement == Placement::in_runs_of_16 ? 16 : 128;
+      const int node =
+          placement != Placement::dealt_out_by_24 ? rank / run : rank % (ranks / 24 + 1);
       nodes.push_back({1, node});
     }
+  }
+
+  [[nodiscard]] Hierarchy hierarchy_of(int own) const {
+    const auto locality_of = [&](int rank) {
+      return placement == Placement::on_128_cores ? locality_of_core(rank % 128) : ch3::Locality{};
+    };
+    return {ranks, [&](int rank) { return nodes[rank]; }, locality_of, own};
   }
 
   int ranks;
@@ -257,22 +300,32 @@ class Trial {
   // Gives the rank's share of the unmatched messages. An intercommunicator's root is on side 1.
   std::uint64_t check(int side, int rank, const Grouping* grouping) {
     Tally tally(side, rank);
+    tally.hear = [&](const Buffer& heard) { hear(heard); };
     emit(tally, side, rank, grouping);
 
     Cost bound = is_long_ ? promise_.when_long : promise_.when_short.value_or(Cost{});
-    double copies = 0;  // of single blocks
+    const bool lists = promise_.kind == Kind::alltoallv || promise_.kind == Kind::gatherv ||
+                       promise_.kind == Kind::scatterv;
+    double copies = lists ? 2 * job_.ranks : 0;  // of single blocks
     if (grouping != nullptr) {
-      const bool leaders_exchange = promise_.kind == Kind::alltoall && !is_long_;
-      bound = leaders_exchange ? of_leading_alltoall(job_.ranks) : bound + kWithinGroup;
+      const bool leaders_exchange = promise_.is_alltoall() && !is_long_ && !promise_.is(kSparse);
+      if (leaders_exchange) bound = bound + of_leading_alltoall(*grouping);
+      for (int level = 0; level < depth_of(grouping); ++level) bound = bound + kWithinGroup;
       // So few leaders may use slices.
       if (promise_.is(kOrdered) && is_long_ && grouping->groups() <= 256) {
         bound = bound + Cost{grouping->groups() / 16.0, 2.0 * grouping->groups(), 0, 0};
       }
-      if (leaders_exchange) copies += job_.ranks;
+      if (promise_.has_blocks()) bound.messages += grouping->largest();
+      // Without a segment, a group reduces a short vector by `direct`.
+      if (promise_.kind == Kind::reduce_scatter && !is_long_)
+        bound.scratch += Grouping::kLargestGroup;
+      if (leaders_exchange) copies += 2 * job_.ranks;
       if (promise_.has_blocks() && !grouping->in_rank_order()) copies += 2 * job_.ranks;
+      check_network(tally, rank, *grouping);
     }
     const double whole = 8.0 * count_ * (promise_.has_blocks() ? job_.ranks : 1);
-    const double tables = 4096 + (promise_.is(kV) || grouping != nullptr ? 16.0 * job_.ranks : 0);
+    const double per_rank = lists ? 64 : promise_.is(kV) || grouping != nullptr ? 16 : 0;
+    const double tables = 4096 + (grouping != nullptr ? 8192 : 0) + per_rank * job_.ranks;
     const auto expect = [&](const char* what, double counted, double most) {
       if (counted <= most) return;
       ADD_FAILURE() << *this << ", side " << side << ", rank " << rank << ": " << counted << " "
@@ -297,6 +350,31 @@ class Trial {
   long messages = 0;  // of the ranks checked so far
 
  private:
+  void hear(const Buffer& heard) const {
+    if (promise_.kind == Kind::gatherv || promise_.kind == Kind::scatterv ||
+        promise_.kind == Kind::allgatherv) {
+      std::fill_n(static_cast<Count*>(heard.base), heard.count, 8 * count_);
+    } else if (heard.bytes() == sizeof(BlockCensus)) {
+      const bool dense = promise_.kind == Kind::alltoallv && !is_long_ && !promise_.is(kSparse);
+      *static_cast<BlockCensus*>(heard.base) = {
+          0, {dense ? std::uint64_t{1} * job_.ranks * job_.ranks : 0}};
+    }
+  }
+
+  // Only a leader, or a root in its place, has transfers with other nodes.
+  void check_network(const Tally& tally, int rank, const Grouping& grouping) const {
+    const Kind kind = promise_.kind;
+    const bool sends_blocks =
+        kind == Kind::gather || kind == Kind::scatter || promise_.is_alltoall();
+    const bool needs_order = promise_.is(kOrdered) || kind == Kind::reduce_scatter;
+    if ((sends_blocks && is_long_) || promise_.is(kSparse) || kind == Kind::gatherv ||
+        kind == Kind::scatterv || (needs_order && !grouping.in_rank_order()) ||
+        grouping.index_in_group(rank) == 0 || rank == job_.ranks / 3) {
+      return;
+    }
+    for (const int peer : tally.peers) ASSERT_EQ(job_.nodes[peer], job_.nodes[rank]) << *this;
+  }
+
   void emit(Tally& tally, int side, int rank, const Grouping* grouping) {
     const int size = job_.ranks >> side;
     const int peers = promise_.is(kInter) ? job_.ranks >> (1 - side) : size;
@@ -353,20 +431,20 @@ class Trial {
 void check_promises(const Job& job, const std::vector<int>& ranks) {
   define_datatypes();
   const bool grouped = !job.nodes.empty();
-  std::vector<Grouping> groupings;
+  std::vector<Hierarchy> hierarchies;
   for (std::size_t index = 0; grouped && index < ranks.size(); ++index) {
-    groupings.emplace_back(
-        job.nodes.size(), [&](int rank) { return job.nodes[rank]; }, ranks[index]);
+    hierarchies.push_back(job.hierarchy_of(ranks[index]));
   }
   for (const Promise& promise : promises(job.ranks)) {
-    const bool has_levels = promise.kind <= Kind::allgatherv && promise.algorithm == nullptr;
+    const bool has_levels = promise.kind <= Kind::reduce_scatter && promise.algorithm == nullptr;
     if (grouped && (!has_levels || promise.is(kInter))) continue;
     for (const bool is_long : {false, true}) {
       if (!is_long && !promise.when_short) continue;
       Trial trial(promise, job, is_long);
       std::uint64_t unmatched = 0;
       for (std::size_t index = 0; index < ranks.size(); ++index) {
-        unmatched += trial.check(0, ranks[index], grouped ? &groupings[index] : nullptr);
+        unmatched +=
+            trial.check(0, ranks[index], grouped ? hierarchies[index].outermost.get() : nullptr);
         if (promise.is(kInter) && ranks[index] < job.ranks / 2) {
           unmatched += trial.check(1, ranks[index], nullptr);
         }
@@ -378,7 +456,7 @@ void check_promises(const Job& job, const std::vector<int>& ranks) {
 }
 
 constexpr Placement kPlacements[] = {Placement::one_on_each_node, Placement::in_runs_of_16,
-                                     Placement::dealt_out_by_24};
+                                     Placement::dealt_out_by_24, Placement::on_128_cores};
 
 TEST(CollSteps, KeepTheirPromisesInLargeJobs) {
   for (const int ranks : {1000, 1024, 40002, 65536}) {
@@ -419,18 +497,51 @@ TEST(CollGrouping, FollowsNodesInOrderOfFirstRank) {
   EXPECT_EQ(grouping.index_in_group(4), 1);
 }
 
-TEST(CollGrouping, SharesALargeNodeEvenly) {
-  const Grouping grouping(
-      33,
-      [](int /*rank*/) {
-        return ch3::Node{1, 0};
-      },
-      12);
+ch3::Node one_node(int /*rank*/) { return {1, 0}; }
+
+TEST(CollGrouping, SharesUnboundRanksEvenly) {
+  const Hierarchy hierarchy(
+      33, one_node, [](int /*rank*/) { return ch3::Locality{}; }, 12);
+  const Grouping& grouping = *hierarchy.outermost;
   ASSERT_EQ(grouping.groups(), 3);
   for (int group = 0; group <= 3; ++group) EXPECT_EQ(grouping.start(group), 11 * group);
   EXPECT_EQ(grouping.own_members().front(), 11);
   EXPECT_EQ(grouping.own_members().back(), 21);
   EXPECT_EQ(grouping.order(), nullptr);
+  EXPECT_EQ(grouping.inner, nullptr);
+}
+
+TEST(CollGrouping, FollowsHostsNumaNodesAndCaches) {
+  ASSERT_EQ(domain_count(Domain::core), 128) << "set HWLOC_SYNTHETIC as tests.cmake does";
+  const Hierarchy hierarchy = Job(65536, Placement::on_128_cores).hierarchy_of(1000);
+  std::vector<std::array<int, 3>> levels;  // groups, and the own group's size and leader
+  for (const Grouping* level = hierarchy.outermost.get(); level; level = level->inner.get()) {
+    levels.push_back(
+        {level->groups(), static_cast<int>(level->own_members().size()), level->own_members()[0]});
+  }
+  EXPECT_EQ(levels, (std::vector<std::array<int, 3>>{{512, 128, 896}, {4, 32, 992}, {4, 8, 1000}}));
+}
+
+TEST(CollGrouping, IsAgreedOnHoweverRanksAreBound) {
+  // Dealt out over the cores, and every third rank not at all.
+  const auto locality_of = [](int rank) {
+    return rank % 3 == 0 ? ch3::Locality{} : locality_of_core(rank * 37 % 128);
+  };
+  const auto innermost = [&](int rank) {
+    const Hierarchy hierarchy(120, one_node, locality_of, rank);
+    const Grouping* level = hierarchy.outermost.get();
+    while (level->inner) level = level->inner.get();
+    return std::vector(level->own_members().begin(), level->own_members().end());
+  };
+  for (int rank = 0; rank < 120; ++rank) {
+    const std::vector<int> members = innermost(rank);
+    EXPECT_LE(members.size(), Grouping::kLargestGroup);
+    EXPECT_EQ(std::ranges::count(members, rank), 1);
+    for (const int member : members) {
+      EXPECT_EQ(locality_of(member).l3, locality_of(rank).l3);
+      EXPECT_EQ(innermost(member), members);
+    }
+  }
 }
 
 // At this size, any call that took quadratic time would run into the test's time limit.

@@ -1,5 +1,5 @@
-// Collectives in two levels, within each group and between the groups' leaders, so that data
-// crosses the network once for each group. The team must have `levels`.
+// Collectives within each group, which may have levels of its own, and between the groups' leaders.
+// So only one process of a node uses the network. The team must have `levels`.
 #pragma once
 
 #include "coll/algorithms/algorithms.hpp"
@@ -10,6 +10,8 @@ namespace tern::coll {
 using Hierarchical = void(const Team& team, const Call& call, Algorithm& perform);
 
 Hierarchical barrier_hierarchical, bcast_hierarchical, reduce_hierarchical, allreduce_hierarchical,
-    allgather_hierarchical, alltoall_hierarchical;
+    allgather_hierarchical, alltoall_hierarchical, gather_hierarchical, scatter_hierarchical;
+// Only if the groups are in rank order.
+Hierarchical reduce_scatter_hierarchical;
 
 }  // namespace tern::coll

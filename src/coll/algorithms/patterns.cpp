@@ -18,6 +18,16 @@ Slices Slices::counted_as(Steps& steps, const Blocks& blocks, int parts, const v
   return {{base, starts[parts], *blocks.type}, starts};
 }
 
+Varying Slices::as_varying(Steps& steps, int parts) const {
+  Count* counts = steps.scratch_numbers(parts);
+  Count* starts = steps.scratch_numbers(parts);
+  for (int index = 0; index < parts; ++index) {
+    starts[index] = start(index);
+    counts[index] = start(index + 1) - start(index);
+  }
+  return {Integers(counts), Integers(starts)};
+}
+
 Tree::Tree(const Team& team, int root) noexcept : own{0, team.size} {
   // Halve the range around this member. The half without the range's root gets one of its own.
   Branch range = own;

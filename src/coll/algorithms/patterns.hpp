@@ -26,18 +26,23 @@ class Slices {
   // As evenly as may be.
   Slices(const Buffer& whole, int parts) noexcept
       : whole(whole), each_(whole.count / parts), longer_(whole.count % parts) {}
-  // Slice i runs from starts[i] to starts[i + 1].
-  Slices(const Buffer& whole, const Count* starts) noexcept : whole(whole), starts_(starts) {}
+  // Slice i runs from starts[i - first] to the next. There are none before `first`.
+  Slices(const Buffer& whole, const Count* starts, int first = 0) noexcept
+      : whole(whole), starts_(starts), first_(first) {}
   // With the counts of the blocks, whatever their displacements.
   static Slices counted_as(Steps& steps, const Blocks& blocks, int parts, const void* base);
 
   [[nodiscard]] Count start(int index) const noexcept {
-    return starts_ != nullptr ? starts_[index] : index * each_ + std::min<Count>(index, longer_);
+    return starts_ != nullptr ? starts_[index - first_]
+                              : index * each_ + std::min<Count>(index, longer_);
   }
   [[nodiscard]] Buffer range(int first, int last) const noexcept {
     return part(whole, start(first), start(last) - start(first));
   }
   [[nodiscard]] Buffer at(int index) const noexcept { return range(index, index + 1); }
+
+  // The first `parts` of them, as blocks of `whole`.
+  [[nodiscard]] Varying as_varying(Steps& steps, int parts) const;
 
   // The same cuts, with slice `first` at the beginning of `memory`.
   [[nodiscard]] Slices over(const Buffer& memory, int first = 0) const noexcept {
@@ -51,6 +56,7 @@ class Slices {
 
  private:
   const Count* starts_ = nullptr;
+  int first_ = 0;
   Count each_ = 0;
   Count longer_ = 0;
 };

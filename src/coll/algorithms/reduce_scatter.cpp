@@ -10,6 +10,11 @@ void reduce_scatter_by(ReduceScatter& method, const Team& team, const Call& call
          part(call.receive, 0, call.receive.count_at(team.rank)));
 }
 
+// In place, the result goes to the start of the input, where this member's slice may not begin.
+bool overlaps_in_part(const Team& team, const Slices& input, const Buffer& result) noexcept {
+  return result.base == input.whole.base && result.base != input.at(team.rank).base;
+}
+
 }  // namespace
 
 void fold(const Team& team, const Buffer& own, const Spares& values, const Buffer& result) {
@@ -35,8 +40,7 @@ void reduce_own_slice(const Team& team, const Slices& input, const Buffer& resul
   });
   team.await();
   Buffer own = input.at(team.rank);
-  // In place, the result goes to the start of the input, where it may overlap this slice in part.
-  if (result.base == input.whole.base && result.base != own.base) {
+  if (overlaps_in_part(team, input, result)) {
     team.copy(own, values.at(team.rank));
     own = values.at(team.rank);
   }
@@ -59,6 +63,9 @@ void reduce_by_halving(const Team& team, const Slices& input, const Buffer& resu
     for_runs(team.size, to, held - kept,
              [&](int first, int last) { team.send(current->range(first, last), to); });
     team.await();
+    if (held == 2 && (current == &partial || !overlaps_in_part(team, input, result))) {
+      return team.combine(incoming.at(team.rank), current->at(team.rank), result);
+    }
     for_runs(team.size, team.rank, held - kept, [&](int first, int last) {
       team.combine(incoming.range(first, last), current->range(first, last),
                    partial.range(first, last));

@@ -42,6 +42,7 @@ struct Varying {
   Integers counts;
   Integers displacements;
   const MPI_Datatype* types = nullptr;
+  const Buffer* listed = nullptr;  // in place of all those, for Blocks::at
 };
 
 // One buffer or, where the collective has a block for each peer, the first of them.
@@ -54,6 +55,7 @@ struct Blocks : Buffer {
   }
   [[nodiscard]] Buffer at(int index) const noexcept {
     if (varying == nullptr) return {displaced(base, index * count * type->extent), count, *type};
+    if (varying->listed != nullptr) return varying->listed[index];
     const Count place = varying->displacements[index];
     if (varying->types == nullptr) {
       return {displaced(base, place * type->extent), count_at(index), *type};

@@ -29,9 +29,52 @@ std::vector<Run> runs_of(int size, const Grouping::NodeOf& node_of) {
   return runs;
 }
 
+// The next level within a group of one node, or null if it is an innermost one.
+std::unique_ptr<Grouping> divide(const Grouping& outer, int own_rank,
+                                 const Hierarchy::LocalityOf& locality_of) {
+  const std::span<const int> members = outer.own_members();
+  const auto size = static_cast<int>(members.size());
+  if (size <= ch3::Locality::kMostUndivided) return nullptr;
+  const int own = outer.index_in_group(own_rank);
+  const auto by = [&](const auto& number_of) {
+    return std::make_unique<Grouping>(
+        size,
+        [&](int member) {
+          return ch3::Node{0, number_of(member)};
+        },
+        own, members.data());
+  };
+  std::unique_ptr<Grouping> level;
+  for (const auto domain : {&ch3::Locality::numa, &ch3::Locality::l3}) {
+    level = by([&](int member) { return locality_of(members[member]).*domain; });
+    // A level of mostly single ranks would add steps and save none.
+    if (level->groups() > 1 && 2 * level->groups() <= size) break;
+    level.reset();
+  }
+  if (!level) {
+    const int shares = (size + Grouping::kLargestGroup - 1) / Grouping::kLargestGroup;
+    if (shares == 1) return nullptr;
+    level = by([&](int member) { return static_cast<int>(std::int64_t{member} * shares / size); });
+  }
+  level->inner = divide(*level, own, locality_of);
+  return level;
+}
+
 }  // namespace
 
-Grouping::Grouping(int size, const NodeOf& node_of, int own_rank) {
+Hierarchy::Hierarchy(int size, const Grouping::NodeOf& node_of, const LocalityOf& locality_of,
+                     int own_rank) {
+  auto nodes = std::make_unique<Grouping>(size, node_of, own_rank);
+  nodes->inner = divide(*nodes, own_rank, locality_of);
+  if (nodes->groups() == 1) {
+    outermost = std::move(nodes->inner);
+    one_group = outermost == nullptr;
+  } else if (nodes->groups() < size) {
+    outermost = std::move(nodes);
+  }
+}
+
+Grouping::Grouping(int size, const NodeOf& node_of, int own_rank, const int* addresses) {
   std::vector<Run> runs = runs_of(size, node_of);
   if (!std::ranges::is_sorted(runs, {}, &Run::node)) {
     std::ranges::stable_sort(runs, {}, &Run::node);
@@ -44,26 +87,25 @@ Grouping::Grouping(int size, const NodeOf& node_of, int own_rank) {
       }
     }
   }
-  const auto rank_at = [&](int place) { return in_rank_order() ? place : order_[place]; };
+  const auto address_at = [&](int place) {
+    const int rank = in_rank_order() ? place : order_[place];
+    return addresses == nullptr ? rank : addresses[rank];
+  };
 
   int place = 0;
   for (auto run = runs.begin(); run != runs.end();) {
-    std::int64_t ranks = 0;
+    starts_.push_back(place);
+    leaders_.push_back(address_at(place));
     for (const int node = run->node; run != runs.end() && run->node == node; ++run) {
-      ranks += run->count;
+      place += run->count;
     }
-    const std::int64_t shares = (ranks + kLargestGroup - 1) / kLargestGroup;
-    for (std::int64_t share = 0; share < shares; ++share) {
-      starts_.push_back(place + static_cast<int>(share * ranks / shares));
-      leaders_.push_back(rank_at(starts_.back()));
-    }
-    place += static_cast<int>(ranks);
+    largest_ = std::max(largest_, place - starts_.back());
   }
   starts_.push_back(size);
 
   own_group_ = group_of(own_rank);
   for (place = start(own_group_); place < start(own_group_ + 1); ++place) {
-    own_members_.push_back(rank_at(place));
+    own_members_.push_back(address_at(place));
   }
 }
 

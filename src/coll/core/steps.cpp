@@ -1,5 +1,8 @@
 #include "coll/core/steps.hpp"
 
+#include <array>
+#include <mutex>
+
 #include "datatype/gpu_buffer.hpp"
 #include "datatype/host_image.hpp"
 #include "gpu/gpu.hpp"
@@ -7,8 +10,60 @@
 
 namespace tern::coll {
 
+namespace {
+
+class SpareBlocks {
+ public:
+  struct Block {
+    std::byte* memory = nullptr;
+    std::size_t length = 0;
+  };
+
+  // malloc reuses shorter ones by itself.
+  static bool is_worth_keeping(std::size_t length) noexcept {
+    return length >= 64 << 10 && length <= 33 << 20;
+  }
+
+  Block take(std::size_t length) noexcept {
+    const std::scoped_lock lock(mutex_);
+    for (Block& block : blocks_) {
+      if (block.length >= length && block.length / 2 <= length) return std::exchange(block, {});
+    }
+    return {};
+  }
+  void give(Block block) noexcept {
+    const std::scoped_lock lock(mutex_);
+    auto* place = std::ranges::find(blocks_, nullptr, &Block::memory);
+    if (place == blocks_.end()) place = &blocks_[evictions_++ % blocks_.size()];
+    delete[] std::exchange(*place, block).memory;
+  }
+  void clear() noexcept {
+    const std::scoped_lock lock(mutex_);
+    for (Block& block : blocks_) delete[] std::exchange(block, {}).memory;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::array<Block, 4> blocks_;
+  std::size_t evictions_ = 0;
+};
+
+constinit SpareBlocks spare_blocks;
+
+}  // namespace
+
+void Steps::release_spare_memory() noexcept { spare_blocks.clear(); }
+
+void Steps::Recycle::operator()(std::byte* block) const noexcept {
+  SpareBlocks::is_worth_keeping(length) ? spare_blocks.give({block, length}) : delete[] block;
+}
+
 void* Steps::from_heap(std::size_t length) {
-  return blocks_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(length)).get();
+  SpareBlocks::Block block;
+  if (SpareBlocks::is_worth_keeping(length)) block = spare_blocks.take(length);
+  if (block.memory == nullptr) block = {new std::byte[length], length};
+  std::unique_ptr<std::byte[], Recycle> owner(block.memory, {block.length});
+  return blocks_.emplace_back(std::move(owner)).get();
 }
 
 void* Steps::allocate(std::size_t length) {

@@ -24,7 +24,7 @@ struct Step {
     send,     // `source` to `peer`
     receive,  // `target` from `peer`
     copy,     // `source` to `target`
-    combine,  // target = source op right
+    combine,  // target = source op right; a sum, if the call has no operation
     await,
     stage,  // of a schedule: the one numbered `peer`
   };
@@ -70,7 +70,16 @@ class Steps {
   }
   Buffer scratch(Count count, const Datatype& type) { return spares(1, count, type).first; }
   Spares spares(int buffers, Count count, const Datatype& type);
-  Count* scratch_numbers(int count) { return static_cast<Count*>(allocate(count * sizeof(Count))); }
+  template <class T>
+  T* scratch_table(int count) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return static_cast<T*>(allocate(count * sizeof(T)));
+  }
+  Count* scratch_numbers(int count) { return scratch_table<Count>(count); }
+
+  // The latest long blocks are kept for the next collective, since touching new pages takes longer
+  // than sending them. This frees them.
+  static void release_spare_memory() noexcept;
 
   const Call* call = nullptr;  // valid while its steps are emitted
 
@@ -85,12 +94,17 @@ class Steps {
   virtual void* from_heap(std::size_t length);
 
  private:
+  struct Recycle {
+    void operator()(std::byte* block) const noexcept;
+    std::size_t length;
+  };
+
   void* allocate(std::size_t length);
   void* allocate_data(std::size_t length);
   void* from_gpu(std::size_t length);
 
   std::span<std::byte> storage_;
-  std::vector<std::unique_ptr<std::byte[]>> blocks_;
+  std::vector<std::unique_ptr<std::byte[], Recycle>> blocks_;
   std::vector<gpu::Block> gpu_blocks_;
 };
 

@@ -39,10 +39,11 @@ struct Team {
     await();
   }
 
-  // Does nothing if the two are one buffer.
-  void copy(const Buffer& from, const Buffer& to) const {
+  // Does nothing if the two are one buffer. If their lengths differ, the error names `owner`.
+  void copy(const Buffer& from, const Buffer& to) const { copy(from, to, rank); }
+  void copy(const Buffer& from, const Buffer& to, int owner) const {
     if (from.base == to.base && from.type == to.type && from.count == to.count) return;
-    steps.add({Step::Action::copy, side, 0, from, to});
+    steps.add({Step::Action::copy, side, address(owner), from, to});
   }
   // out = left op right. `out` may be either; if it is `left`, `right` may be overwritten.
   void combine(const Buffer& left, const Buffer& right, const Buffer& out) const {
@@ -72,9 +73,9 @@ struct Team {
     int address = 0;
   } stand_in{};
 
-  bool one_group = false;            // the members are one of a Grouping's groups
+  bool one_group = false;            // the members are an innermost group
   bool one_gpu = false;              // all their buffers are known to be on one GPU
-  SharedMemory* shared = nullptr;    // of this process's group
+  SharedMemory* shared = nullptr;    // of this process's innermost group
   const Grouping* levels = nullptr;  // if the members fall into several groups, not all of one
 };
 

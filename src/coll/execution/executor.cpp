@@ -11,7 +11,7 @@ namespace tern::coll {
 void Executor::begin(const Step& step) noexcept {
   try {
     if (step.action == Step::Action::copy) {
-      copy(step.source, step.target);
+      copy(step.source, step.target, step.peer);
     } else if (step.action == Step::Action::combine) {
       if (!failed()) combine(step);
     } else if (failed() && step.action == Step::Action::send) [[unlikely]] {
@@ -52,8 +52,8 @@ void Executor::send_failure(Step step) {
   begin_transfer(step);
 }
 
-void Executor::copy(const Buffer& from, const Buffer& to) {
-  if (from.bytes() != to.bytes()) report(length_mismatch(comm_.rank(), from.bytes(), to.bytes()));
+void Executor::copy(const Buffer& from, const Buffer& to, int owner) {
+  if (from.bytes() != to.bytes()) report(length_mismatch(owner, from.bytes(), to.bytes()));
   const std::size_t length = std::min(from.bytes(), to.bytes());
   if (length != 0) copy_buffer(from, to, length);
 }
@@ -63,17 +63,18 @@ void Executor::combine(const Step& step) const {
   const Buffer& out = step.target;
   const Buffer right(step.right, out.count, *out.type);
   if (out.bytes() == 0) return;
+  const Op& op = op_ != nullptr ? *op_ : Op::predefined(MPI_SUM);
   if (on_gpu(left) || on_gpu(right) || on_gpu(out)) [[unlikely]] {
-    reduce_with_gpu(*op_, left, right, out);
-  } else if (const Kernel kernel = op_->kernel(*out.type)) {
+    reduce_with_gpu(op, left, right, out);
+  } else if (const Kernel kernel = op.kernel(*out.type)) {
     kernel(left.first_byte(), right.first_byte(), out.first_byte(), out.bytes());
   } else if (out.base == left.base) {
     // Not the other way round even if it commutes: all ranks must get the same bits.
-    op_->apply(left.base, right.base, out.count, *out.type);
+    op.apply(left.base, right.base, out.count, *out.type);
     copy_buffer(right, out, out.bytes());
   } else {
     if (out.base != right.base) copy_buffer(right, out, out.bytes());
-    op_->apply(left.base, out.base, out.count, *out.type);
+    op.apply(left.base, out.base, out.count, *out.type);
   }
 }
 

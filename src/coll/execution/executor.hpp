@@ -87,7 +87,7 @@ class Executor {
   }
   void begin_transfer(const Step& step);
   [[gnu::cold]] void send_failure(Step step);
-  void copy(const Buffer& from, const Buffer& to);
+  void copy(const Buffer& from, const Buffer& to, int owner);
   void combine(const Step& step) const;
   void judge(const ch3::Status& status, const Expected& expected) noexcept;
   [[gnu::cold]] void reject(const ch3::Status& status, const Expected& expected) noexcept;

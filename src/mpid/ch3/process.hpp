@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "mpid/job/job.hpp"
+#include "mpid/job/locality.hpp"
 
 namespace tern::ch3 {
 
@@ -16,6 +17,9 @@ Process self() noexcept;
 Ref<Job> job_named(std::uint64_t id);
 
 Node node_of(Process process);
+// Of a process of this node, on a host with more than Locality::kMostUndivided ranks. All get the
+// same answer, for which this may wait until that process has started MPI.
+Locality locality_of(Process process);
 // Equal in processes of any jobs that can share memory; 0 if this one shares none with other jobs.
 std::uint64_t own_memory_domain();
 

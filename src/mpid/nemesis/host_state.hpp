@@ -29,6 +29,7 @@ struct RankState {
   std::atomic<CpuLoads::Period> answered_in;  // by the rank
   // By the rank: how long to wait for it before summoning its helper thread. Zero if it has none.
   std::atomic<std::int32_t> patience;
+  std::atomic<std::uint32_t> locality;  // by the rank, once: a packed ch3::Locality
   // By the rank, before its first send: for cross-memory attach.
   std::int32_t pid;
   std::uint64_t cookie;

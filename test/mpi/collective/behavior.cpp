@@ -1,8 +1,10 @@
 // Errors, lifetimes, overlapping collectives, threads, and sizes over 2 GiB.
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <thread>
 
@@ -155,6 +157,47 @@ MPI_CASE(behavior, persistent_requests_start_in_any_order) {
   for (MPI_Request& request : requests) OK(MPI_Request_free(&request));
 }
 
+// More of them than there are areas, and long enough to pause in every kind of round.
+MPI_CASE(behavior, many_calls_of_all_forms_are_under_way_with_a_late_rank) {
+  constexpr int kCalls = 30;
+  constexpr int kCounts[] = {1, 50, 3000, 80000};
+  MPI_Comm comm = duplicate(false);
+  std::vector<std::vector<int>> data(2 * kCalls);
+  std::vector<MPI_Request> requests(2 * kCalls);
+  for (int call = 0; call < 2 * kCalls; ++call) data[call].resize(kCounts[call % 4]);
+  const auto make = [&](int call, auto bcast, auto reduce, auto allreduce, auto... info) {
+    int* const values = data[call].data();
+    const int count = kCounts[call % 4];
+    MPI_Request* const request = &requests[call];
+    if (call % 3 == 0) return bcast(values, count, MPI_INT, 0, comm, info..., request);
+    if (call % 3 == 1)
+      return allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, comm, info..., request);
+    return reduce(rank == 0 ? MPI_IN_PLACE : values, rank == 0 ? values : nullptr, count, MPI_INT,
+                  MPI_SUM, 0, comm, info..., request);
+  };
+  for (int call = 0; call < kCalls; ++call) {
+    OK(make(call, MPI_Bcast_init, MPI_Reduce_init, MPI_Allreduce_init, MPI_INFO_NULL));
+  }
+  for (int turn = 0; turn < 3; ++turn) {
+    for (int call = 0; call < 2 * kCalls; ++call) std::ranges::fill(data[call], call + turn + rank);
+    if (rank == turn % size) usleep(3000);
+    for (int call = 0; call < kCalls; ++call) {
+      OK(MPI_Start(&requests[rank % 2 == 0 ? call : kCalls - 1 - call]));
+      OK(make(kCalls + call, MPI_Ibcast, MPI_Ireduce, MPI_Iallreduce));
+    }
+    check_sum(comm, 100, turn);
+    OK(MPI_Waitall(2 * kCalls, requests.data(), MPI_STATUSES_IGNORE));
+    for (int call = 0; call < 2 * kCalls; ++call) {
+      if (call % 3 == 2 && rank != 0) continue;
+      const int expected =
+          call % 3 == 0 ? call + turn : (call + turn) * size + size * (size - 1) / 2;
+      CHECK_EQ(std::ranges::count(data[call], expected), data[call].size());
+    }
+  }
+  for (int call = 0; call < kCalls; ++call) OK(MPI_Request_free(&requests[call]));
+  OK(MPI_Comm_free(&comm));
+}
+
 MPI_CASE(behavior, a_barrier_moves_messages_meanwhile) {
   MPI_Comm comm = duplicate(true);
   std::vector<int> data(1 << 18, rank);
@@ -278,6 +321,31 @@ MPI_CASE(shared, a_second_root_of_a_reduce_is_named) {
     check_sum(comm, count, 0);
   }
   OK(MPI_Comm_free(&comm));
+}
+
+// Each CPU is a NUMA node of the synthetic host. Some ranks take one, and the others stay unbound.
+MPI_CASE(bare_levels, ranks_agree_however_they_are_bound) {
+  const int launched_as = std::atoi(std::getenv("PMI_RANK"));
+  cpu_set_t cpus;
+  CHECK_EQ(sched_getaffinity(0, sizeof cpus, &cpus), 0);
+  std::vector<int> allowed;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &cpus)) allowed.push_back(cpu);
+  }
+  if (launched_as % 3 != 2) {
+    CPU_ZERO(&cpus);
+    CPU_SET(launched_as % 3 == 0 ? allowed.front() : allowed.back(), &cpus);
+  }
+  CHECK_EQ(sched_setaffinity(0, sizeof cpus, &cpus), 0);
+  if (launched_as == 1) usleep(20000);
+  OK(MPI_Init(nullptr, nullptr));
+  OK(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
+  OK(MPI_Comm_size(MPI_COMM_WORLD, &size));
+  for (int call = 0; call < size; ++call) {
+    check_sum(MPI_COMM_WORLD, 1 + call * 1000, call);
+    check_bcast(MPI_COMM_WORLD, 1 + call * 1000, call, call);
+  }
+  OK(MPI_Finalize());
 }
 
 MPI_CASE(bare_misspelt, the_setting_names_what_it_accepts) {

@@ -249,8 +249,7 @@ MPI_CASE(reference, scatter) { for_trials(Over::both, kVolume / 2, scatter<false
 MPI_CASE(reference, allgather) { for_trials(Over::both, kVolume, allgather<false>); }
 MPI_CASE(reference, allgatherv) { for_trials(Over::both, kVolume / 2, allgather<true>); }
 MPI_CASE(reference, alltoall) { for_trials(Over::both, kVolume, alltoall<' '>); }
-
-MPI_CASE(single_algorithm, gatherv) { for_trials(Over::both, kVolume / 2, gather<true>); }
-MPI_CASE(single_algorithm, scatterv) { for_trials(Over::both, kVolume / 2, scatter<true>); }
-MPI_CASE(single_algorithm, alltoallv) { for_trials(Over::both, kVolume / 2, alltoall<'v'>); }
-MPI_CASE(single_algorithm, alltoallw) { for_trials(Over::both, kVolume / 2, alltoall<'w'>); }
+MPI_CASE(reference, gatherv) { for_trials(Over::both, kVolume / 2, gather<true>); }
+MPI_CASE(reference, scatterv) { for_trials(Over::both, kVolume / 2, scatter<true>); }
+MPI_CASE(reference, alltoallv) { for_trials(Over::both, kVolume / 2, alltoall<'v'>); }
+MPI_CASE(reference, alltoallw) { for_trials(Over::both, kVolume / 2, alltoall<'w'>); }

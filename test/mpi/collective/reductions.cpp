@@ -245,3 +245,26 @@ MPI_CASE(reference, same_bits_on_every_rank_and_call_and_form) {
     OK(MPI_Comm_free(&comm));
   }
 }
+
+// Shuffling a communicator's ranks gives it another placement.
+MPI_CASE(reproducible, bits_do_not_depend_on_the_placement) {
+  for (const int members : {7, test::size}) {
+    for (const int count : {3, 20011}) {
+      std::vector<double> results[2];
+      for (const int step : {1, 5}) {
+        const int own = test::rank * step % test::size;
+        MPI_Comm comm = MPI_COMM_NULL;
+        OK(MPI_Comm_split(MPI_COMM_WORLD, own < members ? 0 : 1, own, &comm));
+        test::warm_up(comm);
+        std::vector<double>& sums = results[step / 5];
+        for (int index = 0; index < count; ++index) {
+          sums.push_back(std::ldexp(std::sin(own * 31 + index), (own * 7 + index) % 20));
+        }
+        OK(MPI_Allreduce(MPI_IN_PLACE, sums.data(), count, MPI_DOUBLE, MPI_SUM, comm));
+        OK(MPI_Bcast(sums.data(), count, MPI_DOUBLE, 0, MPI_COMM_WORLD));
+        OK(MPI_Comm_free(&comm));
+      }
+      CHECK(same_bits(results[0], results[1]));
+    }
+  }
+}

@@ -26,6 +26,9 @@ force(slices "allreduce=slices")
 force(doubling "Allreduce = Doubling, ")
 force(hierarchical "hierarchical")
 
+mpi_test(${cases} reproducible RANKS 18 ONLY nodes ENV TERN_COLL_REPRODUCIBLE=on TAGS no-sanitizer)
+mpi_test(${cases} bare_levels RANKS 10 ONLY shm ENV "HWLOC_SYNTHETIC=numa:64 l3:1 pu:1")
+
 # With no timeout on sleep, a lost wake-up is a hang.
 mpi_test(${cases} behavior RANKS 2 4 ALSO nodes ENV TERN_SLEEP_TIMEOUT=never)
 mpi_test(${cases} mismatch RANKS 2 3 ONLY shm tcp

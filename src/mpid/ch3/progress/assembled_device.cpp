@@ -5,6 +5,7 @@
 #include "mpid/ch3/progress/mismatch.hpp"
 #include "mpid/ch3/protocol/dispatch.hpp"
 #include "mpid/ch3/vci/send_queue.hpp"
+#include "mpid/job/locality.hpp"
 #include "util/settings.hpp"
 
 namespace tern::ch3 {
@@ -20,6 +21,9 @@ AssembledDevice::AssembledDevice(EarlyState& early, pmi::Client& launcher, bool 
   for (Ref<MatchQueues>& queues : well_known_) queues = new MatchQueues(contexts, *first.gauges);
   if (segment.rank_count() > 1 && tuning.cross_memory != Tuning::CrossMemory::off) {
     nemesis::offer_own_memory(segment, job.ptracer);
+  }
+  if (segment.rank_count() > Locality::kMostUndivided) {
+    segment.state(segment.own_rank()).locality = Locality::of_binding().packed();
   }
   network_.start(placement.may_span_nodes());
   if (placement.may_span_nodes()) network_.exchange(all_ranks_call);
