@@ -47,7 +47,7 @@ class Mirror final : public Netmod {
   [[nodiscard]] Activity activity() const noexcept override {
     return replies_.empty() ? Activity::connected : Activity::sending;
   }
-  Sleep arm() noexcept override { return {-1, 0}; }
+  Sleep arm() noexcept override { return {-1, replies_.empty() ? -1 : 0}; }
   void release(Endpoint& /*endpoint*/) noexcept override {}
   bool close() noexcept override { return true; }
 

@@ -116,9 +116,9 @@ class Growth(LaunchCase):
         ours.settimeout(PATIENCE)
         with ours:
             with theirs:
-                # The helper thread goes by the clock, and so would its system calls.
+                # Spinning and the helper thread go by the clock, as would their system calls.
                 env = {"TERN_NETMOD": "mirror", "TERN_NETMOD_PATH": str(BUILD / "test/pmi/.libs"),
-                       "TERN_PROGRESS_THREAD": "0",
+                       "TERN_PROGRESS_THREAD": "0", "TERN_SPIN_TIME": "0us",
                        **job.variables(theirs.fileno())}
                 rank = self.start(*tool, BUILD / "test/pmi/lone_rank", env=env,
                                   pass_fds=[theirs.fileno()])

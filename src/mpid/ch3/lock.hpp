@@ -49,9 +49,15 @@ class CallLock {
     Gate& gate = instance.early.locks.gate;
     if (on_helper) [[unlikely]] {
       entry_ = Gate::Entry::nested;
-    } else if (!gate.try_enter() || (gate.barred() && !pass_barred_gate())) [[unlikely]] {
-      entry_ = locks_in_use() && enter() ? Gate::Entry::locked : Gate::Entry::nested;
+      return;
     }
+    if (gate.try_enter()) [[likely]] {
+      if (!gate.barred()) [[likely]] {
+        return;
+      }
+      if (pass_barred_gate()) return;
+    }
+    entry_ = locks_in_use() && enter() ? Gate::Entry::locked : Gate::Entry::nested;
   }
 
  private:

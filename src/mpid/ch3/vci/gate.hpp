@@ -17,7 +17,9 @@ class Gate {
   // False if a call is inside, or locks have been in use since the last plain one.
   [[gnu::always_inline]] bool try_enter() noexcept {
     // Relaxed: the program orders its own calls.
-    if (inside_.load(std::memory_order_relaxed) != Inside::nobody) return false;
+    if (inside_.load(std::memory_order_relaxed) != Inside::nobody) [[unlikely]] {
+      return false;
+    }
     inside_.store(Inside::plain_call, std::memory_order_relaxed);
     // Pairs with the membarrier in Helper::take_library, which makes it a full fence.
     std::atomic_signal_fence(std::memory_order_seq_cst);
