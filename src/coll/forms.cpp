@@ -76,6 +76,8 @@ std::unique_ptr<Schedule> plan(Comm& comm, Call& call, int tag, Schedule::Use us
     auto own = std::make_unique<QueuedLane>(comm, use);
     lane = own.get();
     schedule->own(std::move(own));
+  } else if (call.op != nullptr && !call.op->is_predefined()) {
+    lane = nullptr;  // the helper thread passes it over, and would find all behind it held up
   }
   emit(comm, state.team(*schedule, lane), call);
   return schedule;

@@ -44,8 +44,15 @@ std::unique_ptr<Grouping> divide(const Grouping& outer, int own_rank,
         },
         own, members.data());
   };
+  // A member that is not bound knows the answer without waiting for the others to start.
+  const auto is_bound = [&](int rank) {
+    const ch3::Locality locality = locality_of(rank);
+    return locality.numa != 0 || locality.l3 != 0;
+  };
+  const bool all_bound = is_bound(members[own]) && std::ranges::all_of(members, is_bound);
   std::unique_ptr<Grouping> level;
   for (const auto domain : {&ch3::Locality::numa, &ch3::Locality::l3}) {
+    if (!all_bound) break;
     level = by([&](int member) { return locality_of(members[member]).*domain; });
     // A level of mostly single ranks would add steps and save none.
     if (level->groups() > 1 && 2 * level->groups() <= size) break;

@@ -191,12 +191,12 @@ void ShmOrigin::post(Route& route) noexcept {
   batch.posted.store(route.posted, std::memory_order_release);
   // Pairs with the target's clearing of `watched`, before it looks at `posted`.
   std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (route.refused) ch3::depend_on(comm_.vc(route.rank));
   if (batch.watched || batch.watched.exchange(true)) return ch3::wake(route.process);
   const ch3::ActivityScope activity(ch3::Activity::internal);
   route.notice.clear();
   route.notice.add(ch3::start_send(comm_, Buffer::of_bytes(&route.offset, sizeof route.offset),
                                    route.rank, kNoticeTag));
-  if (route.refused) ch3::depend_on(comm_.vc(route.rank));
 }
 
 // Takes in what has been done since the last call, and says whether there was any.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -207,11 +208,18 @@ bool SharedHeap::commit_pages(Extent extent, std::byte* address) const noexcept 
           nemesis::allocate_pages(file(), file_offset(extent.offset - lead), size));
 }
 
+SharedHeap::FileName SharedHeap::name_of_file() const noexcept {
+  struct stat status {};
+  fstat(file(), &status);
+  return {status.st_dev, status.st_ino};
+}
+
 void SharedHeap::discard_pages(Extent pages) const noexcept {
   // The descriptor is second choice: a program may close it after MPI_Finalize, and then free a
   // block.
-  if (!is_accessible(pages.offset, pages.size) ||
-      madvise(mapping_.base() + pages.offset, pages.size, MADV_REMOVE) != 0) {
+  const bool removed = is_accessible(pages.offset, pages.size) &&
+      madvise(mapping_.base() + pages.offset, pages.size, MADV_REMOVE) == 0;
+  if (!removed && has_own_file()) {
     fallocate(file(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, file_offset(pages.offset),
               static_cast<off_t>(pages.size));
   }
@@ -241,11 +249,17 @@ void SharedHeap::refund(std::uint64_t bytes) noexcept {
 
 // Nothing else uses the file's offset.
 Extent SharedHeap::next_touched_pages(std::uint64_t offset) const {
-  const off_t start = lseek(file(), file_offset(offset), SEEK_DATA);
-  if (start < 0 && errno == ENXIO) return {};
-  if (start < 0) fail_system("examine shared memory");
-  return {static_cast<std::uint64_t>(start - file_offset(0)),
-          static_cast<std::uint64_t>(lseek(file(), start, SEEK_HOLE) - start)};
+  if (!has_own_file()) fail(MPI_ERR_OTHER, "the program has closed shared memory's descriptor");
+  // Another rank may free the first page between the two seeks.
+  for (;;) {
+    const off_t start = lseek(file(), file_offset(offset), SEEK_DATA);
+    if (start < 0 && errno == ENXIO) return {};
+    const off_t end = start < 0 ? start : lseek(file(), start, SEEK_HOLE);
+    if (end < 0) fail_system("examine shared memory");
+    if (end == start) continue;
+    return {static_cast<std::uint64_t>(start - file_offset(0)),
+            static_cast<std::uint64_t>(end - start)};
+  }
 }
 
 std::vector<Extent> SharedHeap::touched_parts(std::span<const Extent> runs) const {

@@ -103,6 +103,10 @@ class SharedHeap {
 
  private:
   [[nodiscard]] int file() const noexcept { return segment_.memory().file(); }
+  using FileName = std::pair<dev_t, ino_t>;
+  [[nodiscard]] FileName name_of_file() const noexcept;
+  // After MPI_Finalize a program may close the descriptor, and open something else in its place.
+  [[nodiscard]] bool has_own_file() const noexcept { return name_of_file() == file_name_; }
   [[nodiscard]] off_t file_offset(std::uint64_t offset) const noexcept;
   // Nothing unless the range lies in the accessible part.
   [[nodiscard]] std::optional<std::uint64_t> place_of(const void* address,
@@ -114,6 +118,7 @@ class SharedHeap {
   void widen_access() noexcept;
 
   const nemesis::Segment& segment_;
+  const FileName file_name_ = name_of_file();
   nemesis::HeapState* state_ = nullptr;
   std::mutex opening_;  // for mapping the heap and widening access to it
   nemesis::Mapping mapping_;
