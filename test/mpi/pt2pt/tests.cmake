@@ -9,7 +9,9 @@ mpi_test(mpi/pt2pt/cases transfers RANKS 2 ONLY shm LABEL cma ENV TERN_CMA=on)
 mpi_test(mpi/pt2pt/cases transfers RANKS 2 ONLY shm LABEL streaming ENV TERN_STREAMING_STORES=on)
 mpi_test(mpi/pt2pt/cases transfers RANKS 4 ONLY shm LABEL one_ring ENV TERN_RINGS=1)
 mpi_test(mpi/pt2pt/cases first_answer RANKS 2 ONLY shm ENV TERN_CMA=off)
-mpi_test(mpi/pt2pt/cases matching RANKS 2 4 ALSO queue nodes ENV ${sleepless})
+# It orders senders by messages on another communicator, which must share their channel.
+mpi_test(mpi/pt2pt/cases matching RANKS 2 4 ALSO queue nodes
+  ENV ${sleepless} TERN_CHANNELS_FORCED=off)
 mpi_test(mpi/pt2pt/cases requests RANKS 1 2 ENV ${sleepless})
 mpi_test(mpi/pt2pt/cases threads RANKS 1 2 ENV ${sleepless})
 mpi_test(mpi/pt2pt/cases threads RANKS 2 LABEL cramped ENV ${cramped})
