@@ -12,13 +12,19 @@ enum Buffers : std::uint8_t { kSmallPages, kHugePages, kMapped, kMappedIntoGaps,
 constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kNoLength = SIZE_MAX;
 
-// The shortest message that takes a single copy until timing says otherwise: one way, and while
-// this rank sends to its sender too. The pipeline then has each core make two copies.
-constexpr std::size_t kSingleCopyFrom[kBufferKinds][2] = {
-    {kNoLength, kNoLength},  // kSmallPages
-    {1024 * kKiB, 0},        // kHugePages
-    {0, 0},                  // kMapped
-    {0, 0},                  // kMappedIntoGaps
+// The shortest message for which a single copy is ever tried, and the shortest that takes one until
+// timing says otherwise.
+struct Lengths {
+  std::size_t tried;
+  std::size_t guessed;
+};
+// One way, and while this rank sends to its sender too. The pipeline then has each core make two
+// copies.
+constexpr Lengths kSingleCopyFrom[kBufferKinds][2] = {
+    {{2048 * kKiB, kNoLength}, {2048 * kKiB, kNoLength}},   // kSmallPages
+    {{512 * kKiB, 1024 * kKiB}, {256 * kKiB, 256 * kKiB}},  // kHugePages
+    {},                                                     // kMapped
+    {},                                                     // kMappedIntoGaps
 };
 
 // Up to here there is too little to share or to time.
@@ -26,9 +32,9 @@ constexpr std::size_t kLongestUntimed = 64 * kKiB;
 constexpr std::size_t kSizeClasses = 10;
 static_assert(MethodTimes::kKinds == kSizeClasses * kBufferKinds * 4);
 
-// The pipeline leaves all that fits there in the receiver's own cache, which no timing shows.
-constexpr std::size_t kOwnCache = 1024 * kKiB;
-constexpr float kShareWithinOwnCache = 0.9F;
+// Timing misses a part of the cost, such as that of the cache in which a method leaves the data. So
+// it overrules the guess only by this margin.
+constexpr float kMargin = 0.9F;
 
 Buffers kind_of_buffers(Region source, Region own) noexcept {
   if (own.place == Place::unstated) return kMappedIntoGaps;
@@ -49,7 +55,9 @@ bool single_copy_is_quicker(Request& receive, const Rts& rts, Region own) noexce
   const std::size_t length = receive.payload.remaining();
   const Buffers buffers = kind_of_buffers(rts.data(), own);
   const std::size_t exchange = sender.tickets_out != 0 ? 1 : 0;
-  const bool guess = length >= kSingleCopyFrom[buffers][exchange];
+  const auto [tried, guessed] = kSingleCopyFrom[buffers][exchange];
+  if (length < tried) return false;
+  const bool guess = length >= guessed;
   if (!sender.method_times) sender.method_times.reset(new (std::nothrow) MethodTimes);
   if (!sender.method_times) return guess;
   const std::size_t size_class =
@@ -57,8 +65,7 @@ bool single_copy_is_quicker(Request& receive, const Rts& rts, Region own) noexce
   const std::size_t kind =
       ((size_class * kBufferKinds + buffers) * 2 + exchange) * 2 + rts.nonblocking;
   count_in_spell(receive);
-  return sender.method_times->begin_receive(kind, length, guess,
-                                            length <= kOwnCache ? kShareWithinOwnCache : 1);
+  return sender.method_times->begin_receive(kind, length, guess, guess ? 1 / kMargin : kMargin);
 }
 
 }  // namespace
