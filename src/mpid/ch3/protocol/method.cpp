@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "mpid/ch3/protocol/single_copy.hpp"
+
 namespace tern::ch3 {
 
 namespace {
@@ -21,10 +23,10 @@ struct Lengths {
 // One way, and while this rank sends to its sender too. The pipeline then has each core make two
 // copies.
 constexpr Lengths kSingleCopyFrom[kBufferKinds][2] = {
-    {{2048 * kKiB, kNoLength}, {2048 * kKiB, kNoLength}},   // kSmallPages
-    {{512 * kKiB, 1024 * kKiB}, {256 * kKiB, 256 * kKiB}},  // kHugePages
-    {},                                                     // kMapped
-    {},                                                     // kMappedIntoGaps
+    {{2048 * kKiB, kNoLength}, {2048 * kKiB, kNoLength}},                     // kSmallPages
+    {{512 * kKiB, 1024 * kKiB}, {kShortestKernelCopy, kShortestKernelCopy}},  // kHugePages
+    {},                                                                       // kMapped
+    {},                                                                       // kMappedIntoGaps
 };
 
 // Up to here there is too little to share or to time.

@@ -132,7 +132,9 @@ void prepare_rts(Request& send) noexcept {
       rts.set_data(offer_region(vci, {send.payload.next_byte(), send.length}));
     }
     // A short blocking send can be neither cancelled nor shared.
-    const bool needs_ticket = send.may_defer || send.length > nemesis::kLongestFragment;
+    const std::size_t shortest_shared =
+        rts.data().place == Place::shared_heap ? nemesis::kLongestFragment : kShortestKernelCopy;
+    const bool needs_ticket = send.may_defer || send.length >= shortest_shared;
     send.ticket = rts.ticket = needs_ticket ? vci.requests.tickets.take(vci.memory) : 0;
     send.owns_ticket = rts.ticket != 0;
     if (send.owns_ticket) {

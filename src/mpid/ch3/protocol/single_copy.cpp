@@ -8,7 +8,7 @@ namespace tern::ch3 {
 Region offer_region(Vci& vci, Bytes run) noexcept {
   const std::optional<std::uint64_t> offset = vci.device.heap.offset_of(run.data(), run.size());
   if (offset) return {*offset, Place::shared_heap};
-  const bool huge = run.size() > nemesis::kLongestFragment && vci.buffer_uses.count(run);
+  const bool huge = run.size() >= kShortestKernelCopy && vci.buffer_uses.count(run);
   return {reinterpret_cast<std::uint64_t>(run.data()), Place::private_memory, huge};
 }
 

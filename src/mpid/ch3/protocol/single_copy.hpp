@@ -6,6 +6,9 @@
 
 namespace tern::ch3 {
 
+// Below this the pipeline beats cross-memory attach, on pages of any size.
+constexpr std::size_t kShortestKernelCopy = 256 << 10;
+
 // How a neighbour can reach that run of host memory.
 Region offer_region(Vci& vci, Bytes run) noexcept;
 
