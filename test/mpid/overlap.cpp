@@ -1,4 +1,4 @@
-// Transfers that end while a rank is outside MPI. That rank waits there for the other's signal, so
+// Transfers that end while a rank is outside MPI. That rank waits there for its turn, so
 // a transfer that stands still is a hang.
 
 #include <sys/wait.h>

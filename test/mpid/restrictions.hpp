@@ -1,16 +1,18 @@
 // Keeping a rank from system calls, and from MPI.
 #pragma once
 
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "harness/cases.hpp"
@@ -31,23 +33,35 @@ inline void filter_calls(std::initializer_list<unsigned> listed, unsigned if_lis
   CHECK_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
 }
 
-// Lets ranks take turns without calling MPI. Any thread may get the signal, a netmod's included.
+// Lets ranks take turns without calling MPI, through a pipe for each.
 class Turns {
  public:
-  Turns() : processes_(size) {
-    CHECK_EQ(sem_init(&given, 0, 0), 0);
-    CHECK(std::signal(SIGRTMIN, [](int /*signal*/) { sem_post(&given); }) != SIG_ERR);
-    const int own = getpid();
-    OK(MPI_Allgather(&own, 1, MPI_INT, processes_.data(), 1, MPI_INT, MPI_COMM_WORLD));
+  Turns() {
+    if (own[0] < 0) CHECK_EQ(pipe2(own.data(), O_CLOEXEC), 0);
+    const std::array<int, 2> name{getpid(), own[1]};
+    std::vector<std::array<int, 2>> names(size);
+    OK(MPI_Allgather(name.data(), 2, MPI_INT, names.data(), 2, MPI_INT, MPI_COMM_WORLD));
+    for (const auto& [process, number] : names) {
+      const std::string path = "/proc/" + std::to_string(process) + "/fd/" + std::to_string(number);
+      CHECK(pipes_.emplace_back(open(path.c_str(), O_RDWR | O_CLOEXEC)) >= 0);
+    }
+    OK(MPI_Barrier(MPI_COMM_WORLD));
   }
-  void give(int to) const { CHECK_EQ(kill(processes_[to], SIGRTMIN), 0); }
+  Turns(const Turns&) = delete;
+  Turns& operator=(const Turns&) = delete;
+  ~Turns() {
+    for (const int pipe : pipes_) close(pipe);
+  }
+
+  void give(int to) const { CHECK_EQ(write(pipes_[to], "", 1), 1); }
   static void await() {
-    while (sem_wait(&given) != 0) CHECK_EQ(errno, EINTR);
+    char byte = 0;
+    CHECK_EQ(TEMP_FAILURE_RETRY(read(own[0], &byte, 1)), 1);
   }
 
  private:
-  static inline sem_t given;
-  std::vector<int> processes_;
+  static inline std::array<int, 2> own{-1, -1};
+  std::vector<int> pipes_;
 };
 
 }  // namespace test
