@@ -522,10 +522,10 @@ TEST(CollGrouping, FollowsHostsNumaNodesAndCaches) {
   EXPECT_EQ(levels, (std::vector<std::array<int, 3>>{{512, 128, 896}, {4, 32, 992}, {4, 8, 1000}}));
 }
 
-TEST(CollGrouping, IsAgreedOnHoweverRanksAreBound) {
-  // Dealt out over the cores, and every third rank not at all.
-  const auto locality_of = [](int rank) {
-    return rank % 3 == 0 ? ch3::Locality{} : locality_of_core(rank * 37 % 128);
+// The ranks are dealt out over the cores. Unless all are bound, every third is not.
+void check_agreement(bool all_bound) {
+  const auto locality_of = [&](int rank) {
+    return !all_bound && rank % 3 == 0 ? ch3::Locality{} : locality_of_core(rank * 37 % 128);
   };
   const auto innermost = [&](int rank) {
     const Hierarchy hierarchy(120, one_node, locality_of, rank);
@@ -538,10 +538,15 @@ TEST(CollGrouping, IsAgreedOnHoweverRanksAreBound) {
     EXPECT_LE(members.size(), Grouping::kLargestGroup);
     EXPECT_EQ(std::ranges::count(members, rank), 1);
     for (const int member : members) {
-      EXPECT_EQ(locality_of(member).l3, locality_of(rank).l3);
+      EXPECT_TRUE(!all_bound || locality_of(member).l3 == locality_of(rank).l3);
       EXPECT_EQ(innermost(member), members);
     }
   }
+}
+
+TEST(CollGrouping, IsAgreedOnHoweverRanksAreBound) {
+  check_agreement(true);
+  check_agreement(false);
 }
 
 // At this size, any call that took quadratic time would run into the test's time limit.

@@ -39,7 +39,7 @@ class Page(ReportCase):
         return seen
 
     def test_256_ranks(self):
-        report = self.report(256, "grid", **PAGE)
+        report = self.report(256, "grid", TERN_COLL_ALGORITHM="direct", **PAGE)
         spoke = {(rank, (rank + step) % 256) for rank in range(256) for step in (1, -1, 16, -16)}
         spoke |= {(0, rank) for rank in range(1, 256)}
         self.assertEqual({(pair["from"], pair["to"]) for pair in report["pairs"]}, spoke)
