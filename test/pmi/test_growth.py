@@ -151,7 +151,8 @@ class Growth(LaunchCase):
     @unittest.skipUnless(shutil.which("valgrind"), "needs valgrind")
     def test_instructions_and_system_calls(self):
         tool = ["valgrind", "--tool=callgrind", "--collect-systime=yes", "--callgrind-out-file=profile"]
-        for launcher, instructions, calls in ((Tern, 300, (200, 0)), (Pmi1, 600, (300, 1 / 80))):
+        # Each of up to 16 lookups may poll for a moment before it sleeps, unless its answer is there.
+        for launcher, instructions, calls in ((Tern, 300, (16 * 150, 0)), (Pmi1, 600, (300, 1 / 80))):
             small, large = (self.costs(launcher(size, 0), *tool) for size in (SMALL, LARGE))
             self.assert_growth(small, large, LARGE,
                                {"instructions": (0, instructions), "system calls": calls})
