@@ -182,7 +182,8 @@ void alltoallv_doubling(const Team& team, const Call& call, Algorithm& perform) 
   const auto add_up = [&] {
     const Buffer words(census, sizeof *census / sizeof(std::uint64_t),
                        Datatype::predefined(MPI_UINT64_T));
-    perform(without_shared_memory(team), {Kind::allreduce, words, words, 0, &Op::predefined(MPI_SUM)});
+    perform(without_shared_memory(team),
+            {Kind::allreduce, words, words, 0, &Op::predefined(MPI_SUM)});
   };
   team.steps.plan_after(add_up, [=, &perform, team = without_shared_memory(team),
                                  in_place = call.in_place] {

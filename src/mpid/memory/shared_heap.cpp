@@ -218,7 +218,7 @@ void SharedHeap::discard_pages(Extent pages) const noexcept {
   // The descriptor is second choice: a program may close it after MPI_Finalize, and then free a
   // block.
   const bool removed = is_accessible(pages.offset, pages.size) &&
-      madvise(mapping_.base() + pages.offset, pages.size, MADV_REMOVE) == 0;
+                       madvise(mapping_.base() + pages.offset, pages.size, MADV_REMOVE) == 0;
   if (!removed && has_own_file()) {
     fallocate(file(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, file_offset(pages.offset),
               static_cast<off_t>(pages.size));
